@@ -1,0 +1,1 @@
+"""Paper in, pixels out: scanners, the watched folder and image files."""

@@ -1,0 +1,136 @@
+"""The Scanner interface, and the words that every driver speaks."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Protocol
+
+from numpy.typing import NDArray
+
+Mode = Literal["lineart", "gray", "color"]
+Source = Literal["flatbed", "feeder", "duplex"]
+Side = Literal["front", "back"]
+FaultKind = Literal[
+    "missing",  # not found, or unplugged
+    "denied",
+    "busy",
+    "unsupported",  # a source, option or frame shape that cannot be had exactly
+    "jam",
+    "double-feed",
+    "cover-open",
+    "short",  # fewer lines came than were announced
+    "hang",
+    "crash",
+    "io",
+    "cancelled",
+]
+
+MODES: tuple[Mode, ...] = ("lineart", "gray", "color")
+"""From the poorest to the richest."""
+
+
+@dataclass(frozen=True)
+class Area:
+    """A window on the glass, in millimetres from its top left corner."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+
+
+@dataclass(frozen=True)
+class Settings:
+    dpi: int
+    mode: Mode
+    depth: int
+    area: Area | None = None
+    """None asks for the whole glass, or the whole sheet from a feeder."""
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What one source of a device can do. An empty tuple means that it gives no choice."""
+
+    resolutions: tuple[int, ...] = ()
+    """Ascending. A range is spelt out."""
+    modes: tuple[Mode, ...] = ()
+    depths: tuple[int, ...] = ()
+    area: Area | None = None
+
+    def nearest(self, wanted: Settings) -> Settings:
+        """The least that meets `wanted`, or the best there is: a missing value rounds up."""
+        modes = [MODES.index(mode) for mode in self.modes]
+        mode = MODES[_round_up(MODES.index(wanted.mode), modes)]
+        depths = [depth for depth in self.depths if depth > 1]
+        depth = 1 if mode == "lineart" else _round_up(max(wanted.depth, 8), depths)
+        return replace(wanted, dpi=_round_up(wanted.dpi, list(self.resolutions)), mode=mode, depth=depth)
+
+
+def _round_up(wanted: int, offered: list[int]) -> int:
+    return min((value for value in offered if value >= wanted), default=max(offered, default=wanted))
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    """As `serve --device` takes it."""
+    vendor: str
+    model: str
+    sources: dict[Source, Offer]
+
+
+@dataclass(frozen=True)
+class Run:
+    """One image from the glass, or every sheet in the feeder."""
+
+    settings: Settings
+    source: Source
+    again: tuple[str, ...] = ()
+    """Origins of the sheets that the operator left on the glass or loaded again. Only the simulator needs it."""
+    turned_over: bool = False
+    """The operator turned the stack of `again` over, so its backs come, last first. For the simulator too."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One side of a sheet as the device gave it."""
+
+    pixels: NDArray[Any]
+    """Rows by columns (by RGB), uint8 or uint16; line art is bool, with True for white."""
+    settings: Settings
+    """As obtained, never as asked for."""
+    side: Side = "front"
+    origin: str | None = None
+    """Which sheet this is, where the driver can know. Both sides of a sheet share it."""
+    name: str | None = None
+    """The file that the pixels came from, if any, and which of its pages (from 1)."""
+    page: int = 1
+    warnings: tuple[str, ...] = ()
+
+
+class Fault(Exception):
+    """A scanner failed. The message is a sentence for the operator."""
+
+    def __init__(self, kind: FaultKind, message: str, partial: Frame | None = None) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.partial = partial
+        """The lines that came before the fault. They are never a page."""
+
+
+class Scanner(Protocol):
+    """One thread makes all calls but `cancel`. Each call ends in bounded time or raises a Fault."""
+
+    def describe(self) -> Device: ...
+
+    def scan(self, run: Run, progress: Callable[[float], None]) -> Generator[Frame, None, None]:
+        """Yield whole frames until the feeder is empty; a flatbed yields one.
+
+        Paper is pulled only when the next frame is asked for, and closing the generator ends the run.
+        `progress` hears the share of the current frame that has come. The device is released afterwards.
+        """
+
+    def cancel(self) -> None:
+        """Make the run in progress raise a `cancelled` Fault. Any thread may call it; it does not block."""
+
+    def close(self) -> None: ...

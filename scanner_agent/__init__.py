@@ -1,0 +1,1 @@
+"""Makes any SANE scanner smart."""

@@ -1,0 +1,66 @@
+"""A page's feature groups, each computed when first asked for and never twice."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from types import ModuleType
+
+from scanner_agent.features import digest as digests
+from scanner_drivers.images import PageImage
+from scanner_models.judge import Value
+
+
+@dataclass(frozen=True)
+class OcrOptions:
+    languages: tuple[str, ...] = ("eng",)
+    seconds: float = 30.0
+
+
+def _module(group: str) -> ModuleType:
+    """A group is the module of its name here, with a `VERSION` and an `extract(page)`."""
+    return import_module(f"{__package__}.{group}")
+
+
+def version(group: str) -> str:
+    """Stored values of another version are computed again."""
+    return f"{digests.VERSION}.{_module(group).VERSION}"
+
+
+class PageFeatures:
+    """The Evidence of one page.
+
+    `read_image` raises Unavailable once the captures are gone, so every group but the text is a function
+    of the digest alone, which an example keeps.
+    """
+
+    def __init__(
+        self,
+        read_image: Callable[[], PageImage],
+        *,
+        known: dict[str, Value] | None = None,
+        read_digest: Callable[[], digests.Digest | None] = lambda: None,
+        ocr: OcrOptions | None = None,
+    ) -> None:
+        self._read_image = read_image
+        self._read_digest = read_digest
+        self.ocr = ocr or OcrOptions()
+        self.values = dict(known or {})
+        self.seconds: dict[str, float] = {}
+        """What each group computed here took, less the groups that it asked for."""
+
+    @cached_property
+    def image(self) -> PageImage:
+        return self._read_image()
+
+    @cached_property
+    def digest(self) -> digests.Digest:
+        return self._read_digest() or digests.make_digest(self.image)
+
+    def __getitem__(self, group: str) -> Value:
+        if group not in self.values:
+            start, counted = time.perf_counter(), sum(self.seconds.values())
+            self.values[group] = _module(group).extract(self)
+            self.seconds[group] = time.perf_counter() - start - (sum(self.seconds.values()) - counted)
+        return self.values[group]

@@ -1,0 +1,163 @@
+"""A page's text, read by Tesseract in child processes that can be killed."""
+
+import atexit
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from scanner_agent.features import ocr_child
+from scanner_agent.features.page import OcrOptions, PageFeatures
+from scanner_drivers.images import PageImage
+from scanner_models.judge import Unavailable
+
+VERSION = 1
+DPI = 200
+"""Enough for ordinary print, at under half the pixels of a 300 dpi scan."""
+USUAL_INCHES = 11
+"""The long side of a page whose file gives no resolution."""
+MAX_SIDE = 4000
+MAX_ENLARGEMENT = 3
+TESSDATA = (
+    "/usr/share/tesseract-ocr/5/tessdata",
+    "/usr/share/tesseract-ocr/4.00/tessdata",
+    "/usr/share/tesseract/tessdata",
+    "/usr/share/tessdata",
+    "/usr/local/share/tessdata",
+)
+
+
+def _tessdata() -> Path | None:
+    folders = [chosen] if (chosen := os.environ.get("TESSDATA_PREFIX")) else TESSDATA
+    return next((Path(folder) for folder in folders if any(Path(folder).glob("*.traineddata"))), None)
+
+
+def problem(options: OcrOptions) -> str | None:
+    """Why no page can be read with these options, and what to install; None if all is there."""
+    if find_spec("tesserocr") is None:
+        return "OCR needs tesserocr: install it with `pip install 'scanner-agent[ocr]'`."
+    if not options.languages:
+        return "OCR needs at least one language, such as 'eng'."
+    folder = _tessdata()
+    installed = {path.stem for path in folder.glob("*.traineddata")} if folder else set()
+    missing = [language for language in options.languages if language not in installed]
+    if not missing:
+        return None
+    packages = " ".join(f"tesseract-ocr-{language.lower().replace('_', '-')}" for language in missing)
+    return (
+        f"Tesseract has no data for {', '.join(map(repr, missing))}: install it with "
+        f"`apt install {packages}`, or set TESSDATA_PREFIX to the folder that holds it."
+    )
+
+
+class _Reader:
+    """One child process, for one thread at a time."""
+
+    def __init__(self, tessdata: str, languages: str) -> None:
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            # Not multiprocessing, whose daemonic workers may have no children.
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", ocr_child.__file__, tessdata, languages, str(os.getpid())],
+                stdin=theirs,
+                stdout=theirs,
+                stderr=subprocess.DEVNULL,
+                env=os.environ | {"OMP_THREAD_LIMIT": "1"},
+                start_new_session=True,  # a Ctrl-C is for the parent, which may want to finish the page
+            )
+
+    def read(self, gray: NDArray[np.uint8], dpi: int, deadline: float) -> tuple[str, float]:
+        self._wait_until(deadline)
+        self._socket.sendall(ocr_child.REQUEST.pack(gray.shape[1], gray.shape[0], dpi) + gray.tobytes())
+        seconds, size = ocr_child.REPLY.unpack(self._receive(ocr_child.REPLY.size, deadline))
+        return self._receive(size, deadline).decode(), seconds
+
+    def _wait_until(self, deadline: float) -> None:
+        self._socket.settimeout(min(max(deadline - time.monotonic(), 1e-3), 86_400))
+
+    def _receive(self, size: int, deadline: float) -> bytes:
+        data = b""
+        while len(data) < size:
+            self._wait_until(deadline)
+            if not (piece := self._socket.recv(size - len(data))):
+                raise ConnectionResetError
+            data += piece
+        return data
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        self._socket.close()
+
+
+_idle: defaultdict[tuple[str, str], list[_Reader]] = defaultdict(list)
+"""Readers by tessdata folder and languages. A thread takes one out, so it never waits for another's page."""
+os.register_at_fork(after_in_child=_idle.clear)
+
+
+@atexit.register
+def _close_idle() -> None:
+    for readers in _idle.values():
+        while readers:
+            readers.pop().close()
+
+
+def _take_reader(key: tuple[str, str]) -> _Reader:
+    with suppress(IndexError):
+        while (reader := _idle[key].pop()).process.poll() is not None:
+            reader.close()
+        return reader
+    try:
+        return _Reader(*key)
+    except OSError as error:
+        raise Unavailable(f"Tesseract could not be started: {error.strerror}.") from error
+
+
+def _prepare(image: PageImage) -> tuple[NDArray[np.uint8], int]:
+    """The page in grey at the size that Tesseract reads, and its resolution there."""
+    gray = image.pixels if image.pixels.ndim == 2 else cv2.cvtColor(image.pixels, cv2.COLOR_RGB2GRAY)
+    dpi = image.dpi or max(gray.shape) / USUAL_INCHES
+    if max(gray.shape) / dpi > 2 * MAX_SIDE / DPI:  # no sheet of mail is so long: a camera's nominal 72 dpi
+        dpi = max(gray.shape) / USUAL_INCHES
+    scale = min(DPI / dpi, MAX_ENLARGEMENT, MAX_SIDE / max(gray.shape))
+    height, width = (max(1, round(side * scale)) for side in gray.shape)
+    resized = cv2.resize(
+        gray, (width, height), interpolation=cv2.INTER_CUBIC if scale > 1 else cv2.INTER_AREA
+    )
+    return np.asarray(resized, np.uint8), max(70, round(dpi * scale))
+
+
+def read(image: PageImage, options: OcrOptions) -> tuple[str, float]:
+    """The page's lines of text, and the CPU seconds that the child process spent on them."""
+    if why := problem(options):
+        raise Unavailable(why)
+    gray, dpi = _prepare(image)
+    key = (str(_tessdata()), "+".join(options.languages))
+    reader = _take_reader(key)
+    try:
+        text, seconds = reader.read(gray, dpi, time.monotonic() + options.seconds)
+    except TimeoutError:
+        reader.close()
+        raise Unavailable(f"OCR was stopped at its limit of {options.seconds:g} s a page.") from None
+    except OSError:
+        reader.close()
+        raise Unavailable(
+            f"Tesseract crashed. If it does on every page, reinstall its data for {key[1]} in {key[0]}."
+        ) from None
+    _idle[key].append(reader)
+    return "\n".join(line for line in map(str.strip, text.splitlines()) if line), seconds
+
+
+def extract(page: PageFeatures) -> str:
+    if why := problem(page.ocr):  # before the image is decoded for nothing
+        raise Unavailable(why)
+    return read(page.image, page.ocr)[0]

@@ -1,0 +1,17 @@
+"""Image files as upright pages. Decoders are imported when a file first needs them."""
+
+from scanner_drivers.images.files import find_images, page_count, read_page, suffix_of
+from scanner_drivers.images.frames import image_of, write_tiff
+from scanner_drivers.images.page import MAX_PIXELS, ImageError, PageImage
+
+__all__ = [
+    "MAX_PIXELS",
+    "ImageError",
+    "PageImage",
+    "find_images",
+    "image_of",
+    "page_count",
+    "read_page",
+    "suffix_of",
+    "write_tiff",
+]

@@ -1,0 +1,125 @@
+"""Find image files, tell their type from their content, and hand each to its reader."""
+
+import os
+import re
+import stat
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+from scanner_drivers.images.page import ImageError, PageImage
+
+_SIGNATURES = {
+    ".tif": rb"II[*+]\0|MM\0[*+]",
+    ".jpg": rb"\xff\xd8\xff",
+    ".png": rb"\x89PNG",
+    ".jp2": rb"\0\0\0\x0cjP  ",
+    ".j2k": rb"\xff\x4f\xff\x51",
+    ".gif": rb"GIF8[79]a",
+    ".webp": rb"RIFF....WEBP",
+    ".bmp": rb"BM.{12}[\x0c-\x7c]\0\0\0",
+    ".pbm": rb"P[14]\s+[#\d]",
+    ".pgm": rb"P[25]\s+[#\d]",
+    ".ppm": rb"P[36]\s+[#\d]",
+    ".pdf": rb".*%PDF-\d",
+}
+_EXTENSIONS = {*_SIGNATURES, ".tiff", ".jpeg", ".jpe", ".jfif", ".jpf", ".jpx", ".pnm"}
+# Pages in these would be missed without a word if they were not listed, to fail by name.
+_UNREAD_EXTENSIONS = {".heic", ".heif", ".avif", ".jxl", ".djvu"}
+_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+
+
+def read_page(path: Path, index: int = 0) -> PageImage:
+    """One page of a file, counted from 0."""
+    with _reader(path) as reader:
+        page: PageImage | None = reader.read_page(path, index) if index >= 0 else None
+    if page is None:
+        raise ImageError(f"The file has no page {index + 1}.")
+    return page
+
+
+def page_count(path: Path) -> int:
+    """Decodes nothing. The page at which a TIFF breaks off is counted, and fails when it is read."""
+    with _reader(path) as reader:
+        count: int = reader.page_count(path)
+    if count == 0:
+        raise ImageError("The file has no pages.")
+    return count
+
+
+def suffix_of(path: Path) -> str:
+    """The usual extension, with its dot, for what the file really holds."""
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise ImageError("This is not a file.")
+        with path.open("rb") as file:
+            head = file.read(1024)
+    except OSError as error:
+        raise ImageError(f"The file cannot be opened: {error.strerror}.") from error
+    if not head:
+        raise ImageError("The file is empty.")
+    for suffix, signature in _SIGNATURES.items():
+        if re.match(signature, head, re.DOTALL):
+            return suffix
+    raise ImageError("The file is not a TIFF, JPEG, PNG, JPEG 2000, PNM, GIF, WebP, BMP or PDF.")
+
+
+@contextmanager
+def _reader(path: Path) -> Iterator[ModuleType]:
+    """A reader is a module here with `page_count(path)` and `read_page(path, index)`, None past the end."""
+    name = {".tif": "tiff", ".pdf": "pdf"}.get(suffix_of(path), "pillow")
+    module = import_module(f"{__package__}.{name}")
+    try:
+        yield module
+    except ImageError:
+        raise
+    except MemoryError as error:
+        raise ImageError("There is not enough memory to decode the page.") from error
+    except Exception as error:  # decoders raise every kind of exception on bad data
+        raise ImageError(f"The file is truncated or damaged ({str(error).rstrip('.')}).") from error
+
+
+def find_images(folder: Path) -> list[Path]:
+    """The image files in and below a folder, in natural order: `p2` comes before `p10`."""
+    return sorted(map(Path, walk_images(folder)), key=lambda path: natural_key(path.relative_to(folder)))
+
+
+def walk_images(folder: Path) -> Iterator[os.DirEntry[str]]:
+    """In no order. Links are followed, to each folder once. A folder that cannot be listed is an OSError."""
+    waiting, visited = [os.fspath(folder)], set()
+    while waiting:
+        current = waiting.pop()
+        if (real := os.path.realpath(current)) in visited:
+            continue
+        visited.add(real)
+        with os.scandir(current) as entries:
+            for entry in entries:
+                if is_hidden(entry.name):
+                    continue
+                if not entry.is_dir():
+                    if _has_image_extension(entry.name):
+                        yield entry
+                elif entry.is_symlink():
+                    waiting.insert(0, entry.path)  # last, so that a folder goes by its own name
+                else:
+                    waiting.append(entry.path)
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in _SYSTEM_FOLDERS
+
+
+def _has_image_extension(name: str) -> bool:
+    extension = name[name.rfind(".") :].lower()
+    return extension in _EXTENSIONS or extension in _UNREAD_EXTENSIONS
+
+
+def natural_key(path: Path) -> tuple[list[list[str | int]], str]:
+    def pieces(name: str) -> list[str | int]:
+        split = re.split(r"([0-9]+)", unicodedata.normalize("NFD", name).casefold())
+        return [int(piece) if place % 2 else piece for place, piece in enumerate(split)]
+
+    return [pieces(name) for name in path.parts], str(path)

@@ -1,0 +1,110 @@
+"""Algorithm 1 of Ngo Ho, Eglin, Ragot and Ramel (2017), as written.
+
+A class keeps its support vectors and nothing else. It has its own gamma and nu, and the largest raw decision
+value wins. The paper gives neither its grid nor its scaling: features are taken as they come, and the grid
+of gamma is relative to the spread of the vectors in hand.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scanner_models.judge import Arrays
+from scanner_models.learner import NOVEL, Assessment, Label, Learner, lead
+from scanner_models.solver import Floats, solve_one_class, squared_distances
+
+GAMMAS = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
+NUS = (0.05, 0.1, 0.25, 0.5)
+FOLDS = 3
+SEARCH_UNTIL = 50
+"""Online, parameters are frozen after this many examples, once a class has had FOLDS of its own."""
+
+
+@dataclass(frozen=True)
+class _Class:
+    support: Floats
+    weights: Floats
+    rho: float
+    gamma: float
+    nu: float
+    examples: int = 0
+
+    def decide(self, vectors: Floats) -> Floats:
+        return np.exp(-self.gamma * squared_distances(vectors, self.support)) @ self.weights - self.rho
+
+
+class PaperMOCISVM(Learner[_Class]):
+    """The literal learner, for comparison. A step of one example is online learning."""
+
+    @property
+    def n_support_(self) -> NDArray[np.int64]:
+        return np.array([len(model.support) for model in self._serving().values()], np.int64)
+
+    def _step(self, vectors: Floats, labels: list[Label]) -> None:
+        online = len(vectors) == 1 and self.examples_seen_ > SEARCH_UNTIL
+        for label in dict.fromkeys(labels):
+            own, old = np.array(labels) == label, self._models[label]
+            positives = vectors[own] if old is None else np.vstack([old.support, vectors[own]])
+            if online and old is not None and old.examples >= FOLDS:
+                gamma, nu = old.gamma, old.nu
+            else:
+                gamma, nu = _grid_search(positives, vectors[~own])
+            examples = int(own.sum()) + (old.examples if old else 0)
+            self._models[label] = replace(_solved(positives, gamma, nu), examples=examples)
+
+    def _scores(self, vectors: Floats) -> Floats:
+        return np.column_stack([model.decide(vectors) for model in self._serving().values()])
+
+    def _assess(self, vectors: Floats) -> Assessment:
+        """The paper's rule of rejection: a vector outside every boundary is novel."""
+        scores = self._scores(vectors)
+        rhos = np.array([model.rho for model in self._serving().values()])
+        depth = (scores / rhos).max(axis=1)
+        strangeness = np.where(depth < -1e-3, NOVEL - depth, 1.0)
+        return Assessment(scores, lead(scores, 1.0), strangeness)
+
+    def _distances(self, rows: Floats, columns: Floats) -> Floats:
+        gamma = float(np.median([model.gamma for model in self._serving().values()]))
+        return np.sqrt(squared_distances(rows, columns) * gamma)
+
+    def _merged(self, parts: list[_Class]) -> _Class:
+        positives = np.vstack([part.support for part in parts])
+        model = _solved(positives, *_grid_search(positives, positives[:0]))
+        return replace(model, examples=sum(part.examples for part in parts))
+
+    def _inherited(self, parent: _Class | None) -> _Class | None:
+        return parent
+
+    def _model_arrays(self, model: _Class) -> Arrays:
+        numbers = np.array([model.rho, model.gamma, model.nu, model.examples])
+        return {"support": model.support, "weights": model.weights, "numbers": numbers}
+
+    def _load_model(self, arrays: Arrays) -> _Class:
+        rho, gamma, nu, examples = arrays["numbers"].tolist()
+        return _Class(arrays["support"], arrays["weights"], rho, gamma, nu, int(examples))
+
+
+def _solved(positives: Floats, gamma: float, nu: float) -> _Class:
+    weights, rho = solve_one_class(np.exp(-gamma * squared_distances(positives, positives)), nu)
+    total = nu * len(positives)  # the scale of libsvm's own decision values
+    return _Class(positives[weights > 0], total * weights[weights > 0], total * rho, gamma, nu)
+
+
+def _grid_search(positives: Floats, negatives: Floats) -> tuple[float, float]:
+    """The gamma and nu with the best cross-validated balanced accuracy; with no negatives, the best recall."""
+    spread = float(np.vstack([positives, negatives]).var(axis=0).sum())
+    grid = [(gamma / (2 * spread if spread > 1e-12 else 1.0), nu) for gamma, nu in product(GAMMAS, NUS)]
+    folds = np.arange(len(positives)) % FOLDS
+
+    def merit(parameters: tuple[float, float]) -> float:
+        total = 0.0
+        for fold in np.unique(folds):
+            model = _solved(positives[folds != fold], *parameters)
+            total += np.mean(model.decide(positives[folds == fold]) >= 0)
+            if len(negatives):
+                total += np.mean(model.decide(negatives) < 0)
+        return total
+
+    return max(grid, key=merit) if len(positives) > 1 else grid[len(grid) // 2]

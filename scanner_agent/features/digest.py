@@ -145,7 +145,7 @@ def _without_bed(pyramid: Pyramid, frame: Rectangle, sheet: Rectangle) -> Pixels
     height, width = pixels.shape[:2]
     outline = np.rint(frame.shares(sheet.corners()) * (width, height)).astype(np.int32)
     everything = np.array([[-1, -1], [width, -1], [width, height], [-1, height]], np.int32)
-    paper = [quantile(pixels[::8, ::8, channel], 0.7) for channel in range(3)]
+    paper = [quantile(pixels[::8, ::8, channel], 0.85) for channel in range(3)]
     # Of two outlines, OpenCV fills what lies in just one.
     cv2.fillPoly(pixels, [everything, outline], paper)
     cv2.polylines(pixels, [outline], True, paper, 5)

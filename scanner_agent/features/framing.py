@@ -23,6 +23,8 @@ _LEAST_FRAME = 0.3
 _LEAST_ASPECT = 0.5
 _LEAST_CELLS = 12
 _MOST_SKEW = 10.0
+_CLEAR_LINES = 1.8
+"""Lines are believed if their angle scores so many times the median angle's score."""
 _SKEW_POINTS = 3000
 _DITHER = np.random.default_rng(0).random((_SKEW_POINTS, 2))
 """Without it the rows of pixels would themselves be the straightest lines on the page."""
@@ -52,9 +54,11 @@ def survey(pyramid: Pyramid, sheet: Rectangle) -> Ink:
 
     near_ink = cv2.resize(inked.view(np.uint8), None, fx=_CELL, fy=_CELL, interpolation=cv2.INTER_NEAREST)
     gray = gray[: near_ink.shape[0], : near_ink.shape[1]]
-    strokes = np.asarray(cv2.morphologyEx(gray, cv2.MORPH_BLACKHAT, np.ones((7, 7), np.uint8)) * near_ink)
-    cover = int(np.count_nonzero(strokes > 0.2 * quantile(gray[::4, ::4], 0.75))) / gray.size
-    angle = _line_angle(strokes.astype(np.uint8), level)
+    strokes = np.asarray(cv2.morphologyEx(gray, cv2.MORPH_BLACKHAT, np.ones((7, 7), np.uint8)), np.uint8)
+    dark = strokes > quantile(gray[::4, ::4], 0.75) // 5
+    cover = int(np.count_nonzero(dark & near_ink)) / gray.size
+    rim = _RIM * _CELL
+    angle = _line_angle(strokes[rim:-rim, rim:-rim], max(round(level), 8))
     points = sheet.locate((cells + 0.5) * _CELL / size)
     return Ink(points, detail[inked], cover, None if angle is None else sheet.angle + angle)
 
@@ -93,7 +97,7 @@ def _extent(positions: Points, weights: Points) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _line_angle(strokes: Pixels, level: float) -> float | None:
+def _line_angle(strokes: Pixels, level: int) -> float | None:
     """The turn under which the strokes pile up most sharply in rows, or in columns on a sideways page."""
     found = cv2.findNonZero((strokes > level).view(np.uint8))
     if found is None or len(found) < 100:
@@ -105,19 +109,19 @@ def _line_angle(strokes: Pixels, level: float) -> float | None:
     across = [_piling(points, coarse + quarter, 2.0) for quarter in (0, 90)]
     sideways = int(np.ptp(across[1]) > np.ptp(across[0]))
     scores = across[sideways]
-    if scores.max() < 1.05 * np.median(scores) or scores.argmax() in (0, len(coarse) - 1):
+    if scores.max() < _CLEAR_LINES * np.median(scores) or scores.argmax() in (0, len(coarse) - 1):
         return None
     fine = coarse[scores.argmax()] + np.linspace(-0.6, 0.6, 13)
-    scores = _piling(points, fine + 90 * sideways, 1.0)
+    scores = _piling(points, fine + 90 * sideways, 1.5)
     return float(np.average(fine, weights=(scores - scores.min()) ** 4 + 1e-9))
 
 
 def _piling(points: Points, angles: Points, pitch: float) -> Points:
-    """For each angle, the sum of squares of the points' counts in rows `pitch` apart."""
+    """For each angle, how abruptly the count of points changes between rows `pitch` apart."""
     radians = np.radians(angles)
     down = (np.column_stack([np.sin(radians), np.cos(radians)]) / pitch).astype(np.float32)
     bins = int(3 * _SURVEY_SIDE / pitch)
     rows = down @ points.T.astype(np.float32)
     rows += ((np.arange(len(angles)) + 1 / 3) * bins).astype(np.float32)[:, None]
     counts = np.bincount(rows.astype(np.intp).ravel(), minlength=bins * len(angles))
-    return np.asarray((counts.reshape(len(angles), bins) ** 2).sum(axis=1), np.float64)
+    return np.asarray((np.diff(counts.reshape(len(angles), bins)) ** 2).sum(axis=1), np.float64)

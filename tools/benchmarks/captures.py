@@ -1,0 +1,64 @@
+"""Other captures of a page: on a bed, skewed, at another resolution, blurred, noisy or cut."""
+
+import io
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from scanner_agent.features.geometry import Pixels, to_gray
+from scanner_agent.features.page import PageFeatures
+from scanner_drivers.images import PageImage
+
+
+def page_of(pixels: Pixels, dpi: float | None = None) -> PageFeatures:
+    return PageFeatures(lambda: PageImage(pixels, dpi))
+
+
+def on_bed(pixels: Pixels, tone: int, *, corner: bool = False, size: float = 1.4) -> Pixels:
+    down, across = (round(side * (size - 1)) for side in pixels.shape[:2])
+    top, left = (0, 0) if corner else (down // 2, across // 2)
+    return cv2.copyMakeBorder(
+        pixels, top, down - top, left, across - left, cv2.BORDER_CONSTANT, value=(tone,) * 3
+    )
+
+
+def skewed(pixels: Pixels, degrees: float, tone: int = 255, *, expand: bool = True) -> Pixels:
+    fill = tone if pixels.ndim == 2 else (tone,) * 3
+    turned = Image.fromarray(pixels).rotate(degrees, Image.Resampling.BICUBIC, expand, fillcolor=fill)
+    return np.asarray(turned)
+
+
+def scaled(pixels: Pixels, factor: float, enlarge: int = cv2.INTER_CUBIC) -> Pixels:
+    return cv2.resize(pixels, None, fx=factor, fy=factor, interpolation=enlarge if factor > 1 else cv2.INTER_AREA)
+
+
+def blurred(pixels: Pixels, sigma: float) -> Pixels:
+    return cv2.GaussianBlur(pixels, (0, 0), sigma) if sigma else pixels
+
+
+def noisy(pixels: Pixels, sigma: float, seed: int = 0) -> Pixels:
+    noise = np.random.default_rng(seed).standard_normal(pixels.shape, np.float32) * sigma
+    return np.rint(pixels + noise).clip(0, 255).astype(np.uint8)
+
+
+def as_jpeg(pixels: Pixels, quality: int) -> Pixels:
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", quality=quality)
+    return np.asarray(Image.open(file))
+
+
+def line_art(pixels: Pixels) -> Pixels:
+    return cv2.threshold(to_gray(pixels), 0, 255, cv2.THRESH_OTSU)[1]
+
+
+def cut(pixels: Pixels, share: float, quarter: int = 0) -> Pixels:
+    """Without that share of its ink, at the bottom or, by quarter turns, another side."""
+    turned = np.rot90(pixels, quarter)
+    gray = np.ascontiguousarray(to_gray(turned))
+    strokes = cv2.morphologyEx(gray, cv2.MORPH_BLACKHAT, np.ones((15, 15), np.uint8))
+    ink = cv2.threshold(strokes, 0, 1, cv2.THRESH_OTSU)[1]
+    # The paper's own edges are not content.
+    rim = round(0.04 * min(ink.shape))
+    above = np.cumsum(np.pad(ink[rim:-rim, rim:-rim].sum(axis=1), rim))
+    return np.ascontiguousarray(np.rot90(turned[: np.searchsorted(above, (1 - share) * above[-1])], -quarter))

@@ -1,0 +1,359 @@
+"""The requests. A result of `bytes` comes in a second frame."""
+
+from typing import Annotated, Literal
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from scanner_agent.wire import views
+from scanner_agent.wire.request import Request
+from scanner_agent.wire.views import Outcome
+from scanner_agent.wire.words import (
+    AuditRate,
+    Count,
+    Dpi,
+    Id,
+    Ids,
+    MaxError,
+    MaxLoss,
+    Name,
+    Protocol,
+    Rotation,
+    Source,
+    Task,
+)
+
+Limit = Annotated[int, Meta(ge=1, le=500)]
+Names = Annotated[list[Name], Meta(min_length=1, max_length=100)]
+UploadName = Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")]
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+# The station
+
+
+class Status(Request[views.Status]):
+    pass
+
+
+class Snapshot(Request[views.Snapshot]):
+    pass
+
+
+class Device(Request[views.Device]):
+    """What the daemon's scanner offers."""
+
+
+class Job(Request[views.Job]):
+    job: Id
+
+
+class Configure(Request[views.Settings]):
+    learn_every: Count | UnsetType = UNSET
+    max_error: MaxError | UnsetType = UNSET
+    audit_rate: AuditRate | UnsetType = UNSET
+    max_loss: MaxLoss | UnsetType = UNSET
+    folder_dpi: Dpi | UnsetType | None = UNSET
+    default_protocol: Name | UnsetType = UNSET
+
+
+class Authorise(Request[views.Access]):
+    """Allow a CURVE public key over tcp, or with no key revoke the name's. Only over ipc."""
+
+    name: Name
+    key: Annotated[str, Meta(min_length=40, max_length=40)] | None
+
+
+# Scanning
+
+
+class Scan(Request[Outcome]):
+    """Start a run. With no source: that of a paused batch, or else the glass if there is one."""
+
+    source: Source | None = None
+    batch: Name | None = None
+    before: Id | None = None
+    replace: Id | None = None
+
+
+class Cancel(Request[Outcome]):
+    """Stop the run now, even in the middle of a page."""
+
+
+class Pause(Request[Outcome]):
+    """Stop the run after the sheet in hand."""
+
+
+class RefeedList(Request[list[views.RefeedGroup]]):
+    batch: Name | None = None
+
+
+class Refeed(Request[Outcome]):
+    """Scan again one group of the re-feed list; the protocol may be left out if there is only one."""
+
+    protocol: Name | None = None
+    source: Literal["flatbed", "feeder", "duplex"] | None = None
+    batch: Name | None = None
+
+
+# Batches and pages
+
+
+class Batches(Request[views.Batches]):
+    """Newest first."""
+
+    name: Name | None = None
+    after: Id | None = None
+    limit: Limit = 100
+
+
+class OpenBatch(Request[views.Batch]):
+    """Make, change or reopen a batch. New pages go to it."""
+
+    name: Name
+    expected_sheets: Count | UnsetType | None = UNSET
+    pinned_class: Name | UnsetType | None = UNSET
+    pinned_protocol: Name | UnsetType | None = UNSET
+    document_sheets: Count | UnsetType | None = UNSET
+
+
+class FinishBatch(Request[views.Batch]):
+    """`force` finishes it though it is paused, or its count is not the expected one."""
+
+    name: Name | None = None
+    force: bool = False
+
+
+class Documents(Request[views.Documents]):
+    batch: Name
+    after: Id | None = None
+    limit: Limit = 500
+
+
+class Pages(Request[views.Pages]):
+    """In the order of the batch if one is named, or else as scanned. `examples` lists those of a class."""
+
+    batch: Name | None = None
+    states: Annotated[list[Name], Meta(max_length=20)] = []
+    refeed: bool = False
+    job: Id | None = None
+    ids: Ids | None = None
+    examples: Name | None = None
+    task: Task = "content"
+    reverse: bool = False
+    after: Id | None = None
+    limit: Limit = 100
+
+
+class Page(Request[views.Page]):
+    page: Id
+
+
+class Text(Request[str | None]):
+    """The page's OCR text, if it was read."""
+
+    page: Id
+
+
+class Thumbnail(Request[bytes]):
+    """An upright JPEG, at most 320 pixels a side."""
+
+    page: Id
+
+
+class Picture(Request[bytes]):
+    """An upright JPEG of a capture (by default the master), at most `size` pixels a side.
+
+    With `centre` (shares of the width and height) it is a PNG of the capture's own pixels around that point.
+    """
+
+    page: Id
+    capture: Id | None = None
+    size: Annotated[int, Meta(ge=16, le=4096)] = 1600
+    centre: tuple[Share, Share] | None = None
+
+
+class Download(Request[bytes]):
+    """A chunk of a capture's file; empty at its end."""
+
+    capture: Id
+    offset: Id = 0
+
+
+class EditPages(Request[views.Pages]):
+    """Each edit is undone by its opposite. `cut`: true starts a document, false joins, null lets be."""
+
+    pages: Ids
+    rotation: Rotation | UnsetType = UNSET
+    cut: bool | UnsetType | None = UNSET
+    discarded: bool | UnsetType = UNSET
+    blank: bool | UnsetType = UNSET
+    separator: bool | UnsetType = UNSET
+    waived: bool | UnsetType = UNSET
+    """Off the re-feed list, as it is."""
+    checked: bool | UnsetType = UNSET
+    """The operator saw its flags (unmatched, repeated and the like), and it stays."""
+    master: Id | UnsetType = UNSET
+
+
+class MovePage(Request[views.Page]):
+    """Within its batch; with no `before`, to the end."""
+
+    page: Id
+    before: Id | None = None
+
+
+# Teaching
+
+
+class Label(Struct, forbid_unknown_fields=True):
+    page: Id
+    content: Name | None = None
+    quality: Name | None = None
+
+
+class Validate(Request[Outcome]):
+    """An unknown label creates a class."""
+
+    page: Id
+    content: Name | None = None
+    quality: Name | None = None
+
+
+class ValidateMany(Request[Outcome]):
+    """All or none."""
+
+    labels: Annotated[list[Label], Meta(max_length=1000)]
+
+
+class Withdraw(Request[int]):
+    """Withdraw the pages' validations, and count them. With `last` only the latest, as an undo."""
+
+    pages: Ids
+    task: Task | None = None
+    last: bool = False
+
+
+class WithdrawSpan(Request[int]):
+    """Withdraw what an operator validated between two times, in seconds since 1970."""
+
+    operator: Name
+    since: float
+    until: float | None = None
+
+
+class Upload(Request[int]):
+    """Put the second frame at this offset of an upload, which the client names. The result is its size."""
+
+    upload: UploadName
+    offset: Id = 0
+
+
+class Teach(Request[Outcome]):
+    """Make examples of an uploaded file's pages, with a learning step for every `every`."""
+
+    upload: UploadName
+    file: Annotated[str, Meta(max_length=4096)]
+    label: Name
+    task: Task = "content"
+    every: Count = 1
+
+
+class Learn(Request[Outcome]):
+    """Take a learning step with the pending validations."""
+
+
+class Rejudge(Request[Outcome]):
+    """Judge the pages in review again, with the models of now."""
+
+    batch: Name | None = None
+
+
+class Suggestions(Request[list[views.Suggestion]]):
+    task: Task = "content"
+
+
+class History(Request[views.History]):
+    """Of the last 5,000 judged pages."""
+
+    task: Task = "content"
+
+
+class Log(Request[views.Log]):
+    after: Id | None = None
+    limit: Limit = 100
+
+
+class Models(Request[bytes]):
+    """The models that serve now, as an .npz file, for `classify`."""
+
+
+# Classes and protocols
+
+
+class Classes(Request[list[views.Class]]):
+    task: Task | None = None
+
+
+class AddClass(Request[Outcome]):
+    name: Name
+    task: Task = "content"
+    protocol: Name | None = None
+
+
+class RenameClass(Request[Outcome]):
+    name: Name
+    new_name: Name
+    task: Task = "content"
+
+
+class DeactivateClass(Request[Outcome]):
+    name: Name
+    task: Task = "content"
+
+
+class ReactivateClass(Request[Outcome]):
+    """Also brings back a class that was merged or split, with its examples."""
+
+    name: Name
+    task: Task = "content"
+
+
+class MergeClasses(Request[Outcome]):
+    names: Names
+    into: Name
+    task: Task = "content"
+
+
+class SplitClass(Request[Outcome]):
+    """`sorted` gives old examples to the new classes; the others teach nothing until validated again."""
+
+    name: Name
+    into: Names
+    task: Task = "content"
+    sorted: dict[Name, Ids] = {}
+
+
+class ForgetClass(Request[Outcome]):
+    """The class learns from its newest `keep` examples, and those to come; null brings the others back."""
+
+    name: Name
+    keep: Count | None = 0
+    task: Task = "content"
+
+
+class AssignProtocol(Request[Outcome]):
+    name: Name
+    protocol: Name | None
+
+
+class Protocols(Request[dict[str, Protocol]]):
+    pass
+
+
+class SetProtocol(Request[Outcome]):
+    name: Name
+    protocol: Protocol
+
+
+class RemoveProtocol(Request[Outcome]):
+    name: Name

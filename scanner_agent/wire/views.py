@@ -1,0 +1,329 @@
+"""What replies and events hold. Fields are only ever added, and readers ignore those they don't know."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from scanner_agent.wire.words import Mode, Protocol, Side, Task
+
+
+class Verdict(Struct):
+    best: str | None
+    label: str | None
+    """`best`, if the station would accept it alone."""
+    confidence: float
+    novel: bool
+    stage: str
+    scores: dict[str, float]
+    doubt: str | None = None
+
+
+class Labels(Struct):
+    content: str | None = None
+    quality: str | None = None
+
+
+class Capture(Struct):
+    id: int
+    path: str
+    sha256: str
+    dpi: int | None
+    mode: Mode
+    depth: int
+    master: bool
+    width: int
+    height: int
+    size: int
+    frame: int
+    """Which page of the file, from 0."""
+    time: float
+    device: str
+    source: str
+    protocol: str | None
+    """What was asked for; the other fields are what was obtained."""
+    notes: list[str]
+    pruned: bool
+
+
+class Decision(Struct):
+    """The content class that stands for a page, and who or what gave it."""
+
+    label: str
+    by: Literal["operator", "model", "batch", "document"]
+    operator: str | None = None
+
+
+class Page(Struct):
+    id: int
+    file: str | None
+    page: int
+    width: int
+    height: int
+    dpi: int | None
+    blank: bool
+    state: str
+    reasons: list[str]
+    """Why it waits for the operator."""
+    protocol: str
+    """The protocol that its class calls for."""
+    content: Verdict
+    quality: Verdict | None
+    first: Labels
+    """The top classes that it first got, whatever came later."""
+    validated: Labels
+    decision: Decision | None
+    captures: list[Capture]
+    batch: int | None
+    position: int
+    document: int | None
+    sheet: int | None
+    side: Side
+    rotation: int
+    """Clockwise degrees that turn its captures upright."""
+    cut: bool | None
+    flags: list[str]
+    refeed: str | None
+    """Why it is on the re-feed list."""
+    time: float
+
+
+class Pages(Struct):
+    pages: list[Page]
+    next: int | None = None
+    """The `after` that lists the rest."""
+
+
+class Class(Struct):
+    id: int
+    task: Task
+    name: str
+    state: Literal["active", "inactive", "merged", "split"]
+    protocol: str | None
+    examples: int
+    digit: int | None
+    """Its key in the console."""
+    merged_into: str | None = None
+
+
+class Outcome(Struct):
+    """A change is stored. `job` is the work that follows from it, such as a rescan."""
+
+    job: int | None = None
+    warnings: list[str] = []
+
+
+class Batch(Struct):
+    id: int
+    name: str
+    state: Literal["open", "scanning", "paused", "finished"]
+    note: str | None
+    """Why it is paused, and what to do."""
+    reload_sheet: int | None
+    source: str | None
+    sheets: int
+    expected_sheets: int | None
+    pinned_class: str | None
+    pinned_protocol: str | None
+    document_sheets: int | None
+    pages: int
+    states: dict[str, int]
+    refeed: int
+    time: float
+
+
+class Batches(Struct):
+    batches: list[Batch]
+    next: int | None = None
+
+
+class Document(Struct):
+    id: int
+    """The id of its first page."""
+    batch: int
+    number: int
+    pages: list[int]
+    lead: int | None
+    """The page that it is classified by, in the mailroom preset."""
+    label: str | None
+    closed: bool
+    """No more pages are expected for it."""
+
+
+class Documents(Struct):
+    documents: list[Document]
+    next: int | None = None
+
+
+class RefeedGroup(Struct):
+    """Pages that one run can scan again."""
+
+    protocol: str
+    count: int
+    pages: list[int]
+    """The first 1,000, in order."""
+
+
+class Job(Struct):
+    id: int
+    kind: str
+    state: Literal["queued", "running", "done", "failed"]
+    done: int
+    """How many pages or files it has dealt with."""
+    message: str | None
+    """Why it failed."""
+    warnings: list[str]
+    result: dict[str, int | str]
+
+
+class Offer(Struct):
+    """An empty list means that the device gives no choice."""
+
+    resolutions: list[int]
+    modes: list[Mode]
+    depths: list[int]
+
+
+class Device(Struct):
+    name: str
+    vendor: str
+    model: str
+    sources: dict[str, Offer]
+
+
+class ScannerStatus(Struct):
+    device: str | None
+    state: Literal["ready", "scanning", "judging", "rescanning", "hold", "fault", "none"]
+    """`hold`: the page on the glass waits for its validation, which may bring a rescan."""
+    progress: float
+    page: int | None
+    """The page on the glass."""
+    fault: str | None
+    message: str | None
+    folder: str | None
+
+
+class Settings(Struct):
+    learn_every: int
+    """Validations to a learning step: 1 is online, and 0 only when told."""
+    max_error: float
+    audit_rate: float
+    max_loss: float
+    folder_dpi: int | None
+    default_protocol: str
+
+
+class Learning(Struct):
+    examples: int
+    pending: int
+    """Validations that no learning step has taken yet."""
+    busy: bool
+    last_step: float | None
+    last_failure: str | None
+
+
+class Review(Struct):
+    judged: int
+    accepted: int
+    """Accepted alone; audited and reopened pages count as asked."""
+    accepted_share: float | None
+    audited: int
+    audits_wrong: int
+    error: float | None
+    error_interval: tuple[float, float] | None
+
+
+class Cascade(Struct):
+    stages: dict[str, int]
+    """How many verdicts ended at each stage, cheapest first."""
+    seconds_saved: float
+    share_saved: float | None
+
+
+class Notice(Struct):
+    time: float
+    message: str
+
+
+class Status(Struct):
+    version: str
+    preset: str
+    idle: bool
+    scanner: ScannerStatus
+    batch: Batch | None
+    pages: int
+    states: dict[str, int]
+    refeed: int
+    learning: dict[Task, Learning]
+    review: Review
+    cascade: Cascade
+    settings: Settings
+    pages_that_fit: int
+    warnings: list[str]
+    """What is wrong now."""
+    notices: list[Notice]
+    """What happened lately that the operator should know."""
+
+
+class Snapshot(Struct):
+    """The station as of event `seq` of this `run` of the daemon."""
+
+    run: str
+    seq: int
+    status: Status
+    classes: list[Class]
+    protocols: dict[str, Protocol]
+
+
+class Period(Struct):
+    """A stretch of judged pages, in the order scanned."""
+
+    time: float
+    pages: int
+    accepted: int
+    checked: int
+    right: int
+
+
+class History(Struct):
+    periods: list[Period]
+    confusion: dict[str, dict[str, int]]
+    """Validated class, then first top class, then the count."""
+
+
+class Suggestion(Struct):
+    kind: Literal["new-class", "merge", "split"]
+    classes: list[str]
+    groups: list[list[int]]
+
+
+class LogEntry(Struct):
+    id: int
+    time: float
+    operator: str
+    kind: str
+    task: Task
+    page: int | None
+    label: str | None
+    detail: str | None
+    withdrawn: bool
+
+
+class Log(Struct):
+    entries: list[LogEntry]
+    next: int | None = None
+
+
+class Event(Struct):
+    """Something changed: ask for it again. A gap in `seq`, or another `run`, calls for a snapshot."""
+
+    run: str
+    seq: int
+    kind: str
+    """page, batch, classes, job, scanner, learning or status; a heartbeat repeats the last `seq`."""
+    id: int | None = None
+    wire: int = 1
+
+
+class Access(Struct):
+    server_key: str
+    address: str | None

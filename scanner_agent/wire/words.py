@@ -1,0 +1,36 @@
+"""The small types that requests, replies and the configuration share."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Task = Literal["content", "quality"]
+Mode = Literal["lineart", "gray", "color"]
+Side = Literal["front", "back"]
+Source = Literal["flatbed", "feeder", "duplex", "fronts", "backs"]
+"""`fronts` and `backs` are the two passes of manual duplex."""
+Rotation = Literal[0, 90, 180, 270]
+PresetName = Literal["library", "mailroom"]
+
+TASKS: tuple[Task, ...] = ("content", "quality")
+
+Id = Annotated[int, Meta(ge=0, le=2**53)]
+Ids = Annotated[list[Id], Meta(max_length=1000)]
+Name = Annotated[str, Meta(min_length=1, max_length=100)]
+Dpi = Annotated[int, Meta(ge=50, le=9600)]
+Count = Annotated[int, Meta(ge=0, le=1_000_000)]
+MaxError = Annotated[float, Meta(ge=0, le=0.5)]
+AuditRate = Annotated[float, Meta(ge=0.01, le=1)]
+MaxLoss = Annotated[float, Meta(ge=0, le=0.5)]
+Millimetres = Annotated[float, Meta(ge=0, le=5000)]
+
+
+class Protocol(Struct, frozen=True, forbid_unknown_fields=True):
+    """Scan settings."""
+
+    dpi: Dpi
+    mode: Mode = "color"
+    depth: Literal[1, 8, 16] = 8
+    area: Literal["all", "sheet"] | tuple[Millimetres, Millimetres, Millimetres, Millimetres] = "all"
+    """The whole glass, the sheet with a margin (on a rescan), or left, top, width and height."""
+    format: Literal["tiff", "tiff-compressed"] = "tiff"

@@ -1,0 +1,175 @@
+"""From a run's settings to a device's options, in the order that back ends need."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+from ..scanner import MODES, Area, Fault, Mode, Offer, Run, Settings, Source
+from . import quirks, window
+from .controls import Controls
+from .options import SaneOptions, Value
+
+SOURCES: tuple[Source, ...] = get_args(Source)
+
+Tones = dict[tuple[Mode, int], dict[str, Value]]
+"""The option values that give each mode and depth."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a configured device says of itself. Mode and depth are left to the frames."""
+
+    dpi: int | None
+    area: Area | None
+    warnings: tuple[str, ...]
+
+
+class Mapper:
+    def __init__(self, controls: Controls, options: SaneOptions, sheetfed: bool) -> None:
+        self._controls = controls
+        self._options = options
+        self._only_source: Source = "feeder" if sheetfed else "flatbed"
+        self._selection: dict[str, Value] = {}
+
+    def offers(self) -> dict[Source, Offer]:
+        """Try each source in turn: what the other options allow depends on it."""
+        return {source: self._offer(source) for source in SOURCES if self._select(source)}
+
+    def configure(self, run: Run) -> Setup:
+        controls = self._controls
+        if not self._select(run.source):
+            raise self._no_source(run.source)
+        self._set_tone(self._tones(), run.settings)
+        self._set_extras(run.source)
+        dpi = Offer(self._resolutions()).nearest(run.settings).dpi
+        for name in quirks.RESOLUTIONS:
+            controls.set(name, dpi)
+        window.set_window(controls, run.source, run.settings.area, self._options)
+        controls.set_overrides()
+        controls.settle()
+        self._check_source(run.source)
+        area = window.read_window(controls)
+        warnings = window.shortfall(area, run.source, run.settings.area, self._options)
+        return Setup(self._read_dpi(), area, tuple(warnings))
+
+    def _offer(self, source: Source) -> Offer:
+        tones = self._tones()
+        self._set_tone(tones, Settings(300, "color", 8))
+        self._set_extras(source)
+        window.set_window(self._controls, source, None, self._options)
+        return Offer(
+            resolutions=self._resolutions(),
+            modes=tuple(mode for mode in MODES if any(mode == offered for offered, _ in tones)),
+            depths=tuple(sorted({depth for _, depth in tones})),
+            area=window.read_window(self._controls),
+        )
+
+    def _select(self, source: Source) -> bool:
+        """Choose the source and the sides, if the device can. First of all, as it resets other options."""
+        controls = self._controls
+        controls.forget()
+        self._selection.clear()
+        named = self._source_name(source)
+        name = named or (self._source_name("feeder") if source == "duplex" else None)
+        if name:
+            controls.set("source", name)
+            self._selection["source"] = name
+        elif controls.find("source") or (source == "flatbed") != (self._only_source == "flatbed"):
+            return False
+        if source == "flatbed":
+            return True
+        switched = False
+        for switch, (one_side, both_sides) in quirks.DUPLEX_SWITCHES.items():
+            value = both_sides if source == "duplex" else one_side
+            if controls.can_set(switch, value):
+                controls.set(switch, value)
+                self._selection[switch] = value
+                switched = True
+            elif controls.find(switch) and self._options.options.get(switch, controls.get(switch)) != value:
+                return False
+        return source == "feeder" or switched or named is not None
+
+    def _source_name(self, source: Source) -> str | None:
+        names: list[str] = self._controls.choices("source")
+        exact = self._options.sources.get(source)
+        if exact is None:
+            return next((name for name in names if quirks.source_of(name) == source), None)
+        if exact not in names:
+            raise Fault("unsupported", f'The scanner has no source "{exact}". {self._source_list()}')
+        return exact
+
+    def _check_source(self, source: Source) -> None:
+        """A device that fell back to one side would have its fronts taken for backs."""
+        for name, value in self._selection.items():
+            if self._controls.get(name) != value:
+                raise Fault(
+                    "unsupported", f'The scanner would not keep "{name}" at {value} for a {source} scan.'
+                )
+
+    def _no_source(self, source: Source) -> Fault:
+        lack = "cannot scan both sides" if source == "duplex" else f"has no {source}"
+        return Fault("unsupported", f"The scanner {lack}. {self._source_list()}")
+
+    def _source_list(self) -> str:
+        names = ", ".join(f'"{name}"' for name in self._controls.choices("source"))
+        return f"Its sources are {names}." if names else "It gives no choice of source."
+
+    def _tones(self) -> Tones:
+        """Try each mode in turn: the depths depend on it."""
+        tones: Tones = {}
+        for name in self._controls.choices("mode"):
+            mode = quirks.mode_of(name)
+            if mode is None:
+                continue
+            self._controls.set("mode", name)
+            if mode == "lineart":
+                tones["lineart", 1] = {"mode": name}
+                continue
+            # Deepest first, so that 16 bits are preferred to 12.
+            for bits in sorted(self._controls.choices("depth"), reverse=True) or [quirks.bits_in(name)]:
+                depth = quirks.frame_depth(bits)
+                if depth and (depth > 1 or mode == "gray"):
+                    tones.setdefault(
+                        ("lineart" if depth == 1 else mode, depth), {"mode": name, "depth": bits}
+                    )
+        return tones
+
+    def _set_tone(self, tones: Tones, wanted: Settings) -> None:
+        if not tones:
+            depths = tuple(self._controls.choices("depth"))
+            if depths:
+                self._controls.set("depth", max(Offer(depths=depths).nearest(wanted).depth, min(depths)))
+            return
+        mode = Offer(modes=tuple(mode for mode, _ in tones)).nearest(wanted).mode
+        depths = tuple(depth for offered, depth in tones if offered == mode)
+        depth = Offer(modes=(mode,), depths=depths).nearest(wanted).depth
+        for name, value in tones[mode, depth].items():
+            self._controls.set(name, value)
+
+    def _set_extras(self, source: Source) -> None:
+        controls = self._controls
+        extras = quirks.FAITHFUL | ({} if source == "flatbed" else quirks.DOUBLE_FEED_ACTION)
+        for name, value in extras.items():
+            if controls.can_set(name, value):
+                controls.set(name, value)
+        if source != "flatbed":
+            for name in quirks.DOUBLE_FEED_DETECTORS:
+                if (option := controls.find(name)) and option.settable and option.accepts(True):
+                    controls.set(name, True)
+                    break
+        controls.set_overrides(but=quirks.RESOLUTIONS + window.OPTIONS)
+
+    def _resolutions(self) -> tuple[int, ...]:
+        """Those that both directions have, since a frame's pixels are square."""
+        lists = [self._controls.choices(name) for name in quirks.RESOLUTIONS]
+        sets = [{round(dpi) for dpi in choices if dpi >= 1} for choices in lists if choices]
+        return tuple(sorted(set.intersection(*sets))) if sets else ()
+
+    def _read_dpi(self) -> int | None:
+        both, across, down = (self._controls.get(name) for name in quirks.RESOLUTIONS)
+        across = across or both or down
+        down = down or both or across
+        if across != down:
+            raise Fault(
+                "unsupported", f"The scanner is set to {across:g} × {down:g} dpi, but pixels must be square."
+            )
+        return round(across or 0) or None

@@ -1,0 +1,71 @@
+"""The words that back ends use for the same things. Supporting another device should only add data here."""
+
+import re
+
+from ..scanner import Mode, Source
+from .options import Value
+
+# In both tables the first pattern that matches decides, and None means "never choose this".
+_SOURCES: tuple[tuple[str, Source | None], ...] = (
+    (r"transparen|negative|film|slide|card", None),
+    (r"duplex", "duplex"),
+    (r"\bback\b", None),  # fujitsu's "ADF Back" would pass backs off as fronts
+    (r"\badf\b|feeder", "feeder"),
+    (r"flatbed|normal|document table|platen", "flatbed"),
+)
+_MODES: tuple[tuple[str, Mode | None], ...] = (
+    (r"halftone|dither|diffusion|negative|infrared|colou?r line", None),  # brother4: "Gray[Error Diffusion]"
+    (r"line ?art|binary|black (&|and) white|monochrome", "lineart"),
+    (r"gr[ae]y", "gray"),
+    (r"colou?r", "color"),
+)
+
+DUPLEX_SWITCHES: dict[str, tuple[Value, Value]] = {
+    "adf-mode": ("Simplex", "Duplex"),  # epson2
+    "adf_mode": ("Simplex", "Duplex"),  # epson
+    "duplex": (False, True),  # older hpaio
+}
+"""Options that choose the sides apart from the source, with their values for one side and for both."""
+
+RESOLUTIONS = ("resolution", "x-resolution", "y-resolution")
+
+FAITHFUL: dict[str, Value] = {
+    "swskip": 0,  # fujitsu and canon_dr can drop blank pages, which would unpair the sides
+    "compression": "None",  # JPEG loses detail, and some back ends hand it over undecoded
+    "preview": False,
+}
+"""Set for every scan, so that every side comes, at full quality."""
+
+DOUBLE_FEED_ACTION: dict[str, Value] = {"df-action": "Stop"}
+"""Set first: fujitsu keeps its detectors inactive until then."""
+
+DOUBLE_FEED_DETECTORS = ("df-thickness", "double-feed", "df-length")
+"""The first that the device has is switched on. Length is last, as it also stops at mixed paper sizes."""
+
+DOUBLE_FEED_SENSORS = ("double-feed",)  # a sensor where it is read-only, as in fujitsu
+COVER_SENSORS = ("cover-open",)
+PAPER_SENSORS = ("page-loaded", "adf-loaded")
+
+REPLUGGED = re.compile(r"libusb:\d+:\d+|bus\d+;dev\d+")
+"""The part of a device's name that changes when it is plugged in again."""
+
+
+def source_of(name: str) -> Source | None:
+    return next((source for pattern, source in _SOURCES if re.search(pattern, name.lower())), None)
+
+
+def mode_of(name: str) -> Mode | None:
+    return next((mode for pattern, mode in _MODES if re.search(pattern, name.lower())), None)
+
+
+def bits_in(mode_name: str) -> int:
+    """The depth that a mode's name states, as avision's "12bit Gray" does, or else 8."""
+    stated = re.search(r"(\d+)[ -]?bit", mode_name.lower())
+    return int(stated[1]) if stated else 8
+
+
+def frame_depth(bits: int) -> int | None:
+    """The depth of the frames that a setting gives. 24 and 48 count all three channels; 12 comes in 16."""
+    if bits in (1, 8, 24):
+        return min(bits, 8)
+    return 16 if bits > 8 else None

@@ -1,0 +1,76 @@
+"""The page size and the scan window."""
+
+import math
+
+from ..scanner import Area, Source
+from .controls import MILLIMETRES, Controls
+from .options import SaneOptions
+
+OPTIONS = ("page-width", "page-height", "tl-x", "tl-y", "br-x", "br-y")
+A4 = Area(0, 0, 210, 297)
+LETTER_WIDTH = 215.9
+LONGEST_SHEET = 432.0
+"""A3 and Ledger fit. Some feeders offer a window of a metre, and fill all of it."""
+TOLERANCE = 1.5
+"""Millimetres. Many devices stop just short of a standard size."""
+
+
+def set_window(controls: Controls, source: Source, area: Area | None, options: SaneOptions) -> None:
+    """The page size goes first, because it limits the window."""
+    right = bottom = math.inf
+    if source != "flatbed":
+        width = options.paper_width or LETTER_WIDTH
+        height = options.paper_height or A4.height
+        _set_length(controls, "page-width", max(width, area.left + area.width if area else 0))
+        _set_length(controls, "page-height", max(height, area.top + area.height if area else 0))
+        # Without a page width, nothing says where in the feeder a narrow sheet runs: keep the full width.
+        if not controls.find("page-height"):
+            bottom = options.paper_height or LONGEST_SHEET
+    left = top = -math.inf
+    if area and _in_millimetres(controls, "br-x", "br-y"):
+        left, top, right, bottom = area.left, area.top, area.left + area.width, area.top + area.height
+    for near, far, start, end in (("tl-x", "br-x", left, right), ("tl-y", "br-y", top, bottom)):
+        # Open the window first, so that its corners never cross.
+        _set_length(controls, near, -math.inf, upwards=False)
+        _set_length(controls, far, end if _in_millimetres(controls, far) else math.inf)
+        _set_length(controls, near, start, upwards=False)
+
+
+def read_window(controls: Controls) -> Area | None:
+    """None if the device has no window, or measures it in pixels of a size that it does not state."""
+    # epjitsu has only a page size.
+    for corner in (("br-x", "br-y"), ("page-width", "page-height")):
+        if _in_millimetres(controls, *corner):
+            left, top, right, bottom = (controls.get(name) or 0 for name in ("tl-x", "tl-y", *corner))
+            return Area(*(round(float(length), 3) for length in (left, top, right - left, bottom - top)))
+    return None
+
+
+def shortfall(obtained: Area | None, source: Source, area: Area | None, options: SaneOptions) -> list[str]:
+    """A warning if the window does not cover what was asked for."""
+    if area is None and source != "flatbed":
+        area = Area(0, 0, options.paper_width or A4.width, options.paper_height or A4.height)
+    if obtained is None or area is None:
+        return []
+    missing = max(
+        obtained.left - area.left,
+        obtained.top - area.top,
+        area.left + area.width - obtained.left - obtained.width,
+        area.top + area.height - obtained.top - obtained.height,
+    )
+    if missing <= TOLERANCE:
+        return []
+    return [
+        f"The window of {obtained.width:.0f} × {obtained.height:.0f} mm cuts {missing:.0f} mm "
+        f"off the {area.width:.0f} × {area.height:.0f} mm wanted."
+    ]
+
+
+def _in_millimetres(controls: Controls, *names: str) -> bool:
+    return all((option := controls.find(name)) and option.unit == MILLIMETRES for name in names)
+
+
+def _set_length(controls: Controls, name: str, length: float, upwards: bool = True) -> None:
+    if option := controls.find(name):
+        fitted = option.fit(length, upwards)
+        controls.set(name, fitted if math.isfinite(fitted) else controls.get(name))

@@ -1,37 +1,115 @@
-"""Blur, told from how much a further blur flattens a page's strongest edges."""
+"""Blur, told from the fine detail that a page's steepest edges hold.
+
+The energy of a band of detail, divided by the energy of the gradient, depends on neither contrast nor ink
+cover. Each such ratio is expressed as the blur that would give it to an ideal edge.
+"""
+
+from functools import cache
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from scanner_agent.features.digest import Digest
+from scanner_agent.features.digest import CROP_DPI, Digest
 from scanner_agent.features.page import PageFeatures
 
 VERSION = 1
-LEAST_DPI = 200
 
+Plane = NDArray[np.float32]
+Floats = NDArray[np.float64]
 
-def _ratios(digest: Digest) -> NDArray[np.float32]:
-    image = np.vstack(list(digest.crops)).astype(np.float32)
-    energies = []
-    for sigma in (0.01, 0.7, 1.0, 1.5, 2.0):
-        soft = cv2.GaussianBlur(image, (0, 0), sigma)
-        energies.append(cv2.Sobel(soft, -1, 1, 0, ksize=1) ** 2 + cv2.Sobel(soft, -1, 0, 1, ksize=1) ** 2)
-    edges = energies[1] >= np.quantile(energies[1], 0.97)
-    return np.asarray(-np.diff(np.log([energy[edges].mean() + 1 for energy in energies])), np.float32)
+_LEAST_DPI = 200
+_STEEPEST = 300
+"""How many pixels are looked at. Soft ink has few crisp edges, but a blurred capture has none."""
+_RIM = 5
+"""Pixels of a crop that the filters mix with its neighbour in the stack."""
+_SIGMAS = np.linspace(0.1, 4.0, 40)
+_FEATURE_RANGE = 0.3, 1.6
+"""Sigmas beyond these are simply sharp or very blurred, and must not strike the learner as something new."""
+_TOLERANCE = 1.15
+
+_BINOMIAL = np.array([1, 2, 1], np.float32) / 4
+_FINEST = np.array([1, -4, 6, -4, 1], np.float32) / np.float32(70**0.5)
+"""Applied both ways it passes white noise at full strength, and next to nothing of a scanned edge."""
 
 
 def extract(page: PageFeatures) -> NDArray[np.float32]:
-    return _ratios(page.digest)
+    """The variance of the blur in pixels squared, as each band tells it: blurs add up in variance."""
+    return np.asarray(
+        np.clip(_sigmas(page.digest.crops.astype(np.float32)), *_FEATURE_RANGE) ** 2, np.float32
+    )
 
 
 def applies(digest: Digest) -> bool:
-    return not digest.bilevel and (digest.dpi is None or round(digest.dpi) >= LEAST_DPI)
+    """Whether the page can have a blur verdict. Nor can a blank page, which is for the caller to see."""
+    return not digest.bilevel and (digest.dpi is None or round(digest.dpi) >= _LEAST_DPI)
 
 
 def sharpness(digest: Digest) -> float:
-    return float(_ratios(digest).sum())
+    """One over the sigma of the blur, in pixels of 300 dpi."""
+    crops = digest.crops.astype(np.float32)
+    scale = CROP_DPI / (digest.dpi or CROP_DPI)
+    if scale > 1:
+        crops = np.stack([cv2.resize(crop, None, None, scale, scale, cv2.INTER_CUBIC) for crop in crops])
+    return float(1 / _sigmas(crops)[1])
 
 
 def more_blurred(new: Digest, old: Digest) -> bool:
-    return sharpness(new) < 0.8 * sharpness(old)
+    """Whether `new` is softer than `old` by more than two honest captures differ.
+
+    Thresholding makes any edge perfect, so a bilevel capture is compared with nothing.
+    """
+    return not (new.bilevel or old.bilevel) and sharpness(new) * _TOLERANCE < sharpness(old)
+
+
+def _sigmas(crops: Plane) -> Floats:
+    ideal = _ideal_ratios()
+    return np.array(
+        [np.interp(-ratio, -ideal[:, band], _SIGMAS) for band, ratio in enumerate(_ratios(crops))]
+    )
+
+
+def _ratios(crops: Plane, steepest: int = _STEEPEST) -> Floats:
+    """For each band, the logarithm of its energy over the gradient's, around the steepest edges."""
+    image = crops.reshape(-1, crops.shape[2])
+    soft = _soften(image)
+    gradient = cv2.Sobel(soft, -1, 1, 0, ksize=1) ** 2 + cv2.Sobel(soft, -1, 0, 1, ksize=1) ** 2
+    inner = np.zeros(crops.shape, np.float32)
+    inner[:, _RIM:-_RIM, _RIM:-_RIM] = 1
+    slopes = gradient * inner.reshape(image.shape)
+    if slopes.max() < 1:
+        return np.full(len(_noise_gains()), -30.0)
+    least = max(np.sort(slopes, axis=None)[-min(steepest, slopes.size)], slopes.max() / 16)
+    near = np.flatnonzero(cv2.dilate((slopes >= least).view(np.uint8), np.ones((3, 3), np.uint8)).view(bool))
+
+    noise = _noise_gains() * np.mean(cv2.sepFilter2D(image, -1, _FINEST, _FINEST).take(near) ** 2)
+    energies = np.array([np.mean(band.take(near) ** 2) for band in _bands(image, soft)])
+    return np.asarray(np.log(np.maximum(energies - noise, 0.05 * noise + 1e-9) / gradient.take(near).mean()))
+
+
+def _soften(image: Plane) -> Plane:
+    return np.asarray(cv2.sepFilter2D(image, -1, _BINOMIAL, _BINOMIAL), np.float32)
+
+
+def _bands(image: Plane, soft: Plane) -> list[Plane]:
+    """What further blurs take away: the finest detail, a narrow band just under it, and two coarser ones."""
+    middle = soft - _soften(soft)
+    narrow = middle - _soften(middle)
+    narrow -= _soften(narrow)
+    return [image - soft, narrow, middle, _soften(_soften(middle))]
+
+
+@cache
+def _noise_gains() -> Floats:
+    impulse = np.zeros((15, 15), np.float32)
+    impulse[7, 7] = 1
+    return np.array([np.sum(band**2) for band in _bands(impulse, _soften(impulse))], np.float64)
+
+
+@cache
+def _ideal_ratios() -> Floats:
+    """A row for each of _SIGMAS: the ratios of a step so blurred, and then sampled by square pixels."""
+    fine = 8
+    step = np.repeat(np.float32([[0, 255]]), [20 * fine + 2, 20 * fine - 2], axis=1)
+    rows = [cv2.GaussianBlur(step, (0, 0), sigma * fine).reshape(-1, fine).mean(axis=1) for sigma in _SIGMAS]
+    return np.array([_ratios(np.tile(row, (1, 2 * _RIM + 1, 1)), steepest=1) for row in rows])

@@ -1,0 +1,101 @@
+"""Option tables for the scripted back end."""
+
+from dataclasses import dataclass, field, replace
+
+_TYPES = ("bool", "int", "fixed", "string", "button")
+_UNITS = (None, "pixel", "bit", "mm", "dpi", "percent")
+_SOFT_SELECT, _SOFT_DETECT, _INACTIVE = 1, 4, 32
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    type: str
+    default: object
+    values: list | tuple | None = None
+    """A list of values, or a range as (least, greatest, step)."""
+    unit: str | None = None
+    settable: bool = True
+    active: bool | dict = True
+    """Or the values of other options that activate it, as {"source": ["ADF"]}."""
+    limited_by: str = ""
+    """Its range ends at this option's value, while that is active."""
+    reset_by: str = ""
+    """A write to this option puts it back to its default."""
+
+    def row(self):
+        capabilities = _SOFT_DETECT | _SOFT_SELECT * self.settable | _INACTIVE * (self.active is not True)
+        kind = {list: "list", tuple: "range"}.get(type(self.values), "none")
+        head = [self.name, _TYPES.index(self.type), _UNITS.index(self.unit), capabilities, self.default]
+        return ["option", *head, self.limited_by, self.reset_by, kind, *(self.values or ())]
+
+
+@dataclass(frozen=True)
+class Table:
+    options: list[Option]
+    facts: dict[str, dict[str, list]] = field(default_factory=dict)
+    """The option values at which the device is a `feeder` or `duplex`, and scans `gray`, `lineart` or
+    `deep` (16 bits). Otherwise it is a flatbed that scans in colour."""
+
+    def plus(self, *options, **facts):
+        """A copy with these options and facts added or replaced."""
+        merged = {option.name: option for option in (*self.options, *options)}
+        return Table(list(merged.values()), self.facts | facts)
+
+    def changed(self, name, **changes):
+        return self.plus(replace(next(option for option in self.options if option.name == name), **changes))
+
+    def without(self, *names):
+        return Table([option for option in self.options if option.name not in names], self.facts)
+
+    def text(self):
+        woken = {option.name: option.active for option in self.options if isinstance(option.active, dict)}
+        rows = [option.row() for option in self.options]
+        for fact, conditions in (self.facts | woken).items():
+            rows += [["fact", fact, name, value] for name, values in conditions.items() for value in values]
+        return "".join("\t".join(map(_cell, row)) + "\n" for row in rows)
+
+
+def _cell(value):
+    return str(int(value) if isinstance(value, bool) else value)
+
+
+def window(width, height, unit="mm"):
+    kind = "fixed" if unit == "mm" else "int"
+    return [
+        Option("tl-x", kind, 0, (0, width, 0), unit, limited_by="page-width"),
+        Option("tl-y", kind, 0, (0, height, 0), unit, limited_by="page-height"),
+        Option("br-x", kind, width, (0, width, 0), unit, limited_by="page-width"),
+        Option("br-y", kind, height, (0, height, 0), unit, limited_by="page-height"),
+    ]
+
+
+_FED = {"source": ["ADF Front", "ADF Back", "ADF Duplex"]}
+
+PLAIN = Table(
+    [
+        Option("source", "string", "Flatbed", ["Flatbed", "ADF Back", "ADF Front", "ADF Duplex"]),
+        Option("mode", "string", "Color", ["Lineart", "Halftone", "Gray", "Color"]),
+        Option("depth", "int", 8, [8, 16], "bit", active={"mode": ["Gray", "Color"]}),
+        Option("resolution", "int", 300, [75, 100, 150, 200, 300, 400, 600], "dpi"),
+        Option("double-feed", "bool", False, settable=False),
+    ],
+    {
+        "feeder": _FED,
+        "duplex": {"source": ["ADF Duplex"]},
+        "gray": {"mode": ["Gray"]},
+        "lineart": {"mode": ["Lineart", "Halftone"]},
+    },
+)
+"""Flatbed, feeder and duplex with no window: at 300 dpi a frame is exactly its page file."""
+
+OFFICE = PLAIN.plus(
+    Option("page-width", "fixed", 215.9, (0, 230, 0), "mm", active=_FED),
+    Option("page-height", "fixed", 279.4, (0, 900, 0), "mm", active=_FED),
+    *window(220, 300),
+    Option("df-action", "string", "Default", ["Default", "Continue", "Stop"]),
+    Option("df-thickness", "bool", False, active={"df-action": ["Continue", "Stop"]}),
+    Option("swskip", "fixed", 5, (0, 100, 0), "percent"),
+    Option("page-loaded", "bool", False, settable=False),
+)
+"""Adds a window, which a page size limits, and paper handling. Pages lie at the top left, on white."""

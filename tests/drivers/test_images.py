@@ -131,6 +131,7 @@ def test_every_lossless_form_gives_the_same_pixels(form, upload):
         np.testing.assert_array_equal(read_page(path).pixels, pixels, strict=True)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning:PIL")  # pytest undoes the reader's own filter
 @pytest.mark.parametrize("form", [*EVERY_FORM, "jpeg"])
 def test_a_truncated_file_is_never_a_wrong_page(form, upload, capfd):
     data = saved(COLOUR, "JPEG") if form == "jpeg" else EVERY_FORM[form](COLOUR if form in FORMS else BILEVEL)

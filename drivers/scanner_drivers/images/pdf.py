@@ -17,7 +17,7 @@ from scanner_drivers.images.page import ImageError, PageImage, Resolution, check
 from scanner_drivers.scanner import Mode
 
 _TYPESET_DPI = 300.0
-_LOCK = threading.Lock()
+PDFIUM_LOCK = threading.Lock()
 """pdfium allows one call at a time in a process, even on different documents."""
 
 
@@ -47,7 +47,7 @@ def read_page(path: Path, index: int) -> PageImage | None:
             scan = _finest(pictures, alone)
             resolution = scan.resolution if scan else (_TYPESET_DPI, _TYPESET_DPI)
             grey = scan is not None and all(picture.grey for picture in pictures)
-            pixels = _render(page, resolution, grey)
+            pixels = render(page, resolution, grey)
     mode: Mode = "gray" if grey else "color"
     if grey and all(picture.bits == 1 for picture in pictures):
         mode = "lineart"
@@ -62,7 +62,7 @@ def _open(path: Path) -> Iterator[pdfium.PdfDocument]:
         _, marker, rest = file.read().rpartition(b"%%EOF")
     if not marker or b" obj" in rest:
         raise ImageError("The file is truncated: the PDF has no end.")
-    with _LOCK:
+    with PDFIUM_LOCK:
         try:
             document = pdfium.PdfDocument(path)
         except pdfium.PdfiumError as error:
@@ -101,7 +101,7 @@ def _finest(pictures: list[_Picture], alone: bool) -> _Picture | None:
     return max(large, key=lambda picture: max(picture.resolution))
 
 
-def _render(page: pdfium.PdfPage, resolution: Resolution, grey: bool) -> NDArray[np.uint8]:
+def render(page: pdfium.PdfPage, resolution: Resolution, grey: bool) -> NDArray[np.uint8]:
     page_width, page_height = page.get_size()
     width, height = round(page_width * resolution[0] / 72), round(page_height * resolution[1] / 72)
     check_size(width, height)

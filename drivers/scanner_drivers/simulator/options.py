@@ -1,0 +1,64 @@
+"""The `[simulator]` table of the configuration. Sheets count from 1, through all runs."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from scanner_drivers.drawing import KINDS, Kind
+from scanner_drivers.scanner import FaultKind, Side
+
+
+@dataclass(frozen=True)
+class Blur:
+    sheet: int
+    sigma: float = 3.0
+    """In pixels at 300 dpi."""
+    always: bool = False
+    """Otherwise the sheet is sharp when it is scanned again."""
+
+    def __post_init__(self) -> None:
+        _check("sheet", self.sheet, 1)
+        _check("sigma", self.sigma, 0.1, 100)
+
+
+@dataclass(frozen=True)
+class PlannedFault:
+    """It happens once. The next run starts at the same sheet, as if that had been loaded again."""
+
+    sheet: int
+    kind: Literal[FaultKind, "repeat"] = "jam"
+    """`repeat` is a feeder that gives its last image for ever instead of this one."""
+    side: Side = "front"
+
+    def __post_init__(self) -> None:
+        _check("sheet", self.sheet, 1)
+
+
+@dataclass(frozen=True)
+class SimulatorOptions:
+    seed: int = 0
+    pages_per_minute: float = 0
+    """Images, so a duplex sheet counts twice. 0 is as fast as they can be made."""
+    stack: int = 10
+    """How many drawn sheets the feeder holds."""
+    kinds: tuple[Literal[Kind, "separator"], ...] = KINDS
+    """What is drawn, in this order, over and over."""
+    resolutions: tuple[int, ...] = (75, 100, 150, 200, 300, 400, 600, 1200)
+    blur: tuple[Blur, ...] = ()
+    faults: tuple[PlannedFault, ...] = ()
+    hang_seconds: float = 3.0
+    """How long a `hang` lasts unless it is cancelled."""
+
+    def __post_init__(self) -> None:
+        _check("pages_per_minute", self.pages_per_minute, 0)
+        _check("stack", self.stack, 1)
+        _check("hang_seconds", self.hang_seconds, 0, 3600)
+        if not self.kinds or not self.resolutions:
+            raise ValueError("`kinds` and `resolutions` must not be empty")
+        for dpi in self.resolutions:
+            _check("resolutions", dpi, 50, 1200)
+
+
+def _check(key: str, value: float, least: float, most: float | None = None) -> None:
+    if not value >= least or (most is not None and value > most):
+        allowed = f"at least {least}" if most is None else f"from {least} to {most}"
+        raise ValueError(f"`{key}` must be {allowed}, not {value}")

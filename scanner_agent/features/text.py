@@ -68,8 +68,8 @@ class _Reader:
             # Not multiprocessing, whose daemonic workers may have no children.
             self.process = subprocess.Popen(
                 [sys.executable, "-P", ocr_child.__file__, tessdata, languages, str(os.getpid())],
-                stdin=theirs,
-                stdout=theirs,
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
                 stderr=subprocess.DEVNULL,
                 env=os.environ | {"OMP_THREAD_LIMIT": "1"},
                 start_new_session=True,  # a Ctrl-C is for the parent, which may want to finish the page

@@ -1,0 +1,64 @@
+"""What the cascade asks of a confidence-rated classifier."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scanner_models.judge import Arrays, Value
+from scanner_models.solver import Floats
+
+Ints = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Some pages as a stage sees them: its vectors side by side, and their text, empty if it has none."""
+
+    numbers: Floats
+    texts: list[str]
+
+    @classmethod
+    def of(cls, pages: Sequence[Sequence[Value]]) -> "Inputs":
+        numbers = [np.concatenate([v for v in values if not isinstance(v, str)]) for values in pages]
+        texts = ["\n".join(v for v in values if isinstance(v, str)) for values in pages]
+        return cls(np.array(numbers, np.float64), texts)
+
+    def take(self, rows: Ints) -> "Inputs":
+        return Inputs(self.numbers[rows], [self.texts[row] for row in rows])
+
+
+class Classifier(Protocol):
+    """Its top score's lead over the next is its confidence. The scale is its own."""
+
+    def fit(self, inputs: Inputs, classes: Ints) -> None:
+        """Learn afresh. There are at least two classes, numbered from 0 with no gap."""
+
+    def fit_held_out(self, inputs: Inputs, classes: Ints) -> Floats:
+        """Fit, and give each example the scores that it gets when its label is not learnt."""
+
+    def scores(self, inputs: Inputs) -> Floats:
+        """A row a page, and a column a class."""
+
+    def to_arrays(self) -> Arrays: ...
+
+    def load(self, arrays: Arrays) -> None: ...
+
+
+def cross_validate(make: Callable[[], Classifier], inputs: Inputs, classes: Ints, folds: int) -> Floats:
+    """Held-out scores from stratified folds. A class that a fold lacks gets the lowest score there."""
+    fold_of = np.argsort(np.argsort(classes, kind="stable")) % folds
+    scores = np.zeros((len(classes), classes.max() + 1))
+    for fold in np.unique(fold_of):
+        taught, held = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+        present, renumbered = np.unique(classes[taught], return_inverse=True)
+        found = np.zeros((len(held), 1))
+        if len(present) > 1:
+            classifier = make()
+            classifier.fit(inputs.take(taught), renumbered)
+            found = classifier.scores(inputs.take(held))
+        scores[held] = found.min(axis=1, keepdims=True) - 1e-6
+        scores[np.ix_(held, present)] = found
+    return scores

@@ -1,0 +1,230 @@
+"""The cascade as a Judge."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from scanner_models.cascade import examples as kept_examples
+from scanner_models.cascade.classifier import Classifier
+from scanner_models.cascade.examples import Kept, read_group, read_groups, thinned
+from scanner_models.cascade.plan import Plan
+from scanner_models.cascade.stage import Stage
+from scanner_models.cascade.tuning import HeldOut, ThresholdGrid
+from scanner_models.judge import Arrays, Evidence, Example, Policy, Suggestion, Unavailable, Value, Verdict
+from scanner_models.learner import nest, unnest
+from scanner_models.single import SingleJudge
+
+FEW = 5
+"""A class with no more examples than this is young."""
+GROWTH = 0.1
+LONGEST_WAIT = 100
+"""The stages are fitted again when the examples have grown by GROWTH, or by this many."""
+FEWEST_TO_STOP = 50
+
+
+class CascadeJudge:
+    """Asks for one feature group after another, until a stage is sure enough.
+
+    `costs` names the groups in order, with their relative times; the first is a vector. mOC-iSVM judges
+    novelty on the group `guard`, so no page stops before that one.
+    """
+
+    def __init__(
+        self,
+        costs: Mapping[str, float],
+        classifier: Callable[[], Classifier],
+        guard: str,
+        learner: str = "default",
+    ) -> None:
+        self._groups, self._costs = tuple(costs), np.array(list(costs.values()), np.float64)
+        self._classifier = classifier
+        self._guard, self._guard_stage = SingleJudge(guard, learner), self._groups.index(guard)
+        self._examples: list[Kept] = []
+        self._fitted = 0
+        """How many of the examples the stages have learnt. The later ones wait for the next fit."""
+        self._stages: list[Stage] = []
+        self._guesses = np.empty((0, 0), np.int64)
+        self._margins = np.empty((0, 0))
+        """With `_guesses`, what each stage says of each example without its label. NaN where it cannot."""
+        self._derive()
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        return self._groups
+
+    def learn(self, steps: Sequence[Sequence[Example]]) -> None:
+        read = [[self._keep(example) for example in step] for step in steps]
+        read = [[example for example in step if example.values] for step in read]
+        self._check_widths([example.values for step in read for example in step])
+        self._guard.learn([self._for_guard(step) for step in read])
+        refit = False
+        for step in filter(None, read):
+            # A step may be sorted by class, and the review trusts the latest examples most.
+            self._examples += [step[index] for index in np.random.default_rng(0).permutation(len(step))]
+            if self._fit_is_due(step):
+                self._examples = thinned(self._examples)
+                self._fitted, refit = len(self._examples), True
+        if refit:  # A fit owes nothing to the one before, so only the last that fell due is made.
+            self._fit(self._examples[: self._fitted])
+        self._try_waiting()
+        self._derive()
+
+    def judge(self, evidence: Evidence, policy: Policy) -> Verdict:
+        if not self._stages:
+            return Verdict(None, 0.0, accepted=False, novel=False, stage=self._groups[0], doubt="untrained")
+        plan = self._plan(len(self._stages), 0.0 if policy.all_stages else policy.max_loss)
+        values = [read_group(evidence, self._groups[0])]
+        while True:
+            index = len(values) - 1
+            self._check_widths([values])
+            stage = self._stages[index]
+            scores = stage.scores(values)
+            (best,), (margin,) = stage.decide(scores)
+            sure = margin >= plan.thresholds[index] and best not in self._wary[index]
+            if sure or len(values) == len(self._stages):
+                break
+            if (following := self._next_value(evidence, index + 1, best)) is None:
+                # The plan knows this stage only by the pages that it was sure of.
+                plan = self._plan(len(values), 0.0)
+                break
+            values.append(following)
+
+        raw = plan.raw(index, margin)
+        objection = self._objection(values, policy)
+        doubt = objection or plan.review.doubt(raw, policy.max_error)
+        return Verdict(
+            best=int(best),
+            confidence=plan.review.confidence(raw),
+            accepted=doubt is None,
+            novel=doubt == "novel",
+            stage=self._groups[index],
+            scores=dict(zip(stage.labels.tolist(), scores[0].tolist(), strict=True)),
+            doubt=doubt,
+        )
+
+    def similar(self, evidence: Evidence, others: Sequence[Evidence]) -> list[bool]:
+        return self._guard.similar(evidence, others)
+
+    def suggest(self, examples: Sequence[Example], rejected: Mapping[int, Evidence]) -> list[Suggestion]:
+        return self._guard.suggest(examples, rejected)
+
+    def to_arrays(self) -> Arrays:
+        arrays = {"fitted": np.array(self._fitted), "guesses": self._guesses, "margins": self._margins}
+        arrays |= nest("guard", self._guard.to_arrays())
+        arrays |= nest("examples", kept_examples.to_arrays(self._examples))
+        for index, stage in enumerate(self._stages):
+            arrays |= nest(f"stage{index}", stage.to_arrays())
+        return arrays
+
+    def load(self, arrays: Arrays) -> None:
+        self._guard.load(unnest("guard", arrays))
+        self._examples = kept_examples.from_arrays(unnest("examples", arrays))
+        self._fitted, self._guesses, self._margins = (
+            int(arrays["fitted"]),
+            arrays["guesses"],
+            arrays["margins"],
+        )
+        self._stages = [Stage(self._classifier()) for _ in range(self._margins.shape[1])]
+        for index, stage in enumerate(self._stages):
+            stage.load(unnest(f"stage{index}", arrays))
+        self._derive()
+
+    def _keep(self, example: Example) -> Kept:
+        values = read_groups(example.evidence, self._groups)
+        return Kept(example.id, example.label, example.chance, example.failed_audit, values)
+
+    def _check_widths(self, pages: Sequence[Sequence[Value]]) -> None:
+        widths = dict(self._widths)
+        for values in pages:
+            for group, value in zip(self._groups, values, strict=False):
+                if not isinstance(value, str) and widths.setdefault(group, len(value)) != len(value):
+                    raise ValueError(f"the {group} group has {widths[group]} features, not {len(value)}")
+
+    def _named(self, values: Sequence[Value]) -> dict[str, Value]:
+        return dict(zip(self._groups, values, strict=False))
+
+    def _for_guard(self, step: Sequence[Kept]) -> list[Example]:
+        reached = (example for example in step if len(example.values) > self._guard_stage)
+        return [Example(example.id, example.label, self._named(example.values)) for example in reached]
+
+    def _fit_is_due(self, step: Sequence[Kept]) -> bool:
+        if len(self._examples) - self._fitted >= min(GROWTH * self._fitted, LONGEST_WAIT):
+            return True
+        sizes = Counter(example.label for example in self._examples[: self._fitted])
+        return any(example.failed_audit or sizes[example.label] < FEW for example in step)
+
+    def _fit(self, examples: Sequence[Kept]) -> None:
+        """A stage that most examples cannot reach would know less than the one before, and is left out."""
+        depths = np.array([len(example.values) for example in examples])
+        count = int(np.sort(depths)[len(depths) // 2])
+        self._stages = [Stage(self._classifier()) for _ in range(count)]
+        self._guesses = np.zeros((len(examples), count), np.int64)
+        self._margins = np.full((len(examples), count), np.nan)
+        for index, stage in enumerate(self._stages):
+            rows = np.flatnonzero(depths > index).tolist()
+            pages = [examples[row].values[: index + 1] for row in rows]
+            scores = stage.fit(pages, [examples[row].label for row in rows])
+            self._guesses[rows, index], self._margins[rows, index] = stage.decide(scores)
+
+    def _try_waiting(self) -> None:
+        """An example that the stages have not learnt yet is held out by nature."""
+        for example in self._examples[len(self._margins) :]:
+            guesses, margins = np.zeros(len(self._stages), np.int64), np.full(len(self._stages), np.nan)
+            for index, stage in enumerate(self._stages[: len(example.values)]):
+                (guesses[index],), (margins[index],) = stage.decide(stage.scores(example.values[: index + 1]))
+            self._guesses = np.vstack([self._guesses, guesses])
+            self._margins = np.vstack([self._margins, margins])
+
+    def _derive(self) -> None:
+        """Work out what follows from the learnt state."""
+        self._plans: dict[tuple[int, float], Plan] = {}
+        self._labels = np.array([example.label for example in self._examples], np.int64)
+        fullest = max((example.values for example in self._examples), key=len, default=())
+        self._widths = {name: len(v) for name, v in self._named(fullest).items() if not isinstance(v, str)}
+        # A young class may differ from an old one only in a later group, and is too small to move a
+        # threshold. So no page stops early as a young class, or as one that its examples are taken for.
+        labels, sizes = np.unique(self._labels, return_counts=True)
+        young = np.isin(self._labels, labels[sizes <= FEW])
+        self._wary = [
+            {*self._labels[young].tolist(), *guesses[young & np.isfinite(margins)].tolist()}
+            for guesses, margins in zip(self._guesses.T, self._margins.T, strict=True)
+        ]
+
+    def held_out(self, reach: int) -> HeldOut:
+        """What the first `reach` stages say of the examples without their labels."""
+        guesses, margins = self._guesses[:, :reach], self._margins[:, :reach]
+        may_stop = np.isfinite(margins) & (np.arange(reach) >= self._guard_stage)
+        for index in range(reach):
+            may_stop[:, index] &= ~np.isin(guesses[:, index], list(self._wary[index]))
+        right = np.isfinite(margins) & (guesses == self._labels[:, None])
+        return HeldOut(margins, right, may_stop, np.array([1 / example.chance for example in self._examples]))
+
+    def _plan(self, reach: int, max_loss: float) -> Plan:
+        if plan := self._plans.get((reach, max_loss)):
+            return plan
+        held, thresholds = self.held_out(reach), np.full(reach, np.inf)
+        # With fewer examples than 1 / max_loss, a loss of that size would not show.
+        if len(self._examples) >= FEWEST_TO_STOP and len(self._examples) * max_loss >= 1:
+            thresholds = ThresholdGrid(held, self._costs[:reach]).for_loss(max_loss)
+        plan = Plan(held, self._examples, thresholds)
+        self._plans = self._plans | {
+            (reach, max_loss): plan
+        }  # not in place: another thread may be copying it
+        return plan
+
+    def _next_value(self, evidence: Evidence, index: int, best: int) -> Value | None:
+        """None if the page lacks that stage's group, or if all the examples of its likely class did."""
+        if best not in self._stages[index].labels:
+            return None
+        try:
+            return read_group(evidence, self._groups[index])
+        except Unavailable:
+            return None
+
+    def _objection(self, values: Sequence[Value], policy: Policy) -> str | None:
+        """Why the novelty check forbids accepting the page, if it does."""
+        if len(values) <= self._guard_stage:
+            return "unsure"
+        doubt = self._guard.judge(self._named(values), policy).doubt
+        return doubt if doubt in ("novel", "unfamiliar", "untrained") else None

@@ -1,0 +1,50 @@
+"""The judge of content that a list of stages and a classifier's name stand for, and the presets' choices."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from scanner_models.cascade import CascadeJudge
+from scanner_models.cascade.boosted import Boosted
+from scanner_models.cascade.classifier import Classifier
+from scanner_models.cascade.one_class import OneClass
+from scanner_models.cascade.ridge import Ridge
+from scanner_models.judge import Judge
+from scanner_models.single import SingleJudge
+
+COSTS = {"thumbnail": 2.0, "content": 20.0, "layout": 20.0, "detectors": 0.1, "text": 750.0}
+"""Rough milliseconds a page, given the groups before. They are fixed, so that the same examples always give
+the same thresholds."""
+STAGES = tuple(COSTS)
+CLASSIFIERS = ("moc-isvm", "adaboost", "ridge")
+
+
+@dataclass(frozen=True)
+class JudgeChoice:
+    stages: tuple[str, ...]
+    classifier: str
+
+
+LIBRARY = JudgeChoice(("content",), "moc-isvm")
+MAILROOM = JudgeChoice(("thumbnail", "content", "layout", "text"), "ridge")
+
+
+def make_judge(stages: Sequence[str], classifier: str, learner: str = "default") -> Judge:
+    """Stages run in the order of STAGES, however they are listed. Raises ValueError on a wrong name."""
+    for stage in stages:
+        if stage not in STAGES:
+            raise ValueError(f"there is no stage {stage!r}; choose from {', '.join(STAGES)}")
+    if classifier not in CLASSIFIERS:
+        raise ValueError(f"there is no classifier {classifier!r}; choose from {', '.join(CLASSIFIERS)}")
+    costs = {stage: cost for stage, cost in COSTS.items() if stage in stages}
+    guard = next((stage for stage in ("content", "layout", "thumbnail", "detectors") if stage in costs), None)
+    if guard is None:
+        raise ValueError("the stages must include one besides text, such as content, to judge novelty by")
+    if len(costs) == 1 and classifier == "moc-isvm":
+        return SingleJudge(guard, learner)
+    makers: dict[str, Callable[[], Classifier]] = {
+        "moc-isvm": partial(OneClass, learner),
+        "adaboost": Boosted,
+        "ridge": Ridge,
+    }
+    return CascadeJudge(costs, makers[classifier], guard, learner)

@@ -39,9 +39,9 @@ class Option:
 
     @property
     def settable(self) -> bool:
-        """python-sane cannot press a button, and would fill most of an array with stray memory."""
-        single = self.kind == STRING or (self.kind < STRING and self.size == WORD_BYTES)
-        return single and bool(self.capabilities & SOFT_SELECT)
+        """An inactive option may become so. python-sane would fill an array with stray memory."""
+        single = self.kind == STRING or self.size == WORD_BYTES
+        return single and (bool(self.capabilities & SOFT_SELECT) or not self.active)
 
     def accepts(self, value: Value) -> bool:
         if self.kind == BOOL or isinstance(value, bool):
@@ -120,7 +120,7 @@ class Controls:
         return option.accepts(value) and self._overrides.get(name, value) == value
 
     def choices(self, name: str) -> list[Any]:
-        """The values that an option can be given, with a range spelt out. An override leaves only one."""
+        """The values on offer, with a range spelt out: one under an override, none for a free number."""
         option = self.find(name)
         if not option:
             return []
@@ -131,7 +131,7 @@ class Controls:
         if option.settable and option.span:
             least, greatest, step = option.span
             return list(range(math.ceil(least), math.floor(greatest) + 1, max(round(step), 1)))
-        return [self.get(name)]
+        return [] if option.settable and option.kind != STRING else [self.get(name)]
 
     def get(self, name: str) -> Any:
         """The option's value, or None if it is absent or inactive."""

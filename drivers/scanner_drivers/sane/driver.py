@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterator
 from ..scanner import Device, Fault, Frame, Run, Side, Source
 from . import quirks
 from .controls import Controls
-from .finder import Finder, Listing, listings, names
+from .finder import Finder, Listing, listings
 from .frames import Shape, read_frame
 from .link import Link
 from .mapping import Mapper
@@ -116,18 +116,15 @@ class SaneScanner:
             except SaneError as error:
                 if error.kind in ("busy", "denied") or device in listed:
                     raise
-                found = f"SANE finds: {names(listed)}." if listed else "Check its cable and power."
-                raise Fault("missing", f"The scanner sane:{device.name} was not found. {found}") from error
+                raise self._finder.not_found(listed) from error
             on_failure.pop_all()
         self._device = device
         return link, device
 
     def _unplugged(self, cancelled: threading.Event) -> bool:
         """To a back end, a pulled cable is just an I/O error."""
-        if not self._device:
-            return False
         with contextlib.suppress(Fault), Link(self._options, cancelled) as link:
-            return self._finder.has_lost(self._device, listings(link))
+            return self._finder.has_lost(listings(link))
         return False
 
 

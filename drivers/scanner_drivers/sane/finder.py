@@ -29,47 +29,58 @@ class Finder:
     def __init__(self, name: str) -> None:
         self._name = name
         self._known: Listing | None = None
-        self._others: set[str] = set()
+        self._twins: list[Listing] = []
 
     def choose(self, listed: list[Listing]) -> Listing:
         """The device to open. An unlisted one is tried by name, as SANE opens more than it lists."""
         matches = self._matches(listed)
         if len(matches) > 1:
-            raise Fault("missing", f"Several scanners could be meant. Name one of these: {names(matches)}.")
+            raise _ambiguous(matches)
         if matches:
-            self._known = matches[0]
-            self._others = {device.name for device in listed if device != self._known}
-            return self._known
-        if not self._name:
-            raise Fault("missing", "No scanner was found. Check its cable and power.")
+            known = self._known = matches[0]
+            self._twins = [device for device in listed if device != known and _alike(device, known)]
+            return known
+        if self._known or not self._name:
+            raise self.not_found(listed)
         return Listing(self._name)
 
-    def has_lost(self, device: Listing, listed: list[Listing]) -> bool:
-        """Whether a device that used to be listed no longer is."""
-        return device == self._known and device not in listed
+    def not_found(self, listed: list[Listing]) -> Fault:
+        lack = f"The scanner sane:{self._name} was not found" if self._name else "No scanner was found"
+        others = f" SANE finds: {_names(listed)}." if listed else ""
+        return Fault("missing", f"{lack}. Check its cable and power.{others}")
+
+    def has_lost(self, listed: list[Listing]) -> bool:
+        """Whether the device used to be listed, and no longer is."""
+        return self._known is not None and self._known not in listed
 
     def _matches(self, listed: list[Listing]) -> list[Listing]:
         if not self._name:
             return listed
         if ":" not in self._name:  # a back end's name alone means its first device
             return [device for device in listed if device.name.startswith(f"{self._name}:")][:1]
-        known = self._known
-        name = known.name if known else self._name
-        if known:
-            # A twin that stood beside our scanner must not be taken for it while it is unplugged.
-            listed = [
-                device
-                for device in listed
-                if (device.vendor, device.model) == (known.vendor, known.model)
-                and device.name not in self._others
-            ]
-        exact = [device for device in listed if device.name == name]
-        return exact[:1] or [device for device in listed if _stem(device.name) == _stem(name)]
+        if not self._known:
+            exact = [device for device in listed if device.name == self._name]
+            return exact[:1] or [device for device in listed if _stem(device.name) == _stem(self._name)]
+        if self._known in listed:
+            return [self._known]
+        # A twin must not be taken for our scanner, and if it has moved too, nothing tells them apart.
+        moved = [device for device in listed if _alike(device, self._known) and device not in self._twins]
+        if moved and any(twin not in listed for twin in self._twins):
+            raise _ambiguous(moved)
+        return moved
 
 
 def _stem(name: str) -> str:
     return REPLUGGED.sub("*", name)
 
 
-def names(devices: list[Listing]) -> str:
+def _alike(one: Listing, other: Listing) -> bool:
+    return (_stem(one.name), one.vendor, one.model) == (_stem(other.name), other.vendor, other.model)
+
+
+def _ambiguous(devices: list[Listing]) -> Fault:
+    return Fault("missing", f"It is not clear which scanner is meant. Name one of these: {_names(devices)}.")
+
+
+def _names(devices: list[Listing]) -> str:
     return ", ".join(f"sane:{device.name} ({device.vendor} {device.model})" for device in devices)

@@ -78,6 +78,8 @@ class Link:
 
     def close(self) -> None:
         """Hang up, which makes the child stop the scan and close the device. Kill it if it lingers."""
+        with contextlib.suppress(OSError):  # already closed
+            self._channel.shutdown(socket.SHUT_RDWR)
         self._channel.close()
         try:
             with contextlib.suppress(subprocess.TimeoutExpired):

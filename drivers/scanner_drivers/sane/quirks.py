@@ -46,7 +46,7 @@ DOUBLE_FEED_SENSORS = ("double-feed",)  # a sensor where it is read-only, as in 
 COVER_SENSORS = ("cover-open",)
 PAPER_SENSORS = ("page-loaded", "adf-loaded")
 
-REPLUGGED = re.compile(r"libusb:\d+:\d+|bus\d+;dev\d+")
+REPLUGGED = re.compile(r"libusb:\d+:\d+|bus\d+;dev\d+|(?<=^airscan:[ew])\d+")
 """The part of a device's name that changes when it is plugged in again."""
 
 

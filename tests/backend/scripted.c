@@ -17,6 +17,7 @@
 #include "table.h"
 
 #define PAGE_DPI 300
+#define FRAME_JPEG 11 /* outside the standard, but some back ends send it */
 
 static int lock = -1;
 static volatile int in_job; /* from the first sane_start to sane_cancel */
@@ -212,7 +213,8 @@ SANE_Status sane_scripted_get_devices(const SANE_Device ***result, SANE_Bool loc
     for (int i = 0, count = 0, made = list[0] != NULL; i < 2 && !made; i++) {
         if (addresses[i] <= 0) continue;
         sprintf(names[i], "libusb:001:%03d", addresses[i]);
-        devices[i] = (SANE_Device){names[i], "Scripted", "Stack", "virtual device"};
+        const char *type = load("sheetfed") ? "sheetfed scanner" : "virtual device";
+        devices[i] = (SANE_Device){names[i], "Scripted", "Stack", type};
         list[count++] = &devices[i];
     }
     *result = list;
@@ -273,6 +275,8 @@ SANE_Status sane_scripted_control_option(SANE_Handle handle, SANE_Int index, SAN
 SANE_Status sane_scripted_get_parameters(SANE_Handle handle, SANE_Parameters *shape) {
     if (!in_job) shape_frame();
     *shape = frame.shape;
+    if (holds("jpeg")) shape->format = FRAME_JPEG;
+    if (holds("overrun")) shape->lines /= 2;
     return SANE_STATUS_GOOD;
 }
 

@@ -58,6 +58,7 @@ class ScriptedScanner:
         (self.folder / "libsane-scripted.so.1").write_bytes(_library())
         self._write("dll.conf", "scripted\n")
         self._write("table", table.text())
+        self._write("sheetfed", int(table.sheetfed))
         self._write("speed", speed or 0)
         self._write("usb", 4)
         self._write("log", "")
@@ -114,10 +115,10 @@ class ScriptedScanner:
         """Come back under a new USB name."""
         self._write("usb", abs(self._read("usb")) + 1)
 
-    def add_twin(self):
+    def add_twin(self, address=99):
         """List a second device of the same model, and return its name."""
-        self._write("twin", 99)
-        return "scripted:libusb:001:099"
+        self._write("twin", address)
+        return f"scripted:libusb:001:{address:03}"
 
     @property
     def log(self):

@@ -35,18 +35,21 @@ class Table:
     options: list[Option]
     facts: dict[str, dict[str, list]] = field(default_factory=dict)
     """The option values at which the device is a `feeder` or `duplex`, and scans `gray`, `lineart` or
-    `deep` (16 bits). Otherwise it is a flatbed that scans in colour."""
+    `deep` (16 bits). Otherwise it is a flatbed that scans in colour. With `jpeg` it announces JPEG frames,
+    and with `overrun` only half of its lines."""
+    sheetfed: bool = False
+    """Whether SANE lists it as a sheetfed scanner."""
 
     def plus(self, *options, **facts):
         """A copy with these options and facts added or replaced."""
         merged = {option.name: option for option in (*self.options, *options)}
-        return Table(list(merged.values()), self.facts | facts)
+        return replace(self, options=list(merged.values()), facts=self.facts | facts)
 
     def changed(self, name, **changes):
         return self.plus(replace(next(option for option in self.options if option.name == name), **changes))
 
     def without(self, *names):
-        return Table([option for option in self.options if option.name not in names], self.facts)
+        return replace(self, options=[option for option in self.options if option.name not in names])
 
     def text(self):
         woken = {option.name: option.active for option in self.options if isinstance(option.active, dict)}

@@ -57,7 +57,7 @@ def _from_csv(source: Path) -> list[LabelledFile]:
     if source.stat().st_size > _MAX_CSV_BYTES:
         raise LabelError(f"{source} is over {_MAX_CSV_BYTES >> 20} MB, too large for a CSV of labels.")
     try:
-        text = source.read_text(encoding="utf-8-sig")
+        text = source.read_text(encoding="utf-8-sig").replace("\0", "")
     except UnicodeDecodeError as error:
         raise LabelError(f"{source} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
     entries = list(_entries(source, text))
@@ -70,7 +70,8 @@ def _from_csv(source: Path) -> list[LabelledFile]:
 def _entries(source: Path, text: str) -> Iterator[tuple[str, str]]:
     start, separator, header = _header(source, text)
     file_column, label_column = (header.index(column) for column in _COLUMNS)
-    rows = csv.reader(text.split("\n")[start:], delimiter=separator, skipinitialspace=True, strict=True)
+    lines = io.StringIO(text).readlines()[start:]
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = start + 1
     try:
         for row in rows:
@@ -83,7 +84,7 @@ def _entries(source: Path, text: str) -> Iterator[tuple[str, str]]:
                 raise LabelError(f"{where} has more cells than the header. Quote what holds a {separator!r}.")
             if not label:
                 raise LabelError(f"{where}: {name} has no label.")
-            if not name or "\0" in name:
+            if not name:
                 raise LabelError(f"{where}: the label {label} has no file.")
             yield name, label
     except csv.Error as error:

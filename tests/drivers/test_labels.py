@@ -31,8 +31,9 @@ def test_a_folder_is_shuffled_the_same_way_each_time(tmp_path):
     "text",
     [
         "file,label\nz.tif,print\nboîte 1/été.tif,old map\n",
+        "file,label\nz.tif\0,print\0\nboîte 1/été.tif,old map",
         "\ufeffFile;LABEL\r\nz.tif;print\r\n;\r\n\r\nboîte 1\\été.tif;old map\r\n;\r\n",
-        'sep=;\nSpring "batch, 2;;\n\nlabel;note;file\nprint;"a;\nb";z.tif\nold map;;.\\boîte 1\\été.tif',
+        'sep=;\nSpring "batch, 2;;\n\nlabel;note;file\nprint;"a;\nb";z.tif\n"old\nmap";;.\\boîte 1\\été.tif',
         "\tfile \t label\r\tz.tif \tprint\r\tfile\tlabel\r\tBOÎTE 1/Été.TIF\t old\xa0 map\r",
         'file, label\n"z.tif", "print"\n"boîte 1/été.tif", "old map",,\n',
         "file,label\nC:\\Users\\me\\z.tif,print\nC:\\Users\\me\\boîte 1\\été.tif,old map\n",

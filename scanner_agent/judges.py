@@ -47,4 +47,6 @@ def make_judge(stages: Sequence[str], classifier: str, learner: str = "default")
         "adaboost": Boosted,
         "ridge": Ridge,
     }
-    return CascadeJudge(costs, makers[classifier], guard, learner)
+    # Only ridge gets its held-out predictions without further fits, so only it can afford to fit often.
+    growth = 0.04 if classifier == "ridge" else 0.15
+    return CascadeJudge(costs, makers[classifier], guard, learner, growth)

@@ -1,58 +1,84 @@
-"""Texts as sparse bags of their most frequent terms."""
+"""Texts as sparse bags of their most frequent terms. A term is known by its hash, which arrays can hold."""
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from scanner_models.judge import Arrays
 from scanner_models.solver import Floats
 
 MOST_WORDS = 10_000
-_WORD = re.compile(r"\w{1,24}:?|[^\w\s]")
+Bag = NDArray[np.uint32]
+
+_WORD = re.compile(r"\w+:?|[^\w\s]")
+_DIGIT = re.compile(r"\d")
 
 
-def words(text: str) -> list[str]:
-    """A text's words and signs. All digits are alike, and a colon stays on its word, as in a heading."""
-    return _WORD.findall(re.sub(r"\d", "0", unicodedata.normalize("NFKC", text).casefold()))
+def _plain(text: str) -> str:
+    """One invoice's number tells nothing of the next but its shape, so all digits are alike."""
+    return _DIGIT.sub("0", unicodedata.normalize("NFKC", text).casefold())
+
+
+def _hashed(terms: Iterable[str]) -> Bag:
+    return np.array([zlib.crc32(term.encode(errors="replace")) for term in terms], np.uint32)
+
+
+def words(text: str) -> Bag:
+    """A text's words and signs. A colon stays on its word, since "to:" is a heading and "to" is not."""
+    return _hashed(_WORD.findall(_plain(text)))
+
+
+def line_starts(text: str) -> Bag:
+    """The first 2 to 5 characters of the lines, where headings, greetings and labels stand."""
+    return _hashed({line[:length] for line in _plain(text).splitlines() for length in range(2, 6)})
+
+
+def fragments(text: str) -> Bag:
+    """Every 3 to 5 characters of each word between its spaces. Most of them outlive a misread letter."""
+    spaced = f" {' '.join(_plain(text).split())} "
+    characters = np.frombuffer(spaced.encode("utf-32-le", errors="replace"), np.uint32)
+    hashes, inside, found = characters, np.ones(len(characters), bool), []
+    for length in range(2, 6):
+        hashes, inside = hashes[:-1] * np.uint32(16_777_619) + characters[length - 1 :], inside[:-1]
+        if length >= 3:
+            inside = inside & (characters[length - 2 : -1] != ord(" "))
+            found.append(hashes[inside])
+    return np.concatenate(found)
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    terms: NDArray[np.str_]
+    terms: Bag
+    """In rising order."""
     rarity: Floats
     """Each term's inverse document frequency."""
 
     @classmethod
-    def learn(cls, bags: Sequence[Sequence[str]], most: int = MOST_WORDS) -> "Vocabulary":
+    def learn(cls, bags: Sequence[Bag], most: int = MOST_WORDS) -> "Vocabulary":
         """Keep the terms that are on most pages. One that is on a single page is mostly a misreading."""
-        pages = Counter(chain.from_iterable(map(dict.fromkeys, bags)))
-        kept = [term for term, count in pages.most_common(most) if count > 1]
-        counts = np.array([pages[term] for term in kept])
-        return cls(np.array(kept, np.str_), 1 + np.log((1 + len(bags)) / (1 + counts)))
+        terms, pages = np.unique(np.concatenate([_counted(bag)[0] for bag in bags]), return_counts=True)
+        kept = np.sort(np.argsort(-pages, kind="stable")[: min(most, np.count_nonzero(pages > 1))])
+        return cls(terms[kept], 1 + np.log((1 + len(bags)) / (1 + pages[kept])))
 
-    @cached_property
-    def _columns(self) -> dict[str, int]:
-        return {term: column for column, term in enumerate(self.terms.tolist())}
-
-    def weigh(self, bags: Sequence[Sequence[str]]) -> sparse.csr_array:
+    def weigh(self, bags: Sequence[Bag]) -> sparse.csr_array:
         """Tf-idf rows of unit length, positive where a page has a term."""
-        known = self._columns
-        rows = [[known[term] for term in bag if term in known] for bag in bags]
-        columns = np.fromiter(chain.from_iterable(rows), np.int32)
-        starts = np.cumsum([0, *map(len, rows)])
-        matrix = sparse.csr_array((np.ones(len(columns)), columns, starts), (len(rows), len(known)))
-        matrix.sum_duplicates()
-        matrix.data = (1 + np.log(matrix.data)) * self.rarity[matrix.indices]
-        matrix.data /= np.repeat(np.sqrt(matrix.power(2).sum(axis=1)), np.diff(matrix.indptr))
-        return matrix
+        columns, weights = zip(*map(self._row, bags), strict=True)
+        starts = np.cumsum([0, *map(len, columns)])
+        cells = (np.concatenate(weights), np.concatenate(columns), starts)
+        return sparse.csr_array(cells, (len(bags), len(self.terms)))
 
-    def to_arrays(self) -> Arrays:
-        return {"terms": self.terms, "rarity": self.rarity}
+    def _row(self, bag: Bag) -> tuple[NDArray[np.intp], Floats]:
+        terms, counts = _counted(bag)
+        columns = np.searchsorted(self.terms, terms)
+        known = np.searchsorted(self.terms, terms, side="right") > columns
+        weights = (1 + np.log(counts[known])) * self.rarity[columns[known]]
+        return columns[known], weights / np.linalg.norm(weights)
+
+
+def _counted(bag: Bag) -> tuple[Bag, NDArray[np.intp]]:
+    return np.unique(bag, return_counts=True)

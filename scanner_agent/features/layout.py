@@ -6,14 +6,17 @@ Counts are given as logarithms and areas as square roots, so that no one page dw
 from collections.abc import Iterator
 from functools import cache
 
+import cv2
 import numpy as np
+from cv2.typing import MatLike
 from numpy.typing import NDArray
 
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.features.zones import HEIGHT, LEFT, PIXELS, TOP, WIDTH, Boxes, find_zones
+from scanner_agent.features.zones import HEIGHT, LEFT, PIXELS, TOP, WIDTH, Boxes, find_zones, runs
 
-VERSION = 1
+VERSION = 2
 BANDS = 5
+RUN_LENGTHS = (1, 2, 3, 4, 6, 9, 17, 33, 65, 129, 257)
 Measures = Iterator[tuple[str, float]]
 
 
@@ -61,6 +64,23 @@ def _arrangement(lines: Boxes, height: int, width: int) -> Measures:
     yield from _quantiles("full line gap", np.log1p(np.diff(np.sort(full[:, TOP]))), (50,))
 
 
+def _spread(kind: str, boxes: Boxes, height: int, width: int) -> Measures:
+    """The share of the zones' area in each cell of a coarse grid."""
+    middles = boxes[:, [TOP, LEFT]] + boxes[:, [HEIGHT, WIDTH]] / 2
+    cells = np.histogramdd(middles, (6, 3), [(0, height), (0, width)], weights=boxes[:, PIXELS])[0]
+    for cell, share in enumerate(cells.ravel() / max(cells.sum(), 1)):
+        yield f"{kind} share in cell {cell}", np.sqrt(share)
+
+
+def _run_lengths(name: str, ink: MatLike) -> Measures:
+    """How long the strokes and the gaps are along the rows: the sizes of type, spacing and margins."""
+    lengths = [ends - starts for _, starts, ends in map(runs, (ink, cv2.bitwise_not(ink)))]
+    for kind, found in zip(("ink", "gap"), lengths, strict=True):
+        counts = np.bincount(np.digitize(found, RUN_LENGTHS) - 1, minlength=len(RUN_LENGTHS))
+        for least, share in zip(RUN_LENGTHS, counts / sum(map(len, lengths)), strict=True):
+            yield f"{name} {kind} from {least}", np.sqrt(share)
+
+
 def _measure(gray: NDArray[np.uint8]) -> Measures:
     zones = find_zones(gray)
     height, width = gray.shape
@@ -71,6 +91,12 @@ def _measure(gray: NDArray[np.uint8]) -> Measures:
     yield "handwritten share", handwritten / max(printed + handwritten, 1)
     yield "crossings count", np.log1p(zones.crossings)
     yield "specks count", np.log1p(zones.specks)
+    yield from _spread("printed", zones.printed, height, width)
+    yield from _spread("handwritten", zones.handwritten, height, width)
+    for third in range(3):
+        band = zones.ink[third * height // 3 :][: max(1, height // 3)]
+        yield from _run_lengths(f"third {third} across", band)
+        yield from _run_lengths(f"third {third} down", cv2.transpose(band))
 
 
 @cache

@@ -21,6 +21,7 @@ SHARP_BASELINE = 0.68
 
 @dataclass(frozen=True)
 class Zones:
+    ink: MatLike
     across: Boxes
     """Horizontal rules."""
     down: Boxes
@@ -38,15 +39,20 @@ def _block(width: int, height: int) -> NDArray[np.uint8]:
     return np.ones((height, width), np.uint8)
 
 
+def runs(mask: MatLike) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
+    """The row, the start and the end of each unbroken stretch of a mask, in reading order."""
+    framed = cv2.copyMakeBorder(mask, 0, 0, 1, 1, cv2.BORDER_CONSTANT, value=[0]).ravel()
+    rows, columns = np.divmod(np.flatnonzero(framed[1:] != framed[:-1]), mask.shape[1] + 2)
+    return rows[::2], columns[::2], columns[1::2]
+
+
 def _components(mask: MatLike) -> tuple[NDArray[np.int32], Boxes]:
     """Each pixel's zone, counted from 1, and the zones' boxes.
 
     They are measured on the runs of each row, since OpenCV's own statistics take five times as long.
     """
     count, labels = cv2.connectedComponents(mask)
-    framed = cv2.copyMakeBorder(mask, 0, 0, 1, 1, cv2.BORDER_CONSTANT, value=[0]).ravel()
-    rows, columns = np.divmod(np.flatnonzero(framed[1:] != framed[:-1]), mask.shape[1] + 2)
-    rows, starts, ends = rows[::2], columns[::2], columns[1::2]
+    rows, starts, ends = runs(mask)
     zone = np.asarray(labels, np.int32)[rows, starts] - 1
 
     def least(values: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -89,9 +95,9 @@ def _baseline_sharpness(ink: MatLike, labels: NDArray[np.int32], words: Boxes) -
 
 
 def find_zones(gray: NDArray[np.uint8]) -> Zones:
-    ink = _ink(gray)
-    solid = cv2.dilate(cv2.morphologyEx(ink, cv2.MORPH_OPEN, _block(9, 9)), _block(9, 9))
-    ink = cv2.subtract(ink, solid)
+    all_ink = _ink(gray)
+    solid = cv2.dilate(cv2.morphologyEx(all_ink, cv2.MORPH_OPEN, _block(9, 9)), _block(9, 9))
+    ink = cv2.subtract(all_ink, solid)
     across_mask, across = _rules(ink, RULE_LENGTH, 1)
     down_mask, down = _rules(ink, 1, RULE_LENGTH)
     across_mask, down_mask = (cv2.dilate(mask, _block(3, 3)) for mask in (across_mask, down_mask))
@@ -105,6 +111,7 @@ def find_zones(gray: NDArray[np.uint8]) -> Zones:
     printed = word & (sharp | (blobs[:, HEIGHT] < 11))
     word_mask = np.append(False, word).astype(np.uint8).take(labels)
     return Zones(
+        ink=all_ink,
         across=across,
         down=down,
         crossings=cv2.connectedComponents(cv2.bitwise_and(across_mask, down_mask))[0] - 1,

@@ -37,12 +37,12 @@ def _compute(features: PageFeatures, group: str) -> dict:
     return {"value": value, "seconds": time.process_time() - start + elsewhere}
 
 
-def _load(file: Path, label: int, cache: Path) -> Page:
+def _load(file: Path, label: int, cache: Path, groups: tuple[str, ...]) -> Page:
     name = hashlib.sha256(file.read_bytes()).hexdigest()[:16] + ".json"
     folders = {group: f"{group}-{version(group)}" for group in GROUPS[1:-1]}
     folders = {"digest": f"digest-{version('thumbnail')}", **folders, "text": f"text-{text.VERSION}"}
-    paths = {group: cache / folder / name for group, folder in folders.items()}
-    missing = [group for group in GROUPS if not paths[group].exists()]
+    paths = {group: cache / folder / name for group, folder in folders.items() if group in groups}
+    missing = [group for group in groups if not paths[group].exists()]
     if missing:
         features = PageFeatures(lambda: read_page(file))
         # The cheap groups are all timed again, so that none is charged for one that it builds on.
@@ -50,14 +50,16 @@ def _load(file: Path, label: int, cache: Path) -> Page:
             paths[group].parent.mkdir(parents=True, exist_ok=True)
             paths[group].write_text(json.dumps(_compute(features, group)))
     found = {group: json.loads(path.read_text()) for group, path in paths.items()}
-    values = {group: np.array(found[group]["value"], np.float32) for group in GROUPS[1:-1]}
+    values = {group: found[group]["value"] for group in groups[1:]}
+    values |= {group: np.array(values[group], np.float32) for group in GROUPS[1:-1]}
     seconds = {group: entry["seconds"] for group, entry in found.items()}
-    return Page(label, values | {"text": found["text"]["value"]}, seconds)
+    return Page(label, values, seconds)
 
 
-def load_pages(folder: Path, cache: Path) -> list[Page]:
+def load_pages(folder: Path, cache: Path, ocr: bool = True) -> list[Page]:
     """The pages of a folder's index.csv, which has `file` and `label` columns, in its order."""
     with (folder / "index.csv").open(newline="", encoding="utf-8-sig") as index:
         rows = list(csv.DictReader(index))
     names = sorted({row["label"] for row in rows})
-    return [_load(folder / row["file"], names.index(row["label"]), cache) for row in rows]
+    groups = GROUPS if ocr else GROUPS[:-1]
+    return [_load(folder / row["file"], names.index(row["label"]), cache, groups) for row in rows]

@@ -29,7 +29,7 @@ class Boosted:
         return self._stumps.scores(inputs.numbers, present) / len(self._stumps.columns)
 
     def to_arrays(self) -> Arrays:
-        return nest("stumps", vars(self._stumps)) | nest("words", self._vocabulary.to_arrays())
+        return nest("stumps", vars(self._stumps)) | nest("words", vars(self._vocabulary))
 
     def load(self, arrays: Arrays) -> None:
         self._stumps = Stumps(**unnest("stumps", arrays))

@@ -17,9 +17,6 @@ from scanner_models.single import SingleJudge
 
 FEW = 5
 """A class with no more examples than this is young."""
-GROWTH = 0.1
-LONGEST_WAIT = 100
-"""The stages are fitted again when the examples have grown by GROWTH, or by this many."""
 FEWEST_TO_STOP = 50
 
 
@@ -27,7 +24,8 @@ class CascadeJudge:
     """Asks for one feature group after another, until a stage is sure enough.
 
     `costs` names the groups in order, with their relative times; the first is a vector. mOC-iSVM judges
-    novelty on the group `guard`, so no page stops before that one.
+    novelty on the group `guard`, so no page stops before that one. The stages are fitted again when the
+    examples have grown by the share `growth`, and at once for a young class or a failed audit.
     """
 
     def __init__(
@@ -36,9 +34,10 @@ class CascadeJudge:
         classifier: Callable[[], Classifier],
         guard: str,
         learner: str = "default",
+        growth: float = 0.1,
     ) -> None:
         self._groups, self._costs = tuple(costs), np.array(list(costs.values()), np.float64)
-        self._classifier = classifier
+        self._classifier, self._growth = classifier, growth
         self._guard, self._guard_stage = SingleJudge(guard, learner), self._groups.index(guard)
         self._examples: list[Kept] = []
         self._fitted = 0
@@ -149,7 +148,7 @@ class CascadeJudge:
         return [Example(example.id, example.label, self._named(example.values)) for example in reached]
 
     def _fit_is_due(self, step: Sequence[Kept]) -> bool:
-        if len(self._examples) - self._fitted >= min(GROWTH * self._fitted, LONGEST_WAIT):
+        if len(self._examples) - self._fitted >= self._growth * self._fitted:
             return True
         sizes = Counter(example.label for example in self._examples[: self._fitted])
         return any(example.failed_audit or sizes[example.label] < FEW for example in step)
@@ -191,7 +190,7 @@ class CascadeJudge:
             for guesses, margins in zip(self._guesses.T, self._margins.T, strict=True)
         ]
 
-    def held_out(self, reach: int) -> HeldOut:
+    def _held_out(self, reach: int) -> HeldOut:
         """What the first `reach` stages say of the examples without their labels."""
         guesses, margins = self._guesses[:, :reach], self._margins[:, :reach]
         may_stop = np.isfinite(margins) & (np.arange(reach) >= self._guard_stage)
@@ -203,7 +202,7 @@ class CascadeJudge:
     def _plan(self, reach: int, max_loss: float) -> Plan:
         if plan := self._plans.get((reach, max_loss)):
             return plan
-        held, thresholds = self.held_out(reach), np.full(reach, np.inf)
+        held, thresholds = self._held_out(reach), np.full(reach, np.inf)
         # With fewer examples than 1 / max_loss, a loss of that size would not show.
         if len(self._examples) >= FEWEST_TO_STOP and len(self._examples) * max_loss >= 1:
             thresholds = ThresholdGrid(held, self._costs[:reach]).for_loss(max_loss)

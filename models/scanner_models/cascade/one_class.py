@@ -39,7 +39,7 @@ class OneClass:
         return self._learner.decision_function(self._vectors(inputs))
 
     def to_arrays(self) -> Arrays:
-        parts = nest("learner", self._learner.to_arrays()) | nest("words", self._vocabulary.to_arrays())
+        parts = nest("learner", self._learner.to_arrays()) | nest("words", vars(self._vocabulary))
         return parts | {"topics": self._topics}
 
     def load(self, arrays: Arrays) -> None:

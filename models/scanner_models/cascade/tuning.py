@@ -73,16 +73,13 @@ class ThresholdGrid:
         self._cost_terms, self._time = totals[:, :3], totals[:, 3]
         self._loss = totals[:, 4] + CAUTION * np.sqrt(totals[:, 5])
 
-    def _best(self, c0: float, c_minus: float) -> int:
+    def best(self, c0: float, c_minus: float) -> int:
+        """The row of `thresholds` with the least cost loss, where c+ is 1."""
         return int(np.argmin(self._cost_terms @ [c0, c_minus, 1.0]))
-
-    def for_costs(self, c0: float, c_minus: float) -> Floats:
-        """The thresholds with the least cost loss, where c+ is 1."""
-        return np.asarray(self.thresholds[self._best(c0, c_minus)])
 
     def for_loss(self, max_loss: float) -> Floats:
         """The thresholds of the quickest cost setting that loses at most this share of right verdicts."""
-        settings = {0, *(self._best(c0, c_minus) for c0, c_minus in product(TIME_COSTS, REGRET_COSTS))}
+        settings = {0, *(self.best(c0, c_minus) for c0, c_minus in product(TIME_COSTS, REGRET_COSTS))}
         allowed = [index for index in sorted(settings) if self._loss[index] <= max_loss]
         return np.asarray(self.thresholds[min(allowed, key=lambda index: self._time[index])])
 

@@ -1,0 +1,188 @@
+"""The cascade on real mail: its targets, the presets' choices and the paper's two figures.
+
+python -m tools.benchmarks.cascade CORPUS --cache FOLDER [--plots docs/img] [--only PART...]
+"""
+
+import argparse
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from threadpoolctl import threadpool_limits
+
+from scanner_agent.judges import CLASSIFIERS, LIBRARY, MAILROOM, STAGES, make_judge
+from scanner_models.adaboost import boost
+from scanner_models.cascade.classifier import Inputs
+from scanner_models.judge import Example, Policy
+from scanner_models.words import Vocabulary, words
+from tools.benchmarks.cascade_pages import GROUPS, Page, load_pages
+from tools.benchmarks.cascade_plots import plot_cost_settings, plot_feature_sets
+from tools.benchmarks.cascade_runs import Run, Trial, folds
+
+PARTS = ("costs", "targets", "stages", "classifiers", "library", "speed")
+SHUFFLES = 5
+ALL_STAGES = Policy(max_error=0.05, all_stages=True)
+CASCADE = Policy(max_error=0.05, max_loss=0.01)
+STUMPS = 100
+
+
+def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n### {title}\n")
+    for row in [header, ["---"] * len(header), *rows]:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def saved(run: Run, whole: Run) -> str:
+    return f"{1 - np.mean(run.seconds) / np.mean(whole.seconds):.0%}"
+
+
+def accepted(run: Run) -> str:
+    return f"{run.accepted.mean():.1%}, of them {run.wrong_accepted / max(run.accepted.sum(), 1):.1%} wrong"
+
+
+def paperless(pages: Sequence[Page]) -> float:
+    """The share right by paperless-ngx's recipe, on our text and our folds."""
+    texts = np.array([page.values["text"] for page in pages], object)
+    labels = np.array([page.label for page in pages])
+    right = []
+    for taught, held in folds(pages, SHUFFLES):
+        counter = CountVectorizer(ngram_range=(1, 2), min_df=0.01)
+        model = make_pipeline(counter, MLPClassifier(tol=0.01, random_state=0))
+        right.extend(model.fit(texts[taught], labels[taught]).predict(texts[held]) == labels[held])
+    return float(np.mean(right))
+
+
+def targets(pages: Sequence[Page], plots: Path | None) -> None:
+    trial = Trial(pages, MAILROOM.stages, MAILROOM.classifier, SHUFFLES)
+    settings = {"all stages": trial.run(ALL_STAGES)}
+    settings |= {f"{loss:.1%}": trial.run(Policy(0.05, loss)) for loss in (0.005, 0.01, 0.02, 0.04)}
+    whole, cascade = settings["all stages"], settings["1.0%"]
+    by_shuffle = np.reshape(whole.right, (SHUFFLES, -1)).mean(axis=1)
+    unseen = np.array(whole.right)[np.array(whole.rows) % 2 == 1]
+    ends = Counter(verdict.stage for verdict in cascade.verdicts)
+    doubts = Counter(verdict.doubt for verdict in cascade.verdicts)
+    total = len(cascade.rows)
+    rows = [
+        ("Right, all stages", f"{whole.share_right:.1%} ({by_shuffle.min():.1%} to {by_shuffle.max():.1%})"),
+        ("The same, on the pages not used in development", f"{unseen.mean():.1%}"),
+        ("Right, paperless-ngx's recipe", f"{paperless(pages):.1%}"),
+        ("CPU time saved at max_loss 1%", saved(cascade, whole)),
+        ("Points lost", f"{100 * (whole.share_right - cascade.share_right):.2f}"),
+        ("Accepted alone at max_error 5%, cascade", accepted(cascade)),
+        ("Accepted alone at max_error 5%, all stages", accepted(whole)),
+        ("Accepted alone at max_error 5%, no OCR", accepted(trial.run(CASCADE, MAILROOM.stages[:-1]))),
+        ("Accepted alone at max_error 2%, cascade", accepted(trial.run(Policy()))),
+        ("Area under recall/precision, cascade and all stages", f"{cascade.area:.3f}, {whole.area:.3f}"),
+        ("Last stage", ", ".join(f"{stage} {ends[stage] / total:.0%}" for stage in MAILROOM.stages)),
+        ("Doubts", ", ".join(f"{doubt} {count / total:.0%}" for doubt, count in doubts.items() if doubt)),
+    ]
+    table("Targets", ("Measure", "Result"), rows)
+    rows = [(name, f"{run.share_right:.1%}", saved(run, whole)) for name, run in settings.items()]
+    table("Cost settings", ("max_loss", "Right", "Time saved"), rows)
+    if plots:
+        every = Trial(pages, STAGES, MAILROOM.classifier, SHUFFLES)
+        sets = {
+            "+ " * (i > 0) + stage: every.run(ALL_STAGES, STAGES[: i + 1]) for i, stage in enumerate(STAGES)
+        }
+        plot_feature_sets(sets, plots / "cascade-features.png")
+        plot_cost_settings(settings, plots / "cascade-costs.png")
+
+
+def compare(title: str, trials: Iterable[tuple[str, Trial]]) -> None:
+    rows = []
+    for name, trial in trials:
+        runs = trial.run(ALL_STAGES), trial.run(CASCADE)
+        figures = [f"{run.share_right:.1%}" for run in runs]
+        rows.append((name, *figures, f"{1000 * np.mean(runs[1].seconds):.0f}", f"{trial.fit_seconds:.1f}"))
+    table(title, ("", "Right, all stages", "Right, cascade", "ms a page", "s to fit"), rows)
+
+
+def stages(pages: Sequence[Page]) -> None:
+    """The preset, and the preset with each stage in turn added or left out."""
+    choices = {"the preset": set(MAILROOM.stages)}
+    for stage in STAGES:
+        choices[f"{'without' if stage in MAILROOM.stages else 'with'} {stage}"] = {stage} ^ {*MAILROOM.stages}
+    trials = (
+        (name, Trial(pages, [*chosen], MAILROOM.classifier, SHUFFLES)) for name, chosen in choices.items()
+    )
+    compare("Mailroom stages", trials)
+
+
+def speed(pages: Sequence[Page]) -> None:
+    inputs = Inputs.of([[page.values[stage] for stage in STAGES] for page in pages])
+    bags = [words(text) for text in inputs.texts]
+    numbers, present = inputs.numbers, Vocabulary.learn(bags).weigh(bags) > 0
+    labels = np.array([page.label for page in pages])
+    dense = np.hstack([numbers, present.toarray()]).astype(np.float32)
+    rows = np.tile(np.arange(len(pages)), 10)
+    jittered = numbers[rows] + np.random.default_rng(0).normal(
+        0, numbers.std(axis=0) / 10, numbers[rows].shape
+    )
+
+    ours = cpu_seconds(lambda: boost(numbers, present, labels, STUMPS))
+    tenfold = cpu_seconds(lambda: boost(jittered, present[rows], labels[rows], STUMPS))
+    theirs = cpu_seconds(lambda: AdaBoostClassifier(n_estimators=STUMPS, random_state=0).fit(dense, labels))
+    order = np.random.default_rng(0).permutation(len(pages))[:480].tolist()
+    steps = [[Example(row, pages[row].label, pages[row].values)] for row in order]
+    live, replayed = (make_judge(MAILROOM.stages, MAILROOM.classifier) for _ in range(2))
+    figures = [
+        (f"AdaBoost.MH, {STUMPS} stumps, {dense.shape[0]} pages by {dense.shape[1]} columns", f"{ours:.2f}"),
+        ("scikit-learn's AdaBoost on the same", f"{theirs:.2f} ({theirs / ours:.1f}×)"),
+        ("AdaBoost.MH on ten times the pages", f"{tenfold:.2f} ({tenfold / ours:.1f}×)"),
+        (
+            f"The preset, {len(steps)} steps singly",
+            f"{cpu_seconds(lambda: [live.learn([s]) for s in steps]):.1f}",
+        ),
+        ("The same steps in one call", f"{cpu_seconds(lambda: replayed.learn(steps)):.1f}"),
+    ]
+    table("Fitting", ("Work", "CPU seconds"), figures)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("corpus", type=Path, help="holds mailroom/ and content/, each with an index.csv")
+    parser.add_argument("--cache", type=Path, required=True, help="keeps features and text between runs")
+    parser.add_argument("--plots", type=Path, help="the folder for the two figures")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    options = parser.parse_args()
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
+
+    pages = load_pages(options.corpus / "mailroom", options.cache)
+    if "costs" in options.only:
+        costs = [
+            (group, f"{1000 * np.mean([page.seconds[group] for page in pages]):.1f}") for group in GROUPS
+        ]
+        table("Costs", ("Group", "ms a page"), costs)
+    if "targets" in options.only:
+        targets(pages, options.plots)
+    if "stages" in options.only:
+        stages(pages)
+    if "classifiers" in options.only:
+        compare(
+            "Mailroom classifiers", ((name, Trial(pages, MAILROOM.stages, name, 1)) for name in CLASSIFIERS)
+        )
+    if "library" in options.only:
+        books = load_pages(options.corpus / "content", options.cache, ocr=False)
+        compare(
+            "Library classifiers", ((name, Trial(books, LIBRARY.stages, name, 1)) for name in CLASSIFIERS)
+        )
+    if "speed" in options.only:
+        speed(pages)
+
+
+if __name__ == "__main__":
+    main()

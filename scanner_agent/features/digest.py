@@ -21,7 +21,7 @@ CROP_DPI = 300
 _FORMAT = 1
 _CROPS, _CROP_SIDE = 16, 80
 _SANE_DPI = 30, 10_000
-_BARE_COVER = 0.01
+_BARE_COVER = 0.005
 _BARE_SIDE = 1754
 """150 dpi on A4, where a pencil line is still sharper than what shows through from the back."""
 

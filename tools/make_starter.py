@@ -25,8 +25,8 @@ def examples_of(number: int) -> list[Example]:
     rng = np.random.default_rng(number)
     kinds = KINDS + MAIL_KINDS
     # Drawing at another dpi stands for smaller or larger writing.
-    page = to_gray(draw_page(kinds[number % len(kinds)], number, int(rng.choice([200, 300, 400]))))
-    optics, contrast, noise = rng.uniform(0.3, 0.75), rng.uniform(0.5, 1.0), rng.uniform(0, 2.5)
+    page = to_gray(draw_page(kinds[number % len(kinds)], number, int(rng.choice([150, 200, 300]))))
+    optics, contrast, noise = rng.uniform(0.25, 0.6), rng.uniform(0.5, 1.0), rng.uniform(0, 2.5)
     jpeg = int(rng.choice([0, 0, 0, 85, 92]))
     faded = 240 - contrast * (240 - page.astype(np.float32))
 

@@ -1,7 +1,7 @@
 """Blur, told from the fine detail that a page's steepest edges hold.
 
 The energy of a band of detail, divided by the energy of the gradient, depends on neither contrast nor ink
-cover. Each such ratio is expressed as the blur that would give it to an ideal edge.
+cover. A power of each such ratio grows about as the blur's variance, which spreads the classes evenly.
 """
 
 from functools import cache
@@ -19,14 +19,18 @@ Plane = NDArray[np.float32]
 Floats = NDArray[np.float64]
 
 _LEAST_DPI = 200
-_STEEPEST = 300
+_STEEPEST = 500
 """How many pixels are looked at. Soft ink has few crisp edges, but a blurred capture has none."""
 _RIM = 5
 """Pixels of a crop that the filters mix with its neighbour in the stack."""
-_SIGMAS = np.linspace(0.1, 4.0, 40)
-_FEATURE_RANGE = 0.3, 1.6
-"""Sigmas beyond these are simply sharp or very blurred, and must not strike the learner as something new."""
-_TOLERANCE = 1.15
+_UNIT_RATIOS = np.array([-5.1, -10.4, -5.9, -7.05])
+"""The bands' log ratios for an ideal edge under a blur of one pixel."""
+_SLOPES = np.array([3.0, 5.0, 2.0, 1.5])
+_FEATURE_RANGE = 0.35, 1.8
+"""Beyond these a page is simply sharp or very blurred, and must not strike the learner as something new."""
+_MOST_NOISE = 25.0
+"""A variance. More than this at the finest scale is crisp detail, such as a halftone screen."""
+_TOLERANCE = 1.22
 
 _BINOMIAL = np.array([1, 2, 1], np.float32) / 4
 _FINEST = np.array([1, -4, 6, -4, 1], np.float32) / np.float32(70**0.5)
@@ -34,10 +38,8 @@ _FINEST = np.array([1, -4, 6, -4, 1], np.float32) / np.float32(70**0.5)
 
 
 def extract(page: PageFeatures) -> NDArray[np.float32]:
-    """The variance of the blur in pixels squared, as each band tells it: blurs add up in variance."""
-    return np.asarray(
-        np.clip(_sigmas(page.digest.crops.astype(np.float32)), *_FEATURE_RANGE) ** 2, np.float32
-    )
+    """The softness of the edges in each band; 1 is about a blur of one pixel."""
+    return np.clip(_softness(page.digest.crops.astype(np.float32)), *_FEATURE_RANGE).astype(np.float32)
 
 
 def applies(digest: Digest) -> bool:
@@ -46,12 +48,12 @@ def applies(digest: Digest) -> bool:
 
 
 def sharpness(digest: Digest) -> float:
-    """One over the sigma of the blur, in pixels of 300 dpi."""
+    """Higher is sharper. It is taken at the scale of 300 dpi, whatever the capture's own."""
     crops = digest.crops.astype(np.float32)
     scale = CROP_DPI / (digest.dpi or CROP_DPI)
     if scale > 1:
         crops = np.stack([cv2.resize(crop, None, None, scale, scale, cv2.INTER_CUBIC) for crop in crops])
-    return float(1 / _sigmas(crops)[1])
+    return float(1 / _softness(crops)[1])
 
 
 def more_blurred(new: Digest, old: Digest) -> bool:
@@ -62,14 +64,11 @@ def more_blurred(new: Digest, old: Digest) -> bool:
     return not (new.bilevel or old.bilevel) and sharpness(new) * _TOLERANCE < sharpness(old)
 
 
-def _sigmas(crops: Plane) -> Floats:
-    ideal = _ideal_ratios()
-    return np.array(
-        [np.interp(-ratio, -ideal[:, band], _SIGMAS) for band, ratio in enumerate(_ratios(crops))]
-    )
+def _softness(crops: Plane) -> Floats:
+    return np.asarray(np.exp((_UNIT_RATIOS - _ratios(crops)) / _SLOPES), np.float64)
 
 
-def _ratios(crops: Plane, steepest: int = _STEEPEST) -> Floats:
+def _ratios(crops: Plane) -> Floats:
     """For each band, the logarithm of its energy over the gradient's, around the steepest edges."""
     image = crops.reshape(-1, crops.shape[2])
     soft = _soften(image)
@@ -78,11 +77,12 @@ def _ratios(crops: Plane, steepest: int = _STEEPEST) -> Floats:
     inner[:, _RIM:-_RIM, _RIM:-_RIM] = 1
     slopes = gradient * inner.reshape(image.shape)
     if slopes.max() < 1:
-        return np.full(len(_noise_gains()), -30.0)
-    least = max(np.sort(slopes, axis=None)[-min(steepest, slopes.size)], slopes.max() / 16)
+        return _UNIT_RATIOS - 3 * _SLOPES
+    least = max(np.sort(slopes, axis=None)[-min(_STEEPEST, slopes.size)], slopes.max() / 16)
     near = np.flatnonzero(cv2.dilate((slopes >= least).view(np.uint8), np.ones((3, 3), np.uint8)).view(bool))
 
-    noise = _noise_gains() * np.mean(cv2.sepFilter2D(image, -1, _FINEST, _FINEST).take(near) ** 2)
+    finest = cv2.sepFilter2D(image, -1, _FINEST, _FINEST).take(near)
+    noise = _noise_gains() * min(float(np.mean(finest**2)), _MOST_NOISE)
     energies = np.array([np.mean(band.take(near) ** 2) for band in _bands(image, soft)])
     return np.asarray(np.log(np.maximum(energies - noise, 0.05 * noise + 1e-9) / gradient.take(near).mean()))
 
@@ -104,12 +104,3 @@ def _noise_gains() -> Floats:
     impulse = np.zeros((15, 15), np.float32)
     impulse[7, 7] = 1
     return np.array([np.sum(band**2) for band in _bands(impulse, _soften(impulse))], np.float64)
-
-
-@cache
-def _ideal_ratios() -> Floats:
-    """A row for each of _SIGMAS: the ratios of a step so blurred, and then sampled by square pixels."""
-    fine = 8
-    step = np.repeat(np.float32([[0, 255]]), [20 * fine + 2, 20 * fine - 2], axis=1)
-    rows = [cv2.GaussianBlur(step, (0, 0), sigma * fine).reshape(-1, fine).mean(axis=1) for sigma in _SIGMAS]
-    return np.array([_ratios(np.tile(row, (1, 2 * _RIM + 1, 1)), steepest=1) for row in rows])

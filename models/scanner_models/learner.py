@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,9 +14,9 @@ from scanner_models.solver import Floats
 Label = int | str
 Model = TypeVar("Model")
 
-UNFAMILIAR = 1.3
+UNFAMILIAR = 1.0
 """A vector stranger than this may be of a known class, but is unlike its examples: a new book, say."""
-NOVEL = 1.7
+NOVEL = 1.15
 """A vector stranger than this belongs to none of the classes."""
 
 _LARGEST = 1e30  # Squares and their sums must stay finite.
@@ -29,9 +29,9 @@ class Assessment:
     scores: Floats
     """As `decision_function` gives them."""
     margin: Floats
-    """The top score's lead over the next, from 0 up. A lone class has no rival: its lead is large."""
+    """How clearly the top class beats the others, from 0 up: the raw confidence for a ReviewPolicy."""
     strangeness: Floats
-    """The distance from the top class's examples, where 1 is usual among them. See UNFAMILIAR and NOVEL."""
+    """The distance from the top class's examples, to be compared with UNFAMILIAR and NOVEL."""
 
 
 class Learner(ABC, Generic[Model]):
@@ -53,19 +53,26 @@ class Learner(ABC, Generic[Model]):
     def n_support_(self) -> NDArray[np.int64]:
         """The number of support vectors of each of `classes_`."""
 
-    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> "Learner[Model]":
-        """Take one learning step. Labels are all integers or all strings, and a new one creates a class."""
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, chance: ArrayLike = 1.0) -> Self:
+        """Take one learning step. Labels are all integers or all strings, and a new one creates a class.
+
+        `chance` is the probability with which each vector was picked for labelling, if not all were. It keeps
+        the novelty check true when the odd ones are picked more often than the usual ones.
+        """
         vectors = self._checked(X)
-        labels = np.atleast_1d(y)
+        labels = np.array(y, object, ndmin=1)
         if labels.shape != (len(vectors),):
             raise ValueError(f"{len(vectors)} vectors need as many labels, not an array of {labels.shape}")
         names = self._checked_labels(labels.tolist())
+        chances = np.broadcast_to(np.asarray(chance, np.float64), len(vectors))
+        if not ((chances > 0) & (chances <= 1)).all():
+            raise ValueError("a chance is above 0 and at most 1")
         if names:
             self._width = vectors.shape[1]
             self.examples_seen_ += len(vectors)
             for name in names:
                 self._models.setdefault(name, None)
-            self._step(vectors, names)
+            self._step(vectors, names, 1 / chances)
         return self
 
     def decision_function(self, X: ArrayLike) -> Floats:
@@ -158,8 +165,7 @@ class Learner(ABC, Generic[Model]):
 
     def load(self, arrays: Arrays) -> None:
         """Become the learner that gave these arrays."""
-        if str(arrays["learner"]) != type(self).__name__:
-            raise ValueError(f"these arrays are of a {arrays['learner']}, not of a {type(self).__name__}")
+        self._require_own(arrays)
         labels = arrays["labels"].tolist()
         self._models = {
             label: self._load_model(unnest(f"class{index}", arrays)) if arrays["trained"][index] else None
@@ -193,6 +199,10 @@ class Learner(ABC, Generic[Model]):
             if label not in self._models:
                 raise ValueError(f"there is no class {label!r}; the classes are {sorted(self._models)}")
 
+    def _require_own(self, arrays: Arrays) -> None:
+        if str(arrays["learner"]) != type(self).__name__:
+            raise ValueError(f"these arrays are of a {arrays['learner']}, not of a {type(self).__name__}")
+
     def _unused(self, labels: Sequence[Label]) -> list[Label]:
         names = self._checked_labels(labels)
         for name in names:
@@ -204,7 +214,7 @@ class Learner(ABC, Generic[Model]):
         """Bring up to date whatever the classes share."""
 
     @abstractmethod
-    def _step(self, vectors: Floats, labels: list[Label]) -> None: ...
+    def _step(self, vectors: Floats, labels: list[Label], stands_for: Floats) -> None: ...
 
     @abstractmethod
     def _scores(self, vectors: Floats) -> Floats: ...

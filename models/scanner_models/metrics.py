@@ -14,7 +14,7 @@ def share_right(truth: Sequence[Hashable], predicted: Sequence[Hashable]) -> flo
 
 
 def gba(truth: Sequence[Hashable], predicted: Sequence[Hashable]) -> float:
-    """Global balanced accuracy, 0 to 1: the true classes' mean of (sensitivity + specificity) / 2.
+    """Global balanced accuracy, 0 to 1: (sensitivity + specificity) / 2, averaged over the true classes.
 
     It flatters, since specificity is high whenever there are many classes. Report `share_right` beside it.
     """
@@ -31,7 +31,7 @@ def gba(truth: Sequence[Hashable], predicted: Sequence[Hashable]) -> float:
 def confusion_matrix(
     truth: Sequence[Hashable], predicted: Sequence[Hashable], labels: Sequence[Hashable]
 ) -> NDArray[np.int64]:
-    """Counts, with a row for each true label and a column for each predicted one, in the order of `labels`."""
+    """Counts: a row for each true label and a column for each predicted one, in the order of `labels`."""
     pairs = Counter(zip(truth, predicted, strict=True))
     return np.array([[pairs[true, guess] for guess in labels] for true in labels], np.int64)
 

@@ -42,7 +42,7 @@ class PaperMOCISVM(Learner[_Class]):
     def n_support_(self) -> NDArray[np.int64]:
         return np.array([len(model.support) for model in self._serving().values()], np.int64)
 
-    def _step(self, vectors: Floats, labels: list[Label]) -> None:
+    def _step(self, vectors: Floats, labels: list[Label], stands_for: Floats) -> None:
         online = len(vectors) == 1 and self.examples_seen_ > SEARCH_UNTIL
         for label in dict.fromkeys(labels):
             own, old = np.array(labels) == label, self._models[label]
@@ -93,7 +93,7 @@ def _solved(positives: Floats, gamma: float, nu: float) -> _Class:
 
 
 def _grid_search(positives: Floats, negatives: Floats) -> tuple[float, float]:
-    """The gamma and nu with the best cross-validated balanced accuracy; with no negatives, the best recall."""
+    """The gamma and nu with the best cross-validated balanced accuracy; or recall, with no negatives."""
     spread = float(np.vstack([positives, negatives]).var(axis=0).sum())
     grid = [(gamma / (2 * spread if spread > 1e-12 else 1.0), nu) for gamma, nu in product(GAMMAS, NUS)]
     folds = np.arange(len(positives)) % FOLDS

@@ -1,66 +1,93 @@
 """When a verdict may stand without the operator. It works for any classifier that rates its confidence."""
 
-from functools import cached_property
-
 import numpy as np
 
+from scanner_models.calibration import Curve, fit_curve
 from scanner_models.judge import Arrays
 from scanner_models.solver import Floats
 
-WINDOW = 1000
-WARM_UP = 15
-PULL_BACK = 10
+WARM_UP = 10
+"""Nothing is accepted before this many predictions have met their labels."""
+PULL_BACK = 6
+"""After a failed audit, nothing is accepted until this many more have."""
+
+_WINDOW = 1000
+_HALF_LIFE = 300
+"""In records. Older ones speak of an older model, and perhaps of other paper."""
+_CAUTION = 0.7
+"""The share of the allowed error that is spent. The rest covers what the curve cannot foresee."""
+_WORST = 4
+"""No verdict is accepted whose own risk is over this many times the allowed error."""
 
 
 class ReviewPolicy:
     """Turns a raw confidence into a probability, and into the choice between accepting and asking.
 
-    `record` each prediction that was made before its label was learnt. The raw confidence is any number
-    from 0 up that grows with the odds of being right, such as the top score's lead over the next; its scale
-    is learnt. The state is a function of the records alone, and recording is cheap: the fit waits for a
-    question. Novelty is the caller's business, and comes first.
+    `record` each prediction that was made before its label was learnt. The raw confidence is any number from
+    0 up that grows with the odds of being right, such as the top score's lead over the next; its scale is
+    learnt. Give the predicted class as `best`, always or never, and a class that is often wrong will not hold
+    back the others. The state is a function of the records alone, and the fit waits for a question.
+
+    Novelty is the caller's business, and comes first. Do not record a page that the novelty check turned
+    away, since the errors that matter here are those that get past it.
     """
 
     def __init__(self) -> None:
-        self._records = np.empty((0, 3))
+        self._records = np.empty((0, 4))
         self._owed = 0
+        self._fitted: Curve | None = None
 
-    def record(self, raw: float, right: bool, chance: float = 1.0, failed_audit: bool = False) -> None:
+    def record(
+        self, raw: float, right: bool, chance: float = 1.0, failed_audit: bool = False, *, best: int = 0
+    ) -> None:
         """Note a prediction. `chance` and `failed_audit` are those of its Example."""
-        self._records = np.vstack([self._records[1 - WINDOW :], [raw, right, 1 / chance]])
+        self._records = np.vstack([self._records[1 - _WINDOW :], [raw, best, right, 1 / chance]])
         self._owed = PULL_BACK if failed_audit else max(0, self._owed - 1)
-        self.__dict__.pop("_curve", None)
+        self._fitted = None
 
-    def confidence(self, raw: float) -> float:
+    def pull_back(self) -> None:
+        """Ask for a while, for a failed audit that was not recorded."""
+        self._owed = PULL_BACK
+
+    def confidence(self, raw: float, *, best: int = 0) -> float:
         """The probability that a prediction with this raw confidence is right."""
-        return float(1 - self._risk(np.array([raw]))[0])
+        return 1 - float(self._curve().risk(np.array([raw]), np.array([best]))[0])
 
-    def doubt(self, raw: float, max_error: float) -> str | None:
-        """None to accept; else why to ask: "warming-up", "pulled-back" or "unsure"."""
+    def doubt(self, raw: float, max_error: float, *, best: int = 0) -> str | None:
+        """None to accept; else why to ask: "warming-up", "pulled-back" or "unsure".
+
+        A verdict is accepted if it and all safer ones together are expected to keep within `max_error`. The
+        records show how common each kind is, an audited page standing for those that were not audited.
+        """
         if len(self._records) < WARM_UP:
             return "warming-up"
         if self._owed:
             return "pulled-back"
-        return None if 1 - self.confidence(raw) <= max_error else "unsure"
+        own = 1 - self.confidence(raw, best=best)
+        raws, bests, _, stands_for = self._records.T
+        risks = self._curve().risk(raws, bests)
+        weights = stands_for * self._recency() * (risks <= own)
+        pooled = (own + weights @ risks) / (1 + weights.sum())
+        return None if pooled < _CAUTION * max_error and own < _WORST * max_error else "unsure"
 
     def to_arrays(self) -> Arrays:
         return {"records": self._records, "owed": np.array(self._owed)}
 
     def load(self, arrays: Arrays) -> None:
-        self._records, self._owed = arrays["records"], int(arrays["owed"])
-        self.__dict__.pop("_curve", None)
+        self._records, self._owed, self._fitted = arrays["records"], int(arrays["owed"]), None
 
-    def _risk(self, raw: Floats) -> Floats:
-        return np.reciprocal(1 + np.exp(np.clip(self._curve[0] + self._curve[1] * raw, -30, 30)))
+    def _curve(self) -> Curve:
+        """Pages reach the operator by their confidence, which leaves the odds at each confidence unbiased.
 
-    @cached_property
-    def _curve(self) -> Floats:
-        raw, right, weight = self._records.T
-        unit = max(float(np.median(raw)), 1e-9) if len(raw) else 1.0
-        inputs = np.column_stack([np.ones(len(raw)), raw / unit])
-        prior, curve = np.diag([1.0, 0.02]), np.zeros(2)
-        for _ in range(15):
-            chance = 1 / (1 + np.exp(-np.clip(inputs @ curve, -30, 30)))
-            hessian = (inputs.T * weight * chance * (1 - chance)) @ inputs + prior
-            curve += np.linalg.solve(hessian, inputs.T @ (weight * (right - chance)) - prior @ curve)
-        return curve / [1, unit]
+        So here an audited page is one observation, however many pages it stands for.
+        """
+        if self._fitted is None:
+            raws, bests, right, stands_for = self._records.T
+            unit = float(np.average(raws, weights=stands_for)) if raws.any() else 1.0
+            self._fitted = fit_curve(raws, bests, right, self._recency(), unit)
+        return self._fitted
+
+    def _recency(self) -> Floats:
+        """A young model changes fast, so its records fade sooner."""
+        count = len(self._records)
+        return np.exp2(-np.arange(count)[::-1] / min(_HALF_LIFE, 0.4 * count + 1))

@@ -12,8 +12,12 @@ from scanner_models.mocisvm import MOCISVM
 from scanner_models.paper import PaperMOCISVM
 from scanner_models.review import ReviewPolicy
 from scanner_models.solver import Floats
+from scanner_models.suggest import Sample, confused_classes, new_classes, two_sided_classes
 
 LEARNERS: dict[str, Callable[[], Learner[Any]]] = {"default": MOCISVM, "paper": PaperMOCISVM}
+
+_SUGGEST_FROM = 1000
+"""Suggestions rest on this many of the latest examples, and of the latest rejected pages."""
 
 
 class SingleJudge:
@@ -25,6 +29,7 @@ class SingleJudge:
         self._group = group
         self.learner = LEARNERS[learner]()
         self._review = ReviewPolicy()
+        self._outliers = ReviewPolicy()  # never accepts: it gives novel pages their confidence
 
     @property
     def groups(self) -> tuple[str, ...]:
@@ -35,22 +40,23 @@ class SingleJudge:
             vectors = self._vectors([example.evidence for example in step])
             labels = np.array([example.label for example in step])
             self._rehearse(step, vectors)
-            self.learner.partial_fit(vectors, labels)
+            self.learner.partial_fit(vectors, labels, [example.chance for example in step])
 
     def judge(self, evidence: Evidence, policy: Policy) -> Verdict:
         labels = self.learner.classes_.tolist()
         if not labels:
             return Verdict(None, 0.0, accepted=False, novel=False, stage=self._group, doubt="untrained")
         seen = self.learner.assess(self._vectors([evidence]))
-        raw, strangeness = float(seen.margin[0]), float(seen.strangeness[0])
-        doubt = self._review.doubt(raw, policy.max_error)
+        best, raw, strangeness = labels[seen.scores[0].argmax()], seen.margin[0], seen.strangeness[0]
         if strangeness > UNFAMILIAR:
-            doubt = "novel" if strangeness > NOVEL else "unfamiliar"
+            doubt: str | None = "novel" if strangeness > NOVEL else "unfamiliar"
+        else:
+            doubt = self._review.doubt(raw, policy.max_error, best=best)
         return Verdict(
-            best=labels[seen.scores[0].argmax()],
-            confidence=self._review.confidence(raw),
+            best=best,
+            confidence=self._review_for(strangeness).confidence(raw, best=best),
             accepted=doubt is None,
-            novel=strangeness > NOVEL,
+            novel=doubt == "novel",
             stage=self._group,
             scores=dict(zip(labels, seen.scores[0].tolist(), strict=True)),
             doubt=doubt,
@@ -60,20 +66,38 @@ class SingleJudge:
         if not others:
             return []
         distances = self.learner.distances(self._vectors([evidence]), self._vectors(others))[0]
-        return [bool(distance <= UNFAMILIAR) for distance in distances]
+        return [bool(distance <= NOVEL) for distance in distances]
 
     def suggest(self, examples: Sequence[Example], rejected: Mapping[int, Evidence]) -> list[Suggestion]:
-        return []
+        if not len(self.learner.classes_):
+            return []
+        found = []
+        if rejected:
+            ids = list(rejected)[-_SUGGEST_FROM:]
+            vectors = self._vectors([rejected[page] for page in ids])
+            novel = self.learner.assess(vectors).strangeness > UNFAMILIAR
+            found += new_classes(np.array(ids)[novel], vectors[novel], self.learner)
+        if latest := examples[-_SUGGEST_FROM:]:
+            vectors = self._vectors([example.evidence for example in latest])
+            ids, labels = [example.id for example in latest], [example.label for example in latest]
+            sample = Sample(np.array(ids), np.array(labels), vectors)
+            found += confused_classes(sample) + two_sided_classes(sample, self.learner)
+        return found
 
     def to_arrays(self) -> Arrays:
-        return nest("learner", self.learner.to_arrays()) | nest("review", self._review.to_arrays())
+        arrays = nest("learner", self.learner.to_arrays()) | nest("review", self._review.to_arrays())
+        return arrays | nest("outliers", self._outliers.to_arrays())
 
     def load(self, arrays: Arrays) -> None:
         self.learner.load(unnest("learner", arrays))
         self._review.load(unnest("review", arrays))
+        self._outliers.load(unnest("outliers", arrays))
 
     def _vectors(self, pages: Sequence[Evidence]) -> Floats:
         return np.array([page[self._group] for page in pages], np.float64)
+
+    def _review_for(self, strangeness: float) -> ReviewPolicy:
+        return self._outliers if strangeness > NOVEL else self._review
 
     def _rehearse(self, step: Sequence[Example], vectors: Floats) -> None:
         """Record what would be said of a step's examples without their labels.
@@ -84,15 +108,22 @@ class SingleJudge:
         learner = self.learner
         waiting = np.random.default_rng(0).permutation(len(step))
         while True:
-            piece, waiting = np.split(waiting, [1 + learner.examples_seen_ // 5])
-            if len(learner.classes_):
-                seen = learner.assess(vectors[piece])
-                guesses = learner.classes_[seen.scores.argmax(axis=1)]
-                for index, guess, raw in zip(piece, guesses, seen.margin, strict=True):
-                    example = step[index]
-                    self._review.record(raw, guess == example.label, example.chance, example.failed_audit)
+            piece, waiting = np.split(waiting, [1 + learner.examples_seen_ // 8])
+            self._record(learner, [step[index] for index in piece], vectors[piece])
             if not len(waiting):
-                return
+                break
             if learner is self.learner:
                 learner = copy.deepcopy(learner)
             learner.partial_fit(vectors[piece], [step[index].label for index in piece])
+        if any(example.failed_audit for example in step):
+            self._review.pull_back()
+
+    def _record(self, learner: Learner[Any], examples: list[Example], vectors: Floats) -> None:
+        if not len(learner.classes_):
+            return
+        seen = learner.assess(vectors)
+        bests = learner.classes_[seen.scores.argmax(axis=1)]
+        for example, best, raw, strangeness in zip(
+            examples, bests, seen.margin, seen.strangeness, strict=True
+        ):
+            self._review_for(strangeness).record(raw, best == example.label, example.chance, best=best)

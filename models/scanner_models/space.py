@@ -1,44 +1,79 @@
-"""The metric that all classes share, learnt from their examples."""
+"""The space that all classes share, learnt from their examples.
+
+It joins two views. The plain one is each feature divided by its range, and tells how usual a vector is. The
+discriminant one has the few directions that part the classes best. Alone, the first is swayed by whatever
+differs from book to book, and the second is blind to all that it was not taught.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from scanner_models.solver import Floats, squared_distances
+from scanner_models.solver import Floats
 
-SHRINKAGE = 0.3
+_PLAIN_VARIANCE = 3.0
+_DISCRIMINANT_VARIANCE = 2.0
+"""The examples' total variance in each view. These set the kernel's width and each view's say."""
+_SHRINKAGE = 0.5
+"""The pooled covariance within classes is trusted for this much less than all: examples are few."""
+_FURTHEST = 3.0
+"""In ranges from the mean. A feature that has hardly varied so far must not outvote all the others."""
 
 
 @dataclass(frozen=True)
 class Space:
-    """Two views of a vector: one to tell the classes apart, and one to tell how usual it is."""
+    """Places vectors so that the kernel between two is exp(-squared distance)."""
 
     origin: Floats
-    to_scoring: Floats
-    """Projects so that the kernel is exp(-squared distance)."""
-    to_novelty: Floats
-    """Projects so that an example's nearest neighbour in its class is typically at 1."""
+    span: Floats
+    stretch: Floats
+    directions: Floats
 
-    def scoring(self, vectors: Floats) -> Floats:
-        return (vectors - self.origin) @ self.to_scoring
+    def plain(self, vectors: Floats) -> Floats:
+        return np.clip((vectors - self.origin) / self.span, -_FURTHEST, _FURTHEST) * self.stretch
 
-    def novelty(self, vectors: Floats) -> Floats:
-        return (vectors - self.origin) @ self.to_novelty
+    def holds(self, vectors: Floats) -> bool:
+        """Whether no feature is so far out of its range that it is clipped."""
+        return bool((np.abs(vectors - self.origin) <= _FURTHEST * self.span).all())
+
+    def place(self, vectors: Floats) -> Floats:
+        """The plain view, followed by the discriminant one."""
+        plain = self.plain(vectors)
+        return np.hstack([plain, plain @ self.directions])
 
 
 def learn_space(classes: Sequence[Floats]) -> Space:
-    everything = np.vstack(classes)
-    origin, span = everything.mean(axis=0), np.ptp(everything, axis=0)
-    span[span < 1e-9] = 1
-    scaled = [(vectors - origin) / span for vectors in classes]
-    means = np.array([vectors.mean(axis=0) for vectors in scaled])
-    residuals = np.vstack([vectors - mean for vectors, mean in zip(scaled, means, strict=True)])
-    values, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
-    whiten = axes / np.sqrt((1 - SHRINKAGE) * values + SHRINKAGE * max(values.mean(), 1e-6))
-    between = np.linalg.svd((means - means.mean(axis=0)) @ whiten, full_matrices=False)[2]
-    project = whiten @ between[: max(1, len(classes) - 1)].T
-    project /= max(np.sqrt((np.vstack(scaled) @ project).var(axis=0).sum()), 1e-6)
-    gaps = [np.sort(squared_distances(v, v), axis=1)[:, 1] for v in scaled if len(v) > 1]
-    usual = max(np.sqrt(np.median(np.concatenate(gaps))), 1e-3) if gaps else 1e-3
-    return Space(origin, 2 * project / span[:, None], np.diag(1 / span / usual))
+    vectors = np.vstack(classes)
+    origin, span = vectors.mean(axis=0), np.ptp(vectors, axis=0)
+    # A feature that is constant, but for rounding, still counts if it ever changes.
+    constant = span <= 1e-7 * np.abs(origin) + 1e-100
+    span[constant] = 1.0 if constant.all() else np.median(span[~constant])
+    stretch = np.array(_stretch((vectors - origin) / span, _PLAIN_VARIANCE))
+    plain = [(members - origin) / span * stretch for members in classes]
+    directions = _discriminants(plain)
+    directions *= _stretch(np.vstack(plain) @ directions, _DISCRIMINANT_VARIANCE)
+    return Space(origin, span, stretch, directions)
+
+
+def _stretch(points: Floats, variance: float) -> float:
+    present = points.var(axis=0).sum()
+    return float(np.sqrt(variance / present)) if present > 1e-12 else 1.0
+
+
+def _discriminants(classes: list[Floats]) -> Floats:
+    """The span of the class means, once the scatter within classes is whitened."""
+    means = np.array([members.mean(axis=0) for members in classes])
+    residuals = np.vstack([members - mean for members, mean in zip(classes, means, strict=True)])
+    means -= means.mean(axis=0)
+    count, width = residuals.shape
+    ridge = _SHRINKAGE / (1 - _SHRINKAGE) * max(float(np.sum(residuals**2)) / width, 1e-9)
+    if count < width:  # The same solution through the smaller matrix.
+        inner = np.linalg.solve(residuals @ residuals.T + ridge * np.eye(count), residuals @ means.T)
+        solved = (means.T - residuals.T @ inner) / ridge
+    else:
+        solved = np.linalg.solve(residuals.T @ residuals + ridge * np.eye(width), means.T)
+    strengths, axes = np.linalg.eigh(means @ solved)
+    real = strengths > max(1e-9 * strengths[-1], 1e-12)
+    directions: Floats = solved @ axes[:, real] / np.sqrt(strengths[real])
+    return directions

@@ -4,13 +4,24 @@ import numpy as np
 from cv2.typing import MatLike
 from numpy.typing import NDArray
 
-from scanner_agent.features.content import blobs, strokes, tone
+from scanner_agent.features.content import blobs, lines, strokes, tone
 from scanner_agent.features.content.ink import find_ink
 from scanner_agent.features.page import PageFeatures
 
-VERSION = 1
+VERSION = 2
 
-_FAMILIES = (blobs.blobs, tone.luminance, strokes.texture, strokes.direction, tone.colour)
+_FAMILIES = (
+    blobs.blobs,
+    tone.luminance,
+    tone.density,
+    strokes.complexity,
+    strokes.texture,
+    strokes.direction,
+    tone.colour,
+    tone.paper,
+    lines.lines,
+    lines.staves,
+)
 
 
 def extract(page: PageFeatures) -> NDArray[np.float32]:

@@ -12,7 +12,7 @@ from scanner_models.cascade.ridge import Ridge
 from scanner_models.judge import Judge
 from scanner_models.single import SingleJudge
 
-COSTS = {"thumbnail": 2.0, "content": 20.0, "layout": 20.0, "detectors": 0.1, "text": 750.0}
+COSTS = {"thumbnail": 2.0, "content": 15.0, "layout": 30.0, "detectors": 0.1, "text": 750.0}
 """Rough milliseconds a page, given the groups before. They are fixed, so that the same examples always give
 the same thresholds."""
 STAGES = tuple(COSTS)

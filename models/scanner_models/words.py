@@ -12,7 +12,8 @@ from scipy import sparse
 
 from scanner_models.solver import Floats
 
-MOST_WORDS = 10_000
+MOST_TERMS = 10_000
+PRIOR_PAGES = 20
 Bag = NDArray[np.uint32]
 
 _WORD = re.compile(r"\w+:?|[^\w\s]")
@@ -55,14 +56,14 @@ def fragments(text: str) -> Bag:
 class Vocabulary:
     terms: Bag
     """In rising order."""
-    rarity: Floats
-    """Each term's inverse document frequency."""
+    weights: Floats
+    """As learnt, each term's inverse document frequency."""
 
     @classmethod
-    def learn(cls, bags: Sequence[Bag], most: int = MOST_WORDS) -> "Vocabulary":
+    def learn(cls, bags: Sequence[Bag]) -> "Vocabulary":
         """Keep the terms that are on most pages. One that is on a single page is mostly a misreading."""
         terms, pages = np.unique(np.concatenate([_counted(bag)[0] for bag in bags]), return_counts=True)
-        kept = np.sort(np.argsort(-pages, kind="stable")[: min(most, np.count_nonzero(pages > 1))])
+        kept = np.sort(np.argsort(-pages, kind="stable")[: min(MOST_TERMS, np.count_nonzero(pages > 1))])
         return cls(terms[kept], 1 + np.log((1 + len(bags)) / (1 + pages[kept])))
 
     def weigh(self, bags: Sequence[Bag]) -> sparse.csr_array:
@@ -76,8 +77,30 @@ class Vocabulary:
         terms, counts = _counted(bag)
         columns = np.searchsorted(self.terms, terms)
         known = np.searchsorted(self.terms, terms, side="right") > columns
-        weights = (1 + np.log(counts[known])) * self.rarity[columns[known]]
+        weights = (1 + np.log(counts[known])) * self.weights[columns[known]]
         return columns[known], weights / np.linalg.norm(weights)
+
+
+def telling(terms: sparse.csr_array, classes: NDArray[np.int64]) -> Floats:
+    """For each term, how far the classes of the pages that have it are from those of all pages.
+
+    "Dear" is one word in three hundred, and would be lost without this. PRIOR_PAGES imagined pages of the
+    usual mix keep a term that is on two pages by chance from counting.
+    """
+    members = classes[:, None] == np.unique(classes)
+    usual = members.mean(axis=0)
+    pages = (terms > 0).T @ members.astype(np.float64) + PRIOR_PAGES * usual
+    shares = pages / pages.sum(axis=1, keepdims=True)
+    divergence = (shares * np.log(shares / usual)).sum(axis=1)
+    return np.asarray(np.maximum(divergence, 1e-6) ** 0.75)
+
+
+def reweighed(terms: sparse.csr_array, factors: Floats) -> sparse.csr_array:
+    """Each column times its factor, with the rows at unit length again."""
+    scaled = terms.copy()
+    scaled.data *= factors[scaled.indices]
+    scaled.data /= np.repeat(np.sqrt(scaled.power(2).sum(axis=1)), np.diff(scaled.indptr))
+    return scaled
 
 
 def _counted(bag: Bag) -> tuple[Bag, NDArray[np.intp]]:

@@ -1,6 +1,6 @@
 """What the cascade asks of a confidence-rated classifier."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -31,7 +31,7 @@ class Inputs:
 
 
 class Classifier(Protocol):
-    """Its top score's lead over the next is its confidence. The scale is its own."""
+    """The further its top score is ahead of the others, the surer it is. The scale is its own."""
 
     def fit(self, inputs: Inputs, classes: Ints) -> None:
         """Learn afresh. There are at least two classes, numbered from 0 with no gap."""
@@ -47,12 +47,17 @@ class Classifier(Protocol):
     def load(self, arrays: Arrays) -> None: ...
 
 
+def stratified_folds(classes: Ints, folds: int) -> Iterator[tuple[Ints, Ints]]:
+    """The rows to learn from and the rows held out. Each class is dealt round the folds like cards."""
+    fold_of = np.argsort(np.argsort(classes, kind="stable")) % folds
+    for fold in np.unique(fold_of):
+        yield np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+
+
 def cross_validate(make: Callable[[], Classifier], inputs: Inputs, classes: Ints, folds: int) -> Floats:
     """Held-out scores from stratified folds. A class that a fold lacks gets the lowest score there."""
-    fold_of = np.argsort(np.argsort(classes, kind="stable")) % folds
     scores = np.zeros((len(classes), classes.max() + 1))
-    for fold in np.unique(fold_of):
-        taught, held = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+    for taught, held in stratified_folds(classes, folds):
         present, renumbered = np.unique(classes[taught], return_inverse=True)
         found = np.zeros((len(held), 1))
         if len(present) > 1:

@@ -8,6 +8,7 @@ import numpy as np
 from scanner_models.cascade import examples as kept_examples
 from scanner_models.cascade.classifier import Classifier
 from scanner_models.cascade.examples import Kept, read_group, read_groups, thinned
+from scanner_models.cascade.merges import merges
 from scanner_models.cascade.plan import Plan
 from scanner_models.cascade.stage import Stage
 from scanner_models.cascade.tuning import HeldOut, ThresholdGrid
@@ -59,8 +60,10 @@ class CascadeJudge:
         self._guard.learn([self._for_guard(step) for step in read])
         refit = False
         for step in filter(None, read):
-            # A step may be sorted by class, and the review trusts the latest examples most.
-            self._examples += [step[index] for index in np.random.default_rng(0).permutation(len(step))]
+            # The review heeds the latest examples most. A step may be sorted by class, and the rest of it
+            # must not pay off its own failed audit.
+            shuffled = [step[index] for index in np.random.default_rng(0).permutation(len(step))]
+            self._examples += sorted(shuffled, key=lambda example: example.failed_audit)
             if self._fit_is_due(step):
                 self._examples = thinned(self._examples)
                 self._fitted, refit = len(self._examples), True
@@ -90,11 +93,16 @@ class CascadeJudge:
             values.append(following)
 
         raw = plan.raw(index, margin)
-        objection = self._objection(values, policy)
-        doubt = objection or plan.review.doubt(raw, policy.max_error)
+        confidence, doubt = plan.review.confidence(raw), plan.review.doubt(raw, policy.max_error)
+        if index < self._guard_stage:
+            doubt = doubt or "unsure"  # no page is accepted before the novelty check
+        elif (check := self._guard.judge(self._named(values), policy)).novel:
+            confidence, doubt = min(confidence, check.confidence), "novel"
+        elif check.doubt in ("unfamiliar", "untrained"):
+            doubt = check.doubt
         return Verdict(
             best=int(best),
-            confidence=plan.review.confidence(raw),
+            confidence=confidence,
             accepted=doubt is None,
             novel=doubt == "novel",
             stage=self._groups[index],
@@ -106,7 +114,14 @@ class CascadeJudge:
         return self._guard.similar(evidence, others)
 
     def suggest(self, examples: Sequence[Example], rejected: Mapping[int, Evidence]) -> list[Suggestion]:
-        return self._guard.suggest(examples, rejected)
+        """Classes that look alike may still read apart, so only the last stage can call for a merge."""
+        seen = [example for example in examples if read_groups(example.evidence, self._guard.groups)]
+        strays = {key: page for key, page in rejected.items() if read_groups(page, self._guard.groups)}
+        found = [suggestion for suggestion in self._guard.suggest(seen, strays) if suggestion.kind != "merge"]
+        ids = np.array([example.id for example in self._examples], np.int64)
+        rows = np.flatnonzero(np.isin(ids, [example.id for example in examples]))
+        guesses = self._guesses[rows, np.isfinite(self._margins[rows]).sum(axis=1) - 1]
+        return found + merges(ids[rows], self._labels[rows], guesses)
 
     def to_arrays(self) -> Arrays:
         arrays = {"fitted": np.array(self._fitted), "guesses": self._guesses, "margins": self._margins}
@@ -220,10 +235,3 @@ class CascadeJudge:
             return read_group(evidence, self._groups[index])
         except Unavailable:
             return None
-
-    def _objection(self, values: Sequence[Value], policy: Policy) -> str | None:
-        """Why the novelty check forbids accepting the page, if it does."""
-        if len(values) <= self._guard_stage:
-            return "unsure"
-        doubt = self._guard.judge(self._named(values), policy).doubt
-        return doubt if doubt in ("novel", "unfamiliar", "untrained") else None

@@ -16,9 +16,6 @@ class Plan:
     def __init__(self, held: HeldOut, examples: Sequence[Kept], thresholds: Floats) -> None:
         self.thresholds = thresholds
         self.review = ReviewPolicy()
-        self._sigmoids = np.zeros((len(thresholds), 2))
-        if not examples:
-            return
         ends = held.ends(thresholds)
         self._sigmoids = fit_sigmoids(held, ends)
         for example, end, margins, right in zip(

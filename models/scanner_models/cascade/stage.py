@@ -1,18 +1,23 @@
-"""One stage: a classifier on all the groups so far, and the class labels that its columns stand for."""
+"""One stage: a classifier on all the groups so far, and what turns its scores into a class and its odds."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import log_softmax, logsumexp
 
 from scanner_models.cascade.classifier import Classifier, Inputs, Ints
 from scanner_models.judge import Arrays, Value
 from scanner_models.learner import lead, nest, unnest
 from scanner_models.solver import Floats
 
+_UNRIVALLED = 3.0
+"""The margin of a lone class. Any constant serves: the review learns how often it is right."""
+
 
 class Stage:
     def __init__(self, classifier: Classifier) -> None:
         self._classifier = classifier
+        self._sharpness = 1.0
         self.labels: Ints = np.empty(0, np.int64)
 
     def fit(self, pages: Sequence[Sequence[Value]], labels: Sequence[int]) -> Floats:
@@ -20,21 +25,38 @@ class Stage:
         self.labels, classes = np.unique(labels, return_inverse=True)
         if len(self.labels) == 1:
             return np.ones((len(pages), 1))
-        return self._classifier.fit_held_out(Inputs.of(pages), classes)
+        scores = self._classifier.fit_held_out(Inputs.of(pages), classes)
+        self._sharpness = _sharpness(scores, classes)
+        return scores
 
     def scores(self, values: Sequence[Value]) -> Floats:
         """One page's row."""
         return np.ones((1, 1)) if len(self.labels) == 1 else self._classifier.scores(Inputs.of([values]))
 
     def decide(self, scores: Floats) -> tuple[Ints, Floats]:
-        """Each row's top class, and its lead over the next."""
-        return self.labels[scores.argmax(axis=1)], lead(scores, 1.0)
+        """Each row's top class and its margin: its log-odds against all the others together."""
+        best = self.labels[scores.argmax(axis=1)]
+        if len(self.labels) == 1:
+            return best, np.full(len(best), _UNRIVALLED)
+        ranked = np.sort(self._sharpness * scores, axis=1)
+        return best, ranked[:, -1] - logsumexp(ranked[:, :-1], axis=1)
 
     def to_arrays(self) -> Arrays:
         fitted = self._classifier.to_arrays() if len(self.labels) > 1 else {}
-        return {"labels": self.labels} | nest("classifier", fitted)
+        return {"labels": self.labels, "sharpness": np.array(self._sharpness)} | nest("classifier", fitted)
 
     def load(self, arrays: Arrays) -> None:
-        self.labels = arrays["labels"]
+        self.labels, self._sharpness = arrays["labels"], float(arrays["sharpness"])
         if len(self.labels) > 1:
             self._classifier.load(unnest("classifier", arrays))
+
+
+def _sharpness(scores: Floats, classes: Ints) -> float:
+    """The factor with which a softmax of held-out scores predicts their classes best.
+
+    It is bounded, since scores with no error yet would call for an infinite one.
+    """
+    factors = np.geomspace(0.25, 6, 25) / max(lead(scores, 1.0).mean(), 1e-9)
+    rows = np.arange(len(classes))
+    fits = [log_softmax(factor * scores, axis=1)[rows, classes].sum() for factor in factors]
+    return float(factors[np.argmax(fits)])

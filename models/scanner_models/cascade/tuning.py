@@ -10,11 +10,12 @@ from scanner_models.cascade.classifier import Ints
 from scanner_models.solver import Floats
 
 GRID_POINTS = 2000
+STOPS_PER_TIME = 5
 TIME_COSTS = (0.0, *np.geomspace(0.002, 2, 40).tolist())
 """The values of c0 that are tried, with c+ = 1."""
 REGRET_COSTS = (0.0, 0.5, 1.0)
 """The values of c- that are tried."""
-CAUTION = 0.5
+CAUTION = 1.0
 """Standard errors added to a held-out loss, since the setting that is chosen is also the luckiest."""
 
 
@@ -47,7 +48,7 @@ class ThresholdGrid:
     """Every combination of some thresholds a stage, with what each does to the held-out examples."""
 
     def __init__(self, held: HeldOut, costs: Floats) -> None:
-        self.thresholds = np.array(list(product(*_levels(held))))
+        self.thresholds = np.array(list(product(*_levels(held, costs))))
         shares = held.weights / held.weights.sum()
         rows, stages = np.arange(len(shares)), np.arange(len(costs))
         spent = np.cumsum(costs) / costs.sum()
@@ -84,16 +85,21 @@ class ThresholdGrid:
         return np.asarray(self.thresholds[min(allowed, key=lambda index: self._time[index])])
 
 
-def _levels(held: HeldOut) -> list[list[float]]:
-    """Each stage's candidates, from the highest, so that the grid's first point never stops early."""
+def _levels(held: HeldOut, costs: Floats) -> list[list[float]]:
+    """Each stage's candidates, from the highest, so that the grid's first point never stops early.
+
+    To stop short of a cheap group saves next to nothing, yet a search would do so whenever luck showed no
+    harm in it. So the share of pages that may stop at a stage is bound to the next group's share of the time.
+    """
     stages = np.arange(held.margins.shape[1])
     choices = held.may_stop & (stages < held.last[:, None])
     count = min(50, int(GRID_POINTS ** (1 / max(1, choices.any(axis=0).sum()))))
-    shares = np.linspace(1, 0, count)[1:]
-    return [
-        [np.inf, *(np.quantile(margins[chosen], shares) if chosen.any() else [])]
-        for margins, chosen in zip(held.margins.T, choices.T, strict=True)
-    ]
+    bounds = np.minimum(STOPS_PER_TIME * np.append(costs[1:], 0) / costs.sum(), 1)
+    levels = []
+    for margins, chosen, bound in zip(held.margins.T, choices.T, bounds, strict=True):
+        shares = np.arange(1, int(bound * count) + 1) / count
+        levels.append([np.inf, *(np.quantile(margins[chosen], 1 - shares) if chosen.any() else [])])
+    return levels
 
 
 def rank_loss(confidences: Floats, right: NDArray[np.bool_], weights: Floats) -> float:
@@ -110,16 +116,15 @@ def fit_sigmoids(held: HeldOut, ends: Ints) -> Floats:
     moved on a grid. A move must earn its length, or a stage with no error yet would rise above all others.
     """
     margins, right = held.margins[np.arange(len(ends)), ends], held.right_at(ends)
-    usual = np.nansum(held.margins, axis=0) / np.maximum(np.isfinite(held.margins).sum(axis=0), 1)
-    sigmoids = np.column_stack([2 / np.maximum(usual, 1e-9), np.zeros(len(usual))])
+    sigmoids = np.tile([1.0, 0.0], (held.margins.shape[1], 1))
     counts = np.bincount(ends)
-    moves = list(product(np.linspace(-1, 1, 9), np.linspace(-2, 2, 17)))
+    grid = np.array(list(product(np.geomspace(0.5, 2, 9), np.linspace(-2, 2, 17))))
+    penalties = 2 * np.log(grid[:, 0]) ** 2 + 0.2 * grid[:, 1] ** 2
     for stage in np.argsort(-counts, kind="stable")[1 : np.count_nonzero(counts)]:
-        slope, losses = sigmoids[stage, 0], []
-        for doublings, offset in moves:
-            sigmoids[stage] = slope * 2**doublings, offset
+        losses = []
+        for candidate in grid:
+            sigmoids[stage] = candidate
             logits = sigmoids[ends, 0] * margins + sigmoids[ends, 1]
-            losses.append(rank_loss(logits, right, held.weights) + 0.2 * (4 * doublings**2 + offset**2))
-        doublings, offset = moves[np.argmin(losses)]
-        sigmoids[stage] = slope * 2**doublings, offset
+            losses.append(rank_loss(logits, right, held.weights))
+        sigmoids[stage] = grid[np.argmin(penalties + losses)]
     return sigmoids

@@ -26,6 +26,7 @@ _SOLID = 0.25
 _DUST = 0.005
 """1.5 mm on A4. The digits of a page number are taller."""
 _MOST_SPECKS = 400
+_MOST_MARKED = 0.2
 _RIM = 0.015
 _HOLE_SIZES = 0.012, 0.05
 _HOLE_REACH = 0.1
@@ -41,6 +42,8 @@ def is_blank(digest: Digest) -> bool:
     if paper < _DARKEST_PAPER or _has_colored_marks(digest.sheet):
         return False
     marks = _marks(gray, paper)
+    if np.count_nonzero(marks) > _MOST_MARKED * marks.size:
+        return False
     # Closing joins the letters of a word, and the pieces of a faint stroke.
     joined = cv2.morphologyEx(marks.view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
     outlines, _ = cv2.findContours(joined, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)

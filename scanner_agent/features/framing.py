@@ -22,7 +22,7 @@ _LEAST_FRAME = 0.3
 """As a share of the sheet's long side: a lone word is not blown up to a page."""
 _LEAST_ASPECT = 0.5
 _LEAST_CELLS = 12
-_MOST_SKEW = 10.0
+_MOST_SKEW = 8.0
 _CLEAR_LINES = 1.8
 """Lines are believed if their angle scores so many times the median angle's score."""
 _SKEW_POINTS = 3000
@@ -46,20 +46,22 @@ def survey(pyramid: Pyramid, sheet: Rectangle) -> Ink:
     gray = pyramid.cut(sheet, _SURVEY_SIDE)
     if min(gray.shape) <= (2 * _RIM + 1) * _CELL:
         return Ink(np.empty((0, 2)), np.empty(0), 0.0, None)
+    if is_pattern(gray):
+        return Ink(np.empty((0, 2)), np.empty(0), 1.0, None)
     size = np.array(gray.shape[::-1])
     detail = _detail(gray)
     level = float((detail**2).sum() / max(detail.sum(), 1e-9))
     inked = detail > max(0.3 * level, 1.0)
     cells = np.argwhere(inked)[:, ::-1]
 
+    points = sheet.locate((cells + 0.5) * _CELL / size)
     near_ink = cv2.resize(inked.view(np.uint8), None, fx=_CELL, fy=_CELL, interpolation=cv2.INTER_NEAREST)
     gray = gray[: near_ink.shape[0], : near_ink.shape[1]]
     strokes = np.asarray(cv2.morphologyEx(gray, cv2.MORPH_BLACKHAT, np.ones((7, 7), np.uint8)), np.uint8)
     dark = strokes > quantile(gray[::4, ::4], 0.75) // 5
-    cover = int(np.count_nonzero(dark & near_ink)) / gray.size
+    cover = int(np.count_nonzero(np.logical_and(dark, near_ink))) / gray.size
     rim = _RIM * _CELL
     angle = _line_angle(strokes[rim:-rim, rim:-rim], max(round(level), 8))
-    points = sheet.locate((cells + 0.5) * _CELL / size)
     return Ink(points, detail[inked], cover, None if angle is None else sheet.angle + angle)
 
 
@@ -76,6 +78,23 @@ def frame(ink: Ink, sheet: Rectangle) -> Rectangle:
     size *= max(_LEAST_FRAME * sheet.long_side / size.max(), 1.0)
     x, y = (low + high) / 2 @ axes(angle)
     return Rectangle(float(x), float(y), float(size[0]), float(size[1]), angle)
+
+
+def is_pattern(gray: Pixels) -> bool:
+    """Whether one fine pattern covers it all, so that no part can be told from another."""
+    if min(gray.shape) < 64:
+        return False
+    spread = np.ptp(_block_means(gray))
+    if spread > 15:
+        return False
+    roughness = _block_means(cv2.morphologyEx(gray, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))).min()
+    return bool(roughness > 5 and spread < 0.3 * roughness)
+
+
+def _block_means(gray: cv2.typing.MatLike) -> Points:
+    rows, columns = (np.linspace(0, side, 9).astype(int) for side in gray.shape)
+    sums = np.diff(np.diff(cv2.integral(gray)[np.ix_(rows, columns)], axis=0), axis=1)
+    return np.asarray(sums / np.outer(np.diff(rows), np.diff(columns)), np.float64)
 
 
 def _detail(gray: Pixels) -> Points:
@@ -106,7 +125,7 @@ def _line_angle(strokes: Pixels, level: int) -> float | None:
     picks = np.arange(_SKEW_POINTS) * (math.sqrt(5) - 1) / 2 % 1 * len(found)
     points = found.reshape(-1, 2)[picks.astype(int)] + _DITHER
     coarse = np.arange(-_MOST_SKEW, _MOST_SKEW + 0.1, 0.5)
-    across = [_piling(points, coarse + quarter, 2.0) for quarter in (0, 90)]
+    across = [_piling(points[:2000], coarse + quarter, 2.0) for quarter in (0, 90)]
     sideways = int(np.ptp(across[1]) > np.ptp(across[0]))
     scores = across[sideways]
     if scores.max() < _CLEAR_LINES * np.median(scores) or scores.argmax() in (0, len(coarse) - 1):

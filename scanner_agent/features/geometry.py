@@ -40,13 +40,13 @@ class Rectangle:
 
     def locate(self, shares: Points) -> Points:
         """Where points lie in the image that are given as shares of this rectangle's width and height."""
-        offsets: Points = ((shares - 0.5) * (self.width, self.height)) @ axes(self.angle)
-        return offsets + np.array([self.x, self.y])
+        offsets = ((shares - 0.5) * (self.width, self.height)) @ axes(self.angle)
+        return np.asarray(offsets + np.array([self.x, self.y]))
 
     def shares(self, points: Points) -> Points:
         """The inverse of `locate`."""
-        offsets: Points = (points - (self.x, self.y)) @ axes(self.angle).T
-        return offsets / (self.width, self.height) + 0.5
+        offsets = (points - (self.x, self.y)) @ axes(self.angle).T
+        return np.asarray(offsets / (self.width, self.height) + 0.5)
 
     def corners(self) -> Points:
         return self.locate(np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]]))
@@ -82,7 +82,8 @@ class Pyramid:
     def cut(self, area: Rectangle, long_side: int, *, color: bool = False) -> Pixels:
         """The area, upright. Where it leaves the image, the image's last pixels are drawn out."""
         step = area.long_side / long_side
-        level = min(max(math.floor(math.log2(step)), 0), len(self.levels) - 1)
+        # A level that is a little too small costs a quarter of the time, and hardly shows.
+        level = min(max(math.floor(math.log2(1.15 * step)), 0), len(self.levels) - 1)
         pixels, scale = self.levels[level], 2**level
         corners, limit = area.corners() / scale, np.array(pixels.shape[1::-1])
         start = np.clip(corners.min(axis=0) - 3, 0, limit - 1).astype(int)

@@ -4,18 +4,16 @@ A fingerprint is a small map of a page's ink. Two maps are laid over each other,
 agree least decides: two copies of a form agree everywhere but in what was filled in.
 """
 
-from dataclasses import dataclass
-from functools import lru_cache
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from scanner_agent.features.blank import is_blank
+from scanner_agent.features.framing import is_pattern
 from scanner_agent.features.page import PageFeatures
 
 VERSION = 1
-SAME = 0.62
+SAME = 0.63
 
 Plane = NDArray[np.float32]
 
@@ -24,28 +22,34 @@ _BITS = 3
 _SHIFTS = np.arange(0, 24, _BITS, dtype=np.int32)
 """A float32 holds 24 bits exactly, which is eight cells of the map."""
 _DARKEST = 2**_BITS - 1
-_STAGES = (44, 0.5), (88, 0.6), (176, 0.5)
-"""Sides at which the maps are aligned in turn, and the correlation under which they are given up."""
+_LEAST_FIRST_LOOK = 0.35
+"""The correlation of the smallest maps at their best shift, which spares most pairs the rest."""
+_LEAST_CORRELATIONS = 0.5, 0.6, 0.5
+"""Maps are aligned at a quarter, a half and all of their size, and given up if they correlate less."""
 _MARGIN = 7
 """Cells around the map that hold little ink, but may hold an edge of the paper."""
 _WINDOW = 17
+"""Cells: the side of a place that is compared, about that of a word or two."""
+_FLOOR = 0.3
+"""A place counts as having at least this share of the typical ink, so that a speck decides nothing."""
+_GONE = 0.3
+"""Ink is lost where the other map has less than this share of it."""
 _MOST_LOST = 0.035
 
 
 def extract(page: PageFeatures) -> Plane:
     """The packed map; all zeros for a featureless page."""
     nothing = np.zeros(_SIDE**2 // len(_SHIFTS), np.float32)
-    if is_blank(page.digest):
+    if is_blank(page.digest) or is_pattern(page.digest.gray):
         return nothing
-    gray = page.digest.gray
-    # Against the paper close by, so that neither tint nor shading counts.
-    strokes = cv2.morphologyEx(gray, cv2.MORPH_BLACKHAT, np.ones((15, 15), np.uint8))
-    # Shapes too wide for strokes show by their outlines.
-    outlines = cv2.morphologyEx(gray, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) // 8
-    ink = _resized(np.maximum(strokes, outlines).astype(np.float32), _SIDE)
-    if _is_even(ink):
+    gray = _resized(page.digest.gray.astype(np.float32), _SIDE)
+    # Against the paper close by, so that neither tint nor shading counts. Wide shapes show by their outlines.
+    strokes = cv2.morphologyEx(gray, cv2.MORPH_BLACKHAT, np.ones((7, 7), np.uint8))
+    ink = np.maximum(strokes, (cv2.dilate(gray, np.ones((3, 3), np.uint8)) - gray) / 2)
+    if ink.max() < 2:
         return nothing
-    top = max(float(np.quantile(ink, 0.998)), 0.3 * float(ink.max()))
+    inner = ink[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
+    top = max(float(np.quantile(inner, 0.995)), 0.4 * float(inner.max()), 0.1 * float(ink.max()))
     cells = np.rint(np.minimum(ink / top, 1) * _DARKEST).astype(np.int32)
     return np.asarray((cells.reshape(-1, len(_SHIFTS)) << _SHIFTS).sum(axis=1), np.float32)
 
@@ -55,7 +59,8 @@ def likeness(a: Plane, b: Plane) -> float:
     if not a.any() or not b.any():
         return float(a.any() == b.any())
     first, second = _unpack(a), _unpack(b)
-    return max(_agreement(first, second), _agreement(first, second[::-1, ::-1].copy()))
+    turned = [np.ascontiguousarray(level[::-1, ::-1]) for level in second]
+    return max(_agreement(first, second), _agreement(first, turned))
 
 
 def same_page(a: Plane, b: Plane) -> bool:
@@ -66,28 +71,38 @@ def _resized(ink: Plane, side: int) -> Plane:
     return np.asarray(cv2.resize(ink, (side, side), interpolation=cv2.INTER_AREA), np.float32)
 
 
-def _is_even(ink: Plane) -> bool:
-    """No strokes, or a texture that is the same all over."""
-    coarse = cv2.GaussianBlur(ink, (0, 0), 2.5)[16:-16, 16:-16]
-    return bool(ink.max() < 3 or coarse.std() < 0.06 * coarse.mean())
-
-
-def _unpack(fingerprint: Plane) -> Plane:
+def _unpack(fingerprint: Plane) -> list[Plane]:
+    """The map at a quarter, a half and all of its size."""
     cells = (fingerprint.astype(np.int32)[:, None] >> _SHIFTS) & _DARKEST
-    return cells.reshape(_SIDE, _SIDE).astype(np.float32)
+    full = cells.reshape(_SIDE, _SIDE).astype(np.float32)
+    half = _resized(full, _SIDE // 2)
+    return [_resized(half, _SIDE // 4), half, full]
 
 
-def _align(first: Plane, second: Plane) -> Plane | None:
+def _agreement(first: list[Plane], second: list[Plane]) -> float:
+    warp = _align(first, second)
+    if warp is None:
+        return 0.0
+    back = np.asarray(cv2.invertAffineTransform(warp), np.float32)
+    return min(_worst_place(first[-1], second[-1], warp), _worst_place(second[-1], first[-1], back))
+
+
+def _align(first: list[Plane], second: list[Plane]) -> Plane | None:
     """The affine map from cells of the first to cells of the second, if they are alike at all."""
+    reach = 4
+    padded = cv2.copyMakeBorder(second[0], reach, reach, reach, reach, cv2.BORDER_REPLICATE)
+    _, best, _, place = cv2.minMaxLoc(cv2.matchTemplate(padded, first[0], cv2.TM_CCOEFF_NORMED))
+    if best < _LEAST_FIRST_LOOK:
+        return None
     warp = np.eye(2, 3, dtype=np.float32)
+    warp[:, 2] = (np.array(place) - reach) / 2
     stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 2e-3)
-    for side, least in _STAGES:
+    for a, b, least in zip(first, second, _LEAST_CORRELATIONS, strict=True):
         warp[:, 2] *= 2
         try:
-            correlation, found = cv2.findTransformECC(
-                _resized(first, side), _resized(second, side), warp, cv2.MOTION_AFFINE, stop, None, 3
-            )
-        except cv2.error:  # It says so when the two drift apart.
+            everywhere = np.ones(b.shape, np.uint8)
+            correlation, found = cv2.findTransformECC(a, b, warp, cv2.MOTION_AFFINE, stop, everywhere, 3)
+        except cv2.error:  # Its way of saying that the two drift apart.
             return None
         if not correlation >= least:
             return None
@@ -95,16 +110,8 @@ def _align(first: Plane, second: Plane) -> Plane | None:
     return warp
 
 
-def _agreement(first: Plane, second: Plane) -> float:
-    warp = _align(first, second)
-    if warp is None:
-        return 0.0
-    back = np.asarray(cv2.invertAffineTransform(warp), np.float32)
-    return min(_worst_place(first, second, warp), _worst_place(second, first, back))
-
-
 def _worst_place(ink: Plane, other: Plane, warp: Plane) -> float:
-    """How well `other` accounts for `ink`, where it does so least."""
+    """How well `other` accounts for `ink`, where it does so least; 0 if it has lost a part."""
 
     def laid_over(plane: Plane) -> Plane:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -113,14 +120,14 @@ def _worst_place(ink: Plane, other: Plane, warp: Plane) -> float:
     inner = np.pad(np.ones((_SIDE - 2 * _MARGIN,) * 2, np.float32), _MARGIN)
     other, shared = laid_over(other), inner * laid_over(inner)
     mine, theirs = _slopes(ink), _slopes(other)
-    if _lost_share(_texture(mine) * inner, _texture(theirs)) > _MOST_LOST:
+    if _lost_share(_texture(mine), _texture(theirs)) > _MOST_LOST:
         return 0.0
     return min(_least_agreement(a * shared, b * shared) for a, b in zip(mine, theirs, strict=True))
 
 
 def _slopes(ink: Plane) -> list[Plane]:
     """Across and down, apart: a rule or a line of text is strong in one, and its words show in the other."""
-    soft = cv2.GaussianBlur(ink, (0, 0), _SOFT)
+    soft = cv2.GaussianBlur(ink, (0, 0), 0.7)
     return [np.asarray(cv2.Sobel(soft, -1, dx, 1 - dx, ksize=1), np.float32) for dx in (1, 0)]
 
 
@@ -141,8 +148,3 @@ def _least_agreement(a: Plane, b: Plane) -> float:
     energy = cv2.blur(a**2 + b**2, (_WINDOW, _WINDOW))
     typical = (energy**2).sum() / max(energy.sum(), 1e-6)
     return float(max(1 - (difference / (energy + _FLOOR * typical + 1e-6)).max(), 0))
-
-
-_FLOOR = 0.3
-_SOFT = 0.7
-_GONE = 0.3

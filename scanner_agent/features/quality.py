@@ -77,7 +77,7 @@ def _ratios(crops: Plane) -> Floats:
     inner[:, _RIM:-_RIM, _RIM:-_RIM] = 1
     slopes = gradient * inner.reshape(image.shape)
     if slopes.max() < 1:
-        return _UNIT_RATIOS - 3 * _SLOPES
+        return np.asarray(_UNIT_RATIOS - 3 * _SLOPES)
     least = max(np.sort(slopes, axis=None)[-min(_STEEPEST, slopes.size)], slopes.max() / 16)
     near = np.flatnonzero(cv2.dilate((slopes >= least).view(np.uint8), np.ones((3, 3), np.uint8)).view(bool))
 

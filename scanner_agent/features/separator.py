@@ -22,7 +22,7 @@ def _crosses_barcode(lines: Pixels) -> bool:
     # zxing believes a barcode only once it has read it on two lines.
     barcodes = zxingcpp.read_barcodes(
         np.repeat(lines, 2, axis=0),
-        formats=zxingcpp.BarcodeFormat.Code39,
+        formats=zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.Code39),
         try_rotate=False,
         try_downscale=False,
         try_invert=False,

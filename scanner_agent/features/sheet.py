@@ -54,28 +54,28 @@ def _beds(small: Pixels) -> Iterator[tuple[Points, float]]:
             found.append((color, float(tolerance)))
     tried: list[Points] = []
     for color, tolerance in sorted(found, key=lambda bed: (bed[0].sum(), bed[1])):
-        if all(np.abs(color - other).max() > _LEAST_TOLERANCE for other in tried):
+        if all(np.abs(color - other).max() > tolerance for other in tried):
             tried.append(color)
             yield color, tolerance
 
 
 def _outline(small: Pixels, color: Points, tolerance: float) -> Points | None:
     """The outline of what lies on a bed of this colour, if that is one solid sheet and nothing else."""
-    other = np.asarray(~cv2.inRange(small, color - tolerance, color + tolerance), np.uint8)
+    other = ~np.asarray(cv2.inRange(small, color - tolerance, color + tolerance), np.uint8)
     solid = cv2.morphologyEx(other, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-    contours, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    if not contours:
+    if cv2.countNonZero(solid) < _LEAST_SHEET * other.size:
         return None
+    contours, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     largest = max(contours, key=cv2.contourArea)
     if cv2.contourArea(largest) < _LEAST_SHEET * other.size:
         return None
 
     inside = np.zeros_like(other)
     cv2.fillConvexPoly(inside, np.rint(cv2.boxPoints(cv2.minAreaRect(largest))).astype(np.int32), 255)
-    if cv2.countNonZero(solid & inside) < _LEAST_FILL * cv2.countNonZero(inside):
+    if cv2.countNonZero(cv2.bitwise_and(solid, inside)) < _LEAST_FILL * cv2.countNonZero(inside):
         return None
     # A light "bed" with marks on it is rather the paper, around a picture. A dark one is just dusty.
-    strays = cv2.countNonZero(other & ~cv2.dilate(inside, np.ones((7, 7), np.uint8)))
+    strays = cv2.countNonZero(cv2.subtract(other, cv2.dilate(inside, np.ones((7, 7), np.uint8))))
     is_light = color.mean() >= quantile(small[::4, ::4, 1], 0.9) - tolerance
     if strays > (4 if is_light else 0.002 * other.size):
         return None

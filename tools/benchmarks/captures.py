@@ -1,6 +1,7 @@
 """Other captures of a page: on a bed, skewed, at another resolution, blurred, noisy or cut."""
 
 import io
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -30,7 +31,9 @@ def skewed(pixels: Pixels, degrees: float, tone: int = 255, *, expand: bool = Tr
 
 
 def scaled(pixels: Pixels, factor: float, enlarge: int = cv2.INTER_CUBIC) -> Pixels:
-    return cv2.resize(pixels, None, fx=factor, fy=factor, interpolation=enlarge if factor > 1 else cv2.INTER_AREA)
+    return cv2.resize(
+        pixels, None, fx=factor, fy=factor, interpolation=enlarge if factor > 1 else cv2.INTER_AREA
+    )
 
 
 def blurred(pixels: Pixels, sigma: float) -> Pixels:
@@ -62,3 +65,34 @@ def cut(pixels: Pixels, share: float, quarter: int = 0) -> Pixels:
     rim = round(0.04 * min(ink.shape))
     above = np.cumsum(np.pad(ink[rim:-rim, rim:-rim].sum(axis=1), rim))
     return np.ascontiguousarray(np.rot90(turned[: np.searchsorted(above, (1 - share) * above[-1])], -quarter))
+
+
+def filled_form(seed: int, fields: int) -> Pixels:
+    """One form at 200 dpi, with so many of its twelve fields filled in as the seed has it."""
+    rng = np.random.default_rng(seed)
+    page = np.full((2339, 1654), 250, np.uint8)
+    cv2.putText(page, "APPLICATION", (400, 250), cv2.FONT_HERSHEY_SIMPLEX, 2.5, 20, 5)
+    for field in range(12):
+        y = 400 + 150 * field
+        cv2.putText(page, f"Field number {field + 1}:", (150, y), cv2.FONT_HERSHEY_SIMPLEX, 1.2, 20, 2)
+        cv2.line(page, (620, y + 10), (1500, y + 10), 20, 2)
+        if field < fields:
+            answer = "".join(rng.choice(list("abcdefghkmnoprstuw  0123"), rng.integers(10, 18)))
+            cv2.putText(page, answer, (660, y), cv2.FONT_HERSHEY_SIMPLEX, 1.2, 40, 2, cv2.LINE_AA)
+    return page
+
+
+OTHER_CAPTURES: dict[str, Callable[[Pixels], Pixels]] = {
+    "1.5 times the dpi": lambda pixels: scaled(pixels, 1.5),
+    "0.6 times the dpi": lambda pixels: scaled(pixels, 0.6),
+    "grey, blurred and noisy": lambda pixels: noisy(blurred(to_gray(pixels), 1.2), 2),
+    "on a white bed": lambda pixels: on_bed(pixels, 255),
+    "upside down in a black bed's corner": lambda pixels: on_bed(pixels[::-1, ::-1], 10, corner=True),
+    "skewed 3° on white": lambda pixels: skewed(pixels, 3),
+    "skewed -3° on black": lambda pixels: skewed(pixels, -3, 0),
+}
+CUT_CAPTURES: dict[str, Callable[[Pixels], Pixels]] = {
+    "without the bottom tenth of its ink": lambda pixels: cut(pixels, 0.1),
+    "without the left tenth": lambda pixels: cut(pixels, 0.1, 1),
+    "without the top tenth, on a white bed": lambda pixels: on_bed(cut(pixels, 0.1, 2), 255),
+}

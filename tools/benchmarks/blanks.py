@@ -1,0 +1,90 @@
+"""Made-up sheets at 300 dpi that are blank in spite of their flaws, and others that are only nearly so."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from scanner_agent.features.geometry import Pixels, to_gray
+from scanner_drivers.drawing import draw_page
+
+HEIGHT, WIDTH = 3508, 2480
+_TINTS = [(250, 250, 248), (236, 224, 190), (200, 220, 240), (240, 200, 205), (190, 165, 120)]
+
+Random = np.random.Generator
+Painter = Callable[[Pixels, Random], object]
+"""Darkens a layer that is white at first."""
+
+
+def _dust(layer: Pixels, rng: Random) -> None:
+    for x, y in rng.integers(0, (WIDTH, HEIGHT), (40, 2)).tolist():
+        cv2.circle(layer, (x, y), int(rng.integers(1, 5)), int(rng.integers(30, 180)), cv2.FILLED)
+
+
+def _holes(layer: Pixels, rng: Random) -> None:
+    tone, thickness = (15, cv2.FILLED) if rng.random() < 0.6 else (170, 3)
+    for y in range(340, HEIGHT, 945):
+        cv2.circle(layer, (140, y), 35, tone, thickness, cv2.LINE_AA)
+
+
+def _shadow(layer: Pixels, rng: Random) -> None:
+    width = int(rng.integers(20, 130))
+    layer[:, :width] = np.minimum(layer[:, :width], np.linspace(60, 255, width))
+    cv2.fillConvexPoly(layer, np.array([[0, 0], [WIDTH, 0], [WIDTH, rng.integers(10, 60)]]), 30)
+
+
+def _folds(layer: Pixels, rng: Random) -> None:
+    tone, slant = int(rng.integers(170, 235)), int(rng.integers(-20, 20))
+    for y in (HEIGHT // 3, 2 * HEIGHT // 3):
+        cv2.line(layer, (0, y), (WIDTH, y + slant), tone, 3, cv2.LINE_AA)
+    cv2.line(layer, (WIDTH // 2, 0), (WIDTH // 2 - slant, HEIGHT), tone, 2, cv2.LINE_AA)
+
+
+@lru_cache(maxsize=1)
+def _back() -> Pixels:
+    letter = cv2.resize(to_gray(draw_page("letter", 0))[:, ::-1], (WIDTH, HEIGHT))
+    return cv2.normalize(letter, None, 0, 255, cv2.NORM_MINMAX)
+
+
+def _show_through(layer: Pixels, rng: Random) -> None:
+    back, share = cv2.GaussianBlur(_back(), (0, 0), rng.uniform(1.5, 3)), rng.uniform(0.05, 0.15)
+    np.minimum(layer, cv2.convertScaleAbs(back, alpha=share, beta=255 * (1 - share)), out=layer)
+
+
+def _scrawl(layer: Pixels, rng: Random, tone: int, thickness: int) -> None:
+    turns = np.linspace(0, 40, 400)
+    loops = np.column_stack([12 * turns + 25 * np.cos(turns), 40 * np.sin(turns) * np.cos(0.23 * turns)])
+    stroke = (loops + rng.integers((200, 200), (WIDTH - 700, HEIGHT - 200))).astype(np.int32)
+    cv2.polylines(layer, [stroke], False, tone, thickness, cv2.LINE_AA)
+
+
+def _write(layer: Pixels, text: str, place: tuple[int, int]) -> None:
+    cv2.putText(layer, text, place, cv2.FONT_HERSHEY_SIMPLEX, 1.1, 40, 2, cv2.LINE_AA)
+
+
+FLAWS: dict[str, Painter] = {
+    "tint and grain": lambda layer, rng: None,
+    "dust": _dust,
+    "punch holes": _holes,
+    "edge shadows": _shadow,
+    "folds": _folds,
+    "show-through": _show_through,
+}
+CONTENTS: dict[str, Painter] = {
+    "faint pencil": lambda layer, rng: _scrawl(layer, rng, int(rng.integers(200, 228)), 2),
+    "signature": lambda layer, rng: _scrawl(layer, rng, 60, 3),
+    "page number": lambda layer, rng: _write(layer, str(rng.integers(10)), (WIDTH // 2, HEIGHT - 150)),
+    "one small line": lambda layer, rng: _write(layer, "See overleaf.", (300, int(rng.integers(200, 3300)))),
+}
+
+
+def sheet_with(painters: list[Painter], seed: int) -> Pixels:
+    rng = np.random.default_rng(seed)
+    layer = np.full((HEIGHT, WIDTH), 255, np.uint8)
+    for paint in painters:
+        paint(layer, rng)
+    grain = np.tile(rng.normal(0, rng.uniform(1, 4), (HEIGHT // 4, WIDTH // 4)).astype(np.int16), (4, 4))
+    layer = cv2.GaussianBlur(layer, (0, 0), 0.6)
+    tint = _TINTS[seed % len(_TINTS)]
+    return cv2.merge([cv2.addWeighted(layer, tone / 255, grain, 1, 0, dtype=cv2.CV_8U) for tone in tint])

@@ -3,87 +3,73 @@
 import os
 import time
 from collections.abc import Callable, Iterator
-from typing import BinaryIO, Concatenate, ParamSpec, TypeVar
+from typing import BinaryIO
 
 from msgspec.structs import replace
 
 from scanner_agent.wire import requests, views
-from scanner_agent.wire.connection import Connection
+from scanner_agent.wire.connection import SLOW_SECONDS, method
 from scanner_agent.wire.envelope import CHUNK
-from scanner_agent.wire.request import Request
-
-P = ParamSpec("P")
-R = TypeVar("R")
-
-SLOW_SECONDS = 120.0
-"""For the answers that wait on a large image or a model."""
+from scanner_agent.wire.exports import ExportMethods
+from scanner_agent.wire.transfer import TransferMethods
+from scanner_agent.wire.upkeep import UpkeepMethods
 
 
-def _method(
-    kind: Callable[P, Request[R]], timeout: float | None = None
-) -> Callable[Concatenate[Connection, P], R]:
-    def method(client: Connection, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return client.call(kind(*args, **kwargs), timeout=timeout)
-
-    method.__doc__ = kind.__doc__
-    return method
-
-
-class Client(Connection):
+class Client(ExportMethods, TransferMethods, UpkeepMethods):
     """Talks to the daemon of a state folder, or to a remote one with a key file.
 
     Each method takes the fields of its request in `scanner_agent.wire.requests`, and raises AgentError.
     """
 
-    status = _method(requests.Status)
-    snapshot = _method(requests.Snapshot)
-    device = _method(requests.Device)
-    job = _method(requests.Job)
-    configure = _method(requests.Configure)
-    authorise = _method(requests.Authorise)
+    status = method(requests.Status)
+    snapshot = method(requests.Snapshot)
+    device = method(requests.Device)
+    job = method(requests.Job)
+    configure = method(requests.Configure)
+    authorise = method(requests.Authorise)
 
-    scan = _method(requests.Scan)
-    cancel = _method(requests.Cancel)
-    pause = _method(requests.Pause)
-    refeed_list = _method(requests.RefeedList)
-    refeed = _method(requests.Refeed)
+    scan = method(requests.Scan)
+    cancel = method(requests.Cancel)
+    pause = method(requests.Pause)
+    refeed_list = method(requests.RefeedList)
+    refeed = method(requests.Refeed)
 
-    batches = _method(requests.Batches)
-    open_batch = _method(requests.OpenBatch)
-    finish_batch = _method(requests.FinishBatch)
-    documents = _method(requests.Documents)
-    pages = _method(requests.Pages)
-    page = _method(requests.Page)
-    text = _method(requests.Text)
-    thumbnail = _method(requests.Thumbnail, SLOW_SECONDS)
-    picture = _method(requests.Picture, SLOW_SECONDS)
-    edit_pages = _method(requests.EditPages)
-    move_page = _method(requests.MovePage)
+    batches = method(requests.Batches)
+    open_batch = method(requests.OpenBatch)
+    finish_batch = method(requests.FinishBatch)
+    documents = method(requests.Documents)
+    pages = method(requests.Pages)
+    page = method(requests.Page)
+    text = method(requests.Text)
+    thumbnail = method(requests.Thumbnail, SLOW_SECONDS)
+    picture = method(requests.Picture, SLOW_SECONDS)
+    edit_pages = method(requests.EditPages)
+    move_page = method(requests.MovePage)
 
-    validate = _method(requests.Validate)
-    validate_many = _method(requests.ValidateMany)
-    withdraw = _method(requests.Withdraw)
-    withdraw_span = _method(requests.WithdrawSpan)
-    teach = _method(requests.Teach)
-    learn = _method(requests.Learn)
-    rejudge = _method(requests.Rejudge)
-    suggestions = _method(requests.Suggestions, SLOW_SECONDS)
-    history = _method(requests.History)
-    log = _method(requests.Log)
-    models = _method(requests.Models, SLOW_SECONDS)
+    validate = method(requests.Validate)
+    validate_many = method(requests.ValidateMany)
+    withdraw = method(requests.Withdraw)
+    withdraw_span = method(requests.WithdrawSpan)
+    teach = method(requests.Teach)
+    learn = method(requests.Learn)
+    rejudge = method(requests.Rejudge)
+    suggestions = method(requests.Suggestions, SLOW_SECONDS)
+    history = method(requests.History)
+    log = method(requests.Log)
+    models = method(requests.Models, SLOW_SECONDS)
 
-    classes = _method(requests.Classes)
-    add_class = _method(requests.AddClass)
-    rename_class = _method(requests.RenameClass)
-    deactivate_class = _method(requests.DeactivateClass)
-    reactivate_class = _method(requests.ReactivateClass)
-    merge_classes = _method(requests.MergeClasses)
-    split_class = _method(requests.SplitClass)
-    forget_class = _method(requests.ForgetClass)
-    assign_protocol = _method(requests.AssignProtocol)
-    protocols = _method(requests.Protocols)
-    set_protocol = _method(requests.SetProtocol)
-    remove_protocol = _method(requests.RemoveProtocol)
+    classes = method(requests.Classes)
+    add_class = method(requests.AddClass)
+    rename_class = method(requests.RenameClass)
+    deactivate_class = method(requests.DeactivateClass)
+    reactivate_class = method(requests.ReactivateClass)
+    merge_classes = method(requests.MergeClasses)
+    split_class = method(requests.SplitClass)
+    forget_class = method(requests.ForgetClass)
+    assign_protocol = method(requests.AssignProtocol)
+    protocols = method(requests.Protocols)
+    set_protocol = method(requests.SetProtocol)
+    remove_protocol = method(requests.RemoveProtocol)
 
     def upload(self, file: BinaryIO) -> str:
         """Send a file in chunks, and return the upload's name."""
@@ -109,6 +95,20 @@ class Client(Connection):
             if part.next is None:
                 return
             listing = replace(listing, after=part.next)
+
+    def all_batches(self) -> Iterator[views.Batch]:
+        part = self.batches()
+        yield from part.batches
+        while part.next:
+            part = self.batches(after=part.next)
+            yield from part.batches
+
+    def all_documents(self, batch: str) -> Iterator[views.Document]:
+        part = self.documents(batch)
+        yield from part.documents
+        while part.next:
+            part = self.documents(batch, part.next)
+            yield from part.documents
 
     def wait(self, job: int, progress: Callable[[views.Job], object] | None = None) -> views.Job:
         """Return the job once it is done or has failed. It waits for as long as the daemon answers."""

@@ -1,10 +1,11 @@
 """Sending requests to a daemon and hearing its events."""
 
+import getpass
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Self, TypeVar, cast
+from typing import Concatenate, ParamSpec, Self, TypeVar, cast
 
 import msgspec
 import zmq
@@ -14,7 +15,11 @@ from scanner_agent.wire.endpoints import Channel, Local, Remote, default_state
 from scanner_agent.wire.errors import AgentError
 from scanner_agent.wire.request import Request
 
+P = ParamSpec("P")
 R = TypeVar("R")
+
+SLOW_SECONDS = 120.0
+"""For the answers that wait on a large image or a model."""
 
 
 class Connection:
@@ -29,7 +34,7 @@ class Connection:
         timeout: float = 10.0,
     ) -> None:
         self._daemon = Remote.read(Path(key_file)) if key_file else Local(Path(state or default_state()))
-        self.operator = operator or os.environ.get("USER") or f"uid {os.getuid()}"
+        self.operator = operator or getpass.getuser()
         self.timeout = timeout
         self._socket: zmq.Socket[bytes] | None = None
 
@@ -120,3 +125,15 @@ class Connection:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def method(
+    kind: Callable[P, Request[R]], timeout: float | None = None
+) -> Callable[Concatenate[Connection, P], R]:
+    """A request as a method of the Client."""
+
+    def send(client: Connection, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return client.call(kind(*args, **kwargs), timeout=timeout)
+
+    send.__doc__ = kind.__doc__
+    return send

@@ -12,6 +12,7 @@ from scanner_agent.wire.errors import AgentError
 
 Channel = Literal["requests", "events"]
 SYSTEM_STATE = Path("/var/lib/scanner-agent")
+DATABASE = "station.sqlite"
 
 
 def default_state() -> Path:

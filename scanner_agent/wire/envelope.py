@@ -15,7 +15,6 @@ MAX_JSON = 256 * 1024
 MAX_FRAME = 8 * 1024 * 1024
 CHUNK = 4 * 1024 * 1024
 MAX_UPLOAD = 2 * 1024**3
-MAX_EXPIRY = 24 * 3600
 
 
 class Header(Struct):

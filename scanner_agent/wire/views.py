@@ -187,7 +187,7 @@ class Device(Struct):
     name: str
     vendor: str
     model: str
-    sources: dict[str, Offer]
+    sources: dict[Literal["flatbed", "feeder", "duplex"], Offer]
 
 
 class ScannerStatus(Struct):

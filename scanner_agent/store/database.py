@@ -1,0 +1,91 @@
+"""One SQLite connection, shared by all threads, and the migrations of its format."""
+
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from scanner_agent.wire.errors import AgentError
+
+MIGRATIONS = ["".join(files(__package__).joinpath(name).read_text() for name in ("schema.sql", "ledger.sql"))]
+"""Script N takes format version N to N + 1. A released script never changes."""
+
+Listener = Callable[[str, int | None], None]
+
+sqlite3.register_converter("JSON", msgspec.json.decode)
+
+
+class Database:
+    def __init__(self, path: Path, migrations: Sequence[str] = MIGRATIONS) -> None:
+        self._lock = threading.RLock()
+        self._changes: dict[tuple[str, int | None], None] = {}
+        self.listeners: list[Listener] = []
+        """Each hears what `changed` was told, once that is committed."""
+        self._connection = sqlite3.connect(
+            path, isolation_level=None, check_same_thread=False, detect_types=sqlite3.PARSE_DECLTYPES
+        )
+        self._connection.row_factory = sqlite3.Row
+        try:
+            for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+                self.execute(f"PRAGMA {pragma}")
+            self._migrate(path, migrations)
+        except BaseException:
+            self._connection.close()
+            raise
+
+    def _migrate(self, path: Path, migrations: Sequence[str]) -> None:
+        found = self.value("PRAGMA user_version")
+        if found > len(migrations):
+            raise AgentError("storage", f"{path} was written by a newer scanner-agent. Upgrade this one.")
+        for version in range(found, len(migrations)):
+            if version:
+                with closing(sqlite3.connect(path.with_suffix(f".v{version}.sqlite"))) as snapshot:
+                    self._connection.backup(snapshot)
+            self._connection.executescript(
+                f"BEGIN; {migrations[version]}; PRAGMA user_version = {version + 1}; COMMIT;"
+            )
+
+    def execute(self, sql: str, *params: Any) -> list[sqlite3.Row]:
+        with self._lock:
+            return self._connection.execute(sql, params).fetchall()
+
+    def value(self, sql: str, *params: Any) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.execute(sql, *params)
+        return rows[0][0] if rows else None
+
+    def column(self, sql: str, *params: Any) -> list[Any]:
+        return [row[0] for row in self.execute(sql, *params)]
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Holds off other threads, so it also gives a steady view to read. An inner one joins the outer."""
+        with self._lock:
+            if self._connection.in_transaction:
+                yield
+                return
+            self._connection.execute("BEGIN")
+            try:
+                yield
+                self._connection.commit()
+            except BaseException:
+                self._connection.rollback()
+                self._changes.clear()
+                raise
+            changes, self._changes = self._changes, {}
+            for kind, subject in changes:
+                for listener in self.listeners:
+                    listener(kind, subject)
+
+    def changed(self, kind: str, subject: int | None = None) -> None:
+        with self.transaction():
+            self._changes[kind, subject] = None
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()

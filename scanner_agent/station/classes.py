@@ -1,0 +1,177 @@
+"""Classes and the operations on them.
+
+Validations keep the class id that they were given, so an operation changes no example and can be undone.
+"""
+
+from collections.abc import Sequence
+
+from scanner_agent.station import names, protocols
+from scanner_agent.store.records import Class, Entry
+from scanner_agent.store.store import Store
+from scanner_agent.wire.errors import AgentError
+from scanner_agent.wire.words import Task
+
+MAX_CLASSES = 500
+_DIGITS = (1, 2, 3, 4, 5, 6, 7, 8, 9, 0)
+
+
+def lineage(store: Store, class_id: int) -> list[Class]:
+    """A class, and those that it was merged into in turn."""
+    found = store.classes.get(class_id)
+    return [found, *lineage(store, found.merged_into)] if found.merged_into else [found]
+
+
+def current(store: Store, class_id: int) -> Class:
+    return lineage(store, class_id)[-1]
+
+
+def members(store: Store, found: Class) -> list[int]:
+    """The ids of a class and of all that were merged into it."""
+    merged = store.classes.select("merged_into = ?", found.id)
+    return [found.id, *(member for one in merged for member in members(store, one))]
+
+
+def lookup(store: Store, task: Task, name: str) -> Class | None:
+    return store.classes.first("task = ? AND key = ?", task, names.key(name))
+
+
+def find(store: Store, task: Task, name: str) -> Class:
+    if found := lookup(store, task, name):
+        return found
+    known = ", ".join(one.name for one in store.classes.select("task = ? AND state = 'active'", task))
+    raise AgentError("not-found", f"There is no {task} class {name!r}. Valid: {known or 'none yet'}.")
+
+
+def _active(found: Class) -> Class:
+    if found.state != "active":
+        raise AgentError("conflict", f"Class {found.name} is {found.state}. Reactivate it first.")
+    return found
+
+
+def for_label(store: Store, operator: str, task: Task, name: str) -> Class:
+    """The class that an operator's label means. An unknown label creates one."""
+    found = lookup(store, task, name)
+    return _active(current(store, found.id)) if found else add(store, operator, task, name)
+
+
+def _record(store: Store, operator: str, kind: str, subject: Class, detail: str | None = None) -> None:
+    store.classes.save(subject)
+    store.log.insert(Entry(operator=operator, kind=kind, task=subject.task, label=subject.id, detail=detail))
+
+
+def _free_digit(store: Store, task: Task) -> int | None:
+    """A digit goes to another class only when all ten are taken, and its own class is retired."""
+    holders = {one.digit: one for one in store.classes.select("task = ?", task)}
+    if unused := [digit for digit in _DIGITS if digit not in holders]:
+        return unused[0]
+    for digit in _DIGITS:
+        if holders[digit].state != "active":
+            store.classes.update(holders[digit].id, digit=None)
+            return digit
+    return None
+
+
+def _refuse_taken(store: Store, task: Task, name: str, but: int = 0) -> None:
+    if (other := lookup(store, task, name)) and other.id != but:
+        state = "" if other.state == "active" else f" It is {other.state}, and can be reactivated or renamed."
+        raise AgentError("conflict", f"There is already a {task} class {other.name}.{state}")
+
+
+def _protocol_for(store: Store, task: Task, protocol: str | None) -> str | None:
+    if protocol and task != "content":
+        raise AgentError("invalid", "Only content classes have protocols.")
+    return protocol and protocols.find(store.setup, protocol)
+
+
+def add(store: Store, operator: str, task: Task, name: str, protocol: str | None = None) -> Class:
+    _refuse_taken(store, task, name)
+    if store.db.value("SELECT count(*) FROM classes WHERE task = ?", task) >= MAX_CLASSES:
+        raise AgentError("limit", f"A task may have {MAX_CLASSES} classes at most.")
+    new = Class(task=task, name=names.tidy(name), key=names.key(name), digit=_free_digit(store, task))
+    new.protocol = _protocol_for(store, task, protocol)
+    _record(store, operator, "add", store.classes.insert(new), new.name)
+    return new
+
+
+def rename(store: Store, operator: str, found: Class, name: str) -> None:
+    _refuse_taken(store, found.task, name, but=found.id)
+    detail = f"{found.name} to {name}"
+    found.name, found.key = names.tidy(name), names.key(name)
+    _record(store, operator, "rename", found, detail)
+
+
+def assign_protocol(store: Store, operator: str, found: Class, protocol: str | None) -> None:
+    found.protocol = _protocol_for(store, found.task, protocol)
+    _record(store, operator, "protocol", found, found.protocol)
+
+
+def deactivate(store: Store, operator: str, found: Class) -> None:
+    if found.state != "inactive":
+        _active(found).state = "inactive"
+        _record(store, operator, "deactivate", found)
+
+
+def reactivate(store: Store, operator: str, found: Class) -> None:
+    if found.state != "active":
+        if found.digit is None:
+            found.digit = _free_digit(store, found.task)
+        found.state, found.merged_into = "active", None
+        _record(store, operator, "reactivate", found)
+
+
+def _revived(store: Store, operator: str, task: Task, name: str) -> Class:
+    found = lookup(store, task, name) or add(store, operator, task, name)
+    reactivate(store, operator, found)
+    return found
+
+
+def merge(store: Store, operator: str, task: Task, sources: Sequence[str], into: str) -> Class:
+    merging = {one.id: _active(one) for one in (find(store, task, name) for name in sources)}
+    if old := lookup(store, task, into):
+        merging[old.id] = old
+    if len(merging) < 2:
+        raise AgentError("invalid", "A merge needs two different classes.")
+    target = _revived(store, operator, task, into)
+    target.protocol = protocols.richest(store, [one.protocol for one in merging.values() if one.protocol])
+    target.blurred = all(one.blurred for one in merging.values())
+    for class_id in merging.keys() - {target.id}:
+        store.classes.update(class_id, state="merged", merged_into=target.id)
+    _record(store, operator, "merge", target, ", ".join(one.name for one in merging.values()))
+    return target
+
+
+def split(store: Store, operator: str, parent: Class, into: Sequence[str]) -> list[Class]:
+    """The parent's examples stop teaching: in either new class, they would blur it with the other."""
+    keys = {names.key(name) for name in into}
+    if len(keys) < 2 or len(keys) < len(into):
+        raise AgentError("invalid", "A split needs two or more different names.")
+    _active(parent).state = "split"
+    _record(store, operator, "split", parent, ", ".join(into))
+    if parent.key in keys:
+        rename(store, operator, parent, f"{parent.name} (before split {parent.id})")
+    parts = [_revived(store, operator, parent.task, name) for name in into]
+    return [
+        store.classes.update(part.id, protocol=part.protocol or parent.protocol, blurred=parent.blurred)
+        for part in parts
+    ]
+
+
+def forget(store: Store, operator: str, found: Class, keep: int | None) -> None:
+    found.forgets_before = 0
+    if keep is not None:
+        marks = members(store, found)
+        sql = f"""SELECT id FROM log WHERE standing AND label IN ({", ".join("?" * len(marks))})
+                  ORDER BY id DESC LIMIT 1 OFFSET ?"""
+        found.forgets_before = (store.db.value(sql, *marks, keep) or 0) + 1
+    _record(store, operator, "forget", found, "nothing" if keep is None else f"all but {keep}")
+
+
+def protocol_warnings(store: Store, subjects: Sequence[Class]) -> list[str]:
+    """Where no class has a protocol, as in a mailroom, a class without one is no news."""
+    if not store.classes.first("protocol IS NOT NULL"):
+        return []
+    return [
+        f"Class {one.name} has no protocol, so its pages are never rescanned."
+        for one in subjects
+        if one.task == "content" and one.state == "active" and not one.protocol
+    ]

@@ -1,0 +1,1 @@
+"""From validations to models."""

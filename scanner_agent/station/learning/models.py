@@ -1,0 +1,89 @@
+"""A task's model: how it is made for a setup, and kept as a file of plain arrays."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+import scanner_models
+from scanner_agent import judges
+from scanner_agent.features import starter, text
+from scanner_agent.features.page import version
+from scanner_agent.station.pages.evidence import TEXT, ocr_options
+from scanner_agent.store.files import durably
+from scanner_agent.store.records import Setup
+from scanner_agent.wire.words import Task
+from scanner_models.judge import Judge, Policy
+from scanner_models.single import SingleJudge
+
+
+@dataclass(frozen=True)
+class Model:
+    judge: Judge
+    recipe: str
+    steps: int = 0
+    signature: str = ""
+    """Of the steps that it has learnt."""
+
+
+def _content_plan(setup: Setup) -> tuple[tuple[str, ...], str]:
+    preset = judges.MAILROOM if setup.preset == "mailroom" else judges.LIBRARY
+    return setup.stages or tuple(preset.stages), setup.classifier or preset.classifier
+
+
+def stages(setup: Setup, task: Task) -> tuple[str, ...]:
+    return _content_plan(setup)[0] if task == "content" else ("quality",)
+
+
+def fresh_judge(setup: Setup, task: Task) -> Judge:
+    if task == "quality":
+        return SingleJudge("quality", setup.learner)
+    return judges.make_judge(*_content_plan(setup), setup.learner)
+
+
+def policy(setup: Setup, all_stages: bool = False) -> Policy:
+    return Policy(setup.max_error, setup.max_loss, all_stages)
+
+
+def ocr_problem(setup: Setup) -> str | None:
+    return text.problem(ocr_options(setup)) if TEXT in stages(setup, "content") else None
+
+
+@cache
+def _learners() -> str:
+    """Any change to the learners, or to the starter examples, outdates every stored model."""
+    sources = [*sorted(Path(scanner_models.__file__).parent.rglob("*.py")), Path(judges.__file__)]
+    vectors = [vector.tobytes() for _, vector in starter.starter_examples()]
+    return hashlib.sha256(b"".join([*(source.read_bytes() for source in sources), *vectors])).hexdigest()
+
+
+def code(setup: Setup, task: Task) -> str:
+    """Names the code that a model's arrays are meant for."""
+    return repr((_learners(), [f"{group} {version(group)}" for group in stages(setup, task)]))
+
+
+def recipe(setup: Setup, task: Task) -> str:
+    """All that a model depends on, but for its examples."""
+    content = (_content_plan(setup)[1], ocr_problem(setup) is None) if task == "content" else ()
+    return repr((code(setup, task), setup.learner, content))
+
+
+def save(model: Model, path: Path) -> None:
+    about = np.array([model.recipe, str(model.steps), model.signature])
+    with durably(path) as file:
+        np.savez(file, allow_pickle=False, __about__=about, **model.judge.to_arrays())
+
+
+def load(setup: Setup, task: Task, path: Path) -> Model | None:
+    """None if the file is absent or was made to another recipe. A damaged one raises."""
+    if not path.exists():
+        return None
+    with np.load(path) as file:
+        made_to, steps, signature = file["__about__"].tolist()
+        if made_to != recipe(setup, task):
+            return None
+        judge = fresh_judge(setup, task)
+        judge.load({name: file[name] for name in file if name != "__about__"})
+    return Model(judge, made_to, int(steps), signature)

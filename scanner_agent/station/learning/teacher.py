@@ -1,0 +1,136 @@
+"""Keeps the models in step with the log, while the previous ones serve."""
+
+import copy
+import threading
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from scanner_agent.station import classes
+from scanner_agent.station.learning import lessons, models
+from scanner_agent.station.learning.models import Model
+from scanner_agent.station.pages import evidence
+from scanner_agent.station.pages.changes import changing
+from scanner_agent.station.pages.evidence import Stored
+from scanner_agent.station.worker import Worker
+from scanner_agent.store.store import Store
+from scanner_agent.store.tables import listed
+from scanner_agent.wire.words import TASKS, Task
+from scanner_models.judge import Evidence, Unavailable, Verdict
+
+_REOPEN_AMONG = 2000
+
+
+class Teacher(Worker):
+    name = "learning"
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self.models = {task: Model(models.fresh_judge(store.setup, task), recipe="") for task in TASKS}
+        self.failures: dict[Task, str] = {}
+        self.ready = threading.Event()
+        """Set once the models are those of the log, so that a restart changes no verdict."""
+        self._unreadable: set[int] = set()
+
+    def hear(self, kind: str, subject: int | None) -> None:
+        if kind in ("learning", "classes"):
+            self.wake()
+
+    def judge(self, task: Task, page: Evidence) -> Verdict:
+        verdict = self.models[task].judge.judge(page, models.policy(self.store.setup))
+        if verdict.best and classes.current(self.store, verdict.best).state != "active":
+            return replace(verdict, accepted=False, doubt="unsure")  # its class was retired a moment ago
+        return verdict
+
+    def work(self) -> None:
+        try:
+            self._keep_digests()
+            for task in TASKS:
+                self._update(task)
+        finally:
+            self.ready.set()
+            self.store.db.changed("status")
+        if self.failures:
+            raise RuntimeError(" ".join(self.failures.values()))
+        self._reopen()
+
+    def _path(self, task: Task) -> Path:
+        return self.store.folder / "models" / f"{task}.npz"
+
+    def _keep_digests(self) -> None:
+        """An example keeps what new features would need after its captures are gone."""
+        sql = """SELECT DISTINCT page FROM log WHERE standing AND NOT EXISTS
+                 (SELECT 1 FROM extracts WHERE extracts.page = log.page AND name = ?)"""
+        for page_id in set(self.store.db.column(sql, evidence.DIGEST)) - self._unreadable:
+            self.beat()
+            page = self.store.pages.get(page_id)
+            features = evidence.page_features(self.store, page)
+            try:
+                evidence.keep(self.store, page, features, features.digest.to_bytes())
+            except Unavailable:
+                self._unreadable.add(page_id)
+
+    def _update(self, task: Task) -> None:
+        try:
+            if not self.ready.is_set():
+                self._load(task)
+            self._learn(task)
+            self.failures.pop(task, None)
+        except Exception as error:
+            self.failures[task] = f"The {task} model could not learn ({error!r}), so the previous one serves."
+
+    def _load(self, task: Task) -> None:
+        path = self._path(task)
+        try:
+            self.models[task] = models.load(self.store.setup, task, path) or self.models[task]
+        except Exception:
+            path.replace(path.with_suffix(".damaged"))
+            self.store.notify(
+                f"The {task} model was damaged. It is set aside, and rebuilt from the examples."
+            )
+
+    def _learn(self, task: Task) -> None:
+        setup, model = self.store.setup, self.models[task]
+        steps, recipe = lessons.steps(self.store, task), models.recipe(setup, task)
+        if (model.recipe, model.signature) != (recipe, lessons.signature(steps[: model.steps])):
+            judge, new = models.fresh_judge(setup, task), steps
+        elif len(steps) > model.steps:
+            judge, new = copy.deepcopy(model.judge), steps[model.steps :]
+        else:
+            return
+        self.store.db.changed("status")
+        examples = []
+        for step in new:
+            self.beat()
+            examples.append(lessons.examples(self.store, step, judge.groups[0]))
+        judge.learn([step for step in examples if step])
+        self.models[task] = Model(judge, recipe, len(steps), lessons.signature(steps))
+        models.save(self.models[task], self._path(task))
+        if any(lesson.page > 0 for step in new for lesson in step):
+            self.store.remember(f"last step {task}", time.time())
+
+    def _reopen(self) -> None:
+        """After a failed audit, put the accepted pages that look like the mistaken one back in review."""
+        store, judge = self.store, self.models["content"].judge
+        where = "id > ? AND failed_audit AND standing ORDER BY id"
+        for entry in store.log.select(where, store.recall("reopened up to", int) or 0):
+            assert entry.page is not None
+            verdict = store.pages.get(entry.page).content
+            said = (
+                classes.members(store, classes.current(store, verdict.best))
+                if verdict and verdict.best
+                else []
+            )
+            sql = """SELECT id FROM pages WHERE state = 'accepted'
+                     AND label IN (SELECT value FROM json_each(?)) ORDER BY id DESC LIMIT ?"""
+            accepted = store.db.column(sql, listed(said), _REOPEN_AMONG)
+            accepted = [page for page in accepted if Stored(store, page).has(judge.groups[0])]
+            alike = judge.similar(Stored(store, entry.page), [Stored(store, page) for page in accepted])
+            doubted = [page for page, similar in zip(accepted, alike, strict=True) if similar]
+            with changing(store) as page:
+                for page_id in doubted:
+                    page(page_id).reopened = True
+                store.remember("reopened up to", entry.id)
+                store.notify(
+                    f"Page {entry.page} was accepted wrongly. Similar pages reopened: {len(doubted)}."
+                )

@@ -1,0 +1,20 @@
+"""Names as operators type them."""
+
+import re
+import unicodedata
+
+from scanner_agent.wire.errors import AgentError
+
+
+def key(name: str) -> str:
+    """What names share if they differ only in case, spacing or Unicode form."""
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_-]+", " ", folded).strip()
+
+
+def tidy(name: str) -> str:
+    """The name as it is stored and shown."""
+    tidied = " ".join(unicodedata.normalize("NFC", name).split())
+    if not key(tidied) or any(unicodedata.category(letter) == "Cc" for letter in tidied):
+        raise AgentError("invalid", f"{name!r} cannot be a name: it is empty, or holds a control character.")
+    return tidied

@@ -1,0 +1,1 @@
+"""What becomes of stored pages: verdicts, states, documents, masters and edits."""

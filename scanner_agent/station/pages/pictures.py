@@ -1,0 +1,65 @@
+"""Pages as small pictures for people."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from scanner_agent.station.pages.evidence import THUMBNAIL, read_capture
+from scanner_agent.store.records import Page
+from scanner_agent.store.store import Store
+from scanner_agent.wire import requests
+from scanner_agent.wire.errors import AgentError
+from scanner_models.judge import Unavailable
+
+Pixels = NDArray[np.uint8]
+
+THUMBNAIL_SIDE = 320
+
+
+def _fitted(pixels: Pixels, side: int) -> Pixels:
+    height, width = pixels.shape[:2]
+    scale = min(1.0, side / max(height, width))
+    size = np.maximum(1, np.rint([width * scale, height * scale])).astype(int)
+    if scale < 0.25:  # averaging every pixel of a large page is slow, and three samples a side look the same
+        pixels = np.asarray(cv2.resize(pixels, (size * 3).tolist(), interpolation=cv2.INTER_LINEAR), np.uint8)
+    return np.asarray(cv2.resize(pixels, size.tolist(), interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def _encoded(pixels: Pixels, suffix: str = ".jpg") -> bytes:
+    quality = [cv2.IMWRITE_JPEG_QUALITY, 85] if suffix == ".jpg" else []
+    return cv2.imencode(suffix, pixels[..., ::-1] if pixels.ndim == 3 else pixels, quality)[1].tobytes()
+
+
+def make_thumbnail(upright: Pixels, rotation: int = 0) -> bytes:
+    """It is stored as the capture lies, so that it outlasts any later turn."""
+    return _encoded(np.rot90(_fitted(upright, THUMBNAIL_SIDE), rotation // 90))
+
+
+def thumbnail(store: Store, page: Page) -> bytes:
+    data = store.extract(page.id, THUMBNAIL)
+    if data is None:
+        return picture(store, requests.Picture(page.id, size=THUMBNAIL_SIDE))
+    if not page.rotation:
+        return data
+    pixels = np.asarray(cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB), np.uint8)
+    return _encoded(np.rot90(pixels, -page.rotation // 90))
+
+
+def picture(store: Store, request: requests.Picture) -> bytes:
+    page = store.pages.get(request.page)
+    capture = store.captures.first("id = ? AND page = ?", request.capture or page.master, page.id)
+    if capture is None or capture.pruned:
+        if request.capture is None and store.extract(page.id, THUMBNAIL):
+            return thumbnail(store, page)
+        raise AgentError("not-found", f"Page {page.id} has no such capture, or it was pruned.")
+    try:
+        pixels = np.rot90(read_capture(store, capture).pixels, -page.rotation // 90)
+    except Unavailable as error:
+        raise AgentError("failed", str(error)) from None
+    if request.centre is None:
+        return _encoded(_fitted(pixels, request.size))
+    top, left = (
+        max(0, min(round(share * extent - request.size / 2), extent - request.size))
+        for share, extent in zip(reversed(request.centre), pixels.shape, strict=False)
+    )
+    return _encoded(pixels[top : top + request.size, left : left + request.size], ".png")

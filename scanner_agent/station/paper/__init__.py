@@ -1,0 +1,1 @@
+"""Paper and files into the store: runs, rescans and the watched folder."""

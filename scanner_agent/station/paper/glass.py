@@ -1,0 +1,88 @@
+"""Rescanning the page that still lies on the glass."""
+
+import time
+from contextlib import closing
+from dataclasses import replace
+
+from scanner_agent.station import protocols
+from scanner_agent.station.learning.teacher import Teacher
+from scanner_agent.station.pages import evidence, masters
+from scanner_agent.station.pages.states import UNJUDGED, is_blurred
+from scanner_agent.station.paper.port import Port
+from scanner_agent.station.worker import warn
+from scanner_agent.store.records import Capture, Job, Page, Place
+from scanner_agent.store.store import Store
+from scanner_drivers.scanner import Area, Run
+
+_MARGIN_MM = 10.0
+
+
+def on_glass(store: Store) -> int | None:
+    """The last page scanned, if it came from the flatbed."""
+    return store.recall("glass", int)
+
+
+def improve(port: Port, teacher: Teacher, job: Job, page_id: int) -> None:
+    """A blurred page gets one retry. Then, if its class calls for better, it is scanned once more."""
+    store = port.store
+    page = _judged(port, page_id)
+    if page and page.refeed and is_blurred(store, page) and not page.retried:
+        same_again = _master(store, page).protocol
+        _rescan(port, teacher, job, page, same_again if same_again in store.setup.protocols else page.refeed)
+        page = _judged(port, page_id)
+    if not (page and page.refeed):
+        return
+    master, protocol = _master(store, page), store.setup.protocols[page.refeed]
+    # More dpi does not cure blur, so a page that is still blurred waits for the operator.
+    if not protocols.falls_short(master, protocol) or (is_blurred(store, page) and not page.content_label):
+        return
+    if protocols.can_do_better(port.offer("flatbed"), master, protocol):
+        _rescan(port, teacher, job, page, page.refeed)
+    else:
+        limit = f"This scanner can do no better than {protocols.describe(master)}"
+        warn(store, job.id, f"{limit}, so page {page.id} is on the re-feed list for {page.refeed}.")
+
+
+def _master(store: Store, page: Page) -> Capture:
+    assert page.master is not None
+    return store.captures.get(page.master)
+
+
+def _judged(port: Port, page_id: int) -> Page | None:
+    """The page once it has its verdicts; None if by then it is too late to rescan it."""
+    port.show("judging")
+    while on_glass(port.store) == page_id and not (port.cancelled.is_set() or port.pausing.is_set()):
+        page = port.store.pages.get(page_id)
+        if page.state not in UNJUDGED:
+            return page
+        port.beat()
+        time.sleep(0.01)
+    return None
+
+
+def _sheet_area(store: Store, capture: Capture) -> Area | None:
+    if not capture.dpi or capture.pruned:
+        return None
+    left, top, right, bottom = evidence.capture_features(store, capture).digest.box
+    width, height = (pixels / capture.dpi * 25.4 for pixels in (capture.width, capture.height))
+    left, top = max(0.0, left * width - _MARGIN_MM), max(0.0, top * height - _MARGIN_MM)
+    right, bottom = min(width, right * width + _MARGIN_MM), min(height, bottom * height + _MARGIN_MM)
+    return Area(capture.corner[0] + left, capture.corner[1] + top, right - left, bottom - top)
+
+
+def _rescan(port: Port, teacher: Teacher, job: Job, page: Page, name: str) -> None:
+    store = port.store
+    master, protocol = _master(store, page), store.setup.protocols[name]
+    settings = protocols.settings(protocol)
+    if protocol.area == "sheet" and name != master.protocol:
+        settings = replace(settings, area=_sheet_area(store, master))
+    run = Run(settings, "flatbed", again=(master.origin,) if master.origin else ())
+    with closing(port.frames(run, "rescanning")) as frames:
+        captures = [port.keep(frame, run, job, name, Place(page=page, onto=page.id)) for frame in frames]
+    port.show("judging")
+    for capture in captures:
+        new = evidence.capture_features(store, capture, page.rotation)
+        if objection := masters.weigh(
+            teacher, page.id, capture, new, same=masters.shows(store, page.id, new)
+        ):
+            warn(store, job.id, objection)

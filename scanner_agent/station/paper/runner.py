@@ -1,0 +1,127 @@
+"""The one thread that moves paper."""
+
+import logging
+from contextlib import suppress
+
+import msgspec
+
+from scanner_agent.station import protocols
+from scanner_agent.station.learning.teacher import Teacher
+from scanner_agent.station.pages import batches, edits, refeeds
+from scanner_agent.station.pages.states import UNJUDGED
+from scanner_agent.station.paper import glass
+from scanner_agent.station.paper.port import Port, ScanOptions
+from scanner_agent.station.paper.runs import Order, Stack
+from scanner_agent.station.worker import JobWorker, queue_job
+from scanner_agent.store.records import Job
+from scanner_agent.wire import requests
+from scanner_agent.wire.errors import AgentError
+from scanner_drivers.scanner import Fault, Scanner
+
+log = logging.getLogger(__name__)
+
+KINDS = ("scan", "refeed", "rescan")
+
+
+class Runner(JobWorker):
+    name = "scanning"
+    interval = 15.0  # to notice a scanner that is switched on later
+
+    def __init__(self, teacher: Teacher, device: str, scanner: Scanner, options: ScanOptions) -> None:
+        super().__init__(teacher.store, dict.fromkeys(KINDS, self._move_paper))
+        self._teacher = teacher
+        self.port = Port(self, device, scanner, options)
+
+    def work(self) -> None:
+        if not self.jobs("queued"):
+            self._look_for_scanner()
+        super().work()
+
+    def hear(self, kind: str, subject: int | None) -> None:
+        if kind == "job" and self.jobs("queued"):
+            self.wake()
+
+    def _look_for_scanner(self) -> None:
+        before = str(self.port.fault)
+        with suppress(Fault):
+            self.port.device()
+        if self.port.fault and str(self.port.fault) != before:
+            log.warning("%s", self.port.fault)
+
+    def _move_paper(self, job: Job) -> None:
+        try:
+            if job.kind == "rescan":
+                glass.improve(self.port, self._teacher, job, job.args["page"])
+                return
+            stack = Stack(self.port, job, msgspec.convert(job.args, Order))
+            stack.scan()
+            if stack.last and stack.last.page == glass.on_glass(self.store):
+                glass.improve(self.port, self._teacher, job, stack.last.page)
+        except Fault as fault:
+            raise AgentError("scanner", str(fault)) from fault
+        finally:
+            self.port.show("ready")
+
+    def _queue(self, kind: str, operator: str, **args: object) -> int:
+        if self.stopping.is_set():
+            raise AgentError("conflict", "The daemon is stopping.")
+        if not self.jobs("queued", "running"):
+            self.port.cancelled.clear()
+            self.port.pausing.clear()
+        return queue_job(self.store, kind, operator, **args)
+
+    def _order(self, kind: str, operator: str, order: Order) -> int:
+        if any(job.kind != "rescan" for job in self.jobs("queued", "running")):
+            raise AgentError("conflict", "The scanner is in a run. Let it end, or cancel it.")
+        return self._queue(kind, operator, **msgspec.to_builtins(order))
+
+    def scan(self, operator: str, request: requests.Scan) -> int:
+        store = self.store
+        if request.before and request.replace:
+            raise AgentError("invalid", "A scan goes before a page or replaces one, not both.")
+        source = request.source
+        if anchor := request.before or request.replace:
+            if source in ("fronts", "backs") or (request.replace and source == "duplex"):
+                raise AgentError("invalid", f"Pages cannot be put in place from the source {source}.")
+            batch = store.batches.get(edits.batch_of(store.pages.get(anchor)))
+        else:
+            batch = batches.select(store, request.batch) if request.batch else batches.for_new_pages(store)
+        order = Order(batch=batch.id, source=source, before=request.before, replace=request.replace)
+        return self._order("scan", operator, order)
+
+    def refeed(self, operator: str, request: requests.Refeed) -> int:
+        store = self.store
+        groups = refeeds.groups(store, batches.find(store, request.batch).id if request.batch else None)
+        if request.protocol is None and len(groups) > 1:
+            raise AgentError("invalid", f"A run has one protocol. Name one of: {', '.join(groups)}.")
+        protocol = (
+            protocols.find(store.setup, request.protocol) if request.protocol else next(iter(groups), None)
+        )
+        if protocol not in groups:
+            raise AgentError("conflict", "No such pages are on the re-feed list.")
+        pages = groups[protocol][: refeeds.MAX_RUN]
+        batch = edits.batch_of(store.pages.get(pages[0]))
+        return self._order(
+            "refeed", operator, Order(batch=batch, source=request.source, protocol=protocol, pages=pages)
+        )
+
+    def rescan_if_due(self, operator: str, validated: set[int]) -> int | None:
+        page = self.store.pages.first("id = ?", glass.on_glass(self.store))
+        if page and validated & {page.id, page.lead} and (page.refeed or page.state in UNJUDGED):
+            return self._queue("rescan", operator, page=page.id)
+        return None
+
+    def pause(self) -> int | None:
+        """Stop after the sheet in hand. Returns the job that is stopping, if any."""
+        self.abandon("The scan was stopped before it began.", "queued")
+        self.port.pausing.set()
+        return next((job.id for job in self.jobs("running")), None)
+
+    def cancel(self) -> int | None:
+        if job := self.pause():
+            self.port.cancel()
+        return job
+
+    def stop(self) -> None:
+        super().stop()
+        self.port.pausing.set()

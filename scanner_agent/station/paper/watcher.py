@@ -1,0 +1,79 @@
+"""Takes the files of a watched folder in as pages."""
+
+import shutil
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+from msgspec.structs import replace
+
+from scanner_agent.station.pages import batches
+from scanner_agent.station.paper import intake
+from scanner_agent.station.paper.port import ScanOptions, require_room
+from scanner_agent.station.worker import Worker
+from scanner_agent.store.records import Capture, Place
+from scanner_agent.store.store import Store
+from scanner_agent.wire.errors import AgentError
+from scanner_drivers.images import ImageError, page_count, read_page, suffix_of
+from scanner_drivers.scanner import Fault
+from scanner_drivers.watched import Arrival, WatchedFolder
+
+
+class Watcher(Worker):
+    name = "watching"
+    interval = 0.5
+
+    def __init__(self, store: Store, path: Path, settle_seconds: float, options: ScanOptions) -> None:
+        super().__init__(store)
+        self.path, self._options = path, options
+        self.problem: str | None = None
+        self._folder = WatchedFolder(path, partial(intake.seen, store), settle_seconds)
+
+    def work(self) -> None:
+        try:
+            for arrival in self._folder.poll():
+                self._take(arrival)
+                if self.stopping.is_set():
+                    return
+            problem = None
+        except (Fault, AgentError, OSError) as error:
+            problem = f"The watched folder waits: {error}"
+        if problem != self.problem:
+            self.problem = problem
+            self.store.db.changed("status")
+
+    def _captures(self, arrival: Arrival, unread: Capture) -> list[Capture]:
+        declared, captures = self.store.setup.folder_dpi, []
+        notes = ["The resolution is the one that the operator declared."] if declared else []
+        for frame in range(page_count(arrival.path)):
+            self.beat()
+            image = read_page(arrival.path, frame)
+            capture = replace(unread, frame=frame, mode=image.mode, depth=image.depth, notes=notes)
+            capture.height, capture.width = image.pixels.shape[:2]
+            capture.dpi = declared or (round(image.dpi) if image.dpi else None)
+            captures.append(capture)
+        return captures
+
+    def _take(self, arrival: Arrival) -> None:
+        store = self.store
+        require_room(store, self._options, arrival.path.stat().st_size)
+        with store.transaction():
+            batch = batches.for_new_pages(store)
+        page = batches.new_page(store, batch, first=True)
+        page.file = str(arrival.path).encode(errors="replace").decode()
+        unread = Capture(device=f"folder:{self.path}", source="folder", origin=arrival.origin)
+        try:
+            captures, suffix = self._captures(arrival, unread), suffix_of(arrival.path)
+            # While pages wait for a better capture, a new file may be one.
+            page.matching = len(captures) == 1 and str(batch.id) in store.tallies.counts("refeed")
+        except ImageError as error:
+            # It is a page all the same, so that its place in the order is not lost.
+            page.inspected, page.flags, suffix = True, ["unreadable"], ".bin"
+            captures = [replace(unread, notes=[str(error)])]
+            store.notify(f"{page.file} cannot be read: {error}")
+
+        def copy(file: BinaryIO) -> None:
+            with arrival.path.open("rb") as original:
+                shutil.copyfileobj(original, file)
+
+        intake.receive(store, copy, suffix, captures, Place(page=page))

@@ -1,0 +1,1 @@
+"""The station as the wire shows it."""

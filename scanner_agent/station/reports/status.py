@@ -1,0 +1,123 @@
+"""How the station stands, from tallies alone."""
+
+import time
+from functools import cache
+from importlib.metadata import version
+
+from scanner_agent.station import classes, protocols
+from scanner_agent.station.learning import models, validations
+from scanner_agent.station.pages import batches
+from scanner_agent.station.paper import glass
+from scanner_agent.station.paper.port import page_bytes, spare_bytes
+from scanner_agent.station.reports.present import Presenter
+from scanner_agent.station.station import Station
+from scanner_agent.store.store import Store
+from scanner_agent.wire import views
+from scanner_agent.wire.words import TASKS, Task
+from scanner_models.metrics import binomial_interval
+
+_NOTICE_SECONDS = 24 * 3600
+
+_version = cache(version)
+
+
+def status(station: Station) -> views.Status:
+    store = station.store
+    setup, states, batch = store.setup, store.tallies.counts("states"), batches.current(store)
+    notices = store.db.execute("SELECT time, message FROM notices ORDER BY id DESC LIMIT 5")
+    return views.Status(
+        version=_version("scanner-agent"),
+        preset=setup.preset,
+        idle=station.idle,
+        scanner=_scanner(station),
+        batch=Presenter(store).batch(batch) if batch else None,
+        pages=states.total(),
+        states=dict(states),
+        refeed=store.tallies.counts("refeed")["all"],
+        learning={task: _learning(station, task) for task in TASKS},
+        review=_review(store),
+        cascade=_cascade(store),
+        settings=settings(store),
+        pages_that_fit=_pages_that_fit(station),
+        warnings=_warnings(station),
+        notices=[views.Notice(*row) for row in notices if row["time"] > time.time() - _NOTICE_SECONDS],
+    )
+
+
+def settings(store: Store) -> views.Settings:
+    setup = store.setup
+    return views.Settings(*(getattr(setup, name) for name in views.Settings.__struct_fields__))
+
+
+def _scanner(station: Station) -> views.ScannerStatus:
+    folder = str(station.watcher.path) if station.watcher else None
+    if station.runner is None:
+        return views.ScannerStatus(None, "none", 0.0, None, None, None, folder)
+    port, page = station.runner.port, station.store.pages.first("id = ?", glass.on_glass(station.store))
+    shown = views.ScannerStatus(
+        port.name, port.activity, port.progress, page.id if page else None, None, None, folder
+    )
+    if port.activity == "ready":
+        if waiting := station.runner.jobs("queued", "running"):
+            shown.state = "rescanning" if waiting[0].kind == "rescan" else "scanning"
+        elif fault := port.fault:
+            shown.state, shown.fault, shown.message = "fault", fault.kind, str(fault)
+        elif page and page.state in ("review", "audit"):
+            shown.state = "hold"
+    return shown
+
+
+def _learning(station: Station, task: Task) -> views.Learning:
+    store, counts = station.store, station.store.tallies.counts("examples")
+    return views.Learning(
+        examples=sum(
+            counts[str(one)] for one in store.db.column("SELECT id FROM classes WHERE task = ?", task)
+        ),
+        pending=validations.pending(store, task),
+        busy=not station.teacher.idle,
+        last_step=store.recall(f"last step {task}", float),
+        last_failure=station.teacher.failures.get(task),
+    )
+
+
+def _review(store: Store) -> views.Review:
+    counts = store.tallies.counts("review")
+    audited = counts["right"] + counts["wrong"]
+    return views.Review(
+        judged=counts["judged"],
+        accepted=counts["accepted"],
+        accepted_share=counts["accepted"] / counts["judged"] if counts["judged"] else None,
+        audited=audited,
+        audits_wrong=counts["wrong"],
+        error=counts["wrong"] / audited if audited else None,
+        error_interval=binomial_interval(counts["wrong"], audited) if audited else None,
+    )
+
+
+def _cascade(store: Store) -> views.Cascade:
+    """A page that ended early saved the mean time, as measured here, of each later stage."""
+    ended, computed, seconds = (store.tallies.sums(scope) for scope in ("stages", "computed", "seconds"))
+    stages = {stage: round(ended.get(stage, 0)) for stage in models.stages(store.setup, "content")}
+    costs = [seconds[stage] / computed[stage] if stage in seconds else 0.0 for stage in stages]
+    saved = sum(count * sum(costs[index + 1 :]) for index, count in enumerate(stages.values()))
+    whole = sum(stages.values()) * sum(costs)
+    return views.Cascade(stages, round(saved, 2), saved / whole if whole else None)
+
+
+def _pages_that_fit(station: Station) -> int:
+    """At the size of the latest captures."""
+    store, setup = station.store, station.store.setup
+    size = store.db.value("SELECT avg(size) FROM (SELECT size FROM captures ORDER BY id DESC LIMIT 50)")
+    size = size or page_bytes(protocols.settings(setup.protocols[setup.default_protocol]))
+    return max(0, int(spare_bytes(store, station.options) / size))
+
+
+def _warnings(station: Station) -> list[str]:
+    store = station.store
+    problems = [
+        *(worker.failure for worker in station.workers),
+        station.watcher.problem if station.watcher else None,
+        models.ocr_problem(store.setup),
+        *classes.protocol_warnings(store, store.classes.select("protocol IS NULL")),
+    ]
+    return list(filter(None, problems))

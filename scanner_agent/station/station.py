@@ -1,0 +1,90 @@
+"""A store and the workers on it."""
+
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from scanner_agent.station import uploads
+from scanner_agent.station.chores import Chores, queue_resettle
+from scanner_agent.station.learning.teacher import Teacher
+from scanner_agent.station.pages import batches
+from scanner_agent.station.pages.analyst import Analyst
+from scanner_agent.station.paper import intake
+from scanner_agent.station.paper.port import ScanOptions
+from scanner_agent.station.paper.runner import Runner
+from scanner_agent.station.paper.runs import what_to_reload
+from scanner_agent.station.paper.watcher import Watcher
+from scanner_agent.station.worker import STOPPED, Worker
+from scanner_agent.store.store import Store
+from scanner_agent.wire.errors import AgentError
+from scanner_drivers.scanner import Scanner
+
+_SHEET_SECONDS = 20.0
+_STOP_SECONDS = 10.0
+
+
+class Devices(NamedTuple):
+    scanner: tuple[str, Scanner] | None = None
+    """Its name, and its driver."""
+    folder: Path | None = None
+    settle_seconds: float = 2.0
+
+
+class Station:
+    def __init__(self, store: Store, devices: Devices, options: ScanOptions) -> None:
+        self.store, self.options = store, options
+        _recover(store)
+        self.teacher = Teacher(store)
+        self.analyst = Analyst(self.teacher)
+        self.chores = Chores(self.teacher)
+        self.runner = Runner(self.teacher, *devices.scanner, options) if devices.scanner else None
+        self.watcher = (
+            Watcher(store, devices.folder, devices.settle_seconds, options) if devices.folder else None
+        )
+        workers = (self.teacher, self.analyst, self.chores, self.runner, self.watcher)
+        self.workers: list[Worker] = [worker for worker in workers if worker]
+
+    def scanner(self) -> Runner:
+        if self.runner is None:
+            raise AgentError(
+                "scanner", "This daemon has no scanner. Start it with `--device sane:` or `sim:`."
+            )
+        return self.runner
+
+    @property
+    def idle(self) -> bool:
+        """Nothing is left to analyse or learn. Ask within a transaction: workers wake one another."""
+        return all(worker.idle for worker in (self.chores, self.teacher, self.analyst))
+
+    def start(self) -> None:
+        for worker in self.workers:
+            self.store.db.listeners.append(worker.hear)
+        for worker in self.workers:
+            worker.start()
+
+    def stop(self) -> None:
+        """The sheet in the scanner gets time to finish. Other work is taken up again at the next start."""
+        for worker in self.workers:
+            worker.stop()
+        if self.runner and not self.runner.join(_SHEET_SECONDS if self.runner.jobs("running") else 0.2):
+            self.runner.port.cancel()
+        deadline = time.monotonic() + _STOP_SECONDS
+        for worker in self.workers:
+            worker.join(deadline - time.monotonic())
+        if self.runner and self.runner.join(0):
+            self.runner.port.close()
+
+
+def _recover(store: Store) -> None:
+    """Tidy up after the last daemon. Paper never starts to move again by itself."""
+    intake.recover(store)
+    uploads.clear(store)
+    with store.transaction():
+        for job in store.jobs.select("state IN ('queued', 'running')"):
+            store.jobs.update(job.id, state="failed", message=STOPPED)
+        for batch in store.batches.select("state = 'scanning'"):
+            sheet, advice = what_to_reload(store, batch)
+            batches.pause(store, batch.id, f"The daemon stopped in the middle of a run. {advice}", sheet)
+        last = store.db.value("SELECT id FROM jobs WHERE kind = 'resettle' ORDER BY id DESC LIMIT 1")
+        if last and store.jobs.get(last).state == "failed":
+            queue_resettle(store, "")

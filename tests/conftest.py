@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.harness import Daemon
+
 ROOT = Path(__file__).parent.parent
 
 # SANE's default configuration searches the network.
@@ -18,3 +20,19 @@ def corpus():
     if not folder.is_dir():
         pytest.skip("no corpus of real pages")
     return folder
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts a daemon with the arguments of `harness.Daemon`. Its log must end with no traceback."""
+    daemons = []
+
+    def start(*devices, **options):
+        daemons.append(Daemon(tmp_path / f"station-{len(daemons)}", *devices, **options))
+        return daemons[-1].start()
+
+    yield start
+    for daemon in daemons:
+        daemon.kill()
+    for daemon in daemons:
+        assert "Traceback" not in daemon.log.read_text(), daemon.log.read_text()

@@ -1,0 +1,4 @@
+from scanner_agent.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Judging files that exist already: the back catalogue."""

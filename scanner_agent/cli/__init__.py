@@ -1,0 +1,48 @@
+"""The command line: parsing and printing."""
+
+import os
+import sys
+from importlib import import_module
+
+from scanner_agent.wire.errors import AgentError
+
+# Only the module of the command that is run gets imported, so that scripts can call it in a loop.
+_COMMANDS = {
+    "serving": ("serve", "devices", "doctor", "keys"),
+    "status": ("status", "settings", "log"),
+    "scanning": ("scan", "pause", "cancel", "refeed", "separator"),
+    "batches": ("batches", "documents"),
+    "pages": ("pages", "page"),
+    "teaching": ("validate", "withdraw", "learn", "rejudge"),
+    "classes": ("classes", "protocols"),
+    "console": ("console",),
+    "classify": ("classify", "evaluate"),
+    "export": ("export", "deliveries", "prune"),
+    "transfer": ("pack", "unpack"),
+    "upkeep": ("verify", "backup", "restore"),
+}
+
+
+def main() -> None:
+    # The work is already spread over threads and processes, and these pools would only fight them.
+    for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(pool, "1")
+    import typer
+
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+    @app.callback()
+    def about() -> None:
+        """Makes any SANE scanner smart: it judges pages, rescans what needs better, and learns from you."""
+
+    wanted = [module for module, commands in _COMMANDS.items() if set(sys.argv[1:2]) & set(commands)]
+    for module in wanted or _COMMANDS:
+        app.add_typer(import_module(f"{__name__}.{module}").app)
+    try:
+        app(prog_name="scanner-agent")
+    except AgentError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if error.code == "invalid" else 1)
+    except OSError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

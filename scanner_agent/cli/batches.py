@@ -1,0 +1,87 @@
+"""Commands about batches and their documents."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+import typer
+
+from scanner_agent.cli import options, output
+from scanner_agent.cli.options import BatchName, Json, State
+from scanner_agent.wire import views
+from scanner_agent.wire.errors import AgentError
+
+app = typer.Typer()
+batches = typer.Typer(no_args_is_help=True, help="Jobs of paper.")
+app.add_typer(batches, name="batches")
+
+
+def _row(batch: views.Batch) -> tuple[object, ...]:
+    sheets = f"{batch.sheets} of {batch.expected_sheets}" if batch.expected_sheets else batch.sheets
+    waiting = batch.states.get("review", 0) + batch.states.get("audit", 0)
+    pinned = batch.pinned_class or batch.pinned_protocol
+    return batch.name, batch.state, sheets, batch.pages, waiting, batch.refeed, pinned, batch.note or ""
+
+
+def _show(found: Iterable[views.Batch], as_json: bool) -> None:
+    header = ("BATCH", "STATE", "SHEETS", "PAGES", "TO REVIEW", "TO RE-FEED", "PINNED", "NOTE")
+    output.table(found, as_json, header, _row, "No batches.")
+
+
+@batches.command("list")
+def list_batches(state: State = None, as_json: Json = False) -> None:
+    """List the batches, newest first."""
+    with options.station(state) as client:
+        _show(client.all_batches(), as_json)
+
+
+@batches.command("open")
+def open_batch(
+    name: str,
+    sheets: Annotated[int | None, typer.Option(help="How many sheets are expected; 0 for no count.")] = None,
+    pin_class: Annotated[str | None, typer.Option(help="All its pages are of this class; '' unpins.")] = None,
+    pin_protocol: Annotated[
+        str | None, typer.Option(help="Scan once, with this protocol; '' unpins.")
+    ] = None,
+    every: Annotated[
+        int | None, typer.Option(help="Sheets a document; 0 for separators and cuts only.")
+    ] = None,
+    state: State = None,
+    as_json: Json = False,
+) -> None:
+    """Make, change or reopen a batch. New pages go to it."""
+    pins = options.given(pinned_class=pin_class, pinned_protocol=pin_protocol)
+    given = options.given(expected_sheets=sheets, document_sheets=every) | {
+        key: pins[key] or None for key in pins
+    }
+    with options.station(state) as client:
+        _show([client.open_batch(name, **given)], as_json)
+
+
+@batches.command()
+def finish(
+    name: Annotated[str | None, typer.Argument(help="By default the open one.")] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Though it is paused or its count is wrong.")
+    ] = False,
+    state: State = None,
+    as_json: Json = False,
+) -> None:
+    """Say that no more paper comes for a batch."""
+    with options.station(state) as client:
+        _show([client.finish_batch(name, force)], as_json)
+
+
+@app.command()
+def documents(batch: BatchName = None, state: State = None, as_json: Json = False) -> None:
+    """List the documents of a batch, by default the newest."""
+    with options.station(state) as client:
+        batch = batch or next((one.name for one in client.all_batches()), None)
+        if batch is None:
+            raise AgentError("not-found", "There is no batch yet.")
+        output.table(
+            client.all_documents(batch),
+            as_json,
+            ("NUMBER", "DOCUMENT", "CLASS", "PAGES"),
+            lambda one: (one.number, one.id, one.label, " ".join(map(str, one.pages))),
+            "No documents.",
+        )

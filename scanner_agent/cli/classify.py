@@ -1,0 +1,5 @@
+"""Commands that judge files."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that deliver files and free their space."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,124 @@
+"""Results on standard output; warnings and progress on standard error."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import msgspec
+
+from scanner_agent.wire import views
+from scanner_agent.wire.client import Client
+from scanner_agent.wire.errors import AgentError
+
+T = TypeVar("T")
+
+
+def plain(text: str) -> str:
+    """Names and paths are the users' own, and must not drive the terminal."""
+    return "".join(
+        letter if letter.isprintable() or letter == "\n" else ascii(letter)[1:-1] for letter in text
+    )
+
+
+def say(text: str) -> None:
+    print(plain(text), flush=True)
+
+
+def emit(result: Any) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(result) + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def show(result: Any, as_json: bool, text: str) -> None:
+    if as_json:
+        emit(result)
+    else:
+        say(text)
+
+
+def warn(*warnings: str) -> None:
+    for warning in warnings:
+        print(f"Warning: {plain(warning)}", file=sys.stderr)
+
+
+def fail_file(file: str, error: str, as_json: bool) -> None:
+    """One file failed, and the rest go on."""
+    if as_json:
+        emit({"file": file, "error": error})
+    else:
+        print(plain(f"Error: {file}: {error}"), file=sys.stderr)
+
+
+def table(
+    items: Iterable[T], as_json: bool, header: Sequence[str], row: Callable[[T], Sequence[object]], empty: str
+) -> None:
+    if as_json:
+        for item in items:
+            emit(item)
+        return
+    rows = [["-" if cell is None else plain(str(cell)) for cell in row(item)] for item in items]
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in (header, *rows))
+    say("\n".join(lines) if rows else empty)
+
+
+def verdict_text(verdict: views.Verdict | None) -> str | None:
+    """A question mark: the station would not accept it alone."""
+    if verdict is None or verdict.best is None:
+        return None
+    return f"{verdict.best}{'' if verdict.label else '?'} {verdict.confidence:.0%}"
+
+
+def _page_row(page: views.Page) -> Sequence[object]:
+    captures = " ".join(f"{one.dpi or '?'}{'*' * one.master}" for one in page.captures)
+    notes = [*page.reasons, *([f"re-feed: {page.refeed}"] if page.refeed else [])]
+    validated = ", ".join(filter(None, (page.validated.content, page.validated.quality))) or None
+    sheet = f"{page.sheet or '?'}{'b' if page.side == 'back' else ''}"
+    content, quality = verdict_text(page.content), page.quality.best if page.quality else None
+    return page.id, sheet, page.document, page.state, content, quality, validated, captures, ", ".join(notes)
+
+
+def show_pages(pages: Iterable[views.Page], as_json: bool) -> None:
+    header = ("PAGE", "SHEET", "DOC", "STATE", "CONTENT", "QUALITY", "VALIDATED", "DPI (*master)", "NOTES")
+    table(pages, as_json, header, _page_row, "No pages.")
+
+
+@contextmanager
+def progress(what: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call with the count done. A terminal gets a bar, and a log a line each tenth."""
+    if not sys.stderr.isatty():
+        told = 0
+
+        def tell(done: int) -> None:
+            nonlocal told
+            if done >= told + max(20, (total or 0) // 10):
+                told = done
+                print(f"{what}: {done}{f' of {total}' if total else ''}", file=sys.stderr, flush=True)
+
+        yield tell
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (bars.TextColumn(what), bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn())
+    console, redirect = Console(stderr=True), sys.stdout.isatty()
+    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=redirect) as bar:
+        task = bar.add_task(what, total=total)
+        yield lambda done: bar.update(task, completed=done)
+
+
+def follow(client: Client, outcome: views.Outcome, what: str = "Working") -> views.Job | None:
+    """Wait for an outcome's job, and pass on the warnings of both."""
+    warn(*outcome.warnings)
+    if outcome.job is None:
+        return None
+    with progress(what) as advance:
+        job = client.wait(outcome.job, lambda now: advance(now.done))
+    warn(*job.warnings)
+    return job
+
+
+def require_done(job: views.Job | None) -> None:
+    if job and job.state == "failed":
+        raise AgentError("failed", job.message or "The job failed.")

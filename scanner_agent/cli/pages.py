@@ -1,0 +1,94 @@
+"""Commands that list and edit pages."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from scanner_agent.cli import options, output
+from scanner_agent.cli.options import BatchName, Json, State
+from scanner_agent.wire import requests
+from scanner_agent.wire.errors import AgentError
+
+app = typer.Typer()
+page = typer.Typer(
+    no_args_is_help=True, help="Edit pages. No edit changes a capture, and each can be undone."
+)
+app.add_typer(page, name="page")
+
+Undo = Annotated[bool, typer.Option("--undo", help="Do the opposite.")]
+
+_SWITCHES = {
+    "discard": ("discarded", "Leave pages out of their documents. Their captures stay."),
+    "cut": ("cut", "Start a document at each of these pages; undone, join it to the one before."),
+    "blank": ("blank", "Flag pages as blank."),
+    "separator": ("separator", "Flag pages as separator sheets."),
+    "keep": ("checked", "Keep flagged pages (unmatched, repeated and the like) as they are."),
+}
+
+
+@app.command()
+def pages(
+    batch: BatchName = None,
+    review: Annotated[bool, typer.Option("--review", help="Only those that wait for the operator.")] = False,
+    state: State = None,
+    as_json: Json = False,
+) -> None:
+    """List pages with their verdicts, in the order of their batches."""
+    with options.connect(state) as client:
+        listing = requests.Pages(batch, states=["review", "audit"] if review else [])
+        output.show_pages(client.all_pages(listing), as_json)
+
+
+def _edit(state: Path | None, as_json: bool, ids: list[int], **change: Any) -> None:
+    with options.station(state) as client:
+        output.show_pages(client.edit_pages(ids, **change).pages, as_json)
+
+
+def _add_switch(name: str, field: str, about: str) -> None:
+    @page.command(name, help=about)
+    def switch(pages: list[int], undo: Undo = False, state: State = None, as_json: Json = False) -> None:
+        _edit(state, as_json, pages, **{field: not undo})
+
+
+for _name, (_field, _about) in _SWITCHES.items():
+    _add_switch(_name, _field, _about)
+
+
+@page.command()
+def rotate(
+    pages: list[int],
+    to: Annotated[Literal["0", "90", "180", "270"], typer.Option(help="Degrees clockwise from as scanned.")],
+    state: State = None,
+    as_json: Json = False,
+) -> None:
+    """Record how pages must be turned to stand upright."""
+    _edit(state, as_json, pages, rotation=int(to))
+
+
+@page.command()
+def move(
+    page: int,
+    before: Annotated[int | None, typer.Option(metavar="PAGE", help="By default, to the end.")] = None,
+    state: State = None,
+    as_json: Json = False,
+) -> None:
+    """Move a page within its batch."""
+    with options.station(state) as client:
+        output.show_pages([client.move_page(page, before)], as_json)
+
+
+@page.command()
+def master(page: int, capture: int, state: State = None, as_json: Json = False) -> None:
+    """Choose which capture of a page counts. `pages --json` gives their ids."""
+    _edit(state, as_json, [page], master=capture)
+
+
+@page.command()
+def text(page: int, state: State = None, as_json: Json = False) -> None:
+    """Print the text that OCR read on a page."""
+    with options.station(state) as client:
+        read = client.text(page)
+    if read is None:
+        raise AgentError("not-found", f"Page {page} was not read: its verdict needed no OCR.")
+    output.show({"id": page, "text": read}, as_json, read)

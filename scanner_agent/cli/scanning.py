@@ -1,0 +1,120 @@
+"""Commands that move paper."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from scanner_agent.cli import options, output
+from scanner_agent.cli.options import BatchName, Json, State
+from scanner_agent.wire import requests, views
+from scanner_agent.wire.client import Client
+from scanner_agent.wire.words import Source
+
+app = typer.Typer()
+refeed = typer.Typer(no_args_is_help=True, help="The pages whose masters fall short of their protocols.")
+app.add_typer(refeed, name="refeed")
+
+
+def _see_through(client: Client, outcome: views.Outcome, as_json: bool) -> None:
+    """Print a run's finished pages, however it ends."""
+    try:
+        job = output.follow(client, outcome, "Scanning")
+    except KeyboardInterrupt:
+        print("Cancelling.", file=sys.stderr)
+        client.cancel()
+        job = output.follow(client, outcome, "Cancelling")
+    if pages := list(client.all_pages(requests.Pages(job=outcome.job))):
+        output.show_pages(pages, as_json)
+    output.require_done(job)
+
+
+@app.command()
+def scan(
+    source: Annotated[Source | None, typer.Option(help="fronts, then backs, is manual duplex.")] = None,
+    batch: BatchName = None,
+    before: Annotated[int | None, typer.Option(metavar="PAGE", help="Insert before this page.")] = None,
+    replace: Annotated[int | None, typer.Option(metavar="PAGE", help="Take this page's place.")] = None,
+    state: State = None,
+    as_json: Json = False,
+) -> None:
+    """Scan the page on the glass or the stack in the feeder. It also resumes a paused batch."""
+    with options.connect(state) as client:
+        _see_through(client, client.scan(source, batch, before, replace), as_json)
+
+
+def _stopped(client: Client, outcome: views.Outcome, as_json: bool) -> None:
+    job = output.follow(client, outcome, "Stopping")
+    output.show(
+        {"job": outcome.job}, as_json, (job.message or "Stopped.") if job else "Nothing is being scanned."
+    )
+
+
+@app.command()
+def pause(state: State = None, as_json: Json = False) -> None:
+    """Stop the run after the sheet in hand."""
+    with options.connect(state) as client:
+        _stopped(client, client.pause(), as_json)
+
+
+@app.command()
+def cancel(state: State = None, as_json: Json = False) -> None:
+    """Stop the run now. Finished pages are kept."""
+    with options.connect(state) as client:
+        _stopped(client, client.cancel(), as_json)
+
+
+@refeed.command("list")
+def refeed_list(batch: BatchName = None, state: State = None, as_json: Json = False) -> None:
+    """List them by protocol. Each group is one run."""
+    with options.station(state) as client:
+        groups = client.refeed_list(batch)
+        if as_json or not groups:
+            output.table(groups, as_json, (), lambda _: (), "No page needs to be scanned again.")
+            return
+        for group in groups:
+            output.say(f"{group.protocol}: {group.count} to scan again")
+            output.show_pages(client.all_pages(requests.Pages(ids=group.pages)), as_json)
+
+
+@refeed.command("run")
+def refeed_run(
+    protocol: Annotated[str | None, typer.Argument(help="The group, if there are several.")] = None,
+    source: Literal["flatbed", "feeder", "duplex"] | None = None,
+    batch: BatchName = None,
+    state: State = None,
+    as_json: Json = False,
+) -> None:
+    """Scan the sheets of a group again. They may come in any order."""
+    with options.connect(state) as client:
+        _see_through(client, client.refeed(protocol, source, batch), as_json)
+
+
+@refeed.command("waive")
+def refeed_waive(
+    pages: list[int],
+    undo: Annotated[bool, typer.Option("--undo", help="Put them back on the list.")] = False,
+    state: State = None,
+    as_json: Json = False,
+) -> None:
+    """Take pages off the list as they are."""
+    with options.station(state) as client:
+        output.show_pages(client.edit_pages(pages, waived=not undo).pages, as_json)
+
+
+@app.command()
+def separator(
+    file: Annotated[Path, typer.Argument(help="The PDF to write.")] = Path("separator.pdf"),
+    state: State = None,
+    as_json: Json = False,
+) -> None:
+    """Write a PATCHT separator sheet, to print."""
+    from PIL import Image
+
+    from scanner_drivers.separator import separator_sheet
+
+    sheet = Image.fromarray(separator_sheet(600) > 127)
+    with file.open("xb") as pdf:
+        sheet.save(pdf, "PDF", resolution=600)
+    output.show({"file": str(file)}, as_json, f"Print {file}, and put a copy before each document.")

@@ -1,0 +1,127 @@
+"""How the station stands, and its settings."""
+
+import time
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from scanner_agent.cli import options, output
+from scanner_agent.cli.options import Json, State
+from scanner_agent.wire import views
+
+app = typer.Typer()
+
+
+def _clock(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in counts.items()) or "none"
+
+
+def _lines(status: views.Status) -> Iterator[tuple[str, str]]:
+    scanner, batch, review, cascade = status.scanner, status.batch, status.review, status.cascade
+    if scanner.device:
+        hold = f"leave page {scanner.page} on the glass until it is validated"
+        doing = scanner.message or (hold if scanner.state == "hold" else scanner.state)
+        yield "Scanner", f"{scanner.device} ({doing})"
+    if scanner.folder:
+        yield "Folder", scanner.folder
+    if batch:
+        yield "Batch", f"{batch.name}: {batch.state}, {batch.sheets} sheets. {batch.note or ''}".rstrip()
+    yield (
+        "Pages",
+        f"{_counts(status.states)}; {status.refeed} to re-feed; room for {status.pages_that_fit} more",
+    )
+    if review.accepted_share is not None:
+        yield "Accepted", f"{review.accepted} of {review.judged} alone ({review.accepted_share:.0%})"
+    error = "not measured yet: no audit was validated"
+    if review.error_interval:
+        low, high = review.error_interval
+        error = (
+            f"{review.audits_wrong} of {review.audited} audits wrong (95% interval {low:.1%} to {high:.1%})"
+        )
+    yield "Error", f"{error}; {status.settings.max_error:.1%} allowed"
+    for task, learning in status.learning.items():
+        last = f"last step {_clock(learning.last_step)}" if learning.last_step else "no step yet"
+        line = f"{learning.examples} examples, {learning.pending} pending, {learning.last_failure or last}"
+        yield task.capitalize(), line + (", learning now" if learning.busy else "")
+    if len(cascade.stages) > 1:
+        saved = f"{cascade.seconds_saved:.0f} s saved ({cascade.share_saved or 0:.0%})"
+        yield "Cascade", f"ended at: {_counts(cascade.stages)}; {saved}"
+    for warning in status.warnings:
+        yield "Warning", warning
+    for notice in status.notices:
+        yield "Notice", f"{_clock(notice.time)} {notice.message}"
+
+
+@app.command()
+def status(
+    wait_idle: Annotated[
+        bool, typer.Option("--wait-idle", help="Return when all queued learning is done.")
+    ] = False,
+    state: State = None,
+    as_json: Json = False,
+) -> None:
+    """Show the scanner, the batch, the learning and the measured error."""
+    with options.connect(state) as client:
+        now = client.wait_idle() if wait_idle else client.status()
+    output.show(now, as_json, "\n".join(f"{title:<9} {text}" for title, text in _lines(now)))
+
+
+@app.command()
+def settings(
+    learn_every: Annotated[
+        int | None, typer.Option(help="Validations a step: 1 is online, 0 when told.")
+    ] = None,
+    max_error: Annotated[
+        float | None, typer.Option(help="Wrong verdicts among the accepted, as 0.02.")
+    ] = None,
+    audit_rate: Annotated[float | None, typer.Option(help="Accepted pages to audit, as 0.1.")] = None,
+    max_loss: Annotated[
+        float | None, typer.Option(help="Accuracy that may be traded for time, as 0.01.")
+    ] = None,
+    folder_dpi: Annotated[
+        int | None, typer.Option(help="Of the watched folder's files; 0 trusts them.")
+    ] = None,
+    default_protocol: Annotated[
+        str | None, typer.Option(help="What every page is first scanned with.")
+    ] = None,
+    state: State = None,
+    as_json: Json = False,
+) -> None:
+    """Show or change the settings that an operator may tune."""
+    given = options.given(
+        learn_every=learn_every,
+        max_error=max_error,
+        audit_rate=audit_rate,
+        max_loss=max_loss,
+        folder_dpi=folder_dpi,
+        default_protocol=default_protocol,
+    )
+    if folder_dpi == 0:
+        given["folder_dpi"] = None
+    with options.station(state) as client:
+        now = client.configure(**given)
+    output.show(now, as_json, "\n".join(f"{name:<17} {getattr(now, name)}" for name in now.__struct_fields__))
+
+
+@app.command()
+def log(state: State = None, as_json: Json = False) -> None:
+    """List every validation, withdrawal, class operation and learning step."""
+    with options.station(state) as client:
+        part = client.log(limit=500)
+        entries = part.entries
+        while part.next:
+            part = client.log(part.next, 500)
+            entries += part.entries
+
+    def row(entry: views.LogEntry) -> tuple[Any, ...]:
+        detail = "withdrawn" if entry.withdrawn else entry.detail
+        return _clock(entry.time), entry.operator, entry.kind, entry.task, entry.page, entry.label, detail
+
+    output.table(
+        entries, as_json, ("TIME", "OPERATOR", "KIND", "TASK", "PAGE", "CLASS", "DETAIL"), row, "Empty."
+    )

@@ -1,0 +1,145 @@
+"""Commands that teach the station."""
+
+from collections import Counter, deque
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from scanner_agent.cli import options, output
+from scanner_agent.cli.options import BatchName, ConfigFile, Json, Operator, Preset, State, Task
+from scanner_agent.wire import words
+from scanner_agent.wire.client import Client
+from scanner_agent.wire.errors import AgentError
+from scanner_agent.wire.requests import Label
+
+if TYPE_CHECKING:
+    from scanner_drivers.labels import LabelledFile
+
+app = typer.Typer()
+
+_UPLOADS_AHEAD = 4
+_TIMES = ["%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"]
+
+
+@app.command()
+def validate(
+    page_ids: Annotated[list[int], typer.Argument(metavar="PAGE_ID...")],
+    content: Annotated[str | None, typer.Option(metavar="CLASS", help="An unknown one is created.")] = None,
+    quality: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="distinct, blurred or very-blurred.")
+    ] = None,
+    operator: Operator = None,
+    state: State = None,
+    as_json: Json = False,
+) -> None:
+    """Give pages their classes. The page on the glass is rescanned if its class calls for it."""
+    with options.connect(state, operator) as client:
+        outcome = client.validate_many([Label(page, content, quality) for page in page_ids])
+        job = output.follow(client, outcome, "Rescanning")
+        output.show_pages(map(client.page, page_ids), as_json)
+    if job and job.state == "failed":
+        raise AgentError("scanner", f"The validation is stored, but the rescan failed: {job.message}")
+
+
+@app.command()
+def withdraw(
+    page_ids: Annotated[list[int] | None, typer.Argument(metavar="[PAGE_ID...]")] = None,
+    task: Annotated[words.Task | None, typer.Option(help="Of these pages, only this task's.")] = None,
+    by: Annotated[str | None, typer.Option(metavar="NAME", help="All of this operator's, instead.")] = None,
+    since: Annotated[
+        datetime | None, typer.Option(formats=_TIMES, metavar="TIME", help="Local time.")
+    ] = None,
+    until: Annotated[datetime | None, typer.Option(formats=_TIMES, metavar="TIME")] = None,
+    operator: Operator = None,
+    state: State = None,
+    as_json: Json = False,
+) -> None:
+    """Withdraw validations, and with them what they taught."""
+    with options.station(state, operator) as client:
+        if page_ids and not (by or since or until):
+            count = client.withdraw(page_ids, task)
+        elif by and since and not (page_ids or task):
+            count = client.withdraw_span(by, since.timestamp(), until.timestamp() if until else None)
+        else:
+            raise AgentError("invalid", "Give either pages, or --by and --since.")
+    output.show({"withdrawn": count}, as_json, f"Validations withdrawn: {count}.")
+
+
+def _taught(
+    client: Client, files: "list[LabelledFile]", task: words.Task, every: int
+) -> Iterator[dict[str, int | str]]:
+    """Each file's result, in order. The next few are sent while the station looks at one."""
+    sent: deque[tuple[str, int | str]] = deque()
+    for file in files:
+        name = options.path_text(file.path)
+        try:
+            with file.path.open("rb") as content:
+                sent.append(
+                    (name, client.teach(client.upload(content), name, file.label, task, every).job or 0)
+                )
+        except OSError as error:
+            sent.append((name, f"It cannot be read: {error.strerror}."))
+        except AgentError as error:
+            if error.code not in ("invalid", "limit"):
+                raise
+            sent.append((name, str(error)))
+        while len(sent) > (0 if file is files[-1] else _UPLOADS_AHEAD):
+            name, job = sent.popleft()
+            if isinstance(job, str):
+                yield {"file": name, "error": job}
+            else:
+                done = client.wait(job)
+                yield {"file": name, "error": done.message} if done.message else done.result
+
+
+@app.command()
+def learn(
+    source: Annotated[
+        Path | None,
+        typer.Argument(help="A folder with a subfolder a class, or a CSV with file and label columns."),
+    ] = None,
+    task: Task = "content",
+    every: Annotated[
+        int, typer.Option(min=1, max=1_000_000, help="Examples a learning step; 1 is online.")
+    ] = 1,
+    preset: Preset = None,
+    config: ConfigFile = None,
+    operator: Operator = None,
+    state: State = None,
+    as_json: Json = False,
+) -> None:
+    """Learn from labelled files. With no SOURCE, learn the pending validations now."""
+    files = options.labelled(source) if source else []
+    counts = Counter(new=0, known=0, failed=0)
+    with options.station(state, operator, create=bool(source), preset=preset, config=config) as client:
+        with output.progress("Learning", len(files)) as advance:
+            for done, result in enumerate(_taught(client, files, task, every), 1):
+                advance(done)
+                if "error" in result:
+                    counts["failed"] += 1
+                    output.fail_file(str(result["file"]), str(result["error"]), as_json)
+                else:
+                    counts.update({key: int(value) for key, value in result.items()})
+        client.learn()
+        status = client.wait_idle()
+    output.warn(*status.warnings)
+    summary = dict(counts) | {"examples": status.learning[task].examples}
+    text = "New examples: {new}. Already known: {known}. Files that failed: {failed}. In all: {examples}."
+    output.show(summary, as_json, text.format_map(summary))
+    raise typer.Exit(bool(counts["failed"] or status.learning[task].last_failure))
+
+
+@app.command()
+def rejudge(batch: BatchName = None, state: State = None, as_json: Json = False) -> None:
+    """Judge the pages in review again, with what has been learnt since."""
+    with options.station(state) as client:
+        job = output.follow(client, client.rejudge(batch), "Judging")
+    output.require_done(job)
+    assert job is not None
+    accepted = job.result.get("accepted", 0)
+    output.show(
+        {"judged": job.done, "accepted": accepted}, as_json, f"Accepted {accepted} of {job.done} pages."
+    )

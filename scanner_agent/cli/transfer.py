@@ -1,0 +1,5 @@
+"""Commands that carry a station to another."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that check and back up a state folder."""
+
+import typer
+
+app = typer.Typer()

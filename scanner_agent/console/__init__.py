@@ -1,0 +1,1 @@
+"""The operator's web console. It reaches the daemon only over the wire."""

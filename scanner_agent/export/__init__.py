@@ -1,0 +1,1 @@
+"""Masters, PDFs and manifests, made from what a Client gives."""

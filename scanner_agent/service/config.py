@@ -1,0 +1,168 @@
+"""The TOML configuration, and how it changes a station's setup."""
+
+import os
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field, inspect
+
+from scanner_agent import judges
+from scanner_agent.export.options import ExportOptions
+from scanner_agent.station import classes, protocols
+from scanner_agent.station.chores import queue_resettle
+from scanner_agent.station.paper.port import ScanOptions
+from scanner_agent.station.presets import SETUPS
+from scanner_agent.store.store import Store
+from scanner_agent.wire.errors import AgentError
+from scanner_agent.wire.mistakes import explain
+from scanner_agent.wire.words import AuditRate, Count, Dpi, MaxError, MaxLoss, Name, PresetName, Protocol
+from scanner_drivers.sane import SaneOptions
+from scanner_drivers.simulator import SimulatorOptions
+
+OPERATOR = "configuration"
+
+
+class Table(Struct, forbid_unknown_fields=True):
+    pass
+
+
+class Learning(Table):
+    learner: Literal["default", "paper"] | None = None
+    classifier: str | None = None
+    stages: tuple[str, ...] | None = None
+    every: Count | None = None
+    max_error: MaxError | None = None
+    audit_rate: AuditRate | None = None
+    max_loss: MaxLoss | None = None
+
+
+class Ocr(Table):
+    languages: Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
+    seconds: Annotated[float, Meta(gt=0, le=300)] | None = None
+
+
+class Folder(Table):
+    settle_seconds: Annotated[float, Meta(ge=0, le=3600)] = 2.0
+    dpi: Dpi | None = None
+
+
+class Wire(Table):
+    tcp: Annotated[str, Meta(pattern=r"^[\w.*-]+:\d{1,5}$")] | None = None
+    """HOST:PORT. Events are on the next port."""
+
+
+class Config(Table):
+    device: str | list[str] = []
+    preset: PresetName | None = None
+    default_protocol: Name | None = None
+    protocols: dict[Name, Protocol] = {}
+    classes: dict[Name, Name] = {}
+    scan: ScanOptions = ScanOptions()
+    learning: Learning = field(default_factory=Learning)
+    ocr: Ocr = field(default_factory=Ocr)
+    folder: Folder = field(default_factory=Folder)
+    wire: Wire = field(default_factory=Wire)
+    export: ExportOptions = field(default_factory=ExportOptions)
+    sane: SaneOptions = field(default_factory=SaneOptions)
+    simulator: SimulatorOptions = field(default_factory=SimulatorOptions)
+
+
+def locate(state: Path, given: Path | None) -> Path | None:
+    if named := given or os.environ.get("SCANNER_AGENT_CONFIG"):
+        return Path(named)
+    return state / "config.toml" if os.path.isfile(state / "config.toml") else None  # noqa: PTH113 - never raises
+
+
+def load(path: Path | None) -> Config:
+    if path is None:
+        return Config()
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        _refuse_unknown_keys(inspect.type_info(Config), table, "")
+        config = msgspec.convert(table, Config)
+        judges.make_judge(config.learning.stages or ("content",), config.learning.classifier or "moc-isvm")
+    except msgspec.ValidationError as error:
+        raise AgentError("invalid", f"{path}: {explain(error, Config, table)}") from None
+    except OSError as error:
+        raise AgentError("invalid", f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeError:
+        raise AgentError("invalid", f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise AgentError("invalid", f"{path}: {error}") from None
+    return config
+
+
+def _refuse_unknown_keys(kind: inspect.Type, given: Any, path: str) -> None:
+    """msgspec passes over those of a dataclass, and the drivers' options are dataclasses."""
+    if isinstance(kind, inspect.StructType | inspect.DataclassType) and isinstance(given, dict):
+        fields = {one.name: one.type for one in kind.fields}
+        for key, value in given.items():
+            if key not in fields:
+                raise ValueError(f"{path}{key}: There is no such key. Valid: {', '.join(fields)}.")
+            _refuse_unknown_keys(fields[key], value, f"{path}{key}.")
+    elif isinstance(kind, inspect.CollectionType) and isinstance(given, list):
+        for item in given:
+            _refuse_unknown_keys(kind.item_type, item, path)
+
+
+class _Applied(Struct):
+    setup: dict[str, Any] = {}
+    protocols: dict[str, Protocol] = {}
+    classes: dict[str, str] = {}
+
+
+def _setup_values(config: Config) -> dict[str, Any]:
+    values = msgspec.structs.asdict(config.learning) | {
+        "ocr_languages": config.ocr.languages,
+        "ocr_seconds": config.ocr.seconds,
+        "folder_dpi": config.folder.dpi,
+        "default_protocol": config.default_protocol,
+    }
+    values["learn_every"] = values.pop("every")
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def apply(store: Store, config: Config) -> None:
+    """Apply only what changed in the file, so that the operator's own changes survive a restart.
+
+    A key that was taken out goes back to the preset's value.
+    """
+    old = store.recall("configuration", _Applied) or _Applied()
+    new = _Applied(_setup_values(config), config.protocols, config.classes)
+    new = msgspec.json.decode(msgspec.json.encode(new), type=_Applied)
+    if new == old:
+        return
+    with store.transaction():
+        for name, protocol in new.protocols.items():
+            if old.protocols.get(name) != protocol:
+                with _blaming(f"protocols.{name}"):
+                    protocols.put(store, name, protocol)
+        for name, wanted in new.classes.items():
+            if old.classes.get(name) != wanted:
+                with _blaming(f"classes.{name}"):
+                    found = classes.lookup(store, "content", name) or classes.add(
+                        store, OPERATOR, "content", name
+                    )
+                    classes.assign_protocol(store, OPERATOR, found, wanted)
+        setup = store.setup
+        for name in old.setup.keys() | new.setup.keys():
+            if old.setup.get(name) != new.setup.get(name):
+                setattr(setup, name, new.setup.get(name, getattr(SETUPS[setup.preset], name)))
+        with _blaming("default_protocol"):
+            setup.default_protocol = protocols.find(setup, setup.default_protocol)
+        store.setup = setup
+        store.remember("configuration", new)
+        store.db.changed("learning")
+        queue_resettle(store, OPERATOR)
+
+
+@contextmanager
+def _blaming(key: str) -> Iterator[None]:
+    try:
+        yield
+    except AgentError as error:
+        raise AgentError("invalid", f"In the configuration, {key}: {error}") from None

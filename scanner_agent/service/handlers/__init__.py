@@ -1,0 +1,14 @@
+"""The answer to each request. A handler is registered by the type of its `request` argument."""
+
+from scanner_agent.service.handlers import (
+    classes,
+    exports,
+    pages,
+    scanning,
+    station,
+    teaching,
+    transfer,
+    upkeep,
+)
+
+__all__ = ["classes", "exports", "pages", "scanning", "station", "teaching", "transfer", "upkeep"]

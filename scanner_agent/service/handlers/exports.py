@@ -1,0 +1,1 @@
+"""Requests for deliveries and pruning."""

@@ -1,0 +1,57 @@
+"""Requests about stored pages."""
+
+from scanner_agent.service.dispatch import Call, reads, slow, writes
+from scanner_agent.station.pages import edits, evidence, pictures
+from scanner_agent.station.reports import listings
+from scanner_agent.station.reports.present import Presenter
+from scanner_agent.wire import requests, views
+from scanner_agent.wire.envelope import CHUNK
+from scanner_agent.wire.errors import AgentError
+
+
+@reads
+def pages(call: Call, request: requests.Pages) -> views.Pages:
+    return listings.pages(call.store, request)
+
+
+@reads
+def page(call: Call, request: requests.Page) -> views.Page:
+    return Presenter(call.store).page(call.store.pages.get(request.page))
+
+
+@reads
+def text(call: Call, request: requests.Text) -> str | None:
+    data = call.store.extract(call.store.pages.get(request.page).id, evidence.TEXT)
+    return None if data is None else data.decode()
+
+
+@slow
+def thumbnail(call: Call, request: requests.Thumbnail) -> bytes:
+    return pictures.thumbnail(call.store, call.store.pages.get(request.page))
+
+
+@slow
+def picture(call: Call, request: requests.Picture) -> bytes:
+    return pictures.picture(call.store, request)
+
+
+@slow
+def download(call: Call, request: requests.Download) -> bytes:
+    capture = call.store.captures.get(request.capture)
+    if capture.pruned:
+        raise AgentError("not-found", f"Capture {capture.id} was pruned.")
+    with (call.store.folder / capture.path).open("rb") as file:
+        file.seek(min(request.offset, capture.size))
+        return file.read(CHUNK)
+
+
+@writes
+def edit_pages(call: Call, request: requests.EditPages) -> views.Pages:
+    edits.edit(call.store, request)
+    return views.Pages(list(map(Presenter(call.store).page, map(call.store.pages.get, request.pages))))
+
+
+@writes
+def move_page(call: Call, request: requests.MovePage) -> views.Page:
+    edits.move(call.store, request.page, request.before)
+    return page(call, requests.Page(request.page))

@@ -1,0 +1,87 @@
+"""Requests that teach the station, and those about what it has learnt."""
+
+import msgspec
+
+from scanner_agent.service.dispatch import Call, reads, slow, writes
+from scanner_agent.station import classes, uploads
+from scanner_agent.station.learning import classifier, taught, validations
+from scanner_agent.station.pages import batches
+from scanner_agent.station.reports import insights, listings
+from scanner_agent.station.worker import queue_job
+from scanner_agent.wire import requests, views
+from scanner_agent.wire.views import Outcome
+from scanner_agent.wire.words import TASKS
+
+
+@writes
+def validate(call: Call, request: requests.Validate) -> Outcome:
+    return validate_many(
+        call, requests.ValidateMany([requests.Label(request.page, request.content, request.quality)])
+    )
+
+
+@writes
+def validate_many(call: Call, request: requests.ValidateMany) -> Outcome:
+    used = validations.validate(call.store, call.operator, request.labels)
+    runner, pages = call.station.runner, {label.page for label in request.labels}
+    job = runner.rescan_if_due(call.operator, pages) if runner else None
+    return Outcome(job, classes.protocol_warnings(call.store, used))
+
+
+@writes
+def withdraw(call: Call, request: requests.Withdraw) -> int:
+    tasks = (request.task,) if request.task else TASKS
+    return validations.withdraw_pages(call.store, call.operator, request.pages, tasks, request.last)
+
+
+@writes
+def withdraw_span(call: Call, request: requests.WithdrawSpan) -> int:
+    return validations.withdraw_span(
+        call.store, call.operator, request.operator, request.since, request.until
+    )
+
+
+@slow
+def upload(call: Call, request: requests.Upload) -> int:
+    return uploads.write(call.store, call.station.options, request.upload, request.offset, call.data)
+
+
+@writes
+def teach(call: Call, request: requests.Teach) -> Outcome:
+    uploads.path(call.store, request.upload)
+    return Outcome(
+        queue_job(call.store, taught.teach.__name__, call.operator, **msgspec.to_builtins(request))
+    )
+
+
+@writes
+def learn(call: Call, request: requests.Learn) -> Outcome:
+    for task in TASKS:
+        validations.step(call.store, call.operator, task)
+    return Outcome()
+
+
+@writes
+def rejudge(call: Call, request: requests.Rejudge) -> Outcome:
+    batch = batches.find(call.store, request.batch).id if request.batch else None
+    return Outcome(queue_job(call.store, "rejudge", call.operator, batch=batch))
+
+
+@slow
+def suggestions(call: Call, request: requests.Suggestions) -> list[views.Suggestion]:
+    return insights.suggestions(call.station.teacher, request.task)
+
+
+@slow
+def history(call: Call, request: requests.History) -> views.History:
+    return insights.history(call.store, request.task)
+
+
+@reads
+def log(call: Call, request: requests.Log) -> views.Log:
+    return listings.log(call.store, request)
+
+
+@slow
+def models(call: Call, request: requests.Models) -> bytes:
+    return classifier.pack(call.station.teacher)

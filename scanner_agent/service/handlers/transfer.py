@@ -1,0 +1,1 @@
+"""Requests for carrying a station to another."""

@@ -1,0 +1,1 @@
+"""Requests for verifying and backing up."""

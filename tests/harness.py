@@ -1,0 +1,97 @@
+"""A real daemon in a process of its own, and the real command line."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from scanner_agent import AgentError, Client
+from scanner_agent.wire import requests
+
+COMMAND = [sys.executable, "-m", "scanner_agent"]
+
+
+def run(*args, env=None, status=0):
+    """Run a command. No command may end in a traceback."""
+    done = subprocess.run(
+        [*COMMAND, *map(str, args)], env=os.environ | (env or {}), capture_output=True, text=True, timeout=240
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def lines(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def until(condition, seconds=60):
+    """Wait for a condition, and return its value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.03)
+    return value
+
+
+class Daemon:
+    def __init__(self, folder, *devices, preset=None, config="", env=None):
+        self.state = Path(folder) / "state"
+        self.state.mkdir(parents=True, exist_ok=True)
+        self.config = self.state / "config.toml"
+        self.config.write_text(config)
+        self.log = Path(folder) / "daemon.log"
+        self.env = env or {}
+        self._args = [f"--device={device}" for device in devices or ["sim:"]]
+        self._args += ["--preset", preset] if preset else []
+        self.client = Client(self.state, operator="tester", timeout=60)
+        self.process = None
+
+    def start(self):
+        with self.log.open("a") as log:
+            command = [*COMMAND, "serve", "--state", self.state, *self._args]
+            self.process = subprocess.Popen(command, env=os.environ | self.env, stdout=log, stderr=log)
+        until(self._answers)
+        return self
+
+    def _answers(self):
+        assert self.process.poll() is None, self.log.read_text()
+        try:
+            return self.client.status()
+        except AgentError:
+            return None
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        self.client.close()
+        return self.process.wait(60)
+
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
+    def cli(self, *args, status=0):
+        """The JSON lines of a command on this daemon's state folder."""
+        return lines(run(*args, "--state", self.state, "--json", env=self.env, status=status))
+
+    def wait(self, outcome, state="done"):
+        """The job that follows from a request, once it has ended as expected."""
+        job = self.client.wait(outcome.job) if outcome.job else None
+        assert job is None or job.state == state, job
+        return job
+
+    def scan(self, *args, state="done", **kwargs):
+        """The pages of a run."""
+        job = self.wait(self.client.scan(*args, **kwargs), state)
+        return self.pages(job=job.id)
+
+    def validate(self, page, content=None, quality=None):
+        """The page, once it is rescanned and learnt."""
+        self.wait(self.client.validate(page.id, content, quality))
+        self.client.wait_idle()
+        return self.client.page(page.id)
+
+    def pages(self, **filters):
+        return list(self.client.all_pages(requests.Pages(**filters)))

@@ -1,0 +1,98 @@
+"""Plays an operator at a real daemon on the simulator, then opens the console."""
+
+import argparse
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from scanner_agent import AgentError, Client
+from scanner_agent.wire import requests
+
+KINDS = ("print", "handwriting", "music", "map")
+"""The simulator draws these in turn, which is how the played operator knows each page's class."""
+ROUND = 12
+
+CONFIG = f"""
+[simulator]
+kinds = {list(KINDS)}
+blur = [{{ sheet = 9 }}]
+"""
+
+
+def start(stack: ExitStack, *args: object) -> subprocess.Popen[bytes]:
+    process = stack.enter_context(subprocess.Popen([sys.executable, "-m", "scanner_agent", *map(str, args)]))
+    stack.callback(process.terminate)
+    return process
+
+
+def await_daemon(client: Client, daemon: subprocess.Popen[bytes]) -> None:
+    while daemon.poll() is None:
+        with suppress(AgentError):
+            client.status()
+            return
+        time.sleep(0.1)
+    sys.exit("The daemon did not start.")
+
+
+def play_page(client: Client, truth: str) -> tuple[bool, bool]:
+    """Scan a page, and answer if asked. Returns whether its verdict was right, and whether it was asked about."""
+    job = client.wait(client.scan().job)
+    if job.state == "failed":
+        sys.exit(job.message)
+    [page] = client.all_pages(requests.Pages(job=job.id))
+    verdict, asked = page.content, page.state != "accepted"
+    action = "not asked"
+    if asked:
+        action = (
+            "audits it" if page.state == "audit" else "confirms" if verdict.best == truth else f"says {truth}"
+        )
+        if rescan := client.validate(page.id, truth).job:
+            client.wait(rescan)
+        client.wait_idle()
+        page = client.page(page.id)
+    scans = " then ".join(str(capture.dpi) for capture in page.captures) + " dpi"
+    scans += " (the first was blurred)" if page.first.quality not in (None, "distinct") else ""
+    said = f"{verdict.best} {verdict.confidence:.0%}" if verdict.best else "no idea"
+    print(f"{page.id:>4}  {truth:<12} {said:<17} {action:<17} {scans}", flush=True)
+    return verdict.best == truth, asked
+
+
+def play(client: Client, pages: int) -> None:
+    print(f"\n{'PAGE':>4}  {'IT IS':<12} {'VERDICT':<17} {'OPERATOR':<17} SCANNED AT")
+    for first in range(0, pages, ROUND):
+        numbers = range(first, min(first + ROUND, pages))
+        right, asked = map(
+            sum, zip(*(play_page(client, KINDS[n % len(KINDS)]) for n in numbers), strict=True)
+        )
+        print(f"      Of these {len(numbers)}: {right} right, {len(numbers) - asked} needed no operator.\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tools/demo", description=__doc__)
+    parser.add_argument("--pages", type=int, default=60, help="how many pages the played operator scans")
+    parser.add_argument("--unattended", action="store_true", help="end without opening the console")
+    options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        state = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="scanner-agent-demo-")))
+        (state / "config.toml").write_text(CONFIG)
+        daemon = start(stack, "serve", "--device", "sim:", "--state", state)
+        client = stack.enter_context(Client(state, operator="demo"))
+        await_daemon(client, daemon)
+        play(client, options.pages)
+        start(stack, "status", "--state", state).wait()
+        if not options.unattended:
+            print(
+                "\nYour turn: the simulator has more pages. Ctrl-C ends the demo and deletes its scans.",
+                flush=True,
+            )
+            start(stack, "console", "--state", state, "--port", 0, "--open").wait()
+
+
+if __name__ == "__main__":
+    main()

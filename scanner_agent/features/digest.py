@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
-import imagecodecs
 import msgspec
 import numpy as np
 from PIL import Image
@@ -14,7 +13,7 @@ from scanner_agent.features import sheet as sheets
 from scanner_agent.features.geometry import Pixels, Points, Pyramid, Rectangle, quantile, to_gray, to_rgb
 from scanner_drivers.images import PageImage
 
-VERSION = 1
+VERSION = 2
 LONG_SIDE = 1024
 CROP_DPI = 300
 
@@ -81,7 +80,7 @@ class Digest:
                 stored.skew,
                 stored.touches_edge,
             )
-        except (msgspec.DecodeError, imagecodecs.PngError) as error:
+        except msgspec.DecodeError as error:
             raise ValueError(f"The digest is damaged: {error}") from error
 
 
@@ -90,7 +89,7 @@ class _Header(msgspec.Struct):
 
 
 class _Stored(_Header):
-    """A digest in MessagePack, with its images as PNG."""
+    """A digest in MessagePack, with its images as PNG (whose red and blue OpenCV swaps, both ways)."""
 
     sheet: bytes
     crops: list[bytes]
@@ -103,11 +102,14 @@ class _Stored(_Header):
 
 
 def _encode(pixels: Pixels) -> bytes:
-    return bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), level=1))
+    return cv2.imencode(".png", pixels)[1].tobytes()
 
 
 def _decode(data: bytes) -> Pixels:
-    return np.asarray(imagecodecs.png_decode(data), np.uint8)
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED) if data else None
+    if pixels is None:
+        raise ValueError("The digest is damaged: one of its images cannot be read.")
+    return np.asarray(pixels, np.uint8)
 
 
 def make_digest(image: PageImage) -> Digest:

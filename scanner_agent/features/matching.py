@@ -12,7 +12,7 @@ from scanner_agent.features.blank import is_blank
 from scanner_agent.features.framing import is_pattern
 from scanner_agent.features.page import PageFeatures
 
-VERSION = 1
+VERSION = 2
 SAME = 0.63
 
 Plane = NDArray[np.float32]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scanner_agent.features.digest import CROP_DPI, Digest
 from scanner_agent.features.page import PageFeatures
 
-VERSION = 1
+VERSION = 2
 
 Plane = NDArray[np.float32]
 Floats = NDArray[np.float64]

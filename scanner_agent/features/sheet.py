@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from scanner_agent.features.geometry import Pixels, Points, Pyramid, Rectangle, quantile, to_rgb
+from scanner_agent.features.geometry import Pixels, Points, Pyramid, Rectangle, to_rgb
 
 _LEAST_TOLERANCE, _MOST_TOLERANCE = 4, 24
 """How far a bed may stray from its own colour, in grey levels."""
+_DARK = 64
+"""No paper is darker than this grey level."""
 _LEAST_SHEET = 0.01
 """A share of the image: a visiting card on an A3 glass covers 4%."""
 _LEAST_FILL = 0.85
@@ -49,7 +51,7 @@ def _beds(small: Pixels) -> Iterator[tuple[Points, float]]:
         color = np.sort(side, axis=0)[len(side) // 2].astype(np.float64)
         spread = np.sort(np.abs(side - color).max(axis=1))[len(side) * 3 // 4]
         # Paper is far from a dark bed's colour, so a dark bed can be given all the room.
-        tolerance = _MOST_TOLERANCE if color.max() < 64 else _LEAST_TOLERANCE + 2 * spread
+        tolerance = _MOST_TOLERANCE if color.max() < _DARK else _LEAST_TOLERANCE + 2 * spread
         if max(tolerance, spread) <= _MOST_TOLERANCE:
             found.append((color, float(tolerance)))
     tried: list[Points] = []
@@ -76,8 +78,7 @@ def _outline(small: Pixels, color: Points, tolerance: float) -> Points | None:
         return None
     # A light "bed" with marks on it is rather the paper, around a picture. A dark one is just dusty.
     strays = cv2.countNonZero(cv2.subtract(other, cv2.dilate(inside, np.ones((7, 7), np.uint8))))
-    is_light = color.mean() >= quantile(small[::4, ::4, 1], 0.9) - tolerance
-    if strays > (4 if is_light else 0.002 * other.size):
+    if strays > (0.002 * other.size if color.max() < _DARK else 4):
         return None
     return np.asarray(largest[:, 0], np.float64)
 

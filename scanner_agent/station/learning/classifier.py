@@ -1,5 +1,6 @@
 """A station's models, packed to judge files in other processes or on other machines."""
 
+import hashlib
 import io
 from dataclasses import replace
 from typing import Any
@@ -27,19 +28,24 @@ class _About(Struct):
     protocols: dict[str, str | None]
     blurred: list[str]
     code: list[str]
+    lessons: list[str]
+    """Each model's recipe, and the signature of the steps that it has learnt."""
+    trained: bool
 
 
 def pack(teacher: Teacher) -> bytes:
     teacher.ready.wait()
-    store, file = teacher.store, io.BytesIO()
+    store, file, current = teacher.store, io.BytesIO(), dict(teacher.models)
+    learnt = [f"{model.recipe} {model.signature}" for model in current.values()]
     with store.transaction():
         protocols = {one.name: one.protocol for one in store.classes.select("task = 'content'")}
         blurred = [one.name for one in store.classes.select("blurred")]
-        about = _About(store.setup, class_names(store), protocols, blurred, _code(store.setup))
+        trained = current["content"].steps > 0
+        about = _About(
+            store.setup, class_names(store), protocols, blurred, _code(store.setup), learnt, trained
+        )
     arrays = {
-        f"{task}/{name}": array
-        for task in TASKS
-        for name, array in teacher.models[task].judge.to_arrays().items()
+        f"{task}/{name}": array for task in TASKS for name, array in current[task].judge.to_arrays().items()
     }
     np.savez(file, allow_pickle=False, about=np.frombuffer(msgspec.json.encode(about), np.uint8), **arrays)
     return file.getvalue()
@@ -63,6 +69,20 @@ class Classifier:
                 judge.load(
                     {name.removeprefix(prefix): file[name] for name in file if name.startswith(prefix)}
                 )
+
+    @property
+    def fingerprint(self) -> str:
+        """Two classifiers with the same one give the same verdicts."""
+        about = msgspec.json.encode([self._about, models.ocr_problem(self._about.setup)])
+        return hashlib.sha256(about).hexdigest()
+
+    def warnings(self) -> list[str]:
+        found = []
+        if not self._about.trained:
+            found.append("No content class is trained yet. Teach the station with `scanner-agent learn`.")
+        if problem := models.ocr_problem(self._about.setup):
+            found.append(f"Pages are judged without their text. {problem}")
+        return found
 
     def judge(self, image: PageImage, all_stages: bool = False) -> dict[str, Any]:
         """The fields of a page, as `classify` prints them, that come from its pixels."""

@@ -1,0 +1,128 @@
+"""A run of `classify`: every page of many files, judged in parallel and given back in order."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Set
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Protocol
+
+from scanner_agent.catalogue.journal import Journal, Row
+from scanner_agent.catalogue.listing import Listing
+from scanner_agent.catalogue.workers import Inline, Processes, in_order, threads
+from scanner_agent.station.learning.classifier import Classifier
+from scanner_agent.store.files import checksum
+from scanner_drivers.images import ImageError, page_count, read_page, suffix_of
+
+_FEW_FILES, _FEW_PAGES = 2, 6
+_FILES_AHEAD = 8
+"""For each thread, so that a slow file at the head of the line leaves the others work to do."""
+
+
+@dataclass
+class Job:
+    """All that a worker needs besides the files."""
+
+    models: bytes
+    all_stages: bool
+    seconds: float
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        return Classifier(self.models)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """It travels without its classifier, which the receiver's own code must load."""
+        return Job, (self.models, self.all_stages, self.seconds)
+
+    def count(self, path: Path) -> int:
+        return page_count(path)
+
+    def judge(self, path: Path, index: int) -> Row:
+        return self.classifier.judge(read_page(path, index), self.all_stages)
+
+
+class Crew(Protocol):
+    """Those who do the judging: this machine's cores, or a cluster."""
+
+    size: int
+    """How many threads keep it busy."""
+
+    def open(self, path: Path, done: Set[int]) -> tuple[int, Callable[[int], Row]]:
+        """A file's page count, and a function that judges a page that is not done. Both raise ImageError."""
+
+    def close(self) -> None: ...
+
+
+class Cores:
+    def __init__(self, job: Job, files: Listing, jobs: int) -> None:
+        few = _few_pages(files)
+        self.size = 1 if few else jobs
+        self._workers = Inline(job) if few else Processes(job, job.seconds)
+
+    def open(self, path: Path, done: Set[int]) -> tuple[int, Callable[[int], Row]]:
+        return self._workers.call(Job.count, path), lambda index: self._workers.call(Job.judge, path, index)
+
+    def close(self) -> None:
+        self._workers.close()
+
+
+def _few_pages(files: Listing) -> bool:
+    """So few that starting a process would take longer than judging them."""
+
+    def pages(path: Path) -> int:
+        try:
+            return page_count(path)
+        except ImageError:
+            return 0
+
+    return len(files) <= _FEW_FILES and sum(map(pages, files)) <= _FEW_PAGES
+
+
+def judge_files(
+    files: Iterable[Path], crew: Crew, journal: Journal
+) -> Generator[tuple[Path, Iterator[Row]], None, None]:
+    """Each file with its rows: a page's verdicts with its `page`, or an `error`."""
+    with threads(crew.size, crew.close) as executor:
+        start = partial(_start, executor, crew, journal)
+        for path, started in in_order(executor, start, files, _FILES_AHEAD * crew.size):
+            yield path, _rows(started)
+
+
+def _start(executor: Executor, crew: Crew, journal: Journal, path: Path) -> list[Row | Future[Row]]:
+    """Queue each page by itself, so that one long file also keeps all cores busy."""
+    suffix_of(path)  # refuses a pipe or a device before it is read
+    stamp, content = _stamp(path), checksum(path)
+    done = journal.rows(content)
+    count, judge = crew.open(path, done.keys())
+
+    def judge_and_note(index: int) -> Row:
+        row = judge(index)
+        if _stamp(path) != stamp:
+            raise ImageError("The file changed while it was read.")
+        journal.add(content, index, row)
+        return row
+
+    return [done.get(index) or executor.submit(judge_and_note, index) for index in range(count)]
+
+
+def _stamp(path: Path) -> tuple[int, int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _rows(started: Future[list[Row | Future[Row]]]) -> Iterator[Row]:
+    try:
+        pages = started.result()
+    except (ImageError, OSError) as error:
+        yield {"error": reason(error)}
+        return
+    for number, page in enumerate(pages, 1):
+        try:
+            yield {"page": number} | (page.result() if isinstance(page, Future) else page)
+        except (ImageError, OSError) as error:
+            yield {"error": f"Page {number}: {reason(error)}" if len(pages) > 1 else reason(error)}
+
+
+def reason(error: ImageError | OSError) -> str:
+    return f"The file cannot be read: {error.strerror}." if isinstance(error, OSError) else str(error)

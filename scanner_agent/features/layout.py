@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scanner_agent.features.page import PageFeatures
 from scanner_agent.features.zones import HEIGHT, LEFT, PIXELS, TOP, WIDTH, Boxes, find_zones, runs
 
-VERSION = 2
+VERSION = 3
 BANDS = 5
 RUN_LENGTHS = (1, 2, 3, 4, 6, 9, 17, 33, 65, 129, 257)
 Measures = Iterator[tuple[str, float]]

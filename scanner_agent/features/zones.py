@@ -16,7 +16,9 @@ RULE_THICKNESS = 7
 WORD_GAP = 7
 LINE_GAP = 21
 TALLEST_WORD = 70
-SHARP_BASELINE = 0.68
+PRINTED = 2.05
+"""The least likeness to print, of about 2.7, at which a word counts as printed."""
+_SLANT = np.fliplr(np.eye(5, dtype=np.uint8))[[0, 1, 1, 2, 3, 3, 4]]
 
 
 @dataclass(frozen=True)
@@ -80,18 +82,20 @@ def _rules(ink: MatLike, width: int, height: int) -> tuple[MatLike, Boxes]:
     return mask, boxes[thickness < RULE_THICKNESS]
 
 
-def _baseline_sharpness(ink: MatLike, labels: NDArray[np.int32], words: Boxes) -> NDArray[np.float64]:
-    """The steepest fall of each word's ink over two rows, as a share of its fullest row.
-
-    Type stands on one line, so its ink ends all at once. A pen's peters out.
-    """
-    rows, columns = np.divmod(np.flatnonzero((ink > 0) & (labels > 0)), ink.shape[1])
-    word = labels[rows, columns] - 1
+def _likeness_to_print(ink: MatLike, labels: NDArray[np.int32], words: Boxes) -> NDArray[np.float64]:
+    """Type stands on one line, so its ink ends all at once; its stems are upright; and it fills its box."""
+    pixels = np.flatnonzero((ink > 0) & (labels > 0))
+    word = labels.ravel()[pixels] - 1
     depth = TALLEST_WORD + 3
-    cell = word * depth + np.minimum(rows - words[word, TOP], TALLEST_WORD)
+    cell = word * depth + np.minimum(pixels // ink.shape[1] - words[word, TOP], TALLEST_WORD)
     profiles = np.bincount(cell, minlength=len(words) * depth).reshape(len(words), depth)
-    fall = (profiles[:, :-2] - profiles[:, 2:]).max(axis=1)
-    return np.asarray(fall / np.maximum(profiles.max(axis=1), 1))
+    abruptness = (profiles[:, :-2] - profiles[:, 2:]).max(axis=1) / np.maximum(profiles.max(axis=1), 1)
+    upright, slanted = (
+        1 + np.bincount(word, cv2.erode(ink, stroke).ravel()[pixels] > 0, len(words))
+        for stroke in (_block(1, 7), _SLANT)
+    )
+    fill = profiles.sum(axis=1) / (words[:, WIDTH] * words[:, HEIGHT])
+    return np.asarray(abruptness + upright / (upright + slanted) + 2 * np.minimum(fill, 0.35))
 
 
 def find_zones(gray: NDArray[np.uint8]) -> Zones:
@@ -106,9 +110,9 @@ def find_zones(gray: NDArray[np.uint8]) -> Zones:
     labels, blobs = _components(cv2.morphologyEx(writing, cv2.MORPH_CLOSE, _block(WORD_GAP, 1)))
     tall = blobs[:, HEIGHT] > TALLEST_WORD
     word = ~tall & (blobs[:, HEIGHT] >= 4) & (blobs[:, WIDTH] >= 10)
-    sharp = _baseline_sharpness(writing, labels, blobs) >= SHARP_BASELINE
+    like_print = _likeness_to_print(writing, labels, blobs) >= PRINTED
     # Small print is too coarse here to show its baseline, and nobody writes so small.
-    printed = word & (sharp | (blobs[:, HEIGHT] < 11))
+    printed = word & (like_print | (blobs[:, HEIGHT] < 11))
     word_mask = np.append(False, word).astype(np.uint8).take(labels)
     return Zones(
         ink=all_ink,

@@ -8,16 +8,16 @@ import numpy as np
 from scanner_models.cascade import examples as kept_examples
 from scanner_models.cascade.classifier import Classifier
 from scanner_models.cascade.examples import Kept, read_group, read_groups, thinned
+from scanner_models.cascade.held_out import FEW, HeldOut
 from scanner_models.cascade.merges import merges
 from scanner_models.cascade.plan import Plan
 from scanner_models.cascade.stage import Stage
-from scanner_models.cascade.tuning import HeldOut, ThresholdGrid
+from scanner_models.cascade.tuning import ThresholdGrid
 from scanner_models.judge import Arrays, Evidence, Example, Policy, Suggestion, Unavailable, Value, Verdict
 from scanner_models.learner import nest, unnest
 from scanner_models.single import SingleJudge
+from scanner_models.solver import Floats
 
-FEW = 5
-"""A class with no more examples than this is young."""
 FEWEST_TO_STOP = 50
 
 
@@ -44,9 +44,8 @@ class CascadeJudge:
         self._fitted = 0
         """How many of the examples the stages have learnt. The later ones wait for the next fit."""
         self._stages: list[Stage] = []
-        self._guesses = np.empty((0, 0), np.int64)
-        self._margins = np.empty((0, 0))
-        """With `_guesses`, what each stage says of each example without its label. NaN where it cannot."""
+        self._scores: list[Floats] = []
+        """What each stage says of each example without its label. NaN where the example cannot reach it."""
         self._derive()
 
     @property
@@ -83,7 +82,7 @@ class CascadeJudge:
             stage = self._stages[index]
             scores = stage.scores(values)
             (best,), (margin,) = stage.decide(scores)
-            sure = margin >= plan.thresholds[index] and best not in self._wary[index]
+            sure = margin >= plan.thresholds[index] and best not in plan.wary[index]
             if sure or len(values) == len(self._stages):
                 break
             if (following := self._next_value(evidence, index + 1, best)) is None:
@@ -93,7 +92,8 @@ class CascadeJudge:
             values.append(following)
 
         raw = plan.raw(index, margin)
-        confidence, doubt = plan.review.confidence(raw), plan.review.doubt(raw, policy.max_error)
+        confidence = plan.review.confidence(raw, best=best)
+        doubt = plan.review.doubt(raw, policy.max_error, best=best)
         if index < self._guard_stage:
             doubt = doubt or "unsure"  # no page is accepted before the novelty check
         elif (check := self._guard.judge(self._named(values), policy)).novel:
@@ -120,26 +120,24 @@ class CascadeJudge:
         found = [suggestion for suggestion in self._guard.suggest(seen, strays) if suggestion.kind != "merge"]
         ids = np.array([example.id for example in self._examples], np.int64)
         rows = np.flatnonzero(np.isin(ids, [example.id for example in examples]))
-        guesses = self._guesses[rows, np.isfinite(self._margins[rows]).sum(axis=1) - 1]
-        return found + merges(ids[rows], self._labels[rows], guesses)
+        held = self._held_out(len(self._stages))
+        return found + merges(ids[rows], held.labels[rows], held.at(held.last)[0][rows])
 
     def to_arrays(self) -> Arrays:
-        arrays = {"fitted": np.array(self._fitted), "guesses": self._guesses, "margins": self._margins}
+        arrays = {"fitted": np.array(self._fitted), "stages": np.array(len(self._stages))}
         arrays |= nest("guard", self._guard.to_arrays())
         arrays |= nest("examples", kept_examples.to_arrays(self._examples))
         for index, stage in enumerate(self._stages):
             arrays |= nest(f"stage{index}", stage.to_arrays())
+            arrays[f"scores{index}"] = self._scores[index]
         return arrays
 
     def load(self, arrays: Arrays) -> None:
         self._guard.load(unnest("guard", arrays))
         self._examples = kept_examples.from_arrays(unnest("examples", arrays))
-        self._fitted, self._guesses, self._margins = (
-            int(arrays["fitted"]),
-            arrays["guesses"],
-            arrays["margins"],
-        )
-        self._stages = [Stage(self._classifier()) for _ in range(self._margins.shape[1])]
+        self._fitted = int(arrays["fitted"])
+        self._scores = [arrays[f"scores{index}"] for index in range(arrays["stages"])]
+        self._stages = [Stage(self._classifier()) for _ in self._scores]
         for index, stage in enumerate(self._stages):
             stage.load(unnest(f"stage{index}", arrays))
         self._derive()
@@ -160,7 +158,7 @@ class CascadeJudge:
 
     def _for_guard(self, step: Sequence[Kept]) -> list[Example]:
         reached = (example for example in step if len(example.values) > self._guard_stage)
-        return [Example(example.id, example.label, self._named(example.values)) for example in reached]
+        return [Example(kept.id, kept.label, self._named(kept.values), kept.chance) for kept in reached]
 
     def _fit_is_due(self, step: Sequence[Kept]) -> bool:
         if len(self._examples) - self._fitted >= self._growth * self._fitted:
@@ -172,47 +170,32 @@ class CascadeJudge:
         """A stage that most examples cannot reach would know less than the one before, and is left out."""
         depths = np.array([len(example.values) for example in examples])
         count = int(np.sort(depths)[len(depths) // 2])
-        self._stages = [Stage(self._classifier()) for _ in range(count)]
-        self._guesses = np.zeros((len(examples), count), np.int64)
-        self._margins = np.full((len(examples), count), np.nan)
+        self._stages, self._scores = [Stage(self._classifier()) for _ in range(count)], []
         for index, stage in enumerate(self._stages):
-            rows = np.flatnonzero(depths > index).tolist()
-            pages = [examples[row].values[: index + 1] for row in rows]
-            scores = stage.fit(pages, [examples[row].label for row in rows])
-            self._guesses[rows, index], self._margins[rows, index] = stage.decide(scores)
+            reached = [example for example in examples if len(example.values) > index]
+            pages = [example.values[: index + 1] for example in reached]
+            found = stage.fit(pages, [example.label for example in reached])
+            self._scores.append(np.full((len(examples), len(stage.labels)), np.nan))
+            self._scores[index][depths > index] = found
 
     def _try_waiting(self) -> None:
         """An example that the stages have not learnt yet is held out by nature."""
-        for example in self._examples[len(self._margins) :]:
-            guesses, margins = np.zeros(len(self._stages), np.int64), np.full(len(self._stages), np.nan)
-            for index, stage in enumerate(self._stages[: len(example.values)]):
-                (guesses[index],), (margins[index],) = stage.decide(stage.scores(example.values[: index + 1]))
-            self._guesses = np.vstack([self._guesses, guesses])
-            self._margins = np.vstack([self._margins, margins])
+        for index, stage in enumerate(self._stages):
+            unreached = np.full(len(stage.labels), np.nan)
+            rows = [
+                stage.scores(example.values[: index + 1]) if len(example.values) > index else unreached
+                for example in self._examples[len(self._scores[index]) :]
+            ]
+            self._scores[index] = np.vstack([self._scores[index], *rows])
 
     def _derive(self) -> None:
         """Work out what follows from the learnt state."""
         self._plans: dict[tuple[int, float], Plan] = {}
-        self._labels = np.array([example.label for example in self._examples], np.int64)
         fullest = max((example.values for example in self._examples), key=len, default=())
         self._widths = {name: len(v) for name, v in self._named(fullest).items() if not isinstance(v, str)}
-        # A young class may differ from an old one only in a later group, and is too small to move a
-        # threshold. So no page stops early as a young class, or as one that its examples are taken for.
-        labels, sizes = np.unique(self._labels, return_counts=True)
-        young = np.isin(self._labels, labels[sizes <= FEW])
-        self._wary = [
-            {*self._labels[young].tolist(), *guesses[young & np.isfinite(margins)].tolist()}
-            for guesses, margins in zip(self._guesses.T, self._margins.T, strict=True)
-        ]
 
     def _held_out(self, reach: int) -> HeldOut:
-        """What the first `reach` stages say of the examples without their labels."""
-        guesses, margins = self._guesses[:, :reach], self._margins[:, :reach]
-        may_stop = np.isfinite(margins) & (np.arange(reach) >= self._guard_stage)
-        for index in range(reach):
-            may_stop[:, index] &= ~np.isin(guesses[:, index], list(self._wary[index]))
-        right = np.isfinite(margins) & (guesses == self._labels[:, None])
-        return HeldOut(margins, right, may_stop, np.array([1 / example.chance for example in self._examples]))
+        return HeldOut.of(self._examples, self._stages[:reach], self._scores[:reach], self._guard_stage)
 
     def _plan(self, reach: int, max_loss: float) -> Plan:
         if plan := self._plans.get((reach, max_loss)):

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from scanner_models.cascade.examples import Kept
-from scanner_models.cascade.tuning import HeldOut, fit_sigmoids
+from scanner_models.cascade.held_out import HeldOut
+from scanner_models.cascade.tuning import fit_sigmoids
 from scanner_models.review import ReviewPolicy
 from scanner_models.solver import Floats
 
@@ -14,14 +15,13 @@ class Plan:
     """Calibrated by sending the held-out predictions through the very thresholds that new pages will meet."""
 
     def __init__(self, held: HeldOut, examples: Sequence[Kept], thresholds: Floats) -> None:
-        self.thresholds = thresholds
+        self.thresholds, self.wary = thresholds, held.wary
         self.review = ReviewPolicy()
         ends = held.ends(thresholds)
         self._sigmoids = fit_sigmoids(held, ends)
-        for example, end, margins, right in zip(
-            examples, ends, held.margins, held.right_at(ends), strict=True
-        ):
-            self.review.record(self.raw(end, margins[end]), right, example.chance, example.failed_audit)
+        for example, end, best, margin in zip(examples, ends, *held.at(ends), strict=True):
+            raw = self.raw(end, margin)
+            self.review.record(raw, best == example.label, example.chance, example.failed_audit, best=best)
 
     def raw(self, stage: int, margin: float) -> float:
         """The stage's sigmoid p, as -log(1 - p): in the same order, and with room left near certainty."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp
+from scipy.special import log_softmax, logsumexp, softmax
 
 from scanner_models.cascade.classifier import Classifier, Inputs, Ints
 from scanner_models.judge import Arrays, Value
@@ -12,12 +12,14 @@ from scanner_models.solver import Floats
 
 _UNRIVALLED = 3.0
 """The margin of a lone class. Any constant serves: the review learns how often it is right."""
+_SPREAD = 0.3
+"""How far the logarithm of one class's sharpness may well be from that of all."""
 
 
 class Stage:
     def __init__(self, classifier: Classifier) -> None:
         self._classifier = classifier
-        self._sharpness = 1.0
+        self._sharpness: Floats = np.ones(1)
         self.labels: Ints = np.empty(0, np.int64)
 
     def fit(self, pages: Sequence[Sequence[Value]], labels: Sequence[int]) -> Floats:
@@ -38,25 +40,36 @@ class Stage:
         best = self.labels[scores.argmax(axis=1)]
         if len(self.labels) == 1:
             return best, np.full(len(best), _UNRIVALLED)
-        ranked = np.sort(self._sharpness * scores, axis=1)
+        ranked = np.sort(self._logits(scores), axis=1)
         return best, ranked[:, -1] - logsumexp(ranked[:, :-1], axis=1)
+
+    def probabilities(self, scores: Floats) -> Floats:
+        return np.asarray(softmax(self._logits(scores), axis=1))
 
     def to_arrays(self) -> Arrays:
         fitted = self._classifier.to_arrays() if len(self.labels) > 1 else {}
-        return {"labels": self.labels, "sharpness": np.array(self._sharpness)} | nest("classifier", fitted)
+        return {"labels": self.labels, "sharpness": self._sharpness} | nest("classifier", fitted)
 
     def load(self, arrays: Arrays) -> None:
-        self.labels, self._sharpness = arrays["labels"], float(arrays["sharpness"])
+        self.labels, self._sharpness = arrays["labels"], arrays["sharpness"]
         if len(self.labels) > 1:
             self._classifier.load(unnest("classifier", arrays))
 
+    def _logits(self, scores: Floats) -> Floats:
+        return scores * self._sharpness[scores.argmax(axis=1), None]
 
-def _sharpness(scores: Floats, classes: Ints) -> float:
-    """The factor with which a softmax of held-out scores predicts their classes best.
 
-    It is bounded, since scores with no error yet would call for an infinite one.
+def _sharpness(scores: Floats, classes: Ints) -> Floats:
+    """For each top class, the factor with which a softmax of held-out scores predicts the truth best.
+
+    Between classes that a stage cannot tell apart, a wide lead is noise, and must not pass for the same lead
+    of a class that it knows well. Each factor stays near the common one unless its examples insist, and all
+    are bounded, since scores with no error yet would call for infinite ones.
     """
     factors = np.geomspace(0.25, 6, 25) / max(lead(scores, 1.0).mean(), 1e-9)
     rows = np.arange(len(classes))
-    fits = [log_softmax(factor * scores, axis=1)[rows, classes].sum() for factor in factors]
-    return float(factors[np.argmax(fits)])
+    likelihoods = np.array([log_softmax(factor * scores, axis=1)[rows, classes] for factor in factors])
+    by_class = likelihoods @ np.eye(scores.shape[1])[scores.argmax(axis=1)]
+    common = factors[by_class.sum(axis=1).argmax()]
+    prior = -((np.log(factors / common) / _SPREAD) ** 2) / 2
+    return np.asarray(factors[(by_class + prior[:, None]).argmax(axis=0)])

@@ -1,7 +1,55 @@
 """The `[export]` table of the configuration."""
 
-from msgspec import Struct
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from scanner_agent.export.naming import Template
+from scanner_agent.wire.errors import AgentError
+from scanner_agent.wire.exports import Days, Format
+from scanner_agent.wire.words import Dpi, Name
+
+
+class Target(Struct, frozen=True, forbid_unknown_fields=True):
+    """A folder, and the form that files take there."""
+
+    path: str
+    format: Format | None = None
+    """None leaves it to the preset."""
+    automatic: bool = False
+    template: str | None = None
+    access: bool = False
+    text: bool = False
+    quality: Annotated[int, Meta(ge=1, le=95)] = 60
+    max_dpi: Dpi = 300
+    """This and `quality` are for PDFs and access copies."""
+
+    def __post_init__(self) -> None:
+        if not Path(self.path).is_absolute() or "\0" in self.path:
+            raise ValueError(f"`path` must start at the root, and {self.path!r} does not")
+        if self.format or self.template:
+            # Which preset will read this is not known yet, so with no format the laxer rules apply.
+            self.names(self.format or ("tiff" if "{kind}" in (self.template or "") else "pdf"))
+
+    def format_for(self, preset: str) -> Format:
+        return self.format or ("pdf" if preset == "mailroom" else "tiff")
+
+    def names(self, form: Format) -> Template:
+        """Raises ValueError if the template or another option does not suit the format."""
+        if self.format and (self.access if form == "pdf" else self.text):
+            raise ValueError("access copies go with the tiff format, and a text layer with pdf")
+        return Template(self.template, form, access=self.access)
 
 
 class ExportOptions(Struct, forbid_unknown_fields=True):
-    pass
+    destinations: dict[Name, Target] = {}
+    unsorted_after_minutes: Annotated[float, Meta(ge=0, le=1_000_000)] = 60
+    prune_after_days: Days | None = None
+    prune_left_out: bool = False
+
+    def destination(self, name: str) -> Target:
+        if name not in self.destinations:
+            valid = ", ".join(self.destinations) or "none; name one under [export.destinations.NAME]"
+            raise AgentError("not-found", f"The configuration has no destination {name!r}. Valid: {valid}.")
+        return self.destinations[name]

@@ -1,7 +1,180 @@
 """Requests for deliveries and pruning."""
 
-from scanner_agent.wire.connection import Connection
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from scanner_agent.wire.connection import SLOW_SECONDS, Connection, method
+from scanner_agent.wire.request import Request
+from scanner_agent.wire.views import Outcome
+from scanner_agent.wire.words import Id, Ids, Name, Rotation
+
+Format = Literal["tiff", "pdf"]
+Kind = Literal["master", "access", "pdf", "sidecar"]
+Token = Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")]
+Days = Annotated[float, Meta(ge=0, le=36_500)]
+
+
+class Destination(Struct):
+    name: str
+    format: Format
+    automatic: bool
+
+
+class Part(Struct, frozen=True, array_like=True):
+    """A page as it goes into a file."""
+
+    page: Id
+    capture: Id
+    rotation: Rotation
+
+
+class Contents(Struct, frozen=True):
+    """What a file is made from. When this is no longer what the station would send, the file has changed."""
+
+    kind: Kind
+    number: Id = 0
+    """Its place among the batch's masters or documents."""
+    parts: tuple[Part, ...] = ()
+    label: Id | None = None
+    """The id of a PDF's class."""
+
+
+class Delivery(Struct):
+    id: int
+    destination: str
+    """An opaque id, which the exporter makes from its host and the folder's real path."""
+    file: str
+    """Relative to the destination."""
+    sha256: str
+    size: int
+    time: float
+    operator: str
+    contents: Contents
+    staged: str | None
+    """The token of its temporary file, until the rename is confirmed."""
+    changed: str | None = None
+    only_copy: bool = False
+    """A capture that went into it has been pruned."""
+
+
+class Parcel(Struct):
+    """A file that a batch calls for."""
+
+    contents: Contents
+    document: int
+    label: str | None
+    time: float
+    """When its first page was scanned."""
+    state: Literal["new", "delivered", "changed"] = "new"
+    replaces: list[int] = []
+    """The deliveries that it would take the place of."""
+    waits: str | None = None
+    unsettled: bool = False
+    """It waits for the station and not for a person, so it cannot be sent as it is."""
+    overdue: bool = False
+    """It is mail that has waited long enough."""
+    pruned: bool = False
+    shared: bool = False
+    """Its first master is a file of several pages."""
+
+
+class Plan(Struct):
+    over: bool
+    """No more paper comes for the batch."""
+    parcels: list[Parcel]
+    deliveries: list[Delivery]
+
+
+class Staging(Struct):
+    ledger: str
+    """Tells this station's temporary files from those of another."""
+    deliveries: list[Delivery]
+
+
+class Destinations(Request[list[Destination]]):
+    """Those that the configuration names."""
+
+
+class Export(Request[Outcome]):
+    """Deliver a batch, or all, to a destination of the configuration. `again` also sends what has changed.
+
+    The job's result counts files: delivered, earlier, waiting, changed, pruned and failed.
+    """
+
+    destination: Name
+    batch: Name | None = None
+    again: bool = False
+
+
+class Prune(Request[Outcome]):
+    """Delete the captures of batches that were delivered at least `days` ago.
+
+    `left_out` includes the pages that no export holds. The job's result counts batches, files and bytes.
+    """
+
+    batch: Name | None = None
+    days: Days = 0
+    left_out: bool = False
+    dry_run: bool = False
+
+
+class Deliveries(Request[list[Delivery]]):
+    """The deliveries of a batch that stand, oldest first."""
+
+    batch: Name
+    destination: Token | None = None
+
+
+class Parcels(Request[Plan]):
+    """What a batch calls for, against what a destination has had. `automatic` holds back the unfinished."""
+
+    batch: Name
+    destination: Token
+    format: Format
+    automatic: bool = False
+
+
+class OcrLanguages(Request[tuple[str, ...]]):
+    """Those that the station reads, for a text layer."""
+
+
+class StagedDeliveries(Request[Staging]):
+    """Those that an interrupted export left unconfirmed."""
+
+    destination: Token
+
+
+class StageDelivery(Request[int]):
+    """A file is written and verified, and about to be renamed. A name in use is a conflict."""
+
+    batch: Name
+    destination: Token
+    file: Annotated[str, Meta(min_length=1, max_length=4096)]
+    sha256: Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+    size: Id
+    contents: Contents
+    staged: Token
+
+
+class ConfirmDelivery(Request[None]):
+    delivery: Id
+
+
+class RetireDeliveries(Request[None]):
+    """They count no longer: they are being replaced, or were never renamed."""
+
+    deliveries: Ids
 
 
 class ExportMethods(Connection):
-    pass
+    destinations = method(Destinations)
+    export = method(Export)
+    prune = method(Prune, SLOW_SECONDS)
+    deliveries = method(Deliveries, SLOW_SECONDS)
+    parcels = method(Parcels, SLOW_SECONDS)
+    ocr_languages = method(OcrLanguages)
+    staged_deliveries = method(StagedDeliveries)
+    stage_delivery = method(StageDelivery)
+    confirm_delivery = method(ConfirmDelivery)
+    retire_deliveries = method(RetireDeliveries)

@@ -1,0 +1,210 @@
+"""A destination folder, where files appear whole, once, and over nothing.
+
+A file is written in a hidden staging folder, read back, staged in the ledger, renamed, and confirmed.
+After a crash the staging folder tells whether the rename happened, even if a consumer took the file away.
+"""
+
+import ctypes
+import errno
+import fcntl
+import hashlib
+import os
+import shutil
+import socket
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from scanner_agent.store.files import PARTIAL, checksum, make_folder, sync_folder
+from scanner_agent.wire.client import Client
+from scanner_agent.wire.errors import AgentError
+from scanner_agent.wire.exports import Contents, Delivery
+
+_WITNESS = ".witness"
+_AT_FDCWD, _RENAME_NOREPLACE = -100, 1
+
+
+class FileError(Exception):
+    """One file cannot be delivered, and the others go on. The message says why."""
+
+
+class NameTaken(FileError):
+    pass
+
+
+class Staged(NamedTuple):
+    token: str
+    sha256: str
+    size: int
+
+
+def identity(path: str | Path) -> str:
+    """What the ledger knows a folder by. The machine's id outlasts a change of its name."""
+    machine = Path("/etc/machine-id")
+    host = (machine.read_bytes().strip() if machine.exists() else b"") or socket.gethostname().encode()
+    return hashlib.sha256(host + b"\0" + os.fsencode(os.path.realpath(path))).hexdigest()[:32]
+
+
+def _rename_over_nothing(source: Path, target: Path) -> None:
+    """A hard link would refuse too, but watchers wait for a rename, and many shares have no links."""
+    if renameat2 := getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None):
+        if renameat2(_AT_FDCWD, bytes(source), _AT_FDCWD, bytes(target), _RENAME_NOREPLACE) == 0:
+            return
+        if (code := ctypes.get_errno()) not in (errno.EINVAL, errno.ENOSYS):  # NFS lacks the flag
+            raise OSError(code, os.strerror(code), str(target))
+    if os.path.lexists(target):
+        raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(target))
+    source.rename(target)
+
+
+@contextmanager
+def opened(client: Client, path: Path, patience: float, beat: Callable[[], None]) -> Iterator["Folder"]:
+    """For one export at a time. The lock is on the folder itself, so it leaves no file and dies with us."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        deadline = time.monotonic() + patience
+        while not _locked(descriptor):
+            if time.monotonic() >= deadline:
+                raise AgentError("busy", "Another export to the same folder is still running.")
+            beat()
+            time.sleep(0.1)
+        folder = Folder(client, path.resolve())
+        folder.recover()
+        try:
+            yield folder
+        finally:
+            with suppress(AgentError, OSError):  # the next export does it
+                folder.recover()
+    finally:
+        os.close(descriptor)
+
+
+def _locked(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+class Folder:
+    def __init__(self, client: Client, root: Path) -> None:
+        self._client, self._root = client, root
+        self.id = identity(root)
+        ledger = client.staged_deliveries(self.id).ledger
+        self._staging = root / f".scanner-agent-{ledger[:8]}{self.id[:8]}"
+
+    def recover(self) -> None:
+        """Settle the unconfirmed deliveries, and clear the staging folder.
+
+        A temporary file that is gone was renamed, unless the witness beside it went too: then someone tidied
+        up, or this is a bare mount point. In that doubt a duplicate is better than a loss.
+        """
+        witness = self._staging / _WITNESS
+        for delivery in self._client.staged_deliveries(self.id).deliveries:
+            gone = not self._temporary(delivery.staged or "").exists()
+            if gone and (witness.exists() or self.holds(delivery.file, delivery.sha256)):
+                self._client.confirm_delivery(delivery.id)
+            else:
+                self._client.retire_deliveries([delivery.id])
+        if self._staging.exists():
+            witness.unlink(missing_ok=True)
+            shutil.rmtree(self._staging)
+
+    def _temporary(self, token: str) -> Path:
+        return self._staging / f".{token}{PARTIAL}"
+
+    def _path(self, name: str) -> Path:
+        path = self._root / name
+        if not Path(os.path.realpath(path.parent)).is_relative_to(self._root):
+            raise FileError(f"{name} would lie outside the destination, through a link")
+        return path
+
+    def exists(self, name: str) -> bool:
+        return os.path.lexists(self._path(name))
+
+    def holds(self, name: str, sha256: str) -> bool:
+        path = self._path(name)
+        try:
+            return path.is_file() and not path.is_symlink() and checksum(path) == sha256
+        except (FileNotFoundError, PermissionError):  # a consumer took it, or it is someone else's
+            return False
+
+    def stage(self, chunks: Iterator[bytes]) -> Staged:
+        """Write a file out of sight, and check that it reads back as it was written."""
+        if not (self._staging / _WITNESS).exists():
+            self._staging.mkdir(exist_ok=True)
+            (self._staging / _WITNESS).touch()
+            sync_folder(self._root)
+        token, written = os.urandom(16).hex(), hashlib.sha256()
+        path = self._temporary(token)
+        try:
+            with path.open("xb") as file:
+                for chunk in chunks:
+                    written.update(chunk)
+                    file.write(chunk)
+                file.flush()
+                os.fsync(file.fileno())
+                # So that the check reads the disk, not the cache.
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            if checksum(path) != written.hexdigest():
+                raise FileError("it does not read back from the destination as it was written")
+        except BaseException:
+            path.unlink(missing_ok=True)
+            raise
+        sync_folder(self._staging)
+        return Staged(token, written.hexdigest(), path.stat().st_size)
+
+    def drop(self, staged: Staged) -> None:
+        self._temporary(staged.token).unlink(missing_ok=True)
+
+    def publish(self, staged: Staged, batch: str, name: str, contents: Contents) -> None:
+        """A file that is there already with these very bytes counts as the delivery."""
+        target, there = self._path(name), self.holds(name, staged.sha256)
+        if self.exists(name) and not there:
+            raise NameTaken(foreign(name))
+        try:
+            make_folder(target.parent)
+        except (FileExistsError, NotADirectoryError):
+            raise FileError(f"a file is in the way of the folder for {name}") from None
+        try:
+            delivery = self._client.stage_delivery(
+                batch, self.id, name, staged.sha256, staged.size, contents, staged.token
+            )
+        except AgentError as error:
+            if error.code == "conflict":
+                raise NameTaken(f"an earlier delivery has the name {name}") from None
+            raise
+        if not there:
+            self._rename(staged, delivery, target, name)
+        self._client.confirm_delivery(delivery)
+        self.drop(staged)
+
+    def _rename(self, staged: Staged, delivery: int, target: Path, name: str) -> None:
+        try:
+            _rename_over_nothing(self._temporary(staged.token), target)
+        except OSError as error:
+            self._client.retire_deliveries([delivery])
+            if isinstance(error, FileExistsError):
+                raise NameTaken(foreign(name)) from None
+            if isinstance(error, PermissionError):
+                raise FileError(f"the folder of {name} may not be written to") from None
+            raise
+        with suppress(FileNotFoundError):  # a consumer may take the folder too
+            sync_folder(target.parent)
+
+    def is_spare(self, delivery: Delivery) -> bool:
+        """Whether its file is still there, untouched, and could be made again."""
+        return not delivery.only_copy and self.holds(delivery.file, delivery.sha256)
+
+    def take_back(self, delivery: Delivery) -> None:
+        """The file goes before its line in the ledger, or a crash would leave it as someone else's."""
+        if self.is_spare(delivery):
+            self._path(delivery.file).unlink(missing_ok=True)
+        self._client.retire_deliveries([delivery.id])
+
+
+def foreign(name: str) -> str:
+    return f"another file has the name {name}, and is left alone; move it away, and export again"

@@ -1,0 +1,70 @@
+"""What an export did with each file."""
+
+from collections import Counter
+from itertools import groupby
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from scanner_agent.wire.exports import Kind
+
+State = Literal["delivered", "earlier", "waiting", "changed", "pruned", "failed"]
+
+_EXAMPLES = 3
+
+
+class Item(Struct):
+    state: State
+    kind: Kind
+    batch: str
+    file: str | None
+    """Relative to the destination."""
+    pages: list[int]
+    why: str | None = None
+    """Why it was not delivered, or what to know about it though it was."""
+    sha256: str | None = None
+
+
+class Report:
+    def __init__(self) -> None:
+        self.counts = Counter[str](dict.fromkeys(get_args(State), 0))
+        """Of masters, access copies and PDFs, and of any file that failed."""
+        self.remarks: list[Item] = []
+
+    def add(self, item: Item) -> None:
+        if item.kind != "sidecar" or item.state == "failed":
+            self.counts[item.state] += 1
+        if item.why:
+            self.remarks.append(item)
+
+    def sentences(self, *states: State) -> list[str]:
+        """One for each batch and state, with the first few reasons."""
+        sentences = []
+        remarks = sorted((one for one in self.remarks if one.state in states), key=_group)
+        for (batch, state), group in groupby(remarks, _group):
+            items = list(group)
+            reasons = list(dict.fromkeys(_reason(item) for item in items))
+            more = f"; and {len(reasons) - _EXAMPLES} more" if len(reasons) > _EXAMPLES else ""
+            count = f"{len(items)} file{'s' * (len(items) > 1)}"
+            sentences.append(
+                f"Batch {batch}, {count} {_WORDS[state]}: {'; '.join(reasons[:_EXAMPLES])}{more}."
+            )
+        return sentences
+
+
+_WORDS = {
+    "delivered": "delivered with a remark",
+    "waiting": "held back",
+    "changed": "changed since delivery and not sent again",
+    "pruned": "not sent",
+    "failed": "failed",
+}
+
+
+def _group(item: Item) -> tuple[str, str]:
+    return item.batch, item.state
+
+
+def _reason(item: Item) -> str:
+    named = item.file and item.state in ("delivered", "changed")
+    return f"{item.file}: {item.why}" if named else f"{item.why}"

@@ -17,7 +17,7 @@ _DARKEST_PAPER = 80
 """Anything darker is rather a photograph, or a scanner's fault, and someone should see it."""
 _FAINT = 0.055
 """Contrast from which a crisp stroke counts, such as pencil."""
-_PLAIN = 0.18
+_PLAIN = 0.15
 """Contrast from which a soft one counts too. What shows through from the back is soft, and fainter."""
 _CRISP = 0.27
 """The share of a crisp stroke's contrast that a slight blur takes away."""
@@ -76,7 +76,7 @@ def _marks(gray: Pixels, paper: int) -> Mask:
     if not marks.any():
         return marks
     traces = marks | (contrast > round(max(0.6 * _FAINT * paper, grain)))
-    black = smooth < paper // 2
+    black = smooth < round(0.65 * paper)
     return marks & ~(_folds(traces, black, across=True) | _folds(traces, black, across=False))
 
 
@@ -96,10 +96,13 @@ def _folds(traces: Mask, black: Mask, *, across: bool) -> Mask:
         if length > 0.5 * side and min(cv2.minAreaRect(outline)[1]) < 0.012 * max(traces.shape):
             is_black = np.count_nonzero(black[top : top + height, left : left + width]) > length / 2
             if length > 0.95 * side or not is_black:
-                folds.append(outline)
+                folds.append((outline, is_black))
     mask = np.zeros(traces.shape, np.uint8)
-    if len(folds) <= _MOST_FOLDS:
-        cv2.drawContours(mask, folds, -1, 1, cv2.FILLED)
+    if 0 < len(folds) <= _MOST_FOLDS:
+        cv2.drawContours(mask, [outline for outline, _ in folds], -1, 1, cv2.FILLED)
+        # A faint fold is no excuse for the ink that lies on it.
+        mask[black] = 0
+        cv2.drawContours(mask, [outline for outline, is_black in folds if is_black], -1, 1, cv2.FILLED)
     return mask.view(bool)
 
 

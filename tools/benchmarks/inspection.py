@@ -133,20 +133,22 @@ def blank_pages(corpus: Path) -> None:
 
 def matches(corpus: Path) -> None:
     ways = captures.OTHER_CAPTURES | {"line art": captures.line_art} | captures.CUT_CAPTURES
-    for folder in ("content", "mailroom"):
-        prints, same = [], Counter()
-        for _, pixels in pages(corpus / folder):
-            prints.append(page_of(pixels)["matching"])
-            for name, capture in ways.items():
-                same[name] += matching.same_page(prints[-1], page_of(capture(pixels))["matching"])
+    for folder, step in (("content", 4), ("mailroom", 8)):
+        classes, same, tried = defaultdict(list), Counter(), 0
+        for number, (row, pixels) in enumerate(pages(corpus / folder)):
+            first = page_of(pixels)["matching"]
+            classes[row["label"]].append(first)
+            if number % step == 1:  # The thresholds were chosen on pages of even number.
+                tried += 1
+                for name, capture in ways.items():
+                    same[name] += matching.same_page(first, page_of(capture(pixels))["matching"])
+        pairs = [pair for prints in classes.values() for pair in itertools.combinations(prints, 2)]
         start = time.process_time()
-        wrong = [matching.same_page(a, b) for a, b in itertools.combinations(prints, 2)]
-        each = 1000 * (time.process_time() - start) / len(wrong)
-        print(
-            f"{folder}, {len(prints)} pages: {sum(wrong)} of {len(wrong)} pairs match, {each:.2f} ms a pair"
-        )
+        wrong = sum(matching.same_page(a, b) for a, b in pairs)
+        each = 1000 * (time.process_time() - start) / len(pairs)
+        print(f"{folder}: {wrong} of {len(pairs)} pairs within a class match, {each:.2f} ms a pair")
         for name, count in same.items():
-            print(f"  {name}: {count} match")
+            print(f"  {name}: {count} of {tried} match")
     for fields in (1, 2, 4):
         prints = [page_of(captures.filled_form(seed, fields))["matching"] for seed in range(100, 110)]
         wrong = [matching.same_page(a, b) for a, b in itertools.combinations(prints, 2)]

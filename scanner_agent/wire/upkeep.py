@@ -1,7 +1,91 @@
 """Requests for verifying and backing up."""
 
-from scanner_agent.wire.connection import Connection
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from scanner_agent.wire.connection import SLOW_SECONDS, Connection, method
+from scanner_agent.wire.request import Request
+from scanner_agent.wire.words import Id
+
+_DATABASE_SECONDS = 3600.0
+"""For the answers that read the whole database."""
+
+CopyName = Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]
+
+
+class Damage(Struct):
+    """A capture's file, or the database, that is not as it was written."""
+
+    file: str
+    """Relative to the state folder."""
+    problem: Literal["missing", "changed", "unreadable", "corrupt"]
+    error: str
+    pages: list[int] = []
+
+
+class Checked(Struct):
+    files: int
+    size: int
+    damage: list[Damage]
+    next: int | None
+    """The `after` of the next request; null at the end."""
+
+
+class Copy(Struct):
+    name: str
+    size: int
+    sha256: str
+
+
+class CheckDatabase(Request[list[Damage]]):
+    """SQLite's own checks of its file."""
+
+
+class CheckCaptures(Request[Checked]):
+    """Compare the files of some captures, those next after this id, with their checksums."""
+
+    after: Id = 0
+
+
+class CopyDatabase(Request[Copy]):
+    """Make a copy of the database as it is at this moment, to be downloaded."""
+
+
+class DownloadCopy(Request[bytes]):
+    """A chunk of a copy; empty at its end."""
+
+    name: CopyName
+    offset: Id = 0
+
+
+class DropCopy(Request[None]):
+    """Give a copy's room back."""
+
+    name: CopyName
+
+
+class ConfigFile(Request[bytes]):
+    """The state folder's config.toml; empty if it has none."""
 
 
 class UpkeepMethods(Connection):
-    pass
+    check_database = method(CheckDatabase, _DATABASE_SECONDS)
+    check_captures = method(CheckCaptures, SLOW_SECONDS)
+    copy_database = method(CopyDatabase, _DATABASE_SECONDS)
+    drop_copy = method(DropCopy, SLOW_SECONDS)
+    config_file = method(ConfigFile, SLOW_SECONDS)
+
+    def check_all_captures(self) -> Iterator[Checked]:
+        after: int | None = 0
+        while after is not None:
+            part = self.check_captures(after)
+            yield part
+            after = part.next
+
+    def download_copy(self, name: str) -> Iterator[bytes]:
+        offset = 0
+        while chunk := self.call(DownloadCopy(name, offset), timeout=SLOW_SECONDS):
+            offset += len(chunk)
+            yield chunk

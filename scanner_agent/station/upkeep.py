@@ -1,0 +1,104 @@
+"""The station's side of verifying and backing up. It reads through connections of its own."""
+
+import os
+import shutil
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from scanner_agent.station.station import Station
+from scanner_agent.station.worker import STOPPED
+from scanner_agent.store import integrity
+from scanner_agent.store.files import checksum
+from scanner_agent.store.store import Store
+from scanner_agent.wire.endpoints import DATABASE
+from scanner_agent.wire.envelope import CHUNK
+from scanner_agent.wire.errors import AgentError
+from scanner_agent.wire.upkeep import Checked, Copy, Damage
+
+_BYTES_AT_ONCE = 100 * 10**6
+_FILES_AT_ONCE = 200
+_ABANDONED_SECONDS = 600
+
+
+@contextmanager
+def _reading(station: Station) -> Iterator[sqlite3.Connection]:
+    """A stop of the daemon interrupts the query, rather than waiting for it."""
+    stopping = station.chores.stopping
+    try:
+        with integrity.reading(station.store.folder / DATABASE) as db:
+            db.set_progress_handler(stopping.is_set, 100_000)
+            yield db
+    except sqlite3.DatabaseError as error:
+        message = STOPPED if stopping.is_set() else f"The database failed: {error}."
+        raise AgentError("storage", message) from None
+
+
+def check_database(station: Station) -> list[Damage]:
+    with _reading(station) as db:
+        return integrity.database_damage(db)
+
+
+def check_captures(station: Station, after: int) -> Checked:
+    files, size, more = [], 0, None
+    with _reading(station) as db:
+        for file in integrity.capture_files(db, after):
+            files.append(file)
+            size += file.size
+            if size >= _BYTES_AT_ONCE or len(files) >= _FILES_AT_ONCE:
+                more = file.captures[-1]
+                break
+    store = station.store
+    damage = [
+        found
+        for file in files
+        if (found := integrity.file_damage(store.folder, file))
+        and not all(store.captures.get(capture).pruned for capture in file.captures)  # a moment ago
+    ]
+    return Checked(len(files), size, damage, more)
+
+
+def _copy_path(store: Store, name: str) -> Path:
+    """Among the uploads, which each start of the daemon clears."""
+    return store.folder / "uploads" / f"{name}.copy"
+
+
+def copy_database(station: Station) -> Copy:
+    store, name = station.store, os.urandom(16).hex()
+    path = _copy_path(store, name)
+    for old in path.parent.glob("*.copy"):
+        with suppress(FileNotFoundError):
+            if old.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                old.unlink()
+    try:
+        with _reading(station) as db:
+            _require_room(station, db)
+            db.execute("VACUUM INTO ?", (path.as_uri(),))  # one read transaction, so one moment
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
+    return Copy(name, path.stat().st_size, checksum(path))
+
+
+def _require_room(station: Station, db: sqlite3.Connection) -> None:
+    """A full disk is just when a backup is wanted, so the copy may take half of the reserve."""
+    [(size,)] = db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+    lack = size + station.options.min_free_mb * 10**6 // 2 - shutil.disk_usage(station.store.folder).free
+    if lack > 0:
+        message = f"The daemon's disk is too full to copy the database. Free {lack // 10**6 + 1} MB."
+        raise AgentError("storage", message)
+
+
+def read_copy(store: Store, name: str, offset: int) -> bytes:
+    try:
+        with _copy_path(store, name).open("rb") as file:
+            os.utime(file.fileno())  # it is not abandoned
+            return os.pread(file.fileno(), CHUNK, offset)
+    except FileNotFoundError:
+        raise AgentError("not-found", f"There is no copy {name}. Make another.") from None
+
+
+def drop_copy(store: Store, name: str) -> None:
+    _copy_path(store, name).unlink(missing_ok=True)

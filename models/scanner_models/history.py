@@ -14,8 +14,12 @@ FAMILIAR_SHARE = 0.9
 """The share of a class's own kind that its reach is meant to take in."""
 
 _LEAST_REACH = 0.4
-"""Of a class's radius. Repeated examples lie at no distance from each other, yet tell nothing new."""
-_RECENT = 6
+"""Of a class's radius: with few features, gaps shrink to nothing as examples pile up."""
+_REPEAT = 0.15
+"""Of a class's radius. Nearer than this, an example is the same page again, and no neighbour."""
+RECENT = 6
+_EARLIER = 11
+"""Examples between these two ages count as neither, since they may be from before a change or after it."""
 
 
 def reaches(classes: Sequence[Floats], weights: Sequence[Floats]) -> list[float]:
@@ -56,23 +60,21 @@ def most_telling(points: Floats, support: NDArray[np.bool_], count: int) -> NDAr
 
 
 def has_moved(points: Floats, reach: float) -> bool:
-    """Whether a class's latest examples are unlike all its earlier ones."""
-    if len(points) < 2 * _RECENT:
-        return False
-    return bool(np.median(_nearest(points[-_RECENT:], points[:-_RECENT])) > reach)
+    """Whether a class's latest examples are unlike its earlier ones."""
+    earlier = points[:-_EARLIER]
+    return len(earlier) >= RECENT and bool(np.sum(_nearest(points[-RECENT:], earlier) <= reach) <= 1)
 
 
 def taken_over(points: Floats, reach: float, newcomer: Floats) -> NDArray[np.bool_]:
-    """Which of a class's examples lie on ground that it has left, and that another class now holds.
+    """Which examples of a class that has moved lie on ground that another class now holds.
 
     Old examples are otherwise harmless, and are kept for the day their kind returns.
     """
-    taken = np.zeros(len(points), bool)
-    earlier, latest, arrivals = points[:-_RECENT], points[-_RECENT:], newcomer[-_RECENT:]
-    if has_moved(points, reach) and np.median(_nearest(arrivals, earlier)) <= reach:
-        nearer = _nearest(earlier, arrivals) < _nearest(earlier, latest)
-        taken[:-_RECENT] = nearer & (nearer.mean() >= 0.75)
-    return taken
+    # The oldest of the recent examples may be from before the move.
+    latest, arrivals = points[1 - RECENT :], newcomer[1 - RECENT :]
+    taken = _nearest(points, arrivals) < _nearest(points, latest)
+    at_home = np.median(_nearest(arrivals, points[:-_EARLIER])) <= reach
+    return taken & (at_home and taken[:-_EARLIER].mean() >= 0.75)
 
 
 def _nearest(rows: Floats, columns: Floats) -> Floats:
@@ -84,7 +86,7 @@ def _gaps(points: Floats) -> Floats:
     if len(points) < 2:
         return np.empty(0)
     distances = squared_distances(points, points)
-    least = max(_LEAST_REACH * float(np.sqrt(distances.mean() / 2)), 1e-3)
-    np.fill_diagonal(distances, np.inf)
+    radius = float(np.sqrt(distances.mean() / 2))
+    distances[distances < (_REPEAT * radius) ** 2] = distances.max()
     nearest: Floats = distances.min(axis=1)
-    return np.sqrt(nearest).clip(least)
+    return np.sqrt(nearest).clip(max(_LEAST_REACH * radius, 1e-3))

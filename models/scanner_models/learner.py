@@ -133,6 +133,8 @@ class Learner(ABC, Generic[Model]):
     def merge(self, labels: Sequence[Label], into: Label) -> None:
         """Give the classes' vectors to `into`, a new class or a known one, and deactivate the others."""
         self._require(labels)
+        if not len(labels):
+            raise ValueError("there is no class to merge")
         [into] = self._checked_labels([into])
         parts = [self._models.get(label) for label in dict.fromkeys([*labels, into])]
         trained = [part for part in parts if part is not None]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,8 @@ class _Class:
     """Divided by rho, so that the kernel sum is 1 on every class's boundary; 0 but for support vectors."""
     reach: float = 1.0
     since_refit: int = 0
+    settling: int = 0
+    """For this many more examples it counts as having moved, though its old ones were dropped."""
 
     @property
     def plain(self) -> Floats:
@@ -53,6 +56,7 @@ class _Class:
             np.concatenate([self.weights, other.weights]),
             self.reach,
             self.since_refit + len(other.vectors),
+            max(0, self.settling - len(other.vectors)),
         )
 
     def solved(self, among: NDArray[np.bool_]) -> "_Class":
@@ -74,6 +78,10 @@ class _Class:
         least = distances.min(axis=1)
         scores: Floats = np.log(np.exp(least[:, None] - distances) @ self.weights[support]) - least
         return scores
+
+    @cached_property
+    def has_moved(self) -> bool:
+        return history.has_moved(self.plain, self.reach)
 
     @cached_property
     def _norms(self) -> Floats:
@@ -116,9 +124,7 @@ class MOCISVM(Learner[_Class]):
             own = np.array(labels) == label
             new = _Class(vectors[own], stands_for[own], self._space.place(vectors[own]), np.zeros(own.sum()))
             refit |= self._extend(label, new)
-        for label in dict.fromkeys(labels):
-            refit |= self._displace_others(label)
-        if refit:
+        if self._drop_outdated() or refit:
             self._refit()
 
     def _extend(self, label: Label, new: _Class) -> bool:
@@ -132,16 +138,20 @@ class MOCISVM(Learner[_Class]):
         self._models[label] = model
         return due or len(model.vectors) > HISTORY
 
-    def _displace_others(self, label: Label) -> bool:
-        """If a class has drifted onto ground that others have left, drop their examples there."""
-        serving, displaced = self._serving(), False
-        model = serving.pop(label, None)
-        if model is not None and history.has_moved(model.plain, model.reach):
-            for name, other in serving.items():
-                taken = history.taken_over(other.plain, other.reach, model.plain)
-                if taken.any():
-                    self._models[name], displaced = other.only(~taken), True
-        return displaced
+    def _drop_outdated(self) -> bool:
+        """Where one class has drifted onto ground that another has left, drop the other's examples."""
+        moved = {
+            label: model for label, model in self._serving().items() if model.has_moved or model.settling
+        }
+        dropped = False
+        for (label, model), (_, newcomer) in permutations(moved.items(), 2):
+            if (
+                model.has_moved
+                and (taken := history.taken_over(model.plain, model.reach, newcomer.plain)).any()
+            ):
+                self._models[label] = replace(model.only(~taken), settling=history.RECENT)
+                dropped = True
+        return dropped
 
     def _refit(self) -> None:
         self._models = {label: model and _bounded(model) for label, model in self._models.items()}
@@ -207,13 +217,13 @@ class MOCISVM(Learner[_Class]):
             "discriminant": model.points[:, model.vectors.shape[1] :],
             "weights": model.weights,
             "reach": np.array(model.reach),
-            "since_refit": np.array(model.since_refit),
+            "counts": np.array([model.since_refit, model.settling]),
         }
 
     def _load_model(self, arrays: Arrays) -> _Class:
         points = np.hstack([self._space.plain(arrays["vectors"]), arrays["discriminant"]])
-        reach, since_refit = float(arrays["reach"]), int(arrays["since_refit"])
-        return _Class(arrays["vectors"], arrays["stands_for"], points, arrays["weights"], reach, since_refit)
+        reach, counts = float(arrays["reach"]), arrays["counts"].tolist()
+        return _Class(arrays["vectors"], arrays["stands_for"], points, arrays["weights"], reach, *counts)
 
 
 def _bounded(model: _Class) -> _Class:

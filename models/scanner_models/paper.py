@@ -96,15 +96,15 @@ def _grid_search(positives: Floats, negatives: Floats) -> tuple[float, float]:
     """The gamma and nu with the best cross-validated balanced accuracy; or recall, with no negatives."""
     spread = float(np.vstack([positives, negatives]).var(axis=0).sum())
     grid = [(gamma / (2 * spread if spread > 1e-12 else 1.0), nu) for gamma, nu in product(GAMMAS, NUS)]
+    if len(positives) < 2:
+        return grid[len(grid) // 2]
     folds = np.arange(len(positives)) % FOLDS
-
-    def merit(parameters: tuple[float, float]) -> float:
-        total = 0.0
-        for fold in np.unique(folds):
-            model = _solved(positives[folds != fold], *parameters)
-            total += np.mean(model.decide(positives[folds == fold]) >= 0)
-            if len(negatives):
-                total += np.mean(model.decide(negatives) < 0)
-        return total
-
-    return max(grid, key=merit) if len(positives) > 1 else grid[len(grid) // 2]
+    merits = np.zeros(len(grid))
+    for fold in np.unique(folds):
+        kept, held = positives[folds != fold], positives[folds == fold]
+        within, beyond = squared_distances(kept, kept), squared_distances(np.vstack([held, negatives]), kept)
+        for index, (gamma, nu) in enumerate(grid):
+            weights, rho = solve_one_class(np.exp(-gamma * within), nu)
+            inside = np.exp(-gamma * beyond) @ weights >= rho
+            merits[index] += inside[: len(held)].mean() - inside[len(held) :].sum() / max(1, len(negatives))
+    return grid[merits.argmax()]

@@ -1,5 +1,7 @@
 """When a verdict may stand without the operator. It works for any classifier that rates its confidence."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from scanner_models.calibration import Curve, fit_curve
@@ -8,16 +10,25 @@ from scanner_models.solver import Floats
 
 WARM_UP = 10
 """Nothing is accepted before this many predictions have met their labels."""
-PULL_BACK = 6
+PULL_BACK = 5
 """After a failed audit, nothing is accepted until this many more have."""
 
 _WINDOW = 1000
 _HALF_LIFE = 300
 """In records. Older ones speak of an older model, and perhaps of other paper."""
-_CAUTION = 0.7
+_CAUTION = 0.75
 """The share of the allowed error that is spent. The rest covers what the curve cannot foresee."""
-_WORST = 4
+_WORST = 5
 """No verdict is accepted whose own risk is over this many times the allowed error."""
+
+
+@dataclass(frozen=True)
+class _Fit:
+    curve: Curve
+    risks: Floats
+    """Of each record, by the curve."""
+    weights: Floats
+    """How much of today's stream each record stands for."""
 
 
 class ReviewPolicy:
@@ -35,7 +46,7 @@ class ReviewPolicy:
     def __init__(self) -> None:
         self._records = np.empty((0, 4))
         self._owed = 0
-        self._fitted: Curve | None = None
+        self._fitted: _Fit | None = None
 
     def record(
         self, raw: float, right: bool, chance: float = 1.0, failed_audit: bool = False, *, best: int = 0
@@ -51,7 +62,7 @@ class ReviewPolicy:
 
     def confidence(self, raw: float, *, best: int = 0) -> float:
         """The probability that a prediction with this raw confidence is right."""
-        return 1 - float(self._curve().risk(np.array([raw]), np.array([best]))[0])
+        return 1 - float(self._fit().curve.risk(np.array([raw]), np.array([best]))[0])
 
     def doubt(self, raw: float, max_error: float, *, best: int = 0) -> str | None:
         """None to accept; else why to ask: "warming-up", "pulled-back" or "unsure".
@@ -64,10 +75,9 @@ class ReviewPolicy:
         if self._owed:
             return "pulled-back"
         own = 1 - self.confidence(raw, best=best)
-        raws, bests, _, stands_for = self._records.T
-        risks = self._curve().risk(raws, bests)
-        weights = stands_for * self._recency() * (risks <= own)
-        pooled = (own + weights @ risks) / (1 + weights.sum())
+        fit = self._fit()
+        weights = fit.weights * (fit.risks <= own)
+        pooled = (own + weights @ fit.risks) / (1 + weights.sum())
         return None if pooled < _CAUTION * max_error and own < _WORST * max_error else "unsure"
 
     def to_arrays(self) -> Arrays:
@@ -76,15 +86,11 @@ class ReviewPolicy:
     def load(self, arrays: Arrays) -> None:
         self._records, self._owed, self._fitted = arrays["records"], int(arrays["owed"]), None
 
-    def _curve(self) -> Curve:
-        """Pages reach the operator by their confidence, which leaves the odds at each confidence unbiased.
-
-        So here an audited page is one observation, however many pages it stands for.
-        """
+    def _fit(self) -> _Fit:
         if self._fitted is None:
             raws, bests, right, stands_for = self._records.T
-            unit = float(np.average(raws, weights=stands_for)) if raws.any() else 1.0
-            self._fitted = fit_curve(raws, bests, right, self._recency(), unit)
+            curve = fit_curve(raws, bests, right, self._recency(), stands_for)
+            self._fitted = _Fit(curve, curve.risk(raws, bests), stands_for * self._recency())
         return self._fitted
 
     def _recency(self) -> Floats:

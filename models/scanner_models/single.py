@@ -16,6 +16,8 @@ from scanner_models.suggest import Sample, confused_classes, new_classes, two_si
 
 LEARNERS: dict[str, Callable[[], Learner[Any]]] = {"default": MOCISVM, "paper": PaperMOCISVM}
 
+_AMBIGUOUS = 0.8
+"""A familiar page with less confidence than this is as like a second class as the first."""
 _SUGGEST_FROM = 1000
 """Suggestions rest on this many of the latest examples, and of the latest rejected pages."""
 
@@ -52,9 +54,12 @@ class SingleJudge:
             doubt: str | None = "novel" if strangeness > NOVEL else "unfamiliar"
         else:
             doubt = self._review.doubt(raw, policy.max_error, best=best)
+        confidence = self._review_for(strangeness).confidence(raw, best=best)
+        if doubt == "unsure" and len(labels) > 1 and confidence < _AMBIGUOUS:
+            doubt = "ambiguous"
         return Verdict(
             best=best,
-            confidence=self._review_for(strangeness).confidence(raw, best=best),
+            confidence=confidence,
             accepted=doubt is None,
             novel=doubt == "novel",
             stage=self._group,

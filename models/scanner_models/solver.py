@@ -31,7 +31,7 @@ def solve_one_class(kernel: Floats, nu: float) -> tuple[Floats, float]:
     parameter = svm.svm_parameter("-s 2 -t 4 -h 0 -q")
     parameter.nu = total / len(kernel)
     weights, rho = _train(kernel, np.ones(len(kernel)), parameter)
-    return weights / total, rho / total
+    return weights / total, max(rho / total, 1e-12)
 
 
 def solve_two_class(kernel: Floats, positive: NDArray[np.bool_], cost: float = 1.0) -> Floats:

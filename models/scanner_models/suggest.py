@@ -16,7 +16,7 @@ _LEAST_NEW = 4
 _LEAST_SIDE = 6
 _CONFUSED = 0.25
 """Of each class's pages, on average. Two names for one thing give a half."""
-_CLEAR_SPLIT = 0.4
+_CLEAR_SPLIT = 0.25
 """The least mean silhouette of the two sides."""
 _FOLDS = 4
 
@@ -100,4 +100,4 @@ def _is_clear(distances: Floats, side: NDArray[np.bool_]) -> bool:
     across = (distances * ~same).sum(axis=1) / (~same).sum(axis=1)
     silhouette = np.mean((across - within) / np.maximum(np.maximum(across, within), 1e-9))
     gap = np.quantile(np.where(same, np.inf, distances).min(axis=1), 0.1)
-    return bool(silhouette >= _CLEAR_SPLIT and gap > np.median(within))
+    return bool(silhouette >= _CLEAR_SPLIT and gap > 0.9 * np.median(within))

@@ -8,7 +8,7 @@ from scanner_agent.features.content import blobs, lines, strokes, tone
 from scanner_agent.features.content.ink import find_ink
 from scanner_agent.features.page import PageFeatures
 
-VERSION = 2
+VERSION = 3
 
 _FAMILIES = (
     blobs.blobs,

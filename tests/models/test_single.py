@@ -1,0 +1,126 @@
+import copy
+import io
+
+import numpy as np
+import pytest
+
+from scanner_models.judge import Policy
+from scanner_models.single import LEARNERS, SingleJudge
+from tests.models.clouds import clouds, examples, same_arrays
+
+
+def taught(vectors, labels, every=1, learner="default"):
+    judge, stream = SingleJudge("v", learner), examples(vectors, labels)
+    judge.learn([stream[start : start + every] for start in range(0, len(stream), every)])
+    return judge
+
+
+def verdicts(judge, vectors):
+    return [judge.judge({"v": vector}, Policy()) for vector in vectors]
+
+
+def test_an_empty_judge_asks_without_looking():
+    judge = SingleJudge("v")
+    judge.learn([[]])
+    verdict = judge.judge({}, Policy())
+    assert (verdict.best, verdict.accepted, verdict.doubt, verdict.stage) == (None, False, "untrained", "v")
+    assert judge.suggest([], {1: {"v": np.ones(3)}}) == []
+
+
+def test_an_unknown_learner_is_refused_with_the_choices():
+    with pytest.raises(ValueError, match="default, paper"):
+        SingleJudge("v", "best")
+
+
+@pytest.mark.parametrize("every", [1, 10, 90])
+def test_a_labelled_set_leaves_a_judge_that_accepts(every):
+    tests, truth = clouds(120, seed=1)
+    found = verdicts(taught(*clouds(90), every), tests)
+    assert np.mean([verdict.accepted for verdict in found]) > 0.75
+    assert all(verdict.best == label for verdict, label in zip(found, truth, strict=True) if verdict.accepted)
+
+
+def test_one_step_sorted_by_class_is_calibrated_too():
+    vectors, labels = clouds(150, apart=1.5)
+    order = np.argsort(labels, kind="stable")
+    tests, truth = clouds(300, seed=1, apart=1.5)
+    found = verdicts(taught(vectors[order], labels[order], 150), tests)
+    right = np.mean([verdict.best for verdict in found] == truth)
+    assert np.mean([verdict.confidence for verdict in found]) == pytest.approx(right, abs=0.1)
+    assert np.mean([verdict.accepted for verdict in found]) < 0.2
+
+
+def test_a_lone_class_accepts_its_own_and_nothing_else():
+    judge = taught(*clouds(60, [0]))
+    assert np.mean([verdict.accepted for verdict in verdicts(judge, clouds(60, [0], seed=1)[0])]) > 0.6
+    assert {verdict.doubt for verdict in verdicts(judge, clouds(60, [1, 2], seed=2)[0])} == {"novel"}
+
+
+def test_a_page_between_two_classes_is_ambiguous():
+    vectors, labels = clouds(200, [0, 1], width=2, apart=2.5)
+    [verdict] = verdicts(taught(vectors, labels, 50), [np.array([1.25, 1.25])])
+    assert verdict.doubt == "ambiguous"
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_the_state_is_a_function_of_the_steps_alone(learner):
+    stream = examples(*clouds(60, apart=3))
+    steps = [[example] for example in stream[:25]] + [stream[25:50]] + [[example] for example in stream[50:]]
+    whole, pieced = SingleJudge("v", learner), SingleJudge("v", learner)
+    whole.learn(steps)
+    for step in steps:
+        verdicts(pieced, clouds(1)[0])
+        file = io.BytesIO()
+        np.savez(file, allow_pickle=False, **copy.deepcopy(pieced).to_arrays())
+        pieced.load(dict(np.load(io.BytesIO(file.getvalue()))))
+        pieced.learn([step])
+    assert same_arrays(whole.to_arrays(), pieced.to_arrays())
+    assert verdicts(whole, clouds(9, seed=1)[0]) == verdicts(pieced, clouds(9, seed=1)[0])
+
+
+def test_a_failed_audit_pulls_back_and_finds_the_like_pages():
+    judge = taught(*clouds(90))
+    others = clouds(30, seed=1)[0]
+    [failed] = examples([7 * np.eye(12)[0]], [1], chance=0.1, failed_audit=True)
+    judge.learn([[failed]])
+    assert not any(verdict.accepted for verdict in verdicts(judge, others))
+    alike = np.array(judge.similar(failed.evidence, [{"v": vector} for vector in others]))
+    assert alike[::3].mean() >= 0.8
+    assert not alike[1::3].any()
+    assert judge.similar(failed.evidence, []) == []
+
+
+def test_clean_classes_call_for_nothing():
+    vectors, labels = clouds(90)
+    strays = 30 * np.eye(12)[4:]
+    rejected = {100 + index: {"v": vector} for index, vector in enumerate(strays)}
+    assert taught(vectors, labels, 90).suggest(examples(vectors, labels), rejected) == []
+
+
+def test_a_long_cloud_is_not_split():
+    vectors, labels = clouds(120, [0, 1], width=3)
+    vectors[:, 2] *= 20
+    assert taught(vectors, labels, 120).suggest(examples(vectors, labels), {}) == []
+
+
+def test_rejected_pages_of_one_kind_suggest_a_class():
+    rejected = {100 + index: {"v": vector} for index, vector in enumerate(clouds(16, [5, 6], seed=1)[0])}
+    found = taught(*clouds(90), 90).suggest([], rejected)
+    assert {suggestion.kind for suggestion in found} == {"new-class"}
+    assert sorted(suggestion.groups for suggestion in found) == [
+        (tuple(range(100, 116, 2)),),
+        (tuple(range(101, 116, 2)),),
+    ]
+
+
+def test_two_names_for_one_thing_suggest_a_merge():
+    vectors, labels = clouds(90, [0, 0, 1])[0], np.arange(90) % 3
+    [found] = taught(vectors, labels, 90).suggest(examples(vectors, labels), {})
+    assert (found.kind, found.labels) == ("merge", (0, 1))
+
+
+def test_one_name_for_two_things_suggests_a_split():
+    vectors, labels = clouds(90, apart=12)[0], np.resize([4, 4, 5], 90)
+    [found] = taught(vectors, labels, 90).suggest(examples(vectors, labels), {})
+    assert (found.kind, found.labels) == ("split", (4,))
+    assert found.groups == (tuple(range(0, 90, 3)), tuple(range(1, 90, 3)))

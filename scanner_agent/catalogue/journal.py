@@ -17,7 +17,7 @@ KEEP_DAYS = 30
 Row = dict[str, Any]
 
 _SET_UP = """PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -256;
-             CREATE TABLE IF NOT EXISTS pages (file TEXT, page INT, row BLOB, PRIMARY KEY (file, page))"""
+             CREATE TABLE IF NOT EXISTS pages (file, count, page, row, PRIMARY KEY (file, page))"""
 
 
 class Journal:
@@ -40,12 +40,15 @@ class Journal:
     def __len__(self) -> int:
         return sum(count for (count,) in self._execute("SELECT count(*) FROM pages"))
 
-    def rows(self, checksum: str) -> dict[int, Row]:
-        found = self._execute("SELECT page, row FROM pages WHERE file = ?", checksum)
-        return {index: msgspec.json.decode(row) for index, row in found}
+    def rows(self, checksum: str) -> tuple[int | None, dict[int, Row]]:
+        """A file's page count, if any of it was judged, and its rows by their index."""
+        found = self._execute("SELECT count, page, row FROM pages WHERE file = ?", checksum)
+        return found[0][0] if found else None, {index: msgspec.json.decode(row) for _, index, row in found}
 
-    def add(self, checksum: str, index: int, row: Row) -> None:
-        self._execute("REPLACE INTO pages VALUES (?, ?, ?)", checksum, index, msgspec.json.encode(row))
+    def add(self, checksum: str, count: int, index: int, row: Row) -> None:
+        self._execute(
+            "REPLACE INTO pages VALUES (?, ?, ?, ?)", checksum, count, index, msgspec.json.encode(row)
+        )
 
     def discard(self) -> None:
         if self._db:

@@ -5,14 +5,17 @@ from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from scanner_agent.catalogue.journal import Journal, Row
 from scanner_agent.catalogue.listing import Listing
 from scanner_agent.catalogue.workers import Inline, Processes, in_order, threads
-from scanner_agent.station.learning.classifier import Classifier
 from scanner_agent.store.files import checksum
+from scanner_agent.wire.errors import AgentError
 from scanner_drivers.images import ImageError, page_count, read_page, suffix_of
+
+if TYPE_CHECKING:
+    from scanner_agent.station.learning.classifier import Classifier
 
 _FEW_FILES, _FEW_PAGES = 2, 6
 _FILES_AHEAD = 8
@@ -28,12 +31,22 @@ class Job:
     seconds: float
 
     @cached_property
-    def classifier(self) -> Classifier:
+    def classifier(self) -> "Classifier":
+        # Not at the top: Dask's scheduler and workers hold a Job too, and would stall on the import.
+        from scanner_agent.station.learning.classifier import Classifier
+
         return Classifier(self.models)
 
     def __reduce__(self) -> tuple[object, ...]:
         """It travels without its classifier, which the receiver's own code must load."""
         return Job, (self.models, self.all_stages, self.seconds)
+
+    def fingerprint(self) -> str | None:
+        """None if this version cannot load the models."""
+        try:
+            return self.classifier.fingerprint
+        except AgentError:
+            return None
 
     def count(self, path: Path) -> int:
         return page_count(path)
@@ -47,6 +60,8 @@ class Crew(Protocol):
 
     size: int
     """How many threads keep it busy."""
+    by_page: bool
+    """Pages are judged when asked for, not when their file is opened."""
 
     def open(self, path: Path, done: Set[int]) -> tuple[int, Callable[[int], Row]]:
         """A file's page count, and a function that judges a page that is not done. Both raise ImageError."""
@@ -55,6 +70,8 @@ class Crew(Protocol):
 
 
 class Cores:
+    by_page = True
+
     def __init__(self, job: Job, files: Listing, jobs: int) -> None:
         few = _few_pages(files)
         self.size = 1 if few else jobs
@@ -90,20 +107,32 @@ def judge_files(
 
 
 def _start(executor: Executor, crew: Crew, journal: Journal, path: Path) -> list[Row | Future[Row]]:
-    """Queue each page by itself, so that one long file also keeps all cores busy."""
     suffix_of(path)  # refuses a pipe or a device before it is read
     stamp, content = _stamp(path), checksum(path)
-    done = journal.rows(content)
+    known, done = journal.rows(content)
+    if known == len(done):
+        return [done[index] for index in range(known)]
     count, judge = crew.open(path, done.keys())
 
     def judge_and_note(index: int) -> Row:
         row = judge(index)
         if _stamp(path) != stamp:
             raise ImageError("The file changed while it was read.")
-        journal.add(content, index, row)
+        journal.add(content, count, index, row)
         return row
 
-    return [done.get(index) or executor.submit(judge_and_note, index) for index in range(count)]
+    # The pages of a long file are queued one by one, so that it too keeps all cores busy.
+    submit: Callable[..., Future[Row]] = executor.submit if crew.by_page and count > 1 else _now
+    return [done.get(index) or submit(judge_and_note, index) for index in range(count)]
+
+
+def _now(judge: Callable[[int], Row], index: int) -> Future[Row]:
+    future: Future[Row] = Future()
+    try:
+        future.set_result(judge(index))
+    except (ImageError, OSError) as error:
+        future.set_exception(error)
+    return future
 
 
 def _stamp(path: Path) -> tuple[int, int, int]:
@@ -115,14 +144,14 @@ def _rows(started: Future[list[Row | Future[Row]]]) -> Iterator[Row]:
     try:
         pages = started.result()
     except (ImageError, OSError) as error:
-        yield {"error": reason(error)}
+        yield {"error": _reason(error)}
         return
     for number, page in enumerate(pages, 1):
         try:
             yield {"page": number} | (page.result() if isinstance(page, Future) else page)
         except (ImageError, OSError) as error:
-            yield {"error": f"Page {number}: {reason(error)}" if len(pages) > 1 else reason(error)}
+            yield {"error": f"Page {number}: {_reason(error)}" if len(pages) > 1 else _reason(error)}
 
 
-def reason(error: ImageError | OSError) -> str:
+def _reason(error: ImageError | OSError) -> str:
     return f"The file cannot be read: {error.strerror}." if isinstance(error, OSError) else str(error)

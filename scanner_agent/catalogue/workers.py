@@ -83,6 +83,14 @@ class Processes(Inline[C]):
         for child in list(self._all):
             child.kill()
 
+    # A Dask worker holds it as a task's result: it is copied to other workers, and dropped after the run.
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Processes, (self.context, self._seconds)
+
+    def __del__(self) -> None:
+        self.close()
+
 
 class _Child:
     """Not a multiprocessing.Process, which a Dask worker may not start."""

@@ -2,14 +2,19 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 import typer
 
 from scanner_agent.cli import options, output
-from scanner_agent.cli.options import Json, State
-from scanner_agent.wire import views
+from scanner_agent.cli.options import Json, State, Task
+from scanner_agent.wire import views, words
+from scanner_agent.wire.errors import AgentError
+
+if TYPE_CHECKING:
+    from scanner_agent.catalogue.evaluation import Point, Result
+    from scanner_agent.store.records import Setup
 
 app = typer.Typer()
 
@@ -29,6 +34,9 @@ def classify(
         bool, typer.Option("--all-stages", help="Run every stage, even when an early one is sure.")
     ] = False,
     jobs: Jobs = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler that you trust, to judge on.")
+    ] = None,
     timeout: Timeout = _PAGE_SECONDS,
     state: State = None,
     as_json: Json = False,
@@ -37,13 +45,18 @@ def classify(
     with options.station(state) as client:
         models = client.models()
     from scanner_agent.catalogue import judging, workers
+    from scanner_agent.catalogue.cluster import Cluster
     from scanner_agent.catalogue.journal import Journal
     from scanner_agent.catalogue.listing import Listing
 
     job = judging.Job(models, all_stages, timeout)
     output.warn(*job.classifier.warnings())
     files = Listing(paths)
-    crew = judging.Cores(job, files, jobs or workers.cores())
+    crew: judging.Crew = (
+        Cluster(job, cluster, jobs, output.warn)
+        if cluster
+        else judging.Cores(job, files, jobs or workers.cores())
+    )
     run = (job.classifier.fingerprint, all_stages, [path.absolute() for path in paths])
     journal = Journal(run, output.warn)
     if done := len(journal):
@@ -73,3 +86,105 @@ def _show(path: Path, row: dict[str, Any], as_json: bool) -> None:
         quality = row["quality"]["best"] if row["quality"] else None
         verdicts = f"{'-' if row['blank'] else content:<20}  {quality or '-':<12}"
         output.say(f"{row['state']:<8}  {verdicts}  {file}" + f", page {row['page']}" * (row["page"] > 1))
+
+
+@app.command()
+def evaluate(
+    source: Annotated[
+        Path, typer.Argument(help="A folder with a subfolder a class, or a CSV with file and label columns.")
+    ],
+    task: Task = "content",
+    preset: Annotated[words.PresetName | None, typer.Option(help="Whose judges (default: library).")] = None,
+    learner: Annotated[Literal["default", "paper", "both"], typer.Option(help="Which to score.")] = "both",
+    every: Annotated[
+        int, typer.Option(min=1, max=1_000_000, help="Examples a learning step; 1 is online.")
+    ] = 1,
+    folds: Annotated[int, typer.Option(min=2, max=100, help="Parts that are held out in turn.")] = 5,
+    seed: Annotated[int, typer.Option(help="Deals the files to the folds.")] = 0,
+    max_error: Annotated[
+        float | None, typer.Option(min=0, max=0.5, metavar="SHARE", help="Allowed among accepted pages.")
+    ] = None,
+    jobs: Jobs = None,
+    timeout: Annotated[
+        float, typer.Option(min=1, max=86_400, metavar="SECONDS", help="Give a file up after this long.")
+    ] = 3600.0,
+    state: Annotated[
+        Path | None, typer.Option("--state", metavar="DIR", help="Take the settings from this station.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Measure how well a station would learn your labelled files. No station learns anything by it."""
+    files = options.labelled(source)
+    from scanner_agent.catalogue import evaluation, examples, workers
+    from scanner_agent.station.learning import models
+
+    setup, jobs = _setup(state, preset), jobs or workers.cores()
+    if max_error is not None:
+        setup = msgspec.structs.replace(setup, max_error=max_error)
+    if task == "content" and (problem := models.ocr_problem(setup)):
+        output.warn(f"Pages are judged without their text. {problem}")
+    errors: list[str | None] = []
+    with output.progress("Reading", len(files)) as advance:
+
+        def report(path: Path, error: str | None) -> None:
+            errors.append(error)
+            advance(len(errors))
+            if error:
+                _show(path, {"error": error}, as_json)
+
+        pages = examples.read(files, examples.Reader(setup, task), jobs, timeout, report)
+    trial = evaluation.plan(pages, task, folds, every, seed)
+    output.warn(*trial.warnings)
+    learners = ("default", "paper") if learner == "both" else (learner,)
+    with output.progress("Learning", len(learners) * trial.fold_count) as advance:
+        for result in evaluation.evaluate(trial, setup, learners, jobs, advance):
+            if as_json:
+                output.emit(result)
+            else:
+                _show_result(result)
+    raise typer.Exit(any(errors))
+
+
+def _setup(state: Path | None, preset: words.PresetName | None) -> "Setup":
+    from scanner_agent.station.learning.classifier import Classifier
+    from scanner_agent.station.presets import SETUPS
+
+    if state:
+        try:
+            with options.station(state, preset=preset) as client:
+                return Classifier(client.models()).setup
+        except AgentError as error:
+            if error.code != "no-daemon":
+                raise
+            output.warn(f"There is no station in {state}, so the preset's settings are used.")
+    return SETUPS[preset or "library"]
+
+
+def _error_text(point: "Point") -> str | None:
+    if point.error is None or point.error_interval is None:
+        return None
+    return "{:.1%} ({:.1%} to {:.1%})".format(point.error, *point.error_interval)
+
+
+def _show_result(result: "Result") -> None:
+    whose = "paper's" if result.learner == "paper" else result.learner
+    output.say(f"The {whose} learner, on {result.pages} pages in {result.folds} folds")
+    output.say(f"Right: {result.right:.1%}. GBA: {100 * result.gba:.1f}.")
+    wrong = f" Wrong among those: {_error_text(result)}." if result.accepted else ""
+    output.say(
+        f"Accepted alone, with {result.max_error:.1%} of errors allowed: {result.accepted:.1%}.{wrong}\n"
+    )
+
+    def curve_row(at: "Point") -> tuple[object, ...]:
+        return at.examples, f"{at.right:.1%}", f"{100 * at.gba:.1f}", f"{at.accepted:.1%}", _error_text(at)
+
+    def confusion_row(index: int) -> tuple[object, ...]:
+        return f"{index + 1} {result.classes[index]}", *(count or "." for count in result.confusion[index])
+
+    output.table(
+        result.curve, False, ("EXAMPLES", "RIGHT", "GBA", "ACCEPTED", "WRONG AMONG THOSE"), curve_row, ""
+    )
+    output.say("")
+    indices = range(len(result.classes))
+    output.table(indices, False, ("TRUE CLASS, JUDGED AS", *(str(n + 1) for n in indices)), confusion_row, "")
+    output.say("")

@@ -71,6 +71,10 @@ class Classifier:
                 )
 
     @property
+    def setup(self) -> Setup:
+        return self._about.setup
+
+    @property
     def fingerprint(self) -> str:
         """Two classifiers with the same one give the same verdicts."""
         about = msgspec.json.encode([self._about, models.ocr_problem(self._about.setup)])

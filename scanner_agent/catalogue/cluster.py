@@ -1,0 +1,104 @@
+"""The same job on a Dask cluster. Models and files travel as bytes, so its workers need no shared disk."""
+
+import logging
+import tempfile
+from collections.abc import Callable, Set
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from scanner_agent.catalogue.journal import Row
+from scanner_agent.catalogue.judging import Job
+from scanner_agent.catalogue.workers import Processes
+from scanner_agent.wire.errors import AgentError
+from scanner_drivers.images import ImageError
+
+MAX_FILE = 1024**3
+MAX_FILES_AT_ONCE = 64
+"""Unless the user asks for more: each is held in memory until it is sent."""
+_CONNECT_SECONDS = 10
+
+
+class Cluster:
+    by_page = False
+
+    def __init__(self, job: Job, address: str, jobs: int | None, warn: Callable[[str], None]) -> None:
+        self._dask, self._address, self._fingerprint = _distributed(), address, job.fingerprint()
+        try:
+            self._client = self._dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise AgentError("failed", f"No Dask scheduler answers at {address}: {error}") from None
+        threads = sum(self._client.nthreads().values())
+        if not threads:
+            warn("The cluster has no workers yet. The run waits for them.")
+        self.size = jobs or min(2 * threads or MAX_FILES_AT_ONCE // 4, MAX_FILES_AT_ONCE)
+        # A task, not scattered data, so that Dask can make it again when the worker that holds it dies.
+        self._workers = self._client.submit(Processes, job, job.seconds, pure=False)
+
+    def open(self, path: Path, done: Set[int]) -> tuple[int, Callable[[int], Row]]:
+        if path.stat().st_size > MAX_FILE:
+            raise ImageError(f"A file for a cluster may be {MAX_FILE // 1024**3} GB at most.")
+        pages = self._run(path.read_bytes(), set(done))
+
+        def judged(index: int) -> Row:
+            if isinstance(page := pages[index], ImageError):
+                raise page
+            assert page is not None
+            return page
+
+        return len(pages), judged
+
+    def _run(self, data: bytes, done: Set[int]) -> list[Row | ImageError | None]:
+        try:
+            task = self._client.submit(_judge, self._workers, self._fingerprint, data, done, pure=False)
+            pages: list[Row | ImageError | None] = task.result()
+        except ImageError:
+            raise
+        except self._dask.KilledWorker:
+            raise ImageError("Each worker that was given the file died.") from None
+        except (Exception, CancelledError) as error:
+            cause = str(error).partition("\n")[0].rstrip(".") or repr(error)
+            message = f"The cluster at {self._address} failed: {cause}. The same command goes on from here."
+            raise AgentError("failed", message) from None
+        return pages
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._client.close(timeout=_CONNECT_SECONDS)
+
+
+def _distributed() -> Any:
+    try:
+        import dask.config
+        import distributed
+    except ImportError:
+        advice = "install it with `pip install 'scanner-agent[cluster]'`"
+        raise AgentError("failed", f"--cluster needs Dask: {advice}.") from None
+    dask.config.set({"distributed.admin.large-graph-warning-threshold": 2 * MAX_FILE})
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its failures are reported in a sentence
+    return distributed
+
+
+def _judge(
+    workers: Processes[Job], fingerprint: str | None, data: bytes, done: Set[int]
+) -> list[Row | ImageError | None]:
+    """On a worker. A child does the work, so that a bad file cannot take the worker down."""
+    if workers.call(Job.fingerprint) != fingerprint:
+        raise ValueError(
+            "a worker has another version of scanner-agent, or other OCR languages, than this PC"
+        )
+
+    def page(path: Path, index: int) -> Row | ImageError:
+        try:
+            return workers.call(Job.judge, path, index)
+        except ImageError as error:
+            return error
+
+    with tempfile.NamedTemporaryFile(prefix="scanner-agent-") as file:
+        file.write(data)
+        file.flush()
+        path = Path(file.name)
+        return [
+            None if index in done else page(path, index) for index in range(workers.call(Job.count, path))
+        ]

@@ -1,0 +1,166 @@
+"""Packing what a station has been taught, for another to unpack."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import cast
+
+import msgspec
+
+from scanner_agent.station import classes
+from scanner_agent.station.chores import Chores, chore
+from scanner_agent.station.learning import packed
+from scanner_agent.station.pages import evidence, pictures
+from scanner_agent.station.worker import warn
+from scanner_agent.store.files import durably
+from scanner_agent.store.records import Entry, Job
+from scanner_agent.store.store import Store
+from scanner_agent.wire.envelope import CHUNK
+from scanner_agent.wire.errors import AgentError
+from scanner_agent.wire.transfer import MAX_PACK
+from scanner_agent.wire.words import PresetName
+from scanner_models.judge import Unavailable
+
+_ABANDONED_SECONDS = 6 * 3600
+_SIZED_BY = 50
+
+
+def _path(store: Store, job: int) -> Path:
+    """Among the uploads, which are cleared at each start."""
+    return store.folder / "uploads" / f"{job}.pack"
+
+
+def expected_size(store: Store) -> int:
+    """From the latest examples, which is quick however many there are."""
+    sql = """SELECT avg(length(value)) FROM extracts WHERE name = ? AND page IN
+             (SELECT page FROM log WHERE standing ORDER BY id DESC LIMIT ?)"""
+    each = store.db.value(sql, evidence.DIGEST, _SIZED_BY) or 0
+    return round(each * store.tallies.counts("examples").total())
+
+
+def chunk(store: Store, job: int, offset: int) -> bytes:
+    path = _path(store, job)
+    try:
+        with path.open("rb") as file:
+            file.seek(min(offset, path.stat().st_size))
+            data = file.read(CHUNK)
+    except FileNotFoundError:
+        raise AgentError("not-found", f"Job {job} has no pack waiting.") from None
+    if not data:
+        path.unlink(missing_ok=True)
+    return data
+
+
+def example_keys(store: Store) -> dict[int, str]:
+    """A name for each page that was ever validated, by which any station knows it again."""
+    sql = "SELECT id, taught FROM pages WHERE batch IS NULL AND taught IS NOT NULL"
+    keys: dict[int, str] = dict(map(tuple, store.db.execute(sql)))
+    sql = """SELECT pages.id, sha256 || ':' || frame FROM pages JOIN captures ON captures.id = basis
+             WHERE pages.id IN (SELECT page FROM log) ORDER BY pages.id"""
+    taken, copies = set(keys.values()), Counter[str]()
+    for page, source in store.db.execute(sql):
+        key = source
+        while key in taken:
+            copies[source] += 1
+            key = f"{source}#{copies[source]}"
+        keys[page] = key
+        taken.add(key)
+    return keys
+
+
+@chore
+def pack(chores: Chores, job: Job) -> None:
+    """The job's result counts the `classes`, `protocols` and `examples`, and the file's `bytes`."""
+    store, path = chores.store, _path(chores.store, job.id)
+    for old in path.parent.glob("*.pack"):
+        if old.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+            old.unlink(missing_ok=True)
+    while not chores.teacher.idle:  # it may still be reading an example's text
+        chores.pause_for_others(0.05)
+    with store.transaction():
+        header, entries, keys = _header(store), _standing(store), example_keys(store)
+    held: dict[int, bool] = {}
+
+    def records() -> Iterator[packed.Header | packed.Item]:
+        yield header
+        for entry in entries:
+            if entry.page is None or entry.label is None:
+                yield packed.Step(entry.task)
+                continue
+            if entry.page not in held:
+                chores.pause_for_others()
+                example = _example(store, entry.page, keys.get(entry.page))
+                held[entry.page] = example is not None
+                yield from filter(None, [example])
+                if len(held) % 10 == 0:
+                    store.jobs.update(job.id, done=len(held))
+            if held[entry.page]:
+                yield packed.Lesson(keys[entry.page], entry.label, entry.chance, entry.failed_audit)
+
+    with durably(path) as file:
+        packed.write(file, records())
+        size, examples = file.tell(), sum(held.values())
+        if size > MAX_PACK or examples > packed.MAX_EXAMPLES:
+            limits = f"{packed.MAX_EXAMPLES} examples and {MAX_PACK // 1024**3} GB"
+            raise AgentError("limit", f"A pack may hold {limits} at most.")
+    if examples < len(held):
+        warn(store, job.id, f"Examples left out because their pages cannot be read: {len(held) - examples}.")
+    result = {"classes": len(header.classes), "protocols": len(header.protocols)}
+    store.jobs.update(job.id, done=len(held), result=result | {"examples": examples, "bytes": size})
+
+
+def _header(store: Store) -> packed.Header:
+    setup = store.setup
+    first_names = {one.label: one.detail for one in store.log.select("kind = 'add' AND operator = 'preset'")}
+    every_class = {
+        one.id: packed.Class(
+            one.task, one.name, one.state, one.protocol, one.blurred, one.merged_into, first_names.get(one.id)
+        )
+        for one in store.classes.select("TRUE ORDER BY id")
+    }
+    settings = msgspec.convert(setup, packed.Settings, from_attributes=True)
+    return packed.Header(cast(PresetName, setup.preset), settings, setup.protocols, every_class)
+
+
+def _standing(store: Store) -> list[Entry]:
+    """The validations that stand and are not forgotten, and the steps that close them."""
+    remembered_from = {
+        one.id: max(link.forgets_before for link in classes.lineage(store, one.id))
+        for one in store.classes.select("TRUE")
+    }
+    where = "kind = 'step' OR standing AND (SELECT learnable FROM pages WHERE pages.id = page) ORDER BY id"
+    entries, open_tasks = [], set()
+    for entry in store.log.select(where):
+        if entry.label is not None and entry.id >= remembered_from[entry.label]:
+            entries.append(entry)
+            open_tasks.add(entry.task)
+        elif entry.kind == "step" and entry.task in open_tasks:
+            entries.append(entry)
+            open_tasks.remove(entry.task)
+    return entries
+
+
+def _example(store: Store, page_id: int, key: str | None) -> packed.Example | None:
+    page = store.pages.get(page_id)
+    try:
+        digest = (
+            store.extract(page.id, evidence.DIGEST) or evidence.page_features(store, page).digest.to_bytes()
+        )
+    except Unavailable:
+        return None
+    if key is None:
+        return None
+    text = store.extract(page.id, evidence.TEXT)
+    thumbnail = pictures.thumbnail(store, page) if store.extract(page.id, evidence.THUMBNAIL) else None
+    return packed.Example(
+        key,
+        page.file and Path(page.file).name,
+        page.number,
+        page.width,
+        page.height,
+        page.dpi,
+        digest,
+        None if text is None else text.decode(),
+        thumbnail,
+    )

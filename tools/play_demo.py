@@ -39,7 +39,7 @@ def await_daemon(client: Client, daemon: subprocess.Popen[bytes]) -> None:
 
 
 def play_page(client: Client, truth: str) -> tuple[bool, bool]:
-    """Scan a page, and answer if asked. Returns whether its verdict was right, and whether it was asked about."""
+    """Scan a page, and answer if asked. Returns whether its verdict was right, and whether it asked."""
     job = client.wait(client.scan().job)
     if job.state == "failed":
         sys.exit(job.message)
@@ -73,7 +73,7 @@ def play(client: Client, pages: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/demo", description=__doc__)
-    parser.add_argument("--pages", type=int, default=60, help="how many pages the played operator scans")
+    parser.add_argument("--pages", type=int, default=48, help="how many pages the played operator scans")
     parser.add_argument("--unattended", action="store_true", help="end without opening the console")
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 
 MAX_QUEUED_JOBS = 100
 STOPPED = "The daemon stopped before this was done."
+EXPECTED = (AgentError, OSError, sqlite3.OperationalError)
+"""Failures that are no bugs, and need no traceback in the log."""
 _RETRY_SECONDS = 3.0
 
 
@@ -81,7 +83,7 @@ class Worker:
             except Exception as error:
                 failure = f"{self.name.capitalize()} failed: {error}"
                 if failure != self.failure and not self.stopping.is_set():
-                    log.exception("%s", failure)
+                    log.error("%s", failure, exc_info=not isinstance(error, EXPECTED))
                 self.failure = failure
             self._last_beat = None
 
@@ -118,7 +120,7 @@ class JobWorker(Worker):
             try:
                 self.kinds[job.kind](job)
             except Exception as error:
-                if not isinstance(error, AgentError | OSError | sqlite3.OperationalError):
+                if not isinstance(error, EXPECTED):
                     log.exception("Job %d (%s) failed", job.id, job.kind)
                 self.store.jobs.update(job.id, state="failed", message=str(error) or repr(error))
             else:

@@ -4,7 +4,7 @@ import os
 import re
 import stat
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -87,15 +87,27 @@ def find_images(folder: Path) -> list[Path]:
     return sorted(map(Path, walk_images(folder)), key=lambda path: natural_key(path.relative_to(folder)))
 
 
-def walk_images(folder: Path) -> Iterator[os.DirEntry[str]]:
-    """In no order. Links are followed, to each folder once. A folder that cannot be listed is an OSError."""
+def walk_images(
+    folder: Path, on_error: Callable[[OSError], None] | None = None
+) -> Iterator[os.DirEntry[str]]:
+    """In no order. Links are followed, to each folder once.
+
+    A folder that cannot be listed is an OSError, which is raised unless `on_error` takes it.
+    """
     waiting, visited = [os.fspath(folder)], set()
     while waiting:
         current = waiting.pop()
         if (real := os.path.realpath(current)) in visited:
             continue
         visited.add(real)
-        with os.scandir(current) as entries:
+        try:
+            entries = os.scandir(current)
+        except OSError as error:
+            if on_error is None:
+                raise
+            on_error(error)
+            continue
+        with entries:
             for entry in entries:
                 if is_hidden(entry.name):
                     continue

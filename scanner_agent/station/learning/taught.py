@@ -1,5 +1,6 @@
 """Examples that come from labelled files rather than from the scanner."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,10 +14,11 @@ from scanner_agent.station.chores import Chores, chore
 from scanner_agent.station.learning import models, validations
 from scanner_agent.station.pages import evidence, pictures
 from scanner_agent.store.files import checksum
-from scanner_agent.store.records import Job, Page
+from scanner_agent.store.records import Job, Page, Setup
 from scanner_agent.store.store import Store
 from scanner_agent.wire.errors import AgentError
 from scanner_agent.wire.requests import Label, Teach
+from scanner_agent.wire.words import Task
 from scanner_drivers.images import ImageError, page_count, read_page
 from scanner_models.judge import Unavailable
 
@@ -27,60 +29,75 @@ def teach(chores: Chores, job: Job) -> None:
     store, request = chores.store, msgspec.convert(job.args, Teach)
     path = uploads.path(store, request.upload)
     try:
-        learnt = _teach_file(store, job.operator, request, path)
+        new, known = _teach_file(store, job.operator, request, path)
     except ImageError as error:
         raise AgentError("invalid", str(error)) from None
     finally:
         path.unlink()
-    store.jobs.update(
-        job.id, done=len(learnt), result={"new": sum(learnt), "known": len(learnt) - sum(learnt)}
-    )
+    store.jobs.update(job.id, done=new + known, result={"new": new, "known": known})
 
 
-def _teach_file(store: Store, operator: str, request: Teach, path: Path) -> list[bool]:
-    """Blank pages teach nothing, unless the file has no other. A mailroom learns a document by one page."""
-    setup, content = store.setup, checksum(path)
+def pages_to_learn(path: Path, setup: Setup, task: Task) -> Iterator[tuple[int, PageFeatures]]:
+    """Those of a file's pages that teach, by index, with every group computed that can be.
+
+    Blank pages teach nothing, unless the file has no other. A mailroom learns a document by one page.
+    """
 
     def page_at(index: int) -> PageFeatures:
         return PageFeatures(lambda: read_page(path, index), ocr=evidence.ocr_options(setup))
 
-    learnt = []
+    def measured(page: PageFeatures) -> PageFeatures:
+        if task == "quality" and (is_blank(page.digest) or not quality.applies(page.digest)):
+            raise ImageError("Blur is not judged on a page that is blank, bilevel or under 200 dpi.")
+        for group in models.stages(setup, task):
+            with suppress(Unavailable):
+                page[group]
+        return page
+
+    all_blank = True
     for index in range(page_count(path)):
-        features = page_at(index)
-        if _known(store, content, index) or not is_blank(features.digest):
-            learnt.append(_teach_page(store, operator, request, content, index, features))
-            if setup.by_document and request.task == "content":
+        if not is_blank((page := page_at(index)).digest):
+            all_blank = False
+            yield index, measured(page)
+            if setup.by_document and task == "content":
                 break
-    return learnt or [_teach_page(store, operator, request, content, 0, page_at(0))]
+    if all_blank:
+        yield 0, measured(page_at(0))
 
 
-def _known(store: Store, content: str, index: int) -> Page | None:
-    return store.pages.first("taught = ?", f"{content}:{index}")
-
-
-def _teach_page(
-    store: Store, operator: str, request: Teach, content: str, index: int, features: PageFeatures
-) -> bool:
-    known = _known(store, content, index)
-    old, given = known and known.validation(request.task), classes.lookup(store, request.task, request.label)
-    if old and given and classes.current(store, old).id == classes.current(store, given.id).id:
-        return False
-    if request.task == "quality" and (is_blank(features.digest) or not quality.applies(features.digest)):
-        raise AgentError("invalid", "Blur is not judged on a page that is blank, bilevel or under 200 dpi.")
-    # The file is not kept, so its text must be read now.
-    for group in models.stages(store.setup, request.task):
-        with suppress(Unavailable):
-            features[group]
-    image, digest = features.image, features.digest.to_bytes()
-    thumbnail = pictures.make_thumbnail(image.pixels)
-    height, width = image.pixels.shape[:2]
-    new = Page(file=request.file, number=index + 1, taught=f"{content}:{index}", width=width, height=height)
-    new.dpi, new.state, new.inspected = round(image.dpi) if image.dpi else None, "example", True
+def _teach_file(store: Store, operator: str, request: Teach, path: Path) -> tuple[int, int]:
+    """How many examples are new, and how many known."""
+    content = checksum(path)
+    known = store.pages.select("taught > ? AND taught < ?", f"{content}:", f"{content};")
+    if known and all(_has_label(store, page, request) for page in known):
+        return 0, len(known)
+    # All are read before any is stored, so that a file that breaks off teaches nothing.
+    pages = [_prepared(request, content, *one) for one in pages_to_learn(path, store.setup, request.task)]
     with store.transaction():
-        page = known or store.pages.insert(new)
-        evidence.keep(store, page, features, digest)
-        store.keep_extract(page.id, evidence.THUMBNAIL, thumbnail)
-        validations.validate(
-            store, operator, [Label(page.id, **{request.task: request.label})], request.every
-        )
-    return True
+        for new, features, digest, thumbnail in pages:
+            page = store.pages.first("taught = ?", new.taught) or store.pages.insert(new)
+            evidence.keep(store, page, features, digest)
+            store.keep_extract(page.id, evidence.THUMBNAIL, thumbnail)
+            label = Label(page.id, **{request.task: request.label})
+            validations.validate(store, operator, [label], request.every)
+    return len(pages), 0
+
+
+def _has_label(store: Store, page: Page, request: Teach) -> bool:
+    old, given = page.validation(request.task), classes.lookup(store, request.task, request.label)
+    return bool(old and given and classes.current(store, old).id == classes.current(store, given.id).id)
+
+
+def _prepared(
+    request: Teach, content: str, index: int, features: PageFeatures
+) -> tuple[Page, PageFeatures, bytes, bytes]:
+    """A page with its features, digest and thumbnail, and no longer its pixels."""
+    image = features.image
+    page = Page(
+        file=request.file, number=index + 1, taught=f"{content}:{index}", state="example", inspected=True
+    )
+    page.height, page.width = image.pixels.shape[:2]
+    page.dpi = round(image.dpi) if image.dpi else None
+    digest = features.digest.to_bytes()
+    del features.image, features.digest
+    return page, features, digest, pictures.make_thumbnail(image.pixels)

@@ -1,6 +1,7 @@
 """Keeps the models in step with the log, while the previous ones serve."""
 
 import copy
+import logging
 import threading
 import time
 from dataclasses import replace
@@ -12,11 +13,14 @@ from scanner_agent.station.learning.models import Model
 from scanner_agent.station.pages import evidence
 from scanner_agent.station.pages.changes import changing
 from scanner_agent.station.pages.evidence import Stored
-from scanner_agent.station.worker import Worker
+from scanner_agent.station.worker import EXPECTED, Worker
 from scanner_agent.store.store import Store
 from scanner_agent.store.tables import listed
+from scanner_agent.wire.errors import AgentError
 from scanner_agent.wire.words import TASKS, Task
 from scanner_models.judge import Evidence, Unavailable, Verdict
+
+log = logging.getLogger(__name__)
 
 _REOPEN_AMONG = 2000
 
@@ -51,7 +55,7 @@ class Teacher(Worker):
             self.ready.set()
             self.store.db.changed("status")
         if self.failures:
-            raise RuntimeError(" ".join(self.failures.values()))
+            raise AgentError("failed", " ".join(self.failures.values()))
         self._reopen()
 
     def _path(self, task: Task) -> Path:
@@ -77,6 +81,8 @@ class Teacher(Worker):
             self._learn(task)
             self.failures.pop(task, None)
         except Exception as error:
+            if task not in self.failures and not isinstance(error, EXPECTED) and not self.stopping.is_set():
+                log.exception("The %s model could not learn", task)
             self.failures[task] = f"The {task} model could not learn ({error!r}), so the previous one serves."
 
     def _load(self, task: Task) -> None:
@@ -104,15 +110,17 @@ class Teacher(Worker):
             self.beat()
             examples.append(lessons.examples(self.store, step, judge.groups[0]))
         judge.learn([step for step in examples if step])
-        self.models[task] = Model(judge, recipe, len(steps), lessons.signature(steps))
-        models.save(self.models[task], self._path(task))
+        model = Model(judge, recipe, len(steps), lessons.signature(steps))
+        models.save(model, self._path(task))
+        self.models[task] = model
         if any(lesson.page > 0 for step in new for lesson in step):
             self.store.remember(f"last step {task}", time.time())
 
     def _reopen(self) -> None:
         """After a failed audit, put the accepted pages that look like the mistaken one back in review."""
         store, judge = self.store, self.models["content"].judge
-        where = "id > ? AND failed_audit AND standing ORDER BY id"
+        where = """id > ? AND failed_audit AND standing AND (SELECT batch FROM pages WHERE pages.id = page)
+                   ORDER BY id"""
         for entry in store.log.select(where, store.recall("reopened up to", int) or 0):
             assert entry.page is not None
             verdict = store.pages.get(entry.page).content

@@ -43,9 +43,10 @@ def _candidates(store: Store, page: Page, capture: Capture) -> list[list[int]]:
         "SELECT page FROM captures WHERE job = ? AND id < ? ORDER BY id", capture.job, capture.id
     )
     wanted = _sheets_of(store, store.jobs.get(capture.job).args["pages"])
-    # All blank backs look alike, so a back goes to the sheet of its front if it can.
-    likely = [_sheets_of(store, taken[-1:])] if page.side == "back" else []
-    return [[one for one in some if one not in taken] for some in (*likely, wanted)]
+    # A back goes to the sheet of its front if it can. All blank backs look alike, so they go nowhere else.
+    its_sheet = _sheets_of(store, taken[-1:]) if page.side == "back" else []
+    others = [] if its_sheet and page.blank else wanted
+    return [[one for one in some if one not in taken] for some in (its_sheet, others)]
 
 
 def _best(store: Store, candidates: list[int], new: PageFeatures) -> int | None:
@@ -58,6 +59,19 @@ def _best(store: Store, candidates: list[int], new: PageFeatures) -> int | None:
         prints, key=lambda page: matching.likeness(prints[page], masters.fingerprint(new)), default=None
     )
     return best if best and masters.shows(store, best, new) else None
+
+
+def _sheet_for(store: Store, page: Page, capture: Capture) -> int:
+    """A back that matches nothing joins the sheet of its front, unless that has a back."""
+    assert page.batch is not None
+    before = store.captures.first("job = ? AND id < ? ORDER BY id DESC", capture.job, capture.id)
+    if before and page.side == "back":
+        sheet = _sheets_of(store, [before.page])
+        front = store.pages.get(before.page)
+        if sheet == [front.id] and front.batch == page.batch and front.sheet:
+            page.position = intake.make_room(store, page.batch, front.position + 1)
+            return front.sheet
+    return intake.next_sheet(store, page.batch)
 
 
 def match(teacher: Teacher, page: Page, features: PageFeatures) -> None:
@@ -75,8 +89,7 @@ def match(teacher: Teacher, page: Page, features: PageFeatures) -> None:
         return
     with changing_page(store, page.id) as page:
         page.matching = False
-        assert page.batch is not None
-        page.sheet = intake.next_sheet(store, page.batch)
+        page.sheet = _sheet_for(store, page, capture)
         if capture.job:
             page.flag("unmatched")
             if not page.blank:

@@ -1,0 +1,67 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from scanner_agent import AgentError
+from scanner_agent.station import presets
+from scanner_agent.station.pages import batches
+from scanner_agent.station.paper import intake
+from scanner_agent.store.database import MIGRATIONS, Database
+from scanner_agent.store.records import Capture, Page, Place
+from scanner_agent.store.store import Store
+
+
+@pytest.fixture
+def store(tmp_path):
+    with closing(Store(tmp_path / "state")) as store:
+        presets.set_up(store, None)
+        yield store
+
+
+def test_a_migration_is_preceded_by_a_snapshot_and_a_newer_format_is_refused(tmp_path):
+    path, now = tmp_path / "station.sqlite", len(MIGRATIONS)
+    with closing(Database(path)) as db:
+        db.execute("INSERT INTO notices VALUES (1, 0, 'kept')")
+    with pytest.raises(sqlite3.OperationalError):
+        Database(path, [*MIGRATIONS, "DELETE FROM notices; NONSENSE"])
+    with closing(
+        Database(path, [*MIGRATIONS, "UPDATE notices SET message = message || ' and migrated'"])
+    ) as db:
+        assert db.value("SELECT message FROM notices") == "kept and migrated"
+    with closing(Database(tmp_path / f"station.v{now}.sqlite")) as snapshot:
+        assert snapshot.value("SELECT message FROM notices") == "kept"
+    with pytest.raises(AgentError, match="newer"):
+        Database(path)
+
+
+def test_a_failed_transaction_changes_nothing_and_tells_nobody(store):
+    heard = []
+    store.db.listeners.append(lambda *change: heard.append(change))
+    with pytest.raises(ZeroDivisionError), store.transaction():
+        store.pages.insert(Page(batch=batches.select(store, "b").id))
+        raise ZeroDivisionError
+    assert (heard, store.pages.select("TRUE"), store.tallies.counts("states")) == ([], [], {})
+
+
+def test_a_whole_file_that_was_not_recorded_becomes_its_page_at_the_next_start(store):
+    place, captures = (
+        Place(page=Page(batch=batches.select(store, "b").id)),
+        [Capture(device="d", source="feeder")],
+    )
+
+    def torn(file):
+        file.write(b"ha")
+        raise OSError("no space")
+
+    with pytest.raises(OSError, match="no space"):
+        intake.receive(store, torn, ".tif", captures, place)
+    store.db.execute("CREATE TRIGGER dying BEFORE INSERT ON captures BEGIN SELECT raise(FAIL, 'died'); END")
+    with pytest.raises(sqlite3.IntegrityError):
+        intake.receive(store, lambda file: file.write(b"whole"), ".tif", captures, place)
+    store.db.execute("DROP TRIGGER dying")
+
+    intake.recover(store)
+    [page], [capture] = store.pages.select("TRUE"), store.captures.select("TRUE")
+    assert (page.sheet, page.master, (store.folder / capture.path).read_bytes()) == (1, capture.id, b"whole")
+    assert len([path for path in (store.folder / "captures").rglob("*") if path.is_file()]) == 1

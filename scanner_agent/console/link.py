@@ -1,0 +1,54 @@
+"""The console's connections to the daemon."""
+
+from collections.abc import Callable, Iterator
+from queue import Empty, SimpleQueue
+from typing import TypeVar
+
+from scanner_agent.wire import requests, views
+from scanner_agent.wire.connection import SLOW_SECONDS, Connection
+from scanner_agent.wire.errors import AgentError
+from scanner_agent.wire.request import Request
+
+R = TypeVar("R")
+
+_SILENCE_SECONDS = 5.0
+"""This long with no heartbeat, and the daemon counts as down."""
+_PICTURE_SECONDS = 30.0
+"""A browser has few connections, and a picture that never comes keeps one from the requests."""
+_SECONDS: dict[type, float] = {
+    requests.Thumbnail: _PICTURE_SECONDS,
+    requests.Picture: _PICTURE_SECONDS,
+    requests.Suggestions: SLOW_SECONDS,
+}
+
+
+class Link:
+    """For any thread: each call borrows a connection that no other is using."""
+
+    def __init__(self, connect: Callable[[], Connection]) -> None:
+        self._connect = connect
+        self._idle: SimpleQueue[Connection] = SimpleQueue()
+        first = connect()  # a bad key file is refused now, though the daemon may be down
+        self._user = first.operator
+        self._idle.put(first)
+
+    def call(self, request: Request[R], operator: str = "", request_id: str | None = None) -> R:
+        try:
+            connection = self._idle.get_nowait()
+        except Empty:
+            connection = self._connect()
+        connection.operator = operator or self._user
+        try:
+            return connection.call(request, request_id=request_id, timeout=_SECONDS.get(type(request)))
+        except AgentError as error:
+            if error.code in ("no-daemon", "timeout"):
+                connection.close()  # the next call starts afresh, with nothing left in the socket
+            raise
+        finally:
+            self._idle.put(connection)
+
+    def events(self) -> Iterator[views.Event]:
+        """Ends with an AgentError when the daemon is down."""
+        with self._connect() as connection:
+            connection.timeout = _SILENCE_SECONDS
+            yield from connection.events()

@@ -1,0 +1,147 @@
+// Choosing, setting up and finishing batches, and the dialogs about their pages.
+
+import { attempt, perform } from "../core/act.js";
+import { call, Failure } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { activeClasses, station } from "../core/station.js";
+import { toast } from "../core/toasts.js";
+import { count, SOURCES } from "../core/words.js";
+import { batch, showBatch } from "../pages/batch.js";
+import { move } from "../pages/edits.js";
+import { startRun } from "../scan/paper.js";
+import { choice, field, input } from "../ui/controls.js";
+import { openDialog, openMenu } from "../ui/dialog.js";
+import { protocolWords } from "./filters.js";
+
+const LISTED_BATCHES = 30;
+
+export function waitingIn(info) {
+  return (info.states.review ?? 0) + (info.states.audit ?? 0);
+}
+
+export function chooseBatch(after = null) {
+  return attempt(async () => {
+    const { batches, next } = await call("batches", { limit: LISTED_BATCHES, after });
+    const describe = (info) =>
+      [info.name, count(info.pages, "page"), info.state, waitingIn(info) && `${waitingIn(info)} to review`]
+        .filter(Boolean)
+        .join(" · ");
+    openMenu("Show a batch", [
+      ...batches.map((info) => ({ label: describe(info), run: () => showBatch(info.name) })),
+      ...(next ? [{ label: "Older batches…", run: () => chooseBatch(next) }] : []),
+    ]);
+  });
+}
+
+/** With no `info`, a new batch. Either way, new pages go to it afterwards. */
+export function setUpBatch(info) {
+  const form = { name: "", pinned_class: null, pinned_protocol: null, ...info };
+  const number = (name) => input(form, name, { type: "number", min: 1, max: 1_000_000 });
+  const classes = activeClasses("content").map(({ name }) => [name, name]);
+  const protocols = Object.keys(station.protocols).map((name) => [name, `${protocolWords(name)} (${name})`]);
+  openDialog({
+    title: info ? `Batch ${info.name}` : "New batch",
+    body: () => [
+      !info && field("Name", input(form, "name", { required: true })),
+      h(
+        "div.pair",
+        null,
+        field("Sheets expected", number("expected_sheets"), "If you have counted them."),
+        field("Sheets to a document", number("document_sheets"), "If all are of one length."),
+      ),
+      field("Class of its pages", choice(form, "pinned_class", [[null, "Judge each page"], ...classes])),
+      field("Protocol", choice(form, "pinned_protocol", [[null, "As each class calls for"], ...protocols])),
+    ],
+    confirm: info ? "Save, and scan into it" : "Start the batch",
+    async submit() {
+      const opened = await perform("open_batch", {
+        name: form.name,
+        expected_sheets: Number(form.expected_sheets) || null,
+        document_sheets: Number(form.document_sheets) || null,
+        pinned_class: form.pinned_class,
+        pinned_protocol: form.pinned_protocol,
+      });
+      if (!info && opened.pages)
+        toast(`Batch ${opened.name} exists already. New pages go to its end.`, "warn");
+      showBatch(null);
+    },
+  });
+}
+
+export function finishBatch(info) {
+  const miscounted = info.expected_sheets !== null && info.expected_sheets !== info.sheets;
+  const doubts = [
+    info.note && `It is paused. ${info.note}`,
+    miscounted && `It has ${count(info.sheets, "sheet")}, and should have ${info.expected_sheets}.`,
+    info.states.unpaired && `Awaiting the other side: ${count(info.states.unpaired, "page")}.`,
+    waitingIn(info) && `Still to review: ${count(waitingIn(info), "page")}.`,
+    info.refeed && `Still to re-feed: ${count(info.refeed, "page")}.`,
+  ].filter(Boolean);
+  openDialog({
+    title: `Finish batch ${info.name}?`,
+    body: () => [
+      h("p", null, `It has ${count(info.pages, "page")}. The next scan starts another batch.`),
+      doubts.map((doubt) => h("p.note.warn", null, doubt)),
+    ],
+    confirm: doubts.length ? "Finish it as it is" : "Finish",
+    submit: () => perform("finish_batch", { name: info.name, force: doubts.length > 0 }),
+  });
+}
+
+/** As in "2, 5–9, 14". */
+function sheetList(pages) {
+  const runs = [];
+  for (const number of [...new Set(pages.map((page) => page.sheet))].sort((a, b) => a - b)) {
+    if (runs.at(-1)?.[1] === number - 1) runs.at(-1)[1] = number;
+    else runs.push([number, number]);
+  }
+  return runs.map(([from, to]) => (from === to ? from : `${from}–${to}`)).join(", ");
+}
+
+export function runRefeed() {
+  const groups = Map.groupBy(
+    batch.pages.filter((page) => page.refeed),
+    (page) => page.protocol,
+  );
+  const form = { protocol: [...groups.keys()][0], source: null };
+  const runs = [...groups].map(([name, pages]) => [
+    name,
+    `${count(pages.length, "page")} at ${protocolWords(name)} (${name})`,
+  ]);
+  const sources = Object.keys(station.device?.sources ?? {}).map((name) => [name, SOURCES[name]]);
+  openDialog({
+    title: "Re-feed",
+    body: () => [
+      h(
+        "div.field",
+        null,
+        h("span", null, "Load these sheets, in any order"),
+        h("p.sheets", null, sheetList(groups.get(form.protocol))),
+      ),
+      field(
+        "Run",
+        choice(form, "protocol", runs),
+        "A run has one protocol. Each new scan takes its page's place.",
+      ),
+      field("Source", choice(form, "source", [[null, "As they first came"], ...sources])),
+    ],
+    confirm: "Start",
+    submit: () => startRun("refeed", { ...form, batch: batch.info.name }),
+  });
+}
+
+export function askWhereToMove(pages) {
+  const form = { sheet: "" };
+  const hint = "Leave it empty for the end of the batch. You can also drag pages.";
+  openDialog({
+    title: `Move ${count(pages.length, "page")}`,
+    body: () => field("Before sheet", input(form, "sheet", { type: "number", min: 1 }), hint),
+    confirm: "Move",
+    submit() {
+      const moving = new Set(pages.map(({ id }) => id));
+      const before = batch.pages.find((page) => page.sheet === Number(form.sheet) && !moving.has(page.id));
+      if (form.sheet && !before) throw new Failure("invalid", `The batch has no other sheet ${form.sheet}.`);
+      move(pages, before);
+    },
+  });
+}

@@ -1,0 +1,164 @@
+// Thumbnails in a grid of equal cells. Only the rows in sight exist, so any batch scrolls alike.
+
+import { h, redraw } from "../core/dom.js";
+import { reason, sheet } from "../core/words.js";
+import { move } from "../pages/edits.js";
+import { chip } from "../ui/controls.js";
+import { thumbnail } from "../ui/pictures.js";
+import { extendTo, selected, selection, selectOnly, toggle } from "./selection.js";
+
+const LEAST_WIDTH = 150;
+const ROW_HEIGHT = 232;
+const SPARE_ROWS = 1;
+/** Rows that fly past under the scroll bar are not worth their thumbnails. */
+const FLYING_MS = 90;
+
+const frame = { width: 1200, height: 500, top: 0 };
+let element = null;
+let revealing = false;
+let flying = null;
+
+export function columns() {
+  return Math.max(1, Math.floor(frame.width / LEAST_WIDTH));
+}
+
+export function rowsInSight() {
+  return Math.max(1, Math.floor(frame.height / ROW_HEIGHT));
+}
+
+export function revealCursor() {
+  revealing = true;
+}
+
+export function scrollToStart() {
+  frame.top = 0;
+  element?.scrollTo(0, 0);
+}
+
+function onscroll({ currentTarget: { scrollTop } }) {
+  if (Math.abs(scrollTop - frame.top) > 2 * frame.height) {
+    clearTimeout(flying);
+    flying = setTimeout(() => {
+      flying = null;
+      redraw();
+    }, FLYING_MS);
+  }
+  frame.top = scrollTop;
+}
+
+function measure(drawn, cursorAt) {
+  if (drawn !== element) drawn.scrollTop = frame.top; // back from another screen
+  element = drawn;
+  if (revealing && cursorAt >= 0) {
+    const top = Math.floor(cursorAt / columns()) * ROW_HEIGHT;
+    element.scrollTop = Math.min(top, Math.max(element.scrollTop, top + ROW_HEIGHT - element.clientHeight));
+  }
+  revealing = false;
+  const now = { width: element.firstChild.clientWidth, height: element.clientHeight };
+  if (now.width !== frame.width || now.height !== frame.height) {
+    Object.assign(frame, now);
+    redraw();
+  }
+}
+
+function flags(page) {
+  const words = new Set(page.reasons.map((name) => reason(name).word));
+  if (page.refeed === "blurred") words.add("blurred");
+  return [
+    [...words].map((word) => chip(word, word === "blurred" ? "bad" : "warn")),
+    page.state === "audit" && chip("spot check", "warn"),
+    page.refeed && chip("re-feed", "refeed"),
+    page.blank && chip("blank"),
+    ["separator", "discarded", "unpaired"].includes(page.state) && chip(page.state),
+  ];
+}
+
+function label(page) {
+  if (["captured", "matching"].includes(page.state)) return h("span.name.absent", null, "judging…");
+  const given = page.validated.content && page.state !== "follows";
+  if (page.decision || given) {
+    const name = given ? page.validated.content : page.decision.label;
+    return h("span.name", { class: given && "given", title: name }, `${given ? "✓ " : ""}${name}`);
+  }
+  const guess = !page.blank && page.document !== null && page.content.best;
+  return h("span.name.absent", null, guess && `${guess}?`);
+}
+
+function cell(items, index, pages, open) {
+  const { page, band } = items[index];
+  const column = index % columns();
+  const starts = band !== items[index - 1]?.band;
+  function onclick(event) {
+    if (event.shiftKey) extendTo(page, pages);
+    else if (event.ctrlKey || event.metaKey) toggle(page);
+    else selectOnly(page);
+  }
+  const dragging = {
+    draggable: "true",
+    ondragstart: () => selection.ids.has(page.id) || selectOnly(page),
+    ondragover: (event) => event.dataTransfer.types.includes("Files") || event.preventDefault(),
+    ondrop: () => selected(pages).length && move(selected(pages), page),
+  };
+  const style = {
+    left: `${(column * 100) / columns()}%`,
+    top: `${Math.floor(index / columns()) * ROW_HEIGHT}px`,
+  };
+  return h(
+    "div.cell",
+    { key: page.id, style, class: band !== items[index + 1]?.band && "ends" },
+    h(
+      "div.band",
+      { class: band === null ? "none" : starts && "starts", title: band },
+      (starts || column === 0) && band,
+    ),
+    h(
+      "div.tile",
+      {
+        id: `page-${page.id}`,
+        role: "option",
+        class: [page.id === selection.cursor && "cursor", page.state === "discarded" && "discarded"]
+          .filter(Boolean)
+          .join(" "),
+        "aria-selected": selection.ids.has(page.id),
+        title: `${sheet(page)} (page ${page.id})`,
+        onclick,
+        ondblclick: () => open(page),
+        ...dragging,
+      },
+      h("div.thumb", null, !flying && thumbnail(page)),
+      h("div.flags", null, flags(page)),
+      h(
+        "div.caption",
+        null,
+        h("b", null, page.sheet ?? "?", page.side === "back" && h("small", null, " back")),
+        label(page),
+      ),
+    ),
+  );
+}
+
+/** `items` are {page, band}. `open(page)` answers a double click. */
+export function grid(items, open) {
+  const pages = items.map(({ page }) => page);
+  const rows = Math.ceil(items.length / columns());
+  const first = Math.max(0, Math.floor(frame.top / ROW_HEIGHT) - SPARE_ROWS) * columns();
+  const end = (Math.ceil((frame.top + frame.height) / ROW_HEIGHT) + SPARE_ROWS) * columns();
+  const cursorAt = pages.findIndex(({ id }) => id === selection.cursor);
+  return h(
+    "div.grid",
+    {
+      role: "listbox",
+      tabindex: 0,
+      "aria-label": "Pages",
+      "aria-multiselectable": true,
+      "aria-activedescendant": cursorAt >= 0 ? `page-${selection.cursor}` : null,
+      onscroll,
+      drawn: (drawn) => measure(drawn, cursorAt),
+    },
+    h(
+      "div.rows",
+      { style: { height: `${rows * ROW_HEIGHT}px`, "--columns": columns(), "--row": `${ROW_HEIGHT}px` } },
+      items.slice(first, end).map((_, offset) => cell(items, first + offset, pages, open)),
+    ),
+  );
+}

@@ -1,0 +1,251 @@
+// The Batch screen: all pages as thumbnails, to review and put in order many at a time.
+
+import { act, whenOver } from "../core/act.js";
+import { h } from "../core/dom.js";
+import { goTo } from "../core/route.js";
+import { activeClasses, scannerIsBusy, station } from "../core/station.js";
+import { toast } from "../core/toasts.js";
+import { count } from "../core/words.js";
+import { accept, correct, digitCommands } from "../pages/answers.js";
+import { batch, waits } from "../pages/batch.js";
+import { editCommands } from "../pages/edits.js";
+import { pickClass } from "../pages/picker.js";
+import { undoCommand } from "../pages/undo.js";
+import { showPage } from "../scan/current.js";
+import { paperCommands, source, startRun } from "../scan/paper.js";
+import { banner } from "../scan/prompt.js";
+import { button, chip, empty, kbd, segments } from "../ui/controls.js";
+import { openMenu } from "../ui/dialog.js";
+import { askWhereToMove, chooseBatch, finishBatch, runRefeed, setUpBatch } from "./dialogs.js";
+import { exportBatch } from "./export.js";
+import { FILTERS } from "./filters.js";
+import { columns, grid, revealCursor, rowsInSight, scrollToStart } from "./grid.js";
+import { extendTo, selectAll, selected, selection, selectOnly } from "./selection.js";
+
+export const title = "Batch";
+export const key = "B";
+
+let filter = "all";
+
+function items() {
+  return FILTERS[filter].arrange(batch.pages.filter(FILTERS[filter].picks));
+}
+
+function chooseFilter(name) {
+  filter = name;
+  selectAll([]);
+  selection.cursor = null;
+  scrollToStart();
+}
+
+function point(page) {
+  selectOnly(page);
+  revealCursor();
+}
+
+function open(page) {
+  showPage(page);
+  goTo("scan");
+}
+
+function cursorCommands(pages) {
+  const at = pages.findIndex(({ id }) => id === selection.cursor);
+  const screenful = columns() * rowsInSight();
+  const steps = { "←": -1, "→": 1, "↑": -columns(), "↓": columns(), PageUp: -screenful, PageDown: screenful };
+  const places = Object.entries(steps).map(([key, step]) => [key, at < 0 ? 0 : at + step]);
+  const commands = {
+    arrows: { key: "arrows", keys: "← ↑ → ↓", label: "Select a page" },
+    shiftArrows: { key: "arrows", keys: "Shift+arrows", label: "Select more" },
+  };
+  for (const [key, place] of [...places, ["Home", 0], ["End", pages.length]]) {
+    const page = pages[Math.max(0, Math.min(place, pages.length - 1))];
+    const common = { enabled: Boolean(page), repeats: true, hidden: true };
+    commands[key] = { ...common, key, run: () => point(page) };
+    commands[`Shift+${key}`] = {
+      ...common,
+      key: `Shift+${key}`,
+      run() {
+        extendTo(page, pages);
+        revealCursor();
+      },
+    };
+  }
+  return commands;
+}
+
+function selectionCommands(shown) {
+  const pages = shown.map(({ page }) => page);
+  const chosen = selected(pages);
+  const enabled = chosen.length > 0;
+  const band = shown.find(({ page }) => page.id === selection.cursor)?.band ?? shown[0]?.band;
+
+  /** In the review list the answered pages leave, and the cursor goes on to the next. */
+  function answering(answer) {
+    const next = pages[pages.indexOf(chosen.at(-1)) + 1];
+    answer();
+    if (filter === "review" && next && !chosen.some(waits)) point(next);
+  }
+  function acceptChosen() {
+    // A thumbnail says nothing of sharpness, so that is left to the Scan screen.
+    accept(chosen, ["content"]);
+    const left = chosen.filter(waits).length;
+    if (left)
+      toast(`Still to be given a class, or opened to judge the blur: ${count(left, "page")}.`, "warn");
+  }
+  const give = (task, name) => answering(() => correct(chosen, task, name));
+  const scanAt = (key, label, place) => ({
+    key,
+    label,
+    enabled: chosen.length === 1 && station.status.scanner.state !== "none",
+    run: () => startRun("scan", { source: source(), [place]: chosen[0].id }),
+  });
+  return {
+    ...cursorCommands(pages),
+    selectBand: {
+      key: "A",
+      label: "Select the document or group",
+      run: () => selectAll(shown.filter((item) => item.band === band).map(({ page }) => page)),
+    },
+    selectAll: { key: "Ctrl+A", label: "Select all", run: () => selectAll(pages) },
+    selectNone: enabled ? { key: "Esc", label: "Select none", run: () => selectAll([]) } : {},
+    accept: { key: "Enter", label: "Accept", enabled, run: () => answering(acceptChosen) },
+    ...digitCommands(give, enabled),
+    other: {
+      key: "N",
+      label: "Class…",
+      enabled,
+      run: () =>
+        pickClass(`Give ${count(chosen.length, "page")} a class`, "content", (name) => give("content", name)),
+    },
+    open: { key: "O", label: "Open", enabled, run: () => open(chosen[0]) },
+    ...editCommands(chosen),
+    move: { key: "M", label: "Move", enabled, run: () => askWhereToMove(chosen) },
+    insert: scanAt("I", "Scan a page to go before it", "before"),
+    replace: scanAt("Shift+I", "Scan a page to replace it", "replace"),
+    undo: undoCommand(point),
+  };
+}
+
+async function rejudge() {
+  const outcome = await act("rejudge", { batch: batch.info.name });
+  if (!outcome) return;
+  whenOver(outcome.job, ({ message, done, result }) =>
+    message
+      ? toast(message, "bad")
+      : toast(`Judged ${count(done, "page")} again, and accepted ${result.accepted ?? 0}.`),
+  );
+}
+
+export function commands(shown = items()) {
+  const { info } = batch;
+  const names = Object.keys(FILTERS);
+  const first = batch.pages.find(waits);
+
+  return {
+    ...selectionCommands(shown),
+    filter: {
+      key: "V",
+      label: "Next view",
+      run: () => chooseFilter(names[(names.indexOf(filter) + 1) % names.length]),
+    },
+    review: { key: "W", label: "Review one by one", enabled: Boolean(first), run: () => open(first) },
+    rejudge: { key: "J", label: "Judge again", enabled: Boolean(first), run: rejudge },
+    refeed: { key: "G", label: "Re-feed…", enabled: batch.pages.some((page) => page.refeed), run: runRefeed },
+    export: { key: "E", label: "Export…", enabled: info?.pages > 0, run: () => exportBatch(info) },
+    create: { key: "Shift+N", label: "New batch…", run: () => setUpBatch(null) },
+    choose: { key: "Shift+B", label: "Show another batch", enabled: Boolean(info), run: () => chooseBatch() },
+    setUp: { label: "Settings…", run: () => setUpBatch(info) },
+    finish: {
+      key: "Shift+F",
+      label: "Finish…",
+      enabled: Boolean(info) && info.state !== "finished",
+      run: () => finishBatch(info),
+    },
+    ...paperCommands(),
+  };
+}
+
+const withoutKey = (command) => ({ ...command, key: null });
+
+function heading(all) {
+  const { name, state, sheets, expected_sheets: expected, pages } = batch.info;
+  const sheetCount = expected ? `${sheets} of ${count(expected, "sheet")}` : count(sheets, "sheet");
+  return h(
+    "div.heading",
+    null,
+    h(
+      "h1",
+      null,
+      h(
+        "button.batch-name",
+        { title: all.choose.label, onclick: all.choose.run },
+        h("span.name", null, name),
+      ),
+    ),
+    chip(state, { paused: "bad", scanning: "busy", finished: "good" }[state]),
+    h("small", null, `${sheetCount}, ${count(pages, "page")}`),
+    h("div.spacer"),
+    [all.create, all.setUp, all.finish].map((command) => button(withoutKey(command), "quiet")),
+    button(all.export),
+  );
+}
+
+function filterRow(all) {
+  const options = Object.entries(FILTERS).map(([name, { label, picks }]) => [
+    name,
+    [label, h("small", null, batch.pages.filter(picks).length.toLocaleString("en"))],
+  ]);
+  return h(
+    "div.heading",
+    null,
+    segments("View", options, filter, chooseFilter),
+    kbd(all.filter.key),
+    h("div.spacer"),
+    all.rejudge.enabled && button(all.rejudge, "quiet"),
+    all.refeed.enabled && button(all.refeed, all.review.enabled ? null : "primary"),
+    all.review.enabled && button(all.review, "primary"),
+  );
+}
+
+function actionBar(all, chosen) {
+  const more = [all.blank, all.separator, all.waive, all.rotateBack, all.insert, all.replace, all.selectBand];
+  const legend = activeClasses("content")
+    .filter(({ digit }) => digit !== null)
+    .map(({ digit, name }) => button({ ...all[digit], label: name }, "small quiet"));
+  const edits = [all.open, all.rotate, all.cut, all.move, all.discard];
+  return h(
+    "div.actions.card",
+    null,
+    h("strong", null, chosen ? `${chosen.toLocaleString("en")} selected` : "Select pages"),
+    button(all.accept, "small primary"),
+    h("div.legend", null, legend),
+    button(all.other, "small quiet"),
+    h("div.spacer"),
+    edits.map((command) => button(command, "small quiet")),
+    button(
+      { label: "More…", enabled: chosen > 0, run: () => openMenu(count(chosen, "page"), more) },
+      "small quiet",
+    ),
+    button(all.undo, "small quiet"),
+  );
+}
+
+export function view() {
+  const shown = items();
+  const all = commands(shown);
+  if (!batch.info) {
+    const advice =
+      "Just scan, and the pages go to a batch named for today. Or start one with a name of your own.";
+    return batch.loaded && empty("page", "No batch yet", advice, button(all.create, "primary"));
+  }
+  const { scanner, batch: current } = station.status;
+  return [
+    (scannerIsBusy() || scanner.state === "fault" || current?.state === "paused") && banner(),
+    heading(all),
+    filterRow(all),
+    shown.length
+      ? grid(shown, open)
+      : empty(filter === "all" ? "page" : "done", "Nothing here", FILTERS[filter].none),
+    batch.pages.length > 0 && actionBar(all, selected(shown.map(({ page }) => page)).length),
+  ];
+}

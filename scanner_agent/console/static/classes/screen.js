@@ -1,0 +1,226 @@
+// The Classes screen: each class with its examples and its protocol, and the learner's suggestions.
+
+import { act } from "../core/act.js";
+import { call } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { activeClasses, refresh, station } from "../core/station.js";
+import { count, settings } from "../core/words.js";
+import { pickClass, protocolOptions } from "../pages/picker.js";
+import { button, chip, empty, kbd, segments, select } from "../ui/controls.js";
+import { thumbnails } from "../ui/pictures.js";
+import { forget, merge, rename } from "./dialogs.js";
+import { editProtocol } from "./protocol.js";
+import { split } from "./split.js";
+import { fetchSuggestions, suggestionCard, suggestions } from "./suggestions.js";
+
+export const title = "Classes";
+export const key = "C";
+
+const EXAMPLES_STEP = 50;
+const MOST_EXAMPLES = 500;
+
+let task = "content";
+/** A class that was asked for by name, and becomes the chosen one when the snapshot has it. */
+let awaited = null;
+let chosenId = null;
+let limit = EXAMPLES_STEP;
+let examples = { of: null, pages: [] };
+
+function listed() {
+  return [
+    ...activeClasses(task),
+    ...station.classes.filter((one) => one.task === task && one.state !== "active"),
+  ];
+}
+
+function chosen() {
+  return listed().find(({ id }) => id === chosenId) ?? listed()[0];
+}
+
+function choose({ id }) {
+  chosenId = id;
+  limit = EXAMPLES_STEP;
+  refresh("class");
+}
+
+function chooseTask(name) {
+  task = name;
+  refresh("screen");
+}
+
+export async function update(changes) {
+  const arrived = listed().find(({ name }) => name === awaited);
+  if (arrived) [chosenId, awaited] = [arrived.id, null];
+  if (changes.has("screen", "classes", "learning", "page")) fetchSuggestions(task);
+  const one = chosen();
+  if (one && changes.has("screen", "class", "classes", "learning")) {
+    const { pages } = await call("pages", { task, examples: one.name, reverse: true, limit });
+    examples = { of: one.id, pages };
+  }
+}
+
+function add() {
+  pickClass("Add or find a class", task, (name) => {
+    awaited = name;
+    refresh("class");
+  });
+}
+
+export function commands() {
+  const one = chosen();
+  const active = one?.state === "active";
+  const step = (key, label, by) => {
+    const to = listed()[listed().indexOf(one) + by];
+    return { key, label, repeats: true, enabled: Boolean(to), run: () => choose(to) };
+  };
+  const digits = listed()
+    .filter(({ digit }) => digit !== null)
+    .map((other) => [other.digit, { key: `${other.digit}`, hidden: true, run: () => choose(other) }]);
+  return {
+    ...Object.fromEntries(digits),
+    up: step("↑", "Previous class", -1),
+    down: step("↓", "Next class", 1),
+    task: {
+      key: "V",
+      label: "Content or quality",
+      run: () => chooseTask(task === "content" ? "quality" : "content"),
+    },
+    add: { key: "N", label: "Add a class…", run: add },
+    rename: { key: "R", label: "Rename", enabled: Boolean(one), run: () => rename(one) },
+    merge: {
+      key: "M",
+      label: "Merge",
+      enabled: active && activeClasses(task).length > 1,
+      run: () => merge(task, [one.name]),
+    },
+    split: { key: "T", label: "Split", enabled: active, run: () => split(task, one.name) },
+    forget: { key: "F", label: "Forget", enabled: active, run: () => forget(one) },
+    toggle: {
+      key: "D",
+      label: active ? "Deactivate" : "Reactivate",
+      enabled: Boolean(one),
+      run() {
+        chosenId = one.id;
+        return act(active ? "deactivate_class" : "reactivate_class", { task, name: one.name });
+      },
+    },
+    protocol: {
+      key: "P",
+      label: "Edit the protocol",
+      enabled: active && task === "content",
+      run: () => editProtocol(one),
+    },
+  };
+}
+
+function stateWords(one) {
+  return one.state === "merged" ? `merged into ${one.merged_into}` : one.state;
+}
+
+function row(one) {
+  const current = one === chosen();
+  const protocol = station.protocols[one.protocol];
+  const detail = one.state === "active" ? protocol && settings(protocol) : stateWords(one);
+  return h(
+    "button.class-row",
+    {
+      key: one.id,
+      class: one.state !== "active" && "retired",
+      "aria-current": current,
+      tabindex: -1,
+      onclick: () => choose(one),
+    },
+    kbd(one.digit ?? "·"),
+    h("span.name", null, h("strong", null, one.name), detail && h("small", null, detail)),
+    h("small", { title: "Examples" }, one.examples.toLocaleString("en")),
+  );
+}
+
+function protocolRow(one, all) {
+  const assign = (protocol) => act("assign_protocol", { name: one.name, protocol });
+  return h(
+    "div.heading",
+    null,
+    h("label.inline", null, "Scan with", select(protocolOptions(), one.protocol, assign)),
+    button(all.protocol, "quiet"),
+  );
+}
+
+function exampleList(one) {
+  if (!one.examples) {
+    const how =
+      one.digit === null ? "give it by name" : `press ${task === "quality" ? "Shift+" : ""}${one.digit}`;
+    return empty(
+      "tag",
+      "No examples yet",
+      `Scan a page of this kind and ${how}. The station learns it from there.`,
+    );
+  }
+  if (examples.of !== one.id) return null;
+  function showMore() {
+    limit += EXAMPLES_STEP;
+    refresh("class");
+  }
+  const more = one.examples > limit && limit < MOST_EXAMPLES;
+  return [
+    h("h3", null, count(one.examples, "example"), h("small", null, "newest first")),
+    h(
+      "div.examples",
+      { key: one.id },
+      thumbnails(examples.pages),
+      more && button({ label: "Show more", run: showMore }),
+    ),
+  ];
+}
+
+function detail(one, all) {
+  const actions = one.state === "active" ? [all.rename, all.merge, all.split, all.forget] : [all.rename];
+  return h(
+    "section.class-detail.card",
+    { "aria-label": "Class" },
+    h(
+      "div.heading",
+      null,
+      h("h1.name", null, one.name),
+      one.state !== "active" && chip(stateWords(one)),
+      h("div.spacer"),
+      [...actions, all.toggle].map((command) => button(command, "small")),
+    ),
+    all.protocol.enabled && protocolRow(one, all),
+    exampleList(one),
+  );
+}
+
+function keepInSight(list) {
+  const current = list.querySelector("[aria-current=true]");
+  if (current && current !== list.shown) current.scrollIntoView({ block: "nearest" });
+  list.shown = current;
+}
+
+export function view() {
+  const all = commands();
+  const one = chosen();
+  const advice =
+    "A class is a kind of page, such as invoice or letter. Add one here, or name it when its first page is scanned.";
+  const tasks = [
+    ["content", "Content"],
+    ["quality", "Quality"],
+  ];
+  return h(
+    "div.classes",
+    null,
+    h(
+      "aside.card",
+      null,
+      segments("Task", tasks, task, chooseTask),
+      h("div.class-list", { role: "group", "aria-label": "Classes", drawn: keepInSight }, listed().map(row)),
+      button(all.add),
+    ),
+    h(
+      "div.class-main",
+      null,
+      suggestions(task).map((suggestion) => suggestionCard(task, suggestion)),
+      one ? detail(one, all) : empty("tag", "No classes yet", advice, button(all.add, "primary")),
+    ),
+  );
+}

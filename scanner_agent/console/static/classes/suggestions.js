@@ -1,0 +1,121 @@
+// What the learner proposes: a new class, a merge or a split.
+
+import { attempt, perform } from "../core/act.js";
+import { call, Failure } from "../core/api.js";
+import { h, redraw } from "../core/dom.js";
+import { station } from "../core/station.js";
+import { toast } from "../core/toasts.js";
+import { count } from "../core/words.js";
+import { pickClass } from "../pages/picker.js";
+import { button } from "../ui/controls.js";
+import { thumbnails } from "../ui/pictures.js";
+import { applyMerge, merge } from "./dialogs.js";
+import { applySplit, split } from "./split.js";
+
+const SHOWN_PAGES = 12;
+
+let found = { task: null, list: [] };
+let wanted = null;
+let fetching = false;
+const setAside = new Set();
+
+function identity({ kind, classes, groups }) {
+  return JSON.stringify([kind, classes, kind === "new-class" && groups]);
+}
+
+export function suggestions(task) {
+  return found.task === task ? found.list.filter((one) => !setAside.has(identity(one))) : [];
+}
+
+/** They can take the daemon seconds, so nothing waits for this. */
+export async function fetchSuggestions(task) {
+  wanted = task;
+  if (fetching) return;
+  fetching = true;
+  try {
+    while (wanted) {
+      const task = wanted;
+      wanted = null;
+      found = { task, list: await Promise.all((await call("suggestions", { task })).map(withPages)) };
+      redraw();
+    }
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    if (!error.unanswered) toast(error.message, "bad");
+  } finally {
+    fetching = false;
+  }
+}
+
+async function withPages(suggestion) {
+  const fetchSome = async (ids) => (await call("pages", { ids: ids.slice(0, SHOWN_PAGES) })).pages;
+  return { ...suggestion, pages: await Promise.all(suggestion.groups.map(fetchSome)) };
+}
+
+/** A stand-in, for the operator to rename. */
+function freeNames(task, stem, how) {
+  const taken = new Set(
+    station.classes.filter((one) => one.task === task).map(({ name }) => name.toLowerCase()),
+  );
+  const names = [];
+  for (let number = 1; names.length < how; number++) {
+    const name = `${stem.slice(0, 90)} ${number}`;
+    if (!taken.has(name.toLowerCase())) names.push(name);
+  }
+  return names;
+}
+
+async function teach(task, ids, name) {
+  await perform("validate_many", { labels: ids.slice(0, 1000).map((page) => ({ page, [task]: name })) });
+  toast(`${count(ids.length, "page")}: ${name}`);
+}
+
+function describe(task, { kind, classes, groups }) {
+  const [name] = classes;
+  if (kind === "merge") {
+    return {
+      title: `Merge ${classes.join(" and ")}?`,
+      why: "The station keeps taking one for the other, as on these pages.",
+      apply: () => applyMerge(task, classes, name),
+      adjust: () => merge(task, classes),
+    };
+  }
+  if (kind === "split") {
+    return {
+      title: `Split ${name}?`,
+      why: `Its examples fall into two groups, of ${groups.map((group) => group.length).join(" and ")} pages.`,
+      apply: () => applySplit(task, name, freeNames(task, name, groups.length), groups),
+      adjust: () => split(task, name, groups),
+    };
+  }
+  return {
+    title: "A new class?",
+    why: `${count(groups[0].length, "page")} look like one another, and like none of the classes.`,
+    apply: () => teach(task, groups[0], freeNames(task, "new class", 1)[0]),
+    adjust: () => pickClass("Name the class", task, (name) => teach(task, groups[0], name)),
+  };
+}
+
+export function suggestionCard(task, suggestion) {
+  const { title, why, apply, adjust } = describe(task, suggestion);
+  const drop = () => setAside.add(identity(suggestion));
+  async function applyOnce() {
+    found.list = found.list.filter((one) => one !== suggestion);
+    await attempt(apply);
+    fetchSuggestions(task);
+  }
+  return h(
+    "section.suggestion",
+    { key: identity(suggestion), "aria-label": title },
+    h(
+      "div.heading",
+      null,
+      h("div", null, h("h2", null, title), h("small", null, why)),
+      h("div.spacer"),
+      button({ label: "Not now", run: drop }, "quiet"),
+      button({ label: "Adjust…", run: adjust }),
+      button({ label: "Apply", run: applyOnce }, "primary"),
+    ),
+    h("div.groups", null, suggestion.pages.map(thumbnails)),
+  );
+}

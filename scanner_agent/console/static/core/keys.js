@@ -1,0 +1,47 @@
+// The keyboard. A command is {key, label, run}, and may have `enabled`, `repeats` (while the key is
+// held) and `hidden` (from the list of keys). `key` is named as by `keyName`.
+
+import { redraw } from "./dom.js";
+
+const NAMES = { " ": "Space", Escape: "Esc", ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
+
+/** Such as "R", "Shift+2", "Ctrl+Z" or "?". The top row counts as digits in every layout. */
+export function keyName(event) {
+  const digit = /^Digit(\d)$/.exec(event.code)?.[1];
+  const letter = /^[a-z]$/i.test(event.key) ? event.key.toUpperCase() : null;
+  const name = digit ?? letter ?? NAMES[event.key] ?? event.key;
+  const shifted = event.shiftKey && name !== "?";
+  const held = [(event.ctrlKey || event.metaKey) && "Ctrl", event.altKey && "Alt", shifted && "Shift"];
+  return [...held.filter(Boolean), name].join("+");
+}
+
+function belongsToControl(target, name) {
+  if (target.closest("dialog")) return true;
+  if (target.matches("input, select")) return name !== "Esc";
+  return target.matches("button, a") && ["Space", "Enter"].includes(name);
+}
+
+export function listenToKeys(commands) {
+  let pointing = false;
+  document.addEventListener("pointerdown", () => (pointing = true));
+
+  // A control that kept the focus after a click would take the next Space, which was meant to scan.
+  const letGo = (selector) => (event) => {
+    if (pointing && !event.target.closest("dialog")) event.target.closest(selector)?.blur();
+  };
+  document.addEventListener("click", letGo("button, a"), true);
+  document.addEventListener("change", letGo("select"));
+
+  document.addEventListener("keydown", (event) => {
+    pointing = false;
+    const name = keyName(event);
+    if (document.querySelector("dialog") || belongsToControl(event.target, name)) return;
+    if (name === "Esc") event.target.blur();
+    const command = commands().find(({ key }) => key === name);
+    if (!command) return;
+    event.preventDefault();
+    if (command.enabled === false || (event.repeat && !command.repeats)) return;
+    Promise.resolve(command.run()).finally(redraw);
+    redraw();
+  });
+}

@@ -1,0 +1,82 @@
+// The operator's answers and edits, kept in the browser until the daemon has taken them. They go
+// in order and keep their ids, so none is lost or applied twice. Nothing that moves paper is kept.
+
+import { call, Failure, request, send } from "./api.js";
+import { redraw } from "./dom.js";
+import { refresh, station } from "./station.js";
+import { toast } from "./toasts.js";
+
+const PREFIX = "outbox ";
+const RETRY_MS = 500;
+const PASSING = ["busy", "expired", "storage"];
+/** The daemon remembers a request's id for a day. */
+const KEEP_MS = 24 * 3600 * 1000;
+
+const queue = leftByEarlierPages();
+let sending = null;
+let lastTime = 0;
+let obstacle = null;
+
+function leftByEarlierPages() {
+  return Object.keys(localStorage)
+    .filter((key) => key.startsWith(PREFIX))
+    .map((key) => ({ ...JSON.parse(localStorage.getItem(key)), inherited: true }))
+    .sort((a, b) => a.time - b.time);
+}
+
+/** `page` is one that the request is about. */
+export function post(op, args, page) {
+  lastTime = Math.max(Date.now(), lastTime + 1);
+  const entry = { request: request(op, args), time: lastTime, page: { id: page.id, time: page.time } };
+  localStorage.setItem(PREFIX + entry.request.id, JSON.stringify(entry));
+  queue.push(entry);
+  flush();
+}
+
+export function unsent() {
+  return { count: queue.length, obstacle };
+}
+
+/** Resolves when all is sent. */
+export function flush() {
+  sending ??= sendAll().finally(() => (sending = null));
+  return sending;
+}
+
+async function sendAll() {
+  while (queue.length) {
+    if (station.online && (await settle(queue[0]))) queue.shift();
+    else await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    redraw();
+  }
+}
+
+/** Whether the entry is done with. */
+async function settle(entry) {
+  obstacle = null;
+  try {
+    if (entry.inherited && Date.now() - entry.time > KEEP_MS) {
+      toast("An answer from more than a day ago never reached the daemon. Its page is as it was.", "bad");
+    } else if (entry.inherited && !(await isOfThisStation(entry.page))) {
+      return true; // it stays stored, for the station that was served at this port before
+    } else {
+      const result = await send(entry.request);
+      result.warnings?.forEach((warning) => toast(warning, "warn"));
+    }
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    if (error.unanswered || PASSING.includes(error.code)) {
+      obstacle = error.message;
+      return false;
+    }
+    toast(`Not saved. ${error.message}`, "bad");
+    refresh(); // the page was shown as if it had been
+  }
+  localStorage.removeItem(PREFIX + entry.request.id);
+  return true;
+}
+
+async function isOfThisStation({ id, time }) {
+  const { pages } = await call("pages", { ids: [id] });
+  return pages[0]?.time === time;
+}

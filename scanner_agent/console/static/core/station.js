@@ -1,0 +1,127 @@
+// The station as the daemon last described it. Events say only what changed, so each one leads to
+// a new snapshot, and to the watchers fetching what they show.
+
+import { call, Failure, NO_CONSOLE } from "./api.js";
+import { redraw } from "./dom.js";
+
+const REST_MS = 60;
+
+export const station = {
+  status: null,
+  classes: [],
+  protocols: {},
+  device: null,
+  online: false,
+  /** Why it is not online. */
+  problem: null,
+  /** Counts the times that it came online, so that pictures that failed are asked for again. */
+  connections: 0,
+};
+
+class Changes {
+  everything = false;
+  #ids = new Map();
+
+  add(kind, id) {
+    this.#ids.set(kind, (this.#ids.get(kind) ?? new Set()).add(id));
+  }
+
+  has(...kinds) {
+    return this.everything || kinds.some((kind) => this.#ids.has(kind));
+  }
+
+  ids(kind) {
+    return [...(this.#ids.get(kind) ?? [])].filter((id) => id !== null);
+  }
+
+  get any() {
+    return this.everything || this.#ids.size > 0;
+  }
+}
+
+const watchers = [];
+let changes = new Changes();
+let last = null;
+let fetching = false;
+
+/** Have `watcher(changes)` awaited after each snapshot, in the order of these calls. */
+export function watch(watcher) {
+  watchers.push(watcher);
+}
+
+/** Tell the watchers of a change on this side, such as another screen. With no kind, fetch everything. */
+export function refresh(kind) {
+  if (kind) changes.add(kind, null);
+  else changes.everything = true;
+  if (last) catchUp();
+}
+
+export function listen() {
+  const events = new EventSource("events");
+  let reason = null;
+  events.onmessage = (message) => hear(JSON.parse(message.data));
+  events.addEventListener("down", (message) => (reason = JSON.parse(message.data)));
+  events.onerror = () => {
+    last = null;
+    goOffline(reason ?? NO_CONSOLE);
+    reason = null;
+  };
+}
+
+function hear(event) {
+  const beat = event.kind === "heartbeat";
+  const inStep = event.run === last?.run && event.seq === last.seq + (beat ? 0 : 1);
+  if (!inStep) changes.everything = true;
+  if (!beat) changes.add(event.kind, event.id);
+  last = event;
+  catchUp();
+}
+
+function goOffline(problem) {
+  Object.assign(station, { online: false, problem });
+  changes.everything = true;
+  redraw();
+}
+
+async function catchUp() {
+  if (fetching) return;
+  fetching = true;
+  try {
+    while (changes.any && last) {
+      const taken = changes;
+      changes = new Changes();
+      await fetchChanged(taken);
+      await new Promise((resolve) => setTimeout(resolve, REST_MS));
+    }
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    goOffline(error.message); // the next heartbeat tries again
+  } finally {
+    fetching = false;
+  }
+}
+
+async function fetchChanged(taken) {
+  const { status, classes, protocols } = await call("snapshot");
+  Object.assign(station, { status, classes, protocols });
+  if (!station.online && last) {
+    Object.assign(station, { online: true, problem: null, connections: station.connections + 1 });
+  }
+  if ((taken.everything || !station.device) && !["none", "fault"].includes(status.scanner.state)) {
+    station.device = await call("device").catch(() => null);
+  }
+  for (const watcher of watchers) await watcher(taken);
+  redraw();
+}
+
+/** A task's active classes, in the order of their keys. */
+export function activeClasses(task) {
+  const place = ({ digit }) => (digit === null ? 11 : digit || 10);
+  return station.classes
+    .filter((one) => one.task === task && one.state === "active")
+    .sort((a, b) => place(a) - place(b));
+}
+
+export function scannerIsBusy(status = station.status) {
+  return ["scanning", "judging", "rescanning"].includes(status.scanner.state);
+}

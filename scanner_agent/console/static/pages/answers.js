@@ -1,0 +1,123 @@
+// Validations. Each is shown at once, as the daemon will have it, so that the next key builds on it.
+
+import { inParts } from "../core/api.js";
+import { post } from "../core/outbox.js";
+import { activeClasses } from "../core/station.js";
+import { toast } from "../core/toasts.js";
+import { count, sheet } from "../core/words.js";
+import { leadOf, pageById } from "./batch.js";
+import { setFields } from "./edits.js";
+import { remember } from "./undo.js";
+
+const TASKS = ["content", "quality"];
+
+/** The reasons that only ask to be seen, and that no class answers. */
+function flagsToCheck(page) {
+  return page.reasons.filter((reason) => page.flags.includes(reason) || reason === "blank-document");
+}
+
+/** The class that accepting a page would give it, if any. */
+export function proposal(page, task) {
+  const subject = task === "content" ? leadOf(page) : page;
+  if (subject.validated[task]) return subject.validated[task];
+  if (subject.blank || ["separator", "discarded"].includes(subject.state)) return null;
+  if (task === "content" && subject.state === "pinned") return null;
+  const best = subject[task]?.best;
+  return activeClasses(task).some(({ name }) => name === best) ? best : null;
+}
+
+/** Confirm the verdicts of these tasks, and that the pages' flags were seen. Returns whether that did anything. */
+export function accept(pages, tasks) {
+  const labels = pages.flatMap((page) => tasks.map((task) => ({ page, task, name: proposal(page, task) })));
+  // Sharpness alone would be a poor answer to a page that is asking for its class.
+  const nameless = ({ page }) =>
+    page.state === "review" && !page.content.best && !page.decision && !page.blank;
+  const given = labels.filter((label) => label.name && !nameless(label));
+  return answer(
+    pages,
+    given,
+    pages.filter((page) => flagsToCheck(page).length),
+  );
+}
+
+export function correct(pages, task, name) {
+  const changed = answer(
+    pages,
+    pages.map((page) => ({ page, task, name })),
+    [],
+  );
+  if (!changed) toast(`That is ${name} already.`);
+}
+
+/** A digit for each content class, and with Shift for each quality class. */
+export function digitCommands(choose, enabled) {
+  const commands = {
+    content: { key: "digit", keys: "1 … 0", label: "Give a content class" },
+    quality: { key: "digit", keys: "Shift+1 … 0", label: "Give a quality class" },
+  };
+  for (const task of TASKS) {
+    for (const { digit, name } of activeClasses(task).filter((one) => one.digit !== null)) {
+      const key = task === "content" ? `${digit}` : `Shift+${digit}`;
+      commands[key] = { key, run: () => choose(task, name), enabled, hidden: true };
+    }
+  }
+  return commands;
+}
+
+function answer(pages, labels, flagged) {
+  const news = onlyNew(labels);
+  if (!news.length && !flagged.length) return false;
+  for (const part of inParts(news)) {
+    const sent = part.map(({ page, task, name }) => ({ page: page.id, [task]: name }));
+    post("validate_many", { labels: sent }, part[0].page);
+  }
+  news.forEach(showAsGiven);
+  setFields(flagged, { checked: true });
+  flagged.forEach((page) => dropReasons(page, flagsToCheck(page)));
+
+  const names = [...new Set(news.map(({ name }) => name))].join(", ") || "checked";
+  remember(`${pages.length > 1 ? count(pages.length, "page") : sheet(pages[0])}: ${names}`, pages[0], () => {
+    setFields(flagged, { checked: false });
+    return withdraw(news) + flagged.length > 0;
+  });
+  return true;
+}
+
+/** The daemon logs no label that stands already, and undoing that one would withdraw an older answer. */
+function onlyNew(labels) {
+  const news = new Map();
+  for (const label of labels) {
+    const page = label.task === "content" ? leadOf(label.page) : label.page;
+    const before = page.validated[label.task];
+    if (before !== label.name) news.set(`${page.id} ${label.task}`, { ...label, page, before });
+  }
+  return [...news.values()];
+}
+
+function showAsGiven({ page, task, name }) {
+  page.validated[task] = name;
+  if (task === "quality") return dropReasons(page, ["blurred"]);
+  const staying = ["blurred", ...page.flags];
+  if (page.state === "audit" || page.state === "accepted") page.state = "validated";
+  dropReasons(
+    page,
+    page.reasons.filter((reason) => !staying.includes(reason)),
+  );
+}
+
+function dropReasons(page, answered) {
+  page.reasons = page.reasons.filter((reason) => !answered.includes(reason));
+  if (page.state === "review" && !page.reasons.length) page.state = "validated";
+}
+
+/** Only the labels that still stand: another console may have given newer ones. Returns their number. */
+function withdraw(labels) {
+  const standing = labels.filter(({ page, task, name }) => pageById(page.id)?.validated[task] === name);
+  for (const task of TASKS) {
+    for (const part of inParts(standing.filter((label) => label.task === task))) {
+      post("withdraw", { pages: part.map(({ page }) => page.id), task, last: true }, part[0].page);
+    }
+  }
+  standing.forEach(({ page, task, before }) => (pageById(page.id).validated[task] = before));
+  return standing.length;
+}

@@ -1,0 +1,101 @@
+// The batch on show, with all its pages in order. It is the one being scanned, unless another is chosen.
+
+import { call, inParts } from "../core/api.js";
+import { redraw } from "../core/dom.js";
+import { refresh, station } from "../core/station.js";
+
+const PART = 250;
+
+export const batch = {
+  /** The wire's Batch, or null while the station has none. */
+  info: null,
+  pages: [],
+  loaded: false,
+};
+
+let byId = new Map();
+let chosen = null;
+let classesSeen = "";
+
+/** With null, follow the batch that new pages go to. */
+export function showBatch(name) {
+  chosen = name;
+  refresh("batch");
+}
+
+export function pageById(id) {
+  return byId.get(id);
+}
+
+export function waits(page) {
+  return page.state === "review" || page.state === "audit";
+}
+
+/** The page that a content class is given to. In a mailroom, that is its document's first with ink. */
+export function leadOf(page) {
+  if (station.status.preset !== "mailroom" || page.document === null) return page;
+  const pages = batch.pages.filter((one) => one.document === page.document);
+  return pages.find((one) => !one.blank) ?? pages[0];
+}
+
+/** A watcher. */
+export async function fetchBatch(changes) {
+  const info = await fetchInfo();
+  // Pages carry the names of classes and protocols, and get no event when those change.
+  const classes = JSON.stringify(station.classes.map((one) => [one.name, one.merged_into, one.protocol]));
+  const renamed = !classes.startsWith(classesSeen.slice(0, -1));
+  let pages = null;
+  if (info && info.id === batch.info?.id && !changes.everything && !renamed) {
+    pages = await withChanges(info, changes.ids("page"));
+  }
+  pages ??= await fetchAll(info);
+  classesSeen = classes;
+  byId = new Map(pages.map((page) => [page.id, page]));
+  Object.assign(batch, { info, pages, loaded: true });
+  redraw();
+}
+
+async function fetchInfo() {
+  const current = station.status.batch;
+  if (current && (chosen === null || chosen === current.name)) {
+    chosen = null;
+    return current;
+  }
+  try {
+    const { batches } = await call("batches", { name: chosen ?? batch.info?.name, limit: 1 });
+    return batches[0] ?? null;
+  } catch (error) {
+    if (error.code !== "not-found") throw error;
+    chosen = batch.info = null; // the daemon came back on another state, such as a restored one
+    return fetchInfo();
+  }
+}
+
+async function fetchAll(info) {
+  const pages = new Map();
+  let after = null;
+  while (info) {
+    const part = await call("pages", { batch: info.name, limit: PART, after });
+    part.pages.forEach((page) => pages.set(page.id, page));
+    after = part.next;
+    if (after === null) break;
+  }
+  return [...pages.values()];
+}
+
+/** Null if a page was moved or inserted: those behind it shift with no event of their own. */
+async function withChanges(info, ids) {
+  if (!ids.length) return batch.pages;
+  const end = batch.pages.at(-1)?.position ?? 0;
+  const pages = new Map(byId);
+  for (const part of inParts(ids, PART)) {
+    const found = await call("pages", { batch: info.name, ids: part, limit: PART });
+    part.forEach((id) => pages.delete(id));
+    for (const page of found.pages) {
+      const old = byId.get(page.id);
+      if (old ? old.position !== page.position : page.position <= end) return null;
+      pages.set(page.id, page);
+    }
+  }
+  return [...pages.values()].sort((a, b) => a.position - b.position);
+}

@@ -1,0 +1,117 @@
+// Giving a class by its name. A new name makes a class, after the near ones have been shown.
+
+import { perform } from "../core/act.js";
+import { h } from "../core/dom.js";
+import { activeClasses, station } from "../core/station.js";
+import { count, settings } from "../core/words.js";
+import { choice, field, input, kbd } from "../ui/controls.js";
+import { openDialog } from "../ui/dialog.js";
+
+const MOST_MATCHES = 6;
+
+/** What names share if they differ only in case, accents or spacing. */
+function folded(name) {
+  const bare = name.normalize("NFKD").replace(/\p{Diacritic}/gu, "");
+  return bare
+    .toLowerCase()
+    .replace(/[\s_-]+/g, " ")
+    .trim();
+}
+
+function editDistance(a, b) {
+  let row = Array.from({ length: b.length + 1 }, (_, index) => index);
+  for (let i = 0; i < a.length; i++) {
+    const next = [i + 1];
+    for (let j = 0; j < b.length; j++) {
+      next.push(Math.min(row[j + 1] + 1, next[j] + 1, row[j] + (a[i] === b[j] ? 0 : 1)));
+    }
+    row = next;
+  }
+  return row[b.length];
+}
+
+/** The classes that a typed name may mean, nearest first. */
+function nearMatches(task, typed) {
+  const wanted = folded(typed);
+  const slips = Math.ceil(wanted.length / 4);
+  return activeClasses(task)
+    .map((one) => ({ one, name: folded(one.name), distance: editDistance(wanted, folded(one.name)) }))
+    .filter(({ name, distance }) => name.includes(wanted) || wanted.includes(name) || distance <= slips)
+    .sort((a, b) => (wanted ? a.distance - b.distance : 0))
+    .slice(0, MOST_MATCHES)
+    .map(({ one }) => one);
+}
+
+export function protocolOptions() {
+  const known = Object.entries(station.protocols).map(([name, one]) => [name, `${settings(one)} (${name})`]);
+  return [...known, [null, "None: never rescan"]];
+}
+
+/** `then(name)` gets the class once it exists. */
+export function pickClass(title, task, then) {
+  const form = { name: "", row: 0 };
+
+  function rows() {
+    const name = form.name.normalize().trim().replace(/\s+/g, " ");
+    const near = nearMatches(task, name);
+    const taken = near.some((one) => one.name.toLowerCase() === name.toLowerCase());
+    return name && !taken ? [...near, { name, isNew: true }] : near;
+  }
+
+  function onkeydown(event) {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    form.row = (form.row + step + rows().length) % rows().length || 0;
+  }
+
+  function option(one, index) {
+    function onclick(event) {
+      form.row = index;
+      event.currentTarget.closest("form").requestSubmit();
+    }
+    return h(
+      "li",
+      { role: "option", "aria-selected": index === form.row, onclick },
+      h("span.name", null, one.isNew ? `New class “${one.name}”` : one.name),
+      !one.isNew && h("small", null, count(one.examples, "example")),
+      Number.isInteger(one.digit) && kbd(one.digit),
+    );
+  }
+
+  openDialog({
+    title,
+    body: () =>
+      h(
+        "div.picker",
+        { onkeydown, oninput: () => (form.row = 0) },
+        field(
+          "Class name",
+          input(form, "name", { required: !rows().length }),
+          "↑ and ↓ choose from the list.",
+        ),
+        h("ul", { role: "listbox", "aria-label": "Matches" }, rows().map(option)),
+      ),
+    confirm: () => (rows()[form.row]?.isNew ? "Create" : "Choose"),
+    submit() {
+      const { name, isNew } = rows()[form.row];
+      return isNew ? create(task, name, then) : then(name);
+    },
+  });
+}
+
+async function create(task, name, then) {
+  const form = { protocol: station.status.settings.default_protocol };
+  async function submit() {
+    await perform("add_class", { task, name, protocol: task === "content" ? form.protocol : null });
+    await then(name);
+  }
+  if (task !== "content") return submit();
+  const hint = "A page is scanned again when its first scan falls short of this.";
+  openDialog({
+    title: `How should “${name}” be scanned?`,
+    body: () => field("Protocol", choice(form, "protocol", protocolOptions(), { size: 6 }), hint),
+    confirm: "Create the class",
+    submit,
+  });
+}

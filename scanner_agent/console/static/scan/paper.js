@@ -1,0 +1,72 @@
+// Moving paper: the source, and starting and stopping a run.
+
+import { act, answersSaved, attempt, perform } from "../core/act.js";
+import { call } from "../core/api.js";
+import { scannerIsBusy, station } from "../core/station.js";
+import { toast } from "../core/toasts.js";
+import { SOURCES } from "../core/words.js";
+import { followScanner } from "./current.js";
+
+let chosen = localStorage.getItem("source");
+let pauseSeen = null;
+let starting = false;
+
+export function sources() {
+  const offered = Object.keys(station.device?.sources ?? {});
+  const byHand = offered.includes("feeder") && !offered.includes("duplex") ? ["fronts", "backs"] : [];
+  const pausedOn = station.status.batch?.state === "paused" && station.status.batch.source;
+  return Object.keys(SOURCES).filter((one) => [...offered, ...byHand, pausedOn].includes(one));
+}
+
+/** Null while the scanner has not said what it has; the daemon then chooses. */
+export function source() {
+  return sources().includes(chosen) ? chosen : (sources()[0] ?? null);
+}
+
+export function chooseSource(name) {
+  chosen = name;
+  localStorage.setItem("source", name);
+}
+
+/** A watcher: a paused batch goes on from the source that it stopped on, whoever began it. */
+export function followPause() {
+  const { batch } = station.status;
+  const pause = batch?.state === "paused" ? `${batch.id} ${batch.note}` : null;
+  if (pause && pause !== pauseSeen && batch.source) chosen = batch.source;
+  pauseSeen = pause;
+}
+
+/** Start a run, unless the answer just given has begun a rescan: that would scan the same page again. */
+export async function startRun(op, args) {
+  if (starting) return;
+  starting = true;
+  await attempt(async () => {
+    await answersSaved();
+    if (scannerIsBusy(await call("status"))) return toast("The scanner is busy. Wait for “Next page”.");
+    await perform(op, args);
+    if (op === "scan" && !args.before && !args.replace) followScanner();
+  });
+  starting = false;
+}
+
+export function paperCommands() {
+  const { scanner, batch } = station.status;
+  const running = station.online && scannerIsBusy();
+  const all = sources();
+  return {
+    scan: {
+      key: "Space",
+      label: batch?.state === "paused" ? "Resume" : "Scan",
+      enabled: scanner.state !== "none",
+      run: () => startRun("scan", { source: source() }),
+    },
+    source: {
+      key: "F",
+      label: "Next source: glass or feeder",
+      enabled: all.length > 1,
+      run: () => chooseSource(all[(all.indexOf(source()) + 1) % all.length]),
+    },
+    pause: { key: "P", label: "Pause", enabled: running, run: () => act("pause") },
+    cancel: { key: "X", label: "Cancel the scan", enabled: running, run: () => act("cancel") },
+  };
+}

@@ -1,0 +1,90 @@
+// What the operator should do with the paper now, readable from across the desk.
+
+import { h } from "../core/dom.js";
+import { unsent } from "../core/outbox.js";
+import { scannerIsBusy, station } from "../core/station.js";
+import { count, FAULTS, settings, SOURCES } from "../core/words.js";
+import { pageById } from "../pages/batch.js";
+import { button, icon, kbd, select } from "../ui/controls.js";
+import { chooseSource, paperCommands, source, sources } from "./paper.js";
+
+const ICONS = { good: "next", busy: "scan", warn: "hold", bad: "alert", idle: "hold" };
+const LEAVE = "Leave the page on the glass";
+
+const LOAD = {
+  flatbed: "Lay a page on the glass",
+  fronts: "Load the stack with its fronts to the scanner",
+  backs: "Turn the whole stack over, load it",
+};
+
+/** {tone, title, detail}, and `progress` while an image is coming. */
+export function prompt() {
+  const { scanner, batch } = station.status;
+  const page = pageById(scanner.page);
+  const say = (tone, title, detail, progress) => ({ tone, title, detail, progress });
+
+  if (!station.online) return say("idle", "Not connected", "Leave the paper where it is.");
+  if (scanner.state === "scanning") {
+    const fed = batch?.state === "scanning" && `${count(batch.sheets, "sheet")} in the batch so far.`;
+    return say("busy", "Scanning…", fed || "Keep the paper still.", scanner.progress);
+  }
+  if (scanner.state === "judging") return say("warn", LEAVE, "Looking at the scan…");
+  if (scanner.state === "rescanning") {
+    const protocol = page && station.protocols[page.protocol];
+    const better = protocol && page.refeed !== "blurred" && `Rescanning at ${settings(protocol)}…`;
+    return say("warn", LEAVE, better || "Scanning it again…", scanner.progress);
+  }
+  if (scanner.state === "hold") {
+    return say("warn", LEAVE, "Accept or correct it first: its class may call for a better scan.");
+  }
+  const fault = scanner.state === "fault" && (FAULTS[scanner.fault] ?? "The scanner failed");
+  if (batch?.state === "paused") {
+    const reload = batch.reload_sheet ? `: reload from sheet ${batch.reload_sheet}` : "";
+    return say(fault ? "bad" : "warn", `${fault || "Paused"}${reload}`, batch.note);
+  }
+  if (fault) return say("bad", fault, scanner.message);
+  if (scanner.state === "none") {
+    return scanner.folder
+      ? say("good", "Watching a folder", `Each file saved in ${scanner.folder} appears here.`)
+      : say("idle", "No scanner", "The daemon was started without a device.");
+  }
+  if (page && unsent().count) return say("warn", LEAVE, "Saving your answer…");
+  const title = source() === "flatbed" ? "Next page" : "Next stack";
+  return say(
+    "good",
+    batch?.pages ? title : "Ready",
+    `${LOAD[source()] ?? "Load the feeder"} and press Space.`,
+  );
+}
+
+export function banner() {
+  const { tone, title, detail, progress } = prompt();
+  const commands = paperCommands();
+  const options = sources().map((name) => [name, SOURCES[name]]);
+  const controls = scannerIsBusy()
+    ? [station.status.batch?.state === "scanning" && button(commands.pause), button(commands.cancel)]
+    : [
+        options.length > 1 &&
+          h(
+            "div.source",
+            null,
+            select(options, source(), chooseSource, { "aria-label": "Source" }),
+            kbd("F"),
+          ),
+        commands.scan.enabled &&
+          button(commands.scan, tone === "good" || tone === "bad" ? "large primary" : "large"),
+      ];
+  return h(
+    "section.banner",
+    { class: tone },
+    icon(ICONS[tone]),
+    h("div.banner-text", { role: "status" }, h("h1", null, title), h("p", null, detail)),
+    station.online && controls,
+    progress !== undefined &&
+      h("div.progress", {
+        role: "progressbar",
+        "aria-valuenow": Math.round(progress * 100),
+        style: { width: `${Math.max(2, progress * 100)}%` },
+      }),
+  );
+}

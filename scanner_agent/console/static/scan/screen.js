@@ -1,0 +1,140 @@
+// The Scan screen: one page at a time, as it comes from the scanner or waits for review.
+
+import { h } from "../core/dom.js";
+import { toast } from "../core/toasts.js";
+import { settings, sheet, STATES } from "../core/words.js";
+import { accept, correct, digitCommands, proposal } from "../pages/answers.js";
+import { batch, pageById, waits } from "../pages/batch.js";
+import { editCommands } from "../pages/edits.js";
+import { pickClass } from "../pages/picker.js";
+import { undoCommand } from "../pages/undo.js";
+import { button, chip, empty } from "../ui/controls.js";
+import { thumbnail } from "../ui/pictures.js";
+import { currentPage, moveOn, nextWaiting, showPage } from "./current.js";
+import { loupeCommands } from "./loupe.js";
+import { paperCommands } from "./paper.js";
+import { banner } from "./prompt.js";
+import { contentSection, protocolSection, qualitySection, question } from "./verdicts.js";
+import { viewer } from "./viewer.js";
+
+export const title = "Scan";
+export const key = "S";
+
+const STRIP_PITCH = 84;
+const STRIP_MARGIN = 170;
+
+function choose(task, name, page = currentPage()) {
+  correct([page], task, name);
+  if (task === "content" && page === currentPage()) moveOn();
+}
+
+function acceptPage(page) {
+  const changed = accept([page], ["content", "quality"]);
+  if (!changed && waits(page) && !proposal(page, "content")) toast("Give it a class: press its digit, or N.");
+  moveOn();
+}
+
+export function commands() {
+  const page = currentPage();
+  const enabled = Boolean(page) && page.state !== "matching";
+  const turn = (key, label, step) => {
+    const to = page && batch.pages[batch.pages.indexOf(page) + step];
+    return { key, label, repeats: true, enabled: Boolean(to), run: () => showPage(to) };
+  };
+  const next = nextWaiting();
+  const chooseForThisPage = (name) => choose("content", name, pageById(page.id) ?? page);
+  return {
+    ...paperCommands(),
+    accept: {
+      key: "Enter",
+      label: "Accept",
+      enabled: enabled && page.state !== "captured",
+      run: () => acceptPage(page),
+    },
+    ...digitCommands(choose, enabled),
+    other: {
+      key: "N",
+      label: "Other or new…",
+      enabled,
+      run: () => pickClass(`What is ${sheet(page).toLowerCase()}?`, "content", chooseForThisPage),
+    },
+    undo: undoCommand(showPage),
+    previous: turn("←", "Previous page", -1),
+    next: turn("→", "Next page", 1),
+    waiting: { key: "W", label: "Next page that waits", enabled: Boolean(next), run: () => showPage(next) },
+    ...loupeCommands(enabled),
+    ...editCommands(enabled ? [page] : []),
+  };
+}
+
+/** The neighbours of the page on show, as many as fit. */
+function strip(current) {
+  const fit = Math.max(1, Math.floor((innerHeight - STRIP_MARGIN) / STRIP_PITCH));
+  const centred = batch.pages.indexOf(current) - Math.floor(fit / 2);
+  const start = Math.max(0, Math.min(centred, batch.pages.length - fit));
+  const one = (page) =>
+    h(
+      "button",
+      {
+        key: page.id,
+        tabindex: -1,
+        class: waits(page) && "waits",
+        "aria-current": page === current,
+        onclick: () => showPage(page),
+      },
+      thumbnail(page),
+      h("span", null, page.sheet),
+    );
+  return h("div.strip", null, batch.pages.slice(start, start + fit).map(one));
+}
+
+function panel(page, all) {
+  const tone = waits(page) ? "warn" : ["accepted", "validated"].includes(page.state) && "good";
+  return h(
+    "aside.panel.card",
+    { "aria-label": "Verdicts" },
+    h(
+      "header",
+      null,
+      h("h2", null, sheet(page)),
+      h("small", { title: page.file }, `page ${page.id}`),
+      chip(STATES[page.state] ?? page.state, tone),
+    ),
+    h(
+      "div.panel-body",
+      null,
+      question(page),
+      contentSection(page, choose, all.other),
+      qualitySection(page, choose),
+      protocolSection(page, all.waive),
+    ),
+    h("footer", null, button(all.undo, "large"), button(all.accept, waits(page) ? "large primary" : "large")),
+  );
+}
+
+function tools(page, all) {
+  const waiting = batch.pages.filter(waits).length;
+  const facts = [page.captures.length === 1 && settings(page.captures[0]), `Batch ${batch.info.name}`];
+  return h(
+    "div.tools",
+    null,
+    [all.loupe, all.rotate, all.discard].map((command) => button(command, "small quiet")),
+    h("div.spacer"),
+    h("small.name", null, facts.filter(Boolean).join(" · ")),
+    all.waiting.enabled && button({ ...all.waiting, label: `${waiting} to review` }, "small"),
+  );
+}
+
+export function view() {
+  const page = currentPage();
+  if (!page) {
+    const advice =
+      "Each page appears here with what the station makes of it. Accept that with Enter, or correct it with a digit. The more it learns, the less it asks.";
+    return [banner(), batch.loaded && empty("page", "No pages in this batch yet", advice)];
+  }
+  const all = commands();
+  return [
+    banner(),
+    h("div.desk", null, strip(page), h("div.stage", null, viewer(page), tools(page, all)), panel(page, all)),
+  ];
+}

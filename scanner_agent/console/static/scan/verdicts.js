@@ -1,0 +1,139 @@
+// What the station makes of a page, and the classes to correct it with.
+
+import { h } from "../core/dom.js";
+import { activeClasses, station } from "../core/station.js";
+import { percent, reason, settings, sheet } from "../core/words.js";
+import { leadOf } from "../pages/batch.js";
+import { bar, button, kbd } from "../ui/controls.js";
+import { master } from "../ui/pictures.js";
+import { isOnGlass } from "./current.js";
+
+const RUNNERS_UP = 2;
+
+/** Why the page waits, if it does. */
+export function question(page) {
+  const sentences = page.reasons.map((name) => reason(name).sentence);
+  if (page.state === "audit") sentences.push("The station is sure, and asks so as to measure its error.");
+  return sentences.length > 0 && h("p.note.warn", null, sentences.join(" "));
+}
+
+function headline(verdict, given, absent) {
+  const name = given ?? verdict?.best;
+  if (!name) return h("p.verdict.absent", null, absent);
+  const corrected = verdict?.best && verdict.best !== name;
+  const aside = given ? (corrected ? `✓ not ${verdict.best}` : "✓ validated") : null;
+  return [
+    h(
+      "p.verdict",
+      null,
+      h("strong", { title: name }, name),
+      given
+        ? h("span.given", null, aside)
+        : h("span", null, `${percent(Math.min(verdict.confidence, 0.99))} sure`),
+    ),
+    !given && bar(verdict.confidence),
+  ];
+}
+
+function runnersUpOf(verdict) {
+  const others = Object.entries(verdict?.scores ?? {}).filter(([name]) => name !== verdict.best);
+  return others
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, RUNNERS_UP)
+    .map(([name]) => name);
+}
+
+/** The digits never move, so the runners-up are marked where they stand. */
+function classButtons(task, verdict, chosen, choose) {
+  const runnersUp = runnersUpOf(verdict);
+  const listed = activeClasses(task).filter(
+    ({ digit, name }) => digit !== null || name === chosen || runnersUp.includes(name),
+  );
+  return listed.map(({ id, name, digit }) =>
+    h(
+      "button.class-key",
+      { key: id, title: name, "aria-pressed": name === chosen, onclick: () => choose(task, name) },
+      digit !== null && kbd(task === "content" ? digit : `Shift+${digit}`),
+      h("span.name", null, name),
+      runnersUp.includes(name) &&
+        task === "content" &&
+        h("small", null, ["2nd", "3rd"][runnersUp.indexOf(name)]),
+    ),
+  );
+}
+
+export function contentSection(page, choose, other) {
+  const lead = leadOf(page);
+  const verdict = lead.blank ? null : lead.content;
+  const given = lead.validated.content ?? (lead.decision?.by === "batch" ? lead.decision.label : null);
+  const absent = { captured: "Judging…", separator: "Separator sheet", review: "Which class is this?" };
+  const origin =
+    lead === page ? verdict?.best && `stage: ${verdict.stage}` : `as ${sheet(lead).toLowerCase()}`;
+  return h(
+    "section",
+    { "aria-label": "Content" },
+    h("h3", null, lead === page ? "Content" : "Its document", origin && h("small", null, origin)),
+    headline(verdict, given, (lead.blank ? "Blank page" : absent[page.state]) ?? "No verdict"),
+    h(
+      "div.class-keys",
+      null,
+      classButtons("content", verdict, given ?? verdict?.best, choose),
+      button(other, "other"),
+    ),
+  );
+}
+
+export function qualitySection(page, choose) {
+  const given = page.validated.quality;
+  const [second] = runnersUpOf(page.quality);
+  return h(
+    "section",
+    { "aria-label": "Quality" },
+    h("h3", null, "Quality", second && h("small", null, `2nd: ${second}`)),
+    headline(page.quality, given, page.state === "captured" ? "Judging…" : "Not judged on such a page"),
+    page.quality &&
+      h(
+        "div.class-keys.row",
+        null,
+        classButtons("quality", page.quality, given ?? page.quality.best, choose),
+      ),
+  );
+}
+
+function whyThisProtocol(page) {
+  const { decision } = page;
+  const protocolOf = (name) => activeClasses("content").find((one) => one.name === name)?.protocol;
+  if (decision) {
+    const own = protocolOf(decision.label);
+    if (own === page.protocol) return `Class ${decision.label} calls for it.`;
+    if (!own && page.protocol === station.status.settings.default_protocol) {
+      return `Class ${decision.label} has no protocol of its own.`;
+    }
+  }
+  if (page.protocol !== station.status.settings.default_protocol || decision) return "The batch sets it.";
+  const likely = !page.blank && protocolOf(page.content.best);
+  return likely && likely !== page.protocol
+    ? `The first scan. As ${page.content.best}, it would need ${settings(station.protocols[likely])}.`
+    : "Every page gets this first scan.";
+}
+
+export function protocolSection(page, waive) {
+  const protocol = station.protocols[page.protocol];
+  const rescanning = isOnGlass(page) && ["rescanning", "judging"].includes(station.status.scanner.state);
+  const rescanned = master(page) !== page.captures[0] && !page.refeed;
+  return h(
+    "section",
+    { "aria-label": "Protocol" },
+    h("h3", null, "Protocol", h("small", null, page.protocol)),
+    h(
+      "p",
+      null,
+      protocol && h("strong", null, `${settings(protocol)}. `),
+      whyThisProtocol(page),
+      rescanned && " The rescan is the master.",
+    ),
+    page.refeed &&
+      !rescanning &&
+      h("div.note.refeed", null, h("span", null, `To be fed again: ${page.refeed}.`), button(waive, "small")),
+  );
+}

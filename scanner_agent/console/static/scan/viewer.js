@@ -1,0 +1,54 @@
+// The page, large. After a rescan, its captures side by side.
+
+import { h } from "../core/dom.js";
+import { settings } from "../core/words.js";
+import { chooseMaster } from "../pages/edits.js";
+import { button, chip } from "../ui/controls.js";
+import { picture, thumbnail } from "../ui/pictures.js";
+import { lens, pointerHandlers } from "./loupe.js";
+
+const MOST_CAPTURES = 3;
+
+export function viewer(page) {
+  const latest = page.captures.slice(1 - MOST_CAPTURES);
+  const shown = page.captures.filter(
+    (capture) => page.captures.length <= MOST_CAPTURES || capture.master || latest.includes(capture),
+  );
+  return h(
+    "div.viewer",
+    null,
+    shown.map((capture) => figure(page, capture)),
+  );
+}
+
+function figure(page, capture) {
+  const extents = page.rotation % 180 ? [capture.height, capture.width] : [capture.width, capture.height];
+  const size = Math.min(4096, 400 * Math.ceil((innerHeight * devicePixelRatio * 1.5) / 400));
+  const several = page.captures.length > 1;
+  const title = capture === page.captures[0] ? "First scan" : "Rescan";
+  return h(
+    "figure",
+    { key: capture.id },
+    h(
+      "div.glass",
+      null,
+      h(
+        "div.paper",
+        { style: { "--ratio": extents[0] / extents[1] }, ...pointerHandlers },
+        thumbnail(page),
+        !capture.pruned && picture(page, { capture: capture.id, size }),
+        lens(page, capture, extents),
+      ),
+    ),
+    (several || capture.notes.length > 0) &&
+      h(
+        "figcaption",
+        null,
+        h("span", null, several && h("strong", null, `${title} `), settings(capture)),
+        several && capture.master && chip("Master", "good"),
+        !capture.master &&
+          button({ label: "Make master", run: () => chooseMaster(page, capture) }, "small quiet"),
+        capture.notes.map((note) => h("small", null, note)),
+      ),
+  );
+}

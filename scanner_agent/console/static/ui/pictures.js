@@ -1,0 +1,35 @@
+// Images of pages.
+
+import { h } from "../core/dom.js";
+import { station } from "../core/station.js";
+import { sheet } from "../core/words.js";
+
+export function master(page) {
+  return page.captures.find((capture) => capture.master);
+}
+
+/** `v` changes whenever the picture would, so the browser may keep it. */
+function address(op, page, args) {
+  const version = [page.time, page.rotation, args.capture ?? master(page)?.id].join("-");
+  const query = new URLSearchParams({ args: JSON.stringify({ page: page.id, ...args }), v: version });
+  return `image/${op}?${query}`;
+}
+
+/** A new address makes a new element: the last page must never stand in while the next one loads. */
+function image(src, props) {
+  return h("img", { key: `${src} ${station.connections}`, draggable: "false", ...props, src });
+}
+
+export function thumbnail(page, props) {
+  return image(address("thumbnail", page, {}), { alt: sheet(page), decoding: "async", ...props });
+}
+
+/** `args` are those of the wire's Picture. */
+export function picture(page, args, props) {
+  return image(address("picture", page, args), { alt: "", ...props });
+}
+
+export function thumbnails(pages) {
+  const one = (page) => h("div.thumb", { key: page.id }, thumbnail(page, { loading: "lazy" }));
+  return h("div.thumbs", null, pages.map(one));
+}

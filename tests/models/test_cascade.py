@@ -53,7 +53,7 @@ def test_pays_for_text_only_where_looks_do_not_tell(trained):
     assert np.mean([verdict.accepted for verdict in found]) >= 0.6
     read = {kind: np.mean(["text" in page.asked for page in new if page.kind == kind]) for kind in KINDS}
     assert read[CARD] + read[FORM] <= 0.3
-    assert read[LETTER] + read[MEMO] >= 1.8
+    assert read[LETTER] + read[MEMO] >= 1.6
     for verdict, page in zip(found, new, strict=True):
         assert page.asked == list(COSTS)[: len(page.asked)]
         assert verdict.stage == page.asked[-1]

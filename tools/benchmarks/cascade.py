@@ -26,7 +26,7 @@ from tools.benchmarks.cascade_pages import GROUPS, Page, load_pages
 from tools.benchmarks.cascade_plots import plot_cost_settings, plot_feature_sets
 from tools.benchmarks.cascade_runs import Run, Trial, folds
 
-PARTS = ("costs", "targets", "stages", "classifiers", "library", "speed")
+PARTS = ("costs", "targets", "paperless", "stages", "classifiers", "library", "speed")
 SHUFFLES = 5
 ALL_STAGES = Policy(max_error=0.05, all_stages=True)
 CASCADE = Policy(max_error=0.05, max_loss=0.01)
@@ -78,7 +78,6 @@ def targets(pages: Sequence[Page], plots: Path | None) -> None:
     rows = [
         ("Right, all stages", f"{whole.share_right:.1%} ({by_shuffle.min():.1%} to {by_shuffle.max():.1%})"),
         ("The same, on the pages not used in development", f"{unseen.mean():.1%}"),
-        ("Right, paperless-ngx's recipe", f"{paperless(pages):.1%}"),
         ("CPU time saved at max_loss 1%", saved(cascade, whole)),
         ("Points lost", f"{100 * (whole.share_right - cascade.share_right):.2f}"),
         ("Accepted alone at max_error 5%, cascade", accepted(cascade)),
@@ -93,7 +92,7 @@ def targets(pages: Sequence[Page], plots: Path | None) -> None:
     rows = [(name, f"{run.share_right:.1%}", saved(run, whole)) for name, run in settings.items()]
     table("Cost settings", ("max_loss", "Right", "Time saved"), rows)
     if plots:
-        every = Trial(pages, STAGES, MAILROOM.classifier, SHUFFLES)
+        every = Trial(pages, STAGES, MAILROOM.classifier, 1)
         sets = {
             "+ " * (i > 0) + stage: every.run(ALL_STAGES, STAGES[: i + 1]) for i, stage in enumerate(STAGES)
         }
@@ -115,9 +114,7 @@ def stages(pages: Sequence[Page]) -> None:
     choices = {"the preset": set(MAILROOM.stages)}
     for stage in STAGES:
         choices[f"{'without' if stage in MAILROOM.stages else 'with'} {stage}"] = {stage} ^ {*MAILROOM.stages}
-    trials = (
-        (name, Trial(pages, [*chosen], MAILROOM.classifier, SHUFFLES)) for name, chosen in choices.items()
-    )
+    trials = ((name, Trial(pages, [*chosen], MAILROOM.classifier, 2)) for name, chosen in choices.items())
     compare("Mailroom stages", trials)
 
 
@@ -169,6 +166,8 @@ def main() -> None:
         table("Costs", ("Group", "ms a page"), costs)
     if "targets" in options.only:
         targets(pages, options.plots)
+    if "paperless" in options.only:
+        table("Baseline", ("Recipe", "Right"), [("paperless-ngx's, on our text", f"{paperless(pages):.1%}")])
     if "stages" in options.only:
         stages(pages)
     if "classifiers" in options.only:

@@ -92,8 +92,8 @@ class CascadeJudge:
             values.append(following)
 
         raw = plan.raw(index, margin)
-        confidence = plan.review.confidence(raw, best=best)
-        doubt = plan.review.doubt(raw, policy.max_error, best=best)
+        confidence = plan.review.confidence(raw)
+        doubt = plan.review.doubt(raw, policy.max_error)
         if index < self._guard_stage:
             doubt = doubt or "unsure"  # no page is accepted before the novelty check
         elif (check := self._guard.judge(self._named(values), policy)).novel:

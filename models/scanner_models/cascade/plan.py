@@ -21,7 +21,7 @@ class Plan:
         self._sigmoids = fit_sigmoids(held, ends)
         for example, end, best, margin in zip(examples, ends, *held.at(ends), strict=True):
             raw = self.raw(end, margin)
-            self.review.record(raw, best == example.label, example.chance, example.failed_audit, best=best)
+            self.review.record(raw, best == example.label, example.chance, example.failed_audit)
 
     def raw(self, stage: int, margin: float) -> float:
         """The stage's sigmoid p, as -log(1 - p): in the same order, and with room left near certainty."""

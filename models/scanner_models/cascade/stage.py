@@ -12,8 +12,8 @@ from scanner_models.solver import Floats
 
 _UNRIVALLED = 3.0
 """The margin of a lone class. Any constant serves: the review learns how often it is right."""
-_SPREAD = 0.3
-"""How far the logarithm of one class's sharpness may well be from that of all."""
+_CLEAR = 1.5
+"""The gain in log-likelihood at which a class gets a sharpness of its own."""
 
 
 class Stage:
@@ -63,13 +63,13 @@ def _sharpness(scores: Floats, classes: Ints) -> Floats:
     """For each top class, the factor with which a softmax of held-out scores predicts the truth best.
 
     Between classes that a stage cannot tell apart, a wide lead is noise, and must not pass for the same lead
-    of a class that it knows well. Each factor stays near the common one unless its examples insist, and all
-    are bounded, since scores with no error yet would call for infinite ones.
+    of a class that it knows well. So such a class gets less than the common factor. That one is bounded,
+    since scores with no error yet would call for an infinite one.
     """
     factors = np.geomspace(0.25, 6, 25) / max(lead(scores, 1.0).mean(), 1e-9)
     rows = np.arange(len(classes))
     likelihoods = np.array([log_softmax(factor * scores, axis=1)[rows, classes] for factor in factors])
     by_class = likelihoods @ np.eye(scores.shape[1])[scores.argmax(axis=1)]
-    common = factors[by_class.sum(axis=1).argmax()]
-    prior = -((np.log(factors / common) / _SPREAD) ** 2) / 2
-    return np.asarray(factors[(by_class + prior[:, None]).argmax(axis=0)])
+    common = np.maximum(by_class, np.maximum.accumulate(by_class) - _CLEAR).sum(axis=1).argmax()
+    gains = by_class[: common + 1] - by_class[common]
+    return np.asarray(factors[np.where(gains.max(axis=0) > _CLEAR, gains.argmax(axis=0), common)])

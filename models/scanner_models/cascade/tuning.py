@@ -10,12 +10,12 @@ from scanner_models.cascade.held_out import HeldOut
 from scanner_models.solver import Floats
 
 GRID_POINTS = 2000
-STOPS_PER_TIME = 5
+STOPS_PER_TIME = 3
 TIME_COSTS = (0.0, *np.geomspace(0.002, 2, 40).tolist())
 """The values of c0 that are tried, with c+ = 1."""
 REGRET_COSTS = (0.0, 0.5, 1.0)
 """The values of c- that are tried."""
-CAUTION = 0.5
+CAUTION = 1.0
 """Standard errors added to a held-out loss, since the setting that is chosen is also the luckiest."""
 
 
@@ -46,10 +46,15 @@ class ThresholdGrid:
         return int(np.argmin(self._cost_terms @ [c0, c_minus, 1.0]))
 
     def for_loss(self, max_loss: float) -> Floats:
-        """The thresholds of the quickest cost setting that loses at most this share of right verdicts."""
+        """The thresholds of the quickest cost setting that loses at most this share of right verdicts.
+
+        The next setting may be a long jump away, so they are then lowered as far as the allowance goes.
+        """
         settings = {0, *(self.best(c0, c_minus) for c0, c_minus in product(TIME_COSTS, REGRET_COSTS))}
-        allowed = [index for index in sorted(settings) if self._loss[index] <= max_loss]
-        return np.asarray(self.thresholds[min(allowed, key=lambda index: self._time[index])])
+        times = np.where(self._loss <= max_loss, self._time, np.inf)
+        chosen = self.thresholds[min(sorted(settings), key=lambda index: times[index])]
+        lowered = (self.thresholds <= chosen).all(axis=1)
+        return np.asarray(self.thresholds[np.where(lowered, times, np.inf).argmin()])
 
 
 def _expected_costs(held: HeldOut, spent: Floats) -> Floats:
@@ -108,7 +113,7 @@ def fit_sigmoids(held: HeldOut, ends: Ints) -> Floats:
     sigmoids = np.tile([1.0, 0.0], (held.margins.shape[1], 1))
     counts = np.bincount(ends)
     grid = np.array(list(product(np.geomspace(0.5, 2, 9), np.linspace(-2, 2, 17))))
-    penalties = 2 * np.log(grid[:, 0]) ** 2 + 0.2 * grid[:, 1] ** 2
+    penalties = 2 * np.log(grid[:, 0]) ** 2 + 0.5 * grid[:, 1] ** 2
     for stage in np.argsort(-counts, kind="stable")[1 : np.count_nonzero(counts)]:
         losses = []
         for candidate in grid:

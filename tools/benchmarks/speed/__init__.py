@@ -1,0 +1,1 @@
+"""The speed and memory of the daemon, each beside its baseline in one run."""

@@ -1,0 +1,28 @@
+"""What the sections share."""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from scanner_drivers.drawing import KINDS, draw_page
+
+
+class Row(NamedTuple):
+    measure: str
+    ours: float
+    baseline: float | None
+    unit: str
+
+
+def a4(number: int) -> np.ndarray:
+    """A colour page of 2480 by 3508 pixels, of each kind in turn: an A5 drawing at a higher dpi."""
+    page = draw_page(KINDS[number % len(KINDS)], number, 426)
+    return np.ascontiguousarray(page[:3508, :2480] if page.shape[0] > page.shape[1] else page[:2480, :3508])
+
+
+def milliseconds(work: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
+    start = clock()
+    work()
+    return 1000 * (clock() - start)

@@ -1,0 +1,81 @@
+"""A station that has stored a great many pages, and the cost of a command."""
+
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from msgspec.structs import replace
+
+from scanner_agent.station.pages import batches
+from scanner_agent.store.store import Store
+from tests import paper
+from tests.harness import Daemon
+from tools.benchmarks.speed.common import Row, milliseconds
+
+BATCH = 1000
+SCANNED = 40
+
+
+def _station(folder: Path, pages: int) -> Daemon:
+    """A few pages are scanned and learnt. The rest are copies of their records, in batches of 1,000."""
+    daemon = Daemon(folder, paper.stack(folder / "paper", paper.mixed(SCANNED))).start()
+    for page, (kind, _) in zip(daemon.scan("feeder"), paper.mixed(SCANNED // 2), strict=False):
+        daemon.validate(page, kind)
+    daemon.stop()
+    with closing(Store(daemon.state)) as store, store.transaction():
+        originals = [
+            (page, store.captures.get(page.master)) for page in store.pages.select("state = 'review'")
+        ]
+        for number in range(SCANNED, pages):
+            if number == SCANNED or number % BATCH == 0:
+                batch = batches.select(store, f"batch {number // BATCH}").id
+            page, capture = originals[number % len(originals)]
+            page = store.pages.insert(replace(page, batch=batch, position=number, sheet=number))
+            capture = store.captures.insert(replace(capture, page=page.id, origin=None, job=None))
+            store.db.execute("UPDATE pages SET basis = ?1, master = ?1 WHERE id = ?2", capture.id, page.id)
+    return daemon
+
+
+def _in_turn(works: list[Callable[[], object]], repeats: int) -> list[float]:
+    """The median time of each. They take turns, so that a busy moment slows all alike."""
+    times = [[milliseconds(work) for work in works] for _ in range(repeats)]
+    return [median(column) for column in zip(*times, strict=True)]
+
+
+def measure(folder: Path) -> Iterator[Row]:
+    sizes = (100_000, 1000)
+    daemons = [_station(folder / str(size), size) for size in sizes]
+
+    def restart(daemon: Daemon) -> None:
+        daemon.kill()
+        daemon.start().client.wait_idle()
+
+    try:
+        against = "with 100,000 pages, against 1,000"
+        yield Row(f"Start-up {against}", *_in_turn([partial(restart, one) for one in daemons], 5), "ms")
+        yield Row(f"`status` {against}", *_in_turn([one.client.status for one in daemons], 200), "ms")
+        listings = [
+            partial(one.client.pages, after=size // 2) for one, size in zip(daemons, sizes, strict=True)
+        ]
+        yield Row(f"One page of `pages` {against}", *_in_turn(listings, 50), "ms")
+    finally:
+        for daemon in daemons:
+            daemon.kill()
+
+
+def measure_command(folder: Path) -> Iterator[Row]:
+    daemon = Daemon(folder).start()
+    status = [Path(sys.executable).with_name("scanner-agent"), "status", "--state", daemon.state]
+    commands = (status, [sys.executable, "-c", "import zmq"])
+    try:
+        daemon.client.wait_idle()
+        times = _in_turn(
+            [partial(subprocess.run, one, capture_output=True, check=True) for one in commands], 30
+        )
+    finally:
+        daemon.kill()
+    yield Row("`scanner-agent status`, against importing zmq", *times, "ms")

@@ -1,0 +1,68 @@
+"""One page's verdicts, against decoding it and against OCR."""
+
+import io
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from statistics import mean, median
+
+import numpy as np
+import tesserocr
+from PIL import Image
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+
+from scanner_agent import Client
+from scanner_agent.features import text
+from scanner_agent.service.daemon import private
+from scanner_agent.station.learning.classifier import Classifier
+from scanner_drivers.drawing import KINDS
+from scanner_drivers.images import PageImage
+from tests import paper
+from tests.harness import run
+from tools.benchmarks.speed.common import Row, a4, milliseconds
+
+PAGES = 8
+REPEATS = 7
+
+
+def _decode(jpeg: bytes) -> Image.Image:
+    image = Image.open(io.BytesIO(jpeg))
+    image.load()
+    return image
+
+
+def _jpeg(number: int) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(a4(1000 + number)).save(file, "JPEG", quality=85)
+    return file.getvalue()
+
+
+def measure(folder: Path) -> Iterator[Row]:
+    run("learn", paper.labelled(folder / "pages", paper.mixed(130)), "--state", folder / "state")
+    with private(folder / "state") as sockets, Client(sockets) as client:
+        classifier = Classifier(client.models())
+    cpu = partial(milliseconds, clock=time.process_time)
+
+    ours, decoding, reading, texts = [], [], [], []
+    tessdata = next(path for path in map(Path, text.TESSDATA) if path.is_dir())
+    with tesserocr.PyTessBaseAPI(path=str(tessdata)) as tesseract:
+        for jpeg in map(_jpeg, range(PAGES)):
+            image = _decode(jpeg)
+            page = PageImage(np.asarray(image), 300)
+            pairs = [
+                (cpu(partial(classifier.judge, page)), cpu(partial(_decode, jpeg))) for _ in range(REPEATS)
+            ]
+            ours.append(median(pair[0] for pair in pairs))
+            decoding.append(median(pair[1] for pair in pairs))
+            tesseract.SetImage(image)
+            reading.append(cpu(lambda: texts.append(tesseract.GetUTF8Text())))
+    recipe = make_pipeline(CountVectorizer(ngram_range=(1, 2), min_df=0.01), MLPClassifier(tol=0.01))
+    recipe.fit(texts, [KINDS[number % len(KINDS)] for number in range(PAGES)])
+    reading = [ocr + cpu(partial(recipe.predict, [words])) for ocr, words in zip(reading, texts, strict=True)]
+
+    yield Row("A page's verdicts, against Pillow decoding its JPEG", mean(ours), mean(decoding), "ms")
+    yield Row("Tesseract and paperless-ngx's recipe, against those verdicts", mean(reading), mean(ours), "ms")
+    yield Row("The same, on the print pages alone", mean(reading[::4]), mean(ours[::4]), "ms")

@@ -72,7 +72,7 @@ def verdict_text(verdict: views.Verdict | None) -> str | None:
 
 def _page_row(page: views.Page) -> Sequence[object]:
     captures = " ".join(f"{one.dpi or '?'}{'*' * one.master}" for one in page.captures)
-    notes = [*page.reasons, *([f"re-feed: {page.refeed}"] if page.refeed else [])]
+    notes = [*dict.fromkeys(page.reasons + page.flags), *([f"re-feed: {page.refeed}"] if page.refeed else [])]
     validated = ", ".join(filter(None, (page.validated.content, page.validated.quality))) or None
     sheet = f"{page.sheet or '?'}{'b' if page.side == 'back' else ''}"
     content, quality = verdict_text(page.content), page.quality.best if page.quality else None

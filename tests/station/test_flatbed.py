@@ -136,7 +136,7 @@ def test_a_small_sheet_is_rescanned_with_a_margin_only(serve, tmp_path):
     assert 2 * sheet.shape[1] < best.width < 2 * sheet.shape[1] + 600
 
     device.load([np.roll(glass, -700, axis=1) * (np.arange(2700) < 1000)[:, None]])
-    assert "touches-edge" in daemon.scan("flatbed")[0].reasons
+    assert "touches-edge" in daemon.scan("flatbed")[0].flags
 
 
 def test_the_loop_runs_on_sanes_test_back_end(serve):

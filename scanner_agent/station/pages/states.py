@@ -6,6 +6,10 @@ from scanner_agent.store.store import Store
 
 UNJUDGED = ("captured", "matching")
 
+_HARMLESS = {"touches-edge"}
+"""Flags that are shown but ask for no review: most operators lay every sheet in the corner of the glass."""
+_HARMLESS_ON_BLANKS = _HARMLESS | {"repeated", "unmatched"}
+
 
 def settle(store: Store, page: Page) -> None:
     """Bring a page's derived fields up to date, and save it."""
@@ -57,7 +61,8 @@ def _state(store: Store, page: Page, follows: bool) -> tuple[str, list[str]]:
     if is_blurred(store, page) and not page.quality_label and not page.waived:
         reasons.append("blurred")
     if not page.checked:
-        reasons += [flag for flag in page.flags if not (page.blank and flag in ("repeated", "unmatched"))]
+        harmless = _HARMLESS_ON_BLANKS if page.blank else _HARMLESS
+        reasons += [flag for flag in page.flags if flag not in harmless]
     return ("review" if reasons and state != "captured" else state), reasons
 
 

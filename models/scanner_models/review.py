@@ -16,7 +16,7 @@ PULL_BACK = 5
 _WINDOW = 1000
 _HALF_LIFE = 300
 """In records. Older ones speak of an older model, and perhaps of other paper."""
-_CAUTION = 0.75
+_CAUTION = 0.85
 """The share of the allowed error that is spent. The rest covers what the curve cannot foresee."""
 _WORST = 5
 """No verdict is accepted whose own risk is over this many times the allowed error."""
@@ -36,23 +36,33 @@ class ReviewPolicy:
 
     `record` each prediction that was made before its label was learnt. The raw confidence is any number from
     0 up that grows with the odds of being right, such as the top score's lead over the next; its scale is
-    learnt. Give the predicted class as `best`, always or never, and a class that is often wrong will not hold
-    back the others. The state is a function of the records alone, and the fit waits for a question.
+    learnt. The state is a function of the records alone, and the fit waits for a question.
+
+    Two cues are optional, to be given always or never. With `best`, the predicted class, a class that is
+    often wrong does not hold back the others. `second` is another raw confidence, which counts only as far
+    as the records bear it out.
 
     Novelty is the caller's business, and comes first. Do not record a page that the novelty check turned
     away, since the errors that matter here are those that get past it.
     """
 
     def __init__(self) -> None:
-        self._records = np.empty((0, 4))
+        self._records = np.empty((0, 5))
         self._owed = 0
         self._fitted: _Fit | None = None
 
     def record(
-        self, raw: float, right: bool, chance: float = 1.0, failed_audit: bool = False, *, best: int = 0
+        self,
+        raw: float,
+        right: bool,
+        chance: float = 1.0,
+        failed_audit: bool = False,
+        *,
+        best: int = 0,
+        second: float = 0.0,
     ) -> None:
         """Note a prediction. `chance` and `failed_audit` are those of its Example."""
-        self._records = np.vstack([self._records[1 - _WINDOW :], [raw, best, right, 1 / chance]])
+        self._records = np.vstack([self._records[1 - _WINDOW :], [raw, second, best, right, 1 / chance]])
         self._owed = PULL_BACK if failed_audit else max(0, self._owed - 1)
         self._fitted = None
 
@@ -60,11 +70,11 @@ class ReviewPolicy:
         """Ask for a while, for a failed audit that was not recorded."""
         self._owed = PULL_BACK
 
-    def confidence(self, raw: float, *, best: int = 0) -> float:
+    def confidence(self, raw: float, *, best: int = 0, second: float = 0.0) -> float:
         """The probability that a prediction with this raw confidence is right."""
-        return 1 - float(self._fit().curve.risk(np.array([raw]), np.array([best]))[0])
+        return 1 - float(self._fit().curve.risk(np.array([[raw, second, best]]))[0])
 
-    def doubt(self, raw: float, max_error: float, *, best: int = 0) -> str | None:
+    def doubt(self, raw: float, max_error: float, *, best: int = 0, second: float = 0.0) -> str | None:
         """None to accept; else why to ask: "warming-up", "pulled-back" or "unsure".
 
         A verdict is accepted if it and all safer ones together are expected to keep within `max_error`. The
@@ -74,7 +84,7 @@ class ReviewPolicy:
             return "warming-up"
         if self._owed:
             return "pulled-back"
-        own = 1 - self.confidence(raw, best=best)
+        own = 1 - self.confidence(raw, best=best, second=second)
         fit = self._fit()
         weights = fit.weights * (fit.risks <= own)
         pooled = (own + weights @ fit.risks) / (1 + weights.sum())
@@ -88,9 +98,9 @@ class ReviewPolicy:
 
     def _fit(self) -> _Fit:
         if self._fitted is None:
-            raws, bests, right, stands_for = self._records.T
-            curve = fit_curve(raws, bests, right, self._recency(), stands_for)
-            self._fitted = _Fit(curve, curve.risk(raws, bests), stands_for * self._recency())
+            cues, (right, stands_for) = self._records[:, :3], self._records[:, 3:].T
+            curve = fit_curve(cues, right, self._recency(), stands_for)
+            self._fitted = _Fit(curve, curve.risk(cues), stands_for * self._recency())
         return self._fitted
 
     def _recency(self) -> Floats:

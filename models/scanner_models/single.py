@@ -2,12 +2,12 @@
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from scanner_models.judge import Arrays, Evidence, Example, Policy, Suggestion, Verdict
-from scanner_models.learner import NOVEL, UNFAMILIAR, Learner, nest, unnest
+from scanner_models.learner import NOVEL, UNFAMILIAR, Learner, lead, nest, unnest
 from scanner_models.mocisvm import MOCISVM
 from scanner_models.paper import PaperMOCISVM
 from scanner_models.review import ReviewPolicy
@@ -48,13 +48,12 @@ class SingleJudge:
         labels = self.learner.classes_.tolist()
         if not labels:
             return Verdict(None, 0.0, accepted=False, novel=False, stage=self._group, doubt="untrained")
-        seen = self.learner.assess(self._vectors([evidence]))
-        best, raw, strangeness = labels[seen.scores[0].argmax()], seen.margin[0], seen.strangeness[0]
+        [(best, raw, second, strangeness, scores)] = _guesses(self.learner, self._vectors([evidence]))
         if strangeness > UNFAMILIAR:
             doubt: str | None = "novel" if strangeness > NOVEL else "unfamiliar"
         else:
-            doubt = self._review.doubt(raw, policy.max_error, best=best)
-        confidence = self._review_for(strangeness).confidence(raw, best=best)
+            doubt = self._review.doubt(raw, policy.max_error, best=best, second=second)
+        confidence = self._review_for(strangeness).confidence(raw, best=best, second=second)
         if doubt == "unsure" and len(labels) > 1 and confidence < _AMBIGUOUS:
             doubt = "ambiguous"
         return Verdict(
@@ -63,7 +62,7 @@ class SingleJudge:
             accepted=doubt is None,
             novel=doubt == "novel",
             stage=self._group,
-            scores=dict(zip(labels, seen.scores[0].tolist(), strict=True)),
+            scores=dict(zip(labels, scores, strict=True)),
             doubt=doubt,
         )
 
@@ -126,9 +125,22 @@ class SingleJudge:
     def _record(self, learner: Learner[Any], examples: list[Example], vectors: Floats) -> None:
         if not len(learner.classes_):
             return
-        seen = learner.assess(vectors)
-        bests = learner.classes_[seen.scores.argmax(axis=1)]
-        for example, best, raw, strangeness in zip(
-            examples, bests, seen.margin, seen.strangeness, strict=True
-        ):
-            self._review_for(strangeness).record(raw, best == example.label, example.chance, best=best)
+        for example, guess in zip(examples, _guesses(learner, vectors), strict=True):
+            right, review = guess.best == example.label, self._review_for(guess.strangeness)
+            review.record(guess.margin, right, example.chance, best=guess.best, second=guess.lead)
+
+
+class _Guess(NamedTuple):
+    best: int
+    margin: float
+    lead: float
+    """In score. It foretells errors where classes overlap, as the margin does where books differ."""
+    strangeness: float
+    scores: list[float]
+
+
+def _guesses(learner: Learner[Any], vectors: Floats) -> list[_Guess]:
+    seen = learner.assess(vectors)
+    bests = learner.classes_[seen.scores.argmax(axis=1)]
+    columns = (bests, seen.margin, lead(seen.scores, 0.0), seen.strangeness, seen.scores)
+    return [_Guess(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]

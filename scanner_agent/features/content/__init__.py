@@ -1,4 +1,8 @@
-"""What kind of material a page is, as a vector."""
+"""What kind of material a page is, as a vector.
+
+The hard case is a book that was never seen, so most features are shares and ratios, which keep still when
+the paper, the ink or the amount of writing changes. All lie between about -1 and 1.
+"""
 
 import numpy as np
 from cv2.typing import MatLike

@@ -70,13 +70,16 @@ def export(
                     output.emit(item)
 
     counts = report.counts
-    output.warn(*report.sentences("delivered", "waiting", "changed", "pruned"))
+    failures = report.sentences("failed")
+    warnings = report.sentences("delivered", "waiting", "changed")
+    (failures if batch else warnings).extend(report.sentences("pruned"))
+    output.warn(*warnings)
     if not as_json:
         output.say(f"Files delivered to {options.path_text(folder)}: {counts['delivered']}.")
         for one, advice in _ADVICE.items():
             if counts[one]:
                 output.say(advice.format(counts[one]))
-    if failures := report.sentences("failed") + (report.sentences("pruned") if batch else []):
+    if failures:
         raise AgentError("failed", output.plain("\n".join(failures)))
 
 

@@ -21,23 +21,25 @@ class Target(Struct, frozen=True, forbid_unknown_fields=True):
     template: str | None = None
     access: bool = False
     text: bool = False
-    quality: Annotated[int, Meta(ge=1, le=95)] = 60
+    quality: Annotated[int, Meta(ge=1, le=95)] = 75
     max_dpi: Dpi = 300
     """This and `quality` are for PDFs and access copies."""
 
     def __post_init__(self) -> None:
         if not Path(self.path).is_absolute() or "\0" in self.path:
             raise ValueError(f"`path` must start at the root, and {self.path!r} does not")
-        if self.format or self.template:
-            # Which preset will read this is not known yet, so with no format the laxer rules apply.
-            self.names(self.format or ("tiff" if "{kind}" in (self.template or "") else "pdf"))
+        if self.format:
+            self.names(self.format)
+        elif self.template:
+            # The preset is not known here, so the template need only suit one format.
+            Template(self.template, "tiff" if "{kind}" in self.template else "pdf")
 
     def format_for(self, preset: str) -> Format:
         return self.format or ("pdf" if preset == "mailroom" else "tiff")
 
     def names(self, form: Format) -> Template:
         """Raises ValueError if the template or another option does not suit the format."""
-        if self.format and (self.access if form == "pdf" else self.text):
+        if self.access if form == "pdf" else self.text:
             raise ValueError("access copies go with the tiff format, and a text layer with pdf")
         return Template(self.template, form, access=self.access)
 

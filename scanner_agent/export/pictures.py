@@ -19,6 +19,8 @@ from scanner_agent.wire.exports import Part
 from scanner_drivers.images import ImageError, PageImage, read_page, suffix_of
 
 _LEAST_SKEW = 0.1
+_RIM = 0.008
+"""A sheet is found on a small image, and its rectangle takes in about this much bed, of its long side."""
 _JPEG_SIDE = 65_500
 
 
@@ -77,7 +79,9 @@ def access_copy(picture: Picture, quality: int, max_dpi: int) -> bytes:
     image = reduced(picture.image, max_dpi)
     pixels, skew = image.pixels, make_digest(image).skew
     if sheet := find_sheet(Pyramid(pixels)):
-        pixels, skew = _cut(pixels, sheet), skew - sheet.angle
+        rim = _RIM * sheet.long_side
+        pixels = _cut(pixels, replace(sheet, width=sheet.width - rim, height=sheet.height - rim))
+        skew -= sheet.angle
     if abs(skew) >= _LEAST_SKEW:
         height, width = pixels.shape[:2]
         # Large enough for the corners: what is written there must not be lost.

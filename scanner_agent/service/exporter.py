@@ -1,6 +1,5 @@
 """Exports and prunes by itself, as the configuration says, and runs the exports that clients ask for."""
 
-import math
 import time
 from dataclasses import dataclass, field
 from functools import partial
@@ -63,7 +62,8 @@ class Exporter(JobWorker):
         self._connect = partial(Client, sockets, timeout=60)
         self._heard: set[tuple[str, int]] = set()
         self._rounds: dict[str, _Round] = {}
-        self._last_prune: tuple[float, ExportOptions | None] = -math.inf, None
+        self._read: ExportOptions | None = None
+        self._next_prune = 0.0
 
     def hear(self, kind: str, subject: int | None) -> None:
         super().hear(kind, subject)
@@ -72,6 +72,8 @@ class Exporter(JobWorker):
 
     def work(self) -> None:
         super().work()
+        if self._read is not self.options:
+            self._read_options()
         self._follow_changes()
         for name, one in self._rounds.items():
             self._deliver_due(name, one)
@@ -100,14 +102,21 @@ class Exporter(JobWorker):
         if failures := report.sentences("failed"):
             raise AgentError("failed", " ".join(failures[:5]))
 
+    def _read_options(self) -> None:
+        """At the start and after a reload, everything is looked at and whatever failed is tried again."""
+        self._read, self._next_prune = self.options, 0.0
+        everything, old = self.store.db.column("SELECT id FROM batches"), self._rounds
+        self._rounds = {
+            name: _Round(target, dict.fromkeys(everything, 0.0))
+            for name, target in self._read.destinations.items()
+            if target.automatic
+        }
+        for name in old.keys() & self._rounds.keys():
+            self._rounds[name].touched, self._rounds[name].told = old[name].touched, old[name].told
+
     def _follow_changes(self) -> None:
         heard = [self._heard.pop() for _ in range(len(self._heard))]
-        targets = {name: one for name, one in self.options.destinations.items() if one.automatic}
-        self._rounds = {name: one for name, one in self._rounds.items() if targets.get(name) == one.target}
-        for name in targets.keys() - self._rounds.keys():
-            everything = self.store.db.column("SELECT id FROM batches")
-            self._rounds[name] = _Round(targets[name], dict.fromkeys(everything, 0.0))
-        if not (heard and targets):
+        if not (heard and self._rounds):
             return
         sql = "SELECT DISTINCT batch FROM pages WHERE id IN (SELECT value FROM json_each(?)) AND batch"
         changed = set(self.store.db.column(sql, listed(one for kind, one in heard if kind == "page")))
@@ -155,10 +164,9 @@ class Exporter(JobWorker):
             del one.due[batch]
 
     def _prune_if_due(self) -> None:
-        """Every hour, and when the configuration is read."""
-        options, (when, read) = self.options, self._last_prune
-        if options.prune_after_days is None or (read is options and time.monotonic() < when + _PRUNE_SECONDS):
+        options = self.options
+        if options.prune_after_days is None or time.monotonic() < self._next_prune:
             return
-        self._last_prune = time.monotonic(), options
+        self._next_prune = time.monotonic() + _PRUNE_SECONDS
         request = Prune(days=options.prune_after_days, left_out=options.prune_left_out)
         queue_prune(self.store, _OPERATOR, request, owed(self.store, options))

@@ -1,0 +1,60 @@
+"""Small stations, and exports run in the test's own process."""
+
+import itertools
+import shutil
+
+from scanner_agent.export.options import Target
+from scanner_agent.export.run import Order, exporting
+from tests.harness import until
+
+# At 75 dpi pages are small and get no blur verdict. With no learning step, a page waits until validated.
+SMALL = """
+default_protocol = "small"
+protocols.small = { dpi = 75 }
+protocols.finer = { dpi = 100 }
+folder.settle_seconds = 0
+"""
+UNTAUGHT = SMALL + 'learning = { every = 0, stages = ["content"] }\n'
+
+_numbers = itertools.count(1)
+
+
+def export(client, folder, batch, *, again=False, afresh=False, include_waiting=False, **target):
+    """The items of an export, without the sidecars that went well."""
+    folder.mkdir(exist_ok=True)
+    with exporting(client, Target(str(folder), **target), Order(again, afresh, include_waiting)) as run:
+        return [item for item in run.run(batch) if item.kind != "sidecar" or item.state == "failed"]
+
+
+def states(items):
+    return [item.state for item in items]
+
+
+def files(folder):
+    """Hidden ones too."""
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+
+
+def master(page):
+    return next(capture for capture in page.captures if capture.master)
+
+
+def new_batch(daemon, name=None, **options):
+    return daemon.client.open_batch(name or f"batch {next(_numbers)}", **options).name
+
+
+def import_file(daemon, path):
+    """The pages that a file in the watched folder gives, once they are judged."""
+    name = f"{next(_numbers)}{path.suffix}"
+    shutil.copy(path, daemon.inbox / ".incoming")
+    (daemon.inbox / ".incoming").rename(daemon.inbox / name)
+
+    def judged():
+        pages = [
+            page
+            for page in daemon.client.pages(reverse=True, limit=3).pages[::-1]
+            if page.file == str(daemon.inbox / name)
+        ]
+        return all(page.state != "captured" for page in pages) and pages
+
+    return until(judged)

@@ -1,0 +1,113 @@
+import io
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from scanner_agent.wire.endpoints import DATABASE
+from scanner_drivers.drawing import draw_page
+from tests.export.support import SMALL, export, files, import_file, master, new_batch, states
+
+
+def prune(daemon, batch, **options):
+    job = daemon.wait(daemon.client.prune(batch, **options))
+    return job.result["files"], " ".join(job.warnings)
+
+
+def kept(daemon, batch):
+    """The pages that still have their captures, by the record and the disk alike."""
+    pages = daemon.pages(batch=batch)
+    assert all(one.pruned != Path(one.path).exists() for page in pages for one in page.captures)
+    return [page.id for page in pages if not all(one.pruned for one in page.captures)]
+
+
+def test_only_a_finished_batch_whose_masters_were_delivered_as_they_are_is_pruned(lab, tmp_path):
+    batch, client = new_batch(lab, pinned_class="leaf"), lab.client
+    pages = lab.scan("feeder")
+    export(client, tmp_path / "out", batch)
+    assert prune(lab, batch) == (0, f"Batch {batch} is kept: it is not finished.")
+    client.finish_batch()
+    client.edit_pages([pages[0].id], discarded=True)
+    assert "as they are now" in prune(lab, batch)[1]
+    export(client, tmp_path / "lossy", batch, format="pdf")
+    assert "as they are now" in prune(lab, batch)[1]
+    export(client, tmp_path / "out", batch, again=True)
+    assert "less than 30 days ago" in prune(lab, batch, days=30)[1]
+    assert prune(lab, batch, dry_run=True)[0] == 3
+    assert len(kept(lab, batch)) == 4
+
+    [result] = lab.cli("prune", "--batch", batch)
+    assert result["bytes"] == sum(master(page).size for page in pages[1:])
+    assert kept(lab, batch) == [pages[0].id]
+    assert states(export(client, tmp_path / "out", batch)) == ["earlier"] * 3
+    assert states(export(client, tmp_path / "other", batch)) == ["pruned"] * 3
+
+    # The delivered files are now the only copies, so no renumbering may remove one.
+    before = {path: path.read_bytes() for path in (tmp_path / "out").rglob("*.tif")}
+    client.edit_pages([pages[0].id], discarded=False)
+    assert states(export(client, tmp_path / "out", batch, again=True)) == ["failed"] * 4
+    client.edit_pages([pages[0].id, pages[3].id], discarded=True)
+    export(client, tmp_path / "out", batch, afresh=True)
+    assert {path: path.read_bytes() for path in (tmp_path / "out").rglob("*.tif")} == before
+
+
+def test_what_no_pdf_holds_goes_only_when_asked_and_what_waits_never(mailroom, tmp_path):
+    batch, client = new_batch(mailroom), mailroom.client
+    pages = mailroom.scan("duplex")
+    letter, enclosure, memo = (page for page in pages if page.document and not page.blank)
+    first, second = (Image.fromarray(draw_page(kind, 1, 75)) for kind in ("memo", "blank"))
+    first.save(tmp_path / "two.tif", save_all=True, append_images=[second], dpi=(75, 75))
+    shared = import_file(mailroom, tmp_path / "two.tif")
+    mailroom.validate(letter, "note")
+    mailroom.validate(shared[0], "note")
+    client.finish_batch()
+    export(client, tmp_path / "out", batch, include_waiting=True)
+
+    assert prune(mailroom, batch)[0] == 2
+    assert {page.id for page in pages + shared} - set(kept(mailroom, batch)) == {letter.id, enclosure.id}
+    prune(mailroom, batch, left_out=True)
+    assert kept(mailroom, batch) == [page.id for page in pages if page.document == memo.document]
+
+
+def arrays(daemon):
+    daemon.client.wait_idle()
+    with np.load(io.BytesIO(daemon.client.models())) as file:
+        return {name: file[name] for name in file if name != "about"}
+
+
+def test_learning_loses_nothing_and_no_daemon_is_needed(serve, tmp_path):
+    config = SMALL + 'simulator = { stack = 9, kinds = ["print", "music"] }\nlearning.audit_rate = 1'
+    daemon = serve(config=config)
+    batch = new_batch(daemon)
+    *examples, audited = daemon.scan("feeder")
+    for page, label in zip(examples, ["text", "score"] * 4, strict=True):
+        daemon.validate(page, label)
+    before = arrays(daemon)
+    daemon.stop()
+
+    def alter(sql):
+        with closing(sqlite3.connect(daemon.state / DATABASE)) as database, database:
+            return database.execute(sql).fetchall()
+
+    alter("UPDATE batches SET daily = TRUE, time = time - 2 * 24 * 3600")  # which ends with its day
+    # So few examples earn no acceptance, and so no audit.
+    alter(f"UPDATE pages SET state = 'audit', reasons = '[]', audit = 1 WHERE id = {audited.id}")
+    assert [line["state"] for line in daemon.cli("export", tmp_path / "out")][:9] == ["delivered"] * 9
+    assert daemon.cli("prune")[0]["files"] == 9
+    assert files(daemon.state / "captures") == []
+
+    # As after an upgrade that changes every feature.
+    shutil.rmtree(daemon.state / "models")
+    alter("DELETE FROM extracts WHERE name NOT IN ('digest', 'text', 'thumbnail.jpg')")
+    after = arrays(daemon.start())
+    assert before.keys() == after.keys()
+    for name in before:
+        np.testing.assert_array_equal(before[name], after[name], name)
+
+    daemon.validate(audited, "text")
+    assert alter(f"SELECT 1 FROM extracts WHERE page = {audited.id} AND name = 'content'")
+    assert any(not np.array_equal(after.get(name), array) for name, array in arrays(daemon).items())
+    assert kept(daemon, batch) == []

@@ -59,7 +59,10 @@ class Local:
             message = f"You may not use the daemon of {self.state}. Join the group that owns that folder."
             raise AgentError("denied", message) from None
         except OSError:
-            message = f"No daemon is running on {self.state}. Start one with `scanner-agent serve`."
+            start = (
+                "sudo systemctl start scanner-agent" if self.state == SYSTEM_STATE else "scanner-agent serve"
+            )
+            message = f"No daemon is running on {self.state}. Start one with `{start}`."
             raise AgentError("no-daemon", message) from None
 
     def connect(self, peer: zmq.Socket[bytes], channel: Channel) -> None:

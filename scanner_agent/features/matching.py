@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from scanner_agent.features.blank import is_blank
 from scanner_agent.features.framing import is_pattern
+from scanner_agent.features.geometry import Pixels, to_gray
 from scanner_agent.features.page import PageFeatures
 
 VERSION = 2
@@ -35,6 +36,8 @@ _FLOOR = 0.3
 _GONE = 0.3
 """Ink is lost where the other map has less than this share of it."""
 _MOST_LOST = 0.035
+_NEARLY = 0.2
+_UNMOVED = 0.9
 
 
 def extract(page: PageFeatures) -> Plane:
@@ -67,7 +70,22 @@ def same_page(a: Plane, b: Plane) -> bool:
     return likeness(a, b) >= SAME
 
 
-def _resized(ink: Plane, side: int) -> Plane:
+def lies_unmoved(a: PageFeatures, b: PageFeatures) -> bool:
+    """A second opinion for two scans of the same glass, whose fingerprints nearly match.
+
+    A map's border can pass for the sheet's edge in one capture and not in the other. Compared where they
+    lie, the captures need no framing.
+    """
+    first, second = (page.image.pixels for page in (a, b))
+    if abs(first.shape[0] * second.shape[1] / (first.shape[1] * second.shape[0]) - 1) > 0.01:
+        return False
+    if likeness(extract(a), extract(b)) < _NEARLY:
+        return False
+    smaller = (_resized(to_gray(pixels), 2 * _SIDE) for pixels in (first, second))
+    return min(map(_least_agreement, *map(_slopes, smaller))) >= _UNMOVED
+
+
+def _resized(ink: Plane | Pixels, side: int) -> Plane:
     return np.asarray(cv2.resize(ink, (side, side), interpolation=cv2.INTER_AREA), np.float32)
 
 

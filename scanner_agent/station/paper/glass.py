@@ -4,6 +4,7 @@ import time
 from contextlib import closing
 from dataclasses import replace
 
+from scanner_agent.features import matching
 from scanner_agent.station import protocols
 from scanner_agent.station.learning.teacher import Teacher
 from scanner_agent.station.pages import evidence, masters
@@ -82,7 +83,9 @@ def _rescan(port: Port, teacher: Teacher, job: Job, page: Page, name: str) -> No
     port.show("judging")
     for capture in captures:
         new = evidence.capture_features(store, capture, page.rotation)
-        if objection := masters.weigh(
-            teacher, page.id, capture, new, same=masters.shows(store, page.id, new)
-        ):
+        same = masters.shows(store, page.id, new) or (
+            not master.pruned
+            and matching.lies_unmoved(evidence.capture_features(store, master, page.rotation), new)
+        )
+        if objection := masters.weigh(teacher, page.id, capture, new, same=same):
             warn(store, job.id, objection)

@@ -17,7 +17,8 @@ MAX_QUEUED_JOBS = 100
 STOPPED = "The daemon stopped before this was done."
 EXPECTED = (AgentError, OSError, sqlite3.OperationalError)
 """Failures that are no bugs, and need no traceback in the log."""
-_RETRY_SECONDS = 3.0
+_RETRY_SECONDS = 3.0, 60.0
+"""The first wait after a failure, which doubles up to the longest."""
 
 
 class Worker:
@@ -41,6 +42,9 @@ class Worker:
 
     def hear(self, kind: str, subject: int | None) -> None:
         """Told of every change to the store."""
+
+    def rested(self) -> None:
+        """Called after `work`, once `idle` tells so."""
 
     def start(self) -> None:
         self._thread.start()
@@ -72,20 +76,24 @@ class Worker:
         return not self._thread.is_alive()
 
     def _loop(self) -> None:
+        wait, retry = self.interval, 0.0
         while not self.stopping.is_set():
-            self._woken.wait(self.interval if self.failure is None else _RETRY_SECONDS)
+            self._woken.wait(wait)
             self.beat()
             self._woken.clear()
             try:
                 if not self.stopping.is_set():
                     self.work()
-                self.failure = None
+                self.failure, wait, retry = None, self.interval, 0.0
             except Exception as error:
                 failure = f"{self.name.capitalize()} failed: {error}"
                 if failure != self.failure and not self.stopping.is_set():
                     log.error("%s", failure, exc_info=not isinstance(error, EXPECTED))
                 self.failure = failure
+                wait = retry = min(2 * retry or _RETRY_SECONDS[0], _RETRY_SECONDS[1])
             self._last_beat = None
+            if not self.stopping.is_set():
+                self.rested()
 
 
 class JobWorker(Worker):

@@ -40,6 +40,8 @@ class Batch(Record, kw_only=True):
     source: Source | None = None
     lone_front: int | None = None
     """A page from a duplex run whose back has not come yet."""
+    mid_stack: bool = False
+    """Part of a stack has been fed, so the next page continues its document."""
     sheets: int = 0
     expected_sheets: int | None = None
     pinned_class: int | None = None

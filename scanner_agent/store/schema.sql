@@ -27,6 +27,7 @@ CREATE TABLE batches (
     reload_sheet INTEGER,
     source TEXT,
     lone_front INTEGER,
+    mid_stack INTEGER NOT NULL,
     sheets INTEGER NOT NULL,
     expected_sheets INTEGER,
     pinned_class INTEGER REFERENCES classes,

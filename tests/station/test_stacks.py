@@ -256,6 +256,15 @@ def test_a_mailroom_classifies_and_learns_a_document_by_its_first_page_that_is_n
     assert daemon.pages(examples="letter") == []
 
 
+def test_in_a_mailroom_a_new_stack_starts_a_document_and_a_resumed_one_does_not(serve):
+    faults = "[{sheet = 3, kind = 'jam'}, {sheet = 4, kind = 'jam'}]"
+    config = f"learning.stages = ['content']\n[simulator]\nstack = 2\nfaults = {faults}"
+    daemon = serve(preset="mailroom", config=config)
+    for state in ("done", "failed", "failed", "done"):
+        daemon.scan("feeder", batch="b", state=state)
+    assert [document.pages[:2] for document in daemon.client.all_documents("b")] == [[1, 2], [3, 4]]
+
+
 def test_a_watched_folder_feeds_the_scanners_batch_once_and_gets_advice(serve, tmp_path):
     inbox = tmp_path / "inbox"
     inbox.mkdir()

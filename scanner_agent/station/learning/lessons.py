@@ -35,9 +35,12 @@ Step = list[Lesson]
 
 
 def steps(store: Store, task: Task) -> list[Step]:
+    # A scanned page with no blur verdict, such as a bilevel one, is no example of sharpness.
     sql = """SELECT log.id, page, log.label, revision, chance, failed_audit
              FROM log LEFT JOIN pages ON pages.id = page
-             WHERE task = ? AND (kind = 'step' OR standing AND learnable) ORDER BY log.id"""
+             WHERE task = ?1 AND (kind = 'step' OR standing AND learnable
+                   AND (?1 = 'content' OR quality IS NOT NULL OR batch IS NULL))
+             ORDER BY log.id"""
     with store.transaction():
         rows = store.db.execute(sql, task)
         lineages = {one.id: classes.lineage(store, one.id) for one in store.classes.select("task = ?", task)}

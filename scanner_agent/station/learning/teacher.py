@@ -53,10 +53,12 @@ class Teacher(Worker):
                 self._update(task)
         finally:
             self.ready.set()
-            self.store.db.changed("status")
         if self.failures:
             raise AgentError("failed", " ".join(self.failures.values()))
         self._reopen()
+
+    def rested(self) -> None:
+        self.store.db.changed("status")
 
     def _path(self, task: Task) -> Path:
         return self.store.folder / "models" / f"{task}.npz"

@@ -117,4 +117,6 @@ def finish(store: Store, batch: Batch, force: bool) -> Batch:
         with changing_page(store, one.id) as page:
             page.unpaired = False
             page.flag("unpaired")
-    return store.batches.update(batch.id, state="finished", note=None, reload_sheet=None, lone_front=None)
+    return store.batches.update(
+        batch.id, state="finished", note=None, reload_sheet=None, lone_front=None, mid_stack=False
+    )

@@ -58,6 +58,8 @@ def _record(store: Store, arrival: Arrival) -> list[Capture]:
         if not place.onto and capture.source != "folder":
             store.remember("glass", page.id if capture.source == "flatbed" and not page.matching else None)
         if not (place.onto or page.matching):
+            if capture.source in ("feeder", "duplex"):
+                store.batches.update(page.batch, mid_stack=True)
             regroup(store, page.batch)
         if place.awaits_back or place.front:
             batches.expect_back(store, page.batch, page.id if place.awaits_back else None)

@@ -58,7 +58,6 @@ class Stack:
     def __init__(self, port: Port, job: Job, order: Order) -> None:
         self._port, self._store, self._job, self._order = port, port.store, job, order
         self._batch = self._store.batches.get(order.batch)
-        self._resumed = self._batch.state == "paused"
         self._source = order.source or self._usual_source()
         self._protocol = order.protocol or batches.first_protocol(self._store, self._batch)
         self._front: int | None = None
@@ -67,7 +66,7 @@ class Stack:
         self.last: Capture | None = None
 
     def _usual_source(self) -> Source:
-        if self._resumed and self._batch.source and not self._order.pages:
+        if self._batch.state == "paused" and self._batch.source and not self._order.pages:
             return self._batch.source
         sources = self._port.device().sources
         if not self._order.pages:
@@ -158,7 +157,9 @@ class Stack:
 
     def _place(self, frame: Frame) -> Place:
         order, source = self._order, self._source
-        starts = not (self._frames or self._resumed or order.before or order.pages or source == "backs")
+        starts = not (
+            self._frames or self._batch.mid_stack or order.before or order.pages or source == "backs"
+        )
         page = batches.new_page(self._store, self._batch, first=starts)
         page.file, page.number = frame.name, frame.page
         page.side = "back" if source == "backs" else frame.side
@@ -189,7 +190,7 @@ class Stack:
         if not self._frames and self._source != "backs":
             store.batches.update(self._batch.id, state=self._batch.state)
             return
-        batch = store.batches.update(self._batch.id, state="open", note=None, reload_sheet=None)
+        batch = store.batches.get(self._batch.id)
         if self._source == "backs":
             try:
                 with store.transaction():
@@ -201,3 +202,5 @@ class Stack:
             warn(store, self._job.id, miscount)
             if batch.sheets < (batch.expected_sheets or 0):
                 batches.pause(store, batch.id, f"{miscount} Load the rest, and scan again.", batch.sheets + 1)
+                return
+        store.batches.update(batch.id, state="open", note=None, reload_sheet=None, mid_stack=False)

@@ -1,5 +1,6 @@
 """The same job on a Dask cluster. Models and files travel as bytes, so its workers need no shared disk."""
 
+import asyncio
 import logging
 import tempfile
 from collections.abc import Callable, Set
@@ -26,8 +27,9 @@ class Cluster:
     def __init__(self, job: Job, address: str, jobs: int | None, warn: Callable[[str], None]) -> None:
         self._dask, self._address, self._fingerprint = _distributed(), address, job.fingerprint()
         try:
+            self._dask.comm.resolve_address(address)  # a Client with a malformed one cannot be closed
             self._client = self._dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError, TypeError, RuntimeError) as error:
+        except (OSError, ValueError, RuntimeError) as error:
             raise AgentError("failed", f"No Dask scheduler answers at {address}: {error}") from None
         threads = sum(self._client.nthreads().values())
         if not threads:
@@ -64,7 +66,7 @@ class Cluster:
         return pages
 
     def close(self) -> None:
-        with suppress(OSError):
+        with suppress(OSError, asyncio.CancelledError):
             self._client.close(timeout=_CONNECT_SECONDS)
 
 
@@ -76,7 +78,8 @@ def _distributed() -> Any:
         advice = "install it with `pip install 'scanner-agent[cluster]'`"
         raise AgentError("failed", f"--cluster needs Dask: {advice}.") from None
     dask.config.set({"distributed.admin.large-graph-warning-threshold": 2 * MAX_FILE})
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its failures are reported in a sentence
+    for name in ("distributed", "distributed.client"):  # their failures are reported in a sentence
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     return distributed
 
 

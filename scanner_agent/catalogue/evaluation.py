@@ -106,7 +106,9 @@ class Trial:
         return judge
 
 
-def plan(pages: Sequence[Labelled], task: Task, folds: int, every: int, seed: int) -> Trial:
+def plan(
+    pages: Sequence[Labelled], task: Task, folds: int, every: int, seed: int, keep_order: bool = False
+) -> Trial:
     distinct, warnings = _without_copies(pages)
     named = {names.key(name): name for name in (QUALITY_CLASSES if task == "quality" else ())}
     for page in sorted(distinct, key=lambda page: names.key(page.label)):
@@ -114,7 +116,12 @@ def plan(pages: Sequence[Labelled], task: Task, folds: int, every: int, seed: in
     ids = {key: number for number, key in enumerate(named, 1)}
     classes, label_of = list(named.values()), {page.file: ids[names.key(page.label)] for page in distinct}
     warnings += _check_sizes(Counter(classes[label - 1] for label in label_of.values()), task)
-    fold_of = _deal(label_of, folds, seed)
+    shuffled = random.Random(seed).sample(list(label_of), len(label_of))
+    # Dealt like cards, class after class. The pages of a file stay together.
+    fold_of = {file: place % folds for place, file in enumerate(sorted(shuffled, key=label_of.__getitem__))}
+    if not keep_order:  # a CSV is often sorted by class, and most of a curve would know few classes
+        turn = {file: place for place, file in enumerate(shuffled)}
+        distinct.sort(key=lambda page: turn[page.file])
     examples = [Example(number, label_of[page.file], page.page) for number, page in enumerate(distinct, 1)]
     return Trial(task, classes, examples, [fold_of[page.file] for page in distinct], every, warnings)
 
@@ -149,13 +156,6 @@ def _check_sizes(files: Counter[str], task: Task) -> list[str]:
     if len(lone) == len(files):
         raise AgentError("failed", "Each class has one file. It takes two: one to learn and one to judge.")
     return [f"Class {name} has one file, which cannot be right when it is held out." for name in lone]
-
-
-def _deal(label_of: dict[int, int], folds: int, seed: int) -> dict[int, int]:
-    """Files to folds, class after class like cards. The pages of a file stay together."""
-    files = list(label_of)
-    random.Random(seed).shuffle(files)
-    return {file: place % folds for place, file in enumerate(sorted(files, key=label_of.__getitem__))}
 
 
 def evaluate(

@@ -1,22 +1,17 @@
 """Labelled files as examples in memory, with every feature that the judges may ask for."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from scanner_agent.catalogue.workers import Inline, Processes, in_order, threads
-from scanner_agent.features import quality
-from scanner_agent.features.blank import is_blank
-from scanner_agent.features.page import PageFeatures
 from scanner_agent.station import names
-from scanner_agent.station.learning import models
-from scanner_agent.station.pages.evidence import ocr_options
+from scanner_agent.station.learning.taught import pages_to_learn
 from scanner_agent.store.records import Setup
 from scanner_agent.wire.errors import AgentError
 from scanner_agent.wire.words import Task
-from scanner_drivers.images import ImageError, page_count, read_page
+from scanner_drivers.images import ImageError
 from scanner_drivers.labels import LabelledFile
 from scanner_models.judge import Unavailable, Value
 
@@ -51,32 +46,10 @@ class Reader:
     task: Task
 
     def measure(self, path: Path) -> list[Measured]:
-        return [self._measured(page) for page in self._chosen(path)]
-
-    def _chosen(self, path: Path) -> Iterator[PageFeatures]:
-        """As `learn` chooses: no blank page unless there is no other, and a mailroom's first page alone."""
-
-        def page_at(index: int) -> PageFeatures:
-            return PageFeatures(lambda: read_page(path, index), ocr=ocr_options(self.setup))
-
-        all_blank = True
-        for page in map(page_at, range(page_count(path))):
-            if not is_blank(page.digest):
-                all_blank = False
-                yield page
-                if self.setup.by_document and self.task == "content":
-                    break
-        if all_blank:
-            yield page_at(0)
-
-    def _measured(self, page: PageFeatures) -> Measured:
-        if self.task == "quality" and (is_blank(page.digest) or not quality.applies(page.digest)):
-            raise ImageError("Blur is not judged on a page that is blank, bilevel or under 200 dpi.")
-        values = {}
-        for group in models.stages(self.setup, self.task):
-            with suppress(Unavailable):
-                values[group] = page[group]
-        return Measured(hashlib.sha256(page.image.pixels.data).hexdigest(), values)
+        return [
+            Measured(hashlib.sha256(page.image.pixels.data).hexdigest(), page.values)
+            for _, page in pages_to_learn(path, self.setup, self.task)
+        ]
 
 
 def read(

@@ -1,5 +1,6 @@
 """A run of `classify`: every page of many files, judged in parallel and given back in order."""
 
+import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Set
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
@@ -107,6 +108,9 @@ def judge_files(
 
 
 def _start(executor: Executor, crew: Crew, journal: Journal, path: Path) -> list[Row | Future[Row]]:
+    if path.is_dir():
+        os.scandir(path).close()  # raises the reason, if it could not be listed
+        raise ImageError("The folder holds no image files.")
     suffix_of(path)  # refuses a pipe or a device before it is read
     stamp, content = _stamp(path), checksum(path)
     known, done = journal.rows(content)
@@ -154,4 +158,4 @@ def _rows(started: Future[list[Row | Future[Row]]]) -> Iterator[Row]:
 
 
 def _reason(error: ImageError | OSError) -> str:
-    return f"The file cannot be read: {error.strerror}." if isinstance(error, OSError) else str(error)
+    return f"It cannot be read: {error.strerror}." if isinstance(error, OSError) else str(error)

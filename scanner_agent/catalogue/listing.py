@@ -12,29 +12,15 @@ class Listing:
     """Paths in the order given, and a folder's in natural order. SQLite sorts them, on disk if many."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
-        self.failures: list[tuple[Path, str]] = []
-        """The folders that gave no file."""
         self._db = sqlite3.connect("")
         self._db.executescript(
             """PRAGMA cache_size = -256;
                CREATE TABLE files (given, key, path, PRIMARY KEY (given, key, path)) WITHOUT ROWID"""
         )
         for given, path in enumerate(paths):
-            found = self._walk(path) if os.path.isdir(path) else [path]  # noqa: PTH112 (Path's may raise)
+            found = _walk(path) if os.path.isdir(path) else [path]  # noqa: PTH112 (Path's may raise)
             rows = ((given, _sort_key(file), bytes(file)) for file in found)
             self._db.executemany("INSERT INTO files VALUES (?, ?, ?)", rows)
-
-    def _walk(self, folder: Path) -> Iterator[Path]:
-        entry = None
-        try:
-            for entry in walk_images(folder):
-                yield Path(entry)
-        except OSError as error:
-            problem = f"Its search stopped at {error.filename}: {error.strerror}."
-            self.failures.append((folder, problem))
-            return
-        if entry is None:
-            self.failures.append((folder, "The folder holds no image files."))
 
     def __len__(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM files").fetchone()[0])
@@ -45,6 +31,17 @@ class Listing:
 
     def close(self) -> None:
         self._db.close()
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    """A folder that cannot be listed, or a given one with no images, is listed itself, to fail by name."""
+    errors: list[OSError] = []
+    entry = None
+    for entry in walk_images(folder, errors.append):
+        yield Path(entry)
+    yield from (Path(error.filename) for error in errors)
+    if entry is None and not errors:
+        yield folder
 
 
 def _sort_key(path: Path) -> bytes:

@@ -49,6 +49,8 @@ def classify(
     from scanner_agent.catalogue.journal import Journal
     from scanner_agent.catalogue.listing import Listing
 
+    if cluster is not None and not cluster.strip():
+        raise AgentError("invalid", "--cluster needs a scheduler's address, such as tcp://HOST:8786.")
     job = judging.Job(models, all_stages, timeout)
     output.warn(*job.classifier.warnings())
     files = Listing(paths)
@@ -61,9 +63,7 @@ def classify(
     journal = Journal(run, output.warn)
     if done := len(journal):
         output.warn(f"Resuming an interrupted run. Pages already judged: {done}.")
-    failed = bool(files.failures)
-    for folder, error in files.failures:
-        _show(folder, {"error": error}, as_json)
+    failed = False
     results = judging.judge_files(files, crew, journal)
     with closing(files), closing(results), output.progress("Classifying", len(files)) as advance:
         for done, (path, rows) in enumerate(results, 1):
@@ -100,7 +100,10 @@ def evaluate(
         int, typer.Option(min=1, max=1_000_000, help="Examples a learning step; 1 is online.")
     ] = 1,
     folds: Annotated[int, typer.Option(min=2, max=100, help="Parts that are held out in turn.")] = 5,
-    seed: Annotated[int, typer.Option(help="Deals the files to the folds.")] = 0,
+    seed: Annotated[int, typer.Option(help="Shuffles the files, and deals them to the folds.")] = 0,
+    in_order: Annotated[
+        bool, typer.Option("--in-order", help="Learn in the source's order, as `learn` does, not shuffled.")
+    ] = False,
     max_error: Annotated[
         float | None, typer.Option(min=0, max=0.5, metavar="SHARE", help="Allowed among accepted pages.")
     ] = None,
@@ -133,7 +136,7 @@ def evaluate(
                 _show(path, {"error": error}, as_json)
 
         pages = examples.read(files, examples.Reader(setup, task), jobs, timeout, report)
-    trial = evaluation.plan(pages, task, folds, every, seed)
+    trial = evaluation.plan(pages, task, folds, every, seed, in_order)
     output.warn(*trial.warnings)
     learners = ("default", "paper") if learner == "both" else (learner,)
     with output.progress("Learning", len(learners) * trial.fold_count) as advance:

@@ -35,8 +35,12 @@ def test_pages_come_in_order_and_each_bad_file_fails_alone(command, state, tmp_p
     tifffile.imwrite(box / "p10.tif", np.asarray(page).astype(np.uint16) * 257, photometric="rgb")
     save(box / "p11.webp", page, lossless=True)
     named = save(tmp_path / ".scan.dat", page, format="BMP", dpi=(0, 0))
+    (tmp_path / "empty").mkdir()
 
-    rows = command("classify", named, box, tmp_path / "absent.tif", "--state", state, status=1)
+    *rows, empty = command(
+        "classify", named, box, tmp_path / "absent.tif", tmp_path / "empty", "--state", state, status=1
+    )
+    assert empty == {"file": str(tmp_path / "empty"), "error": "The folder holds no image files."}
     assert [(row["file"].rpartition("/")[2], row.get("page")) for row in rows] == [
         *[(".scan.dat", 1), ("p1 é.PNG", 1), ("p2.tif", 1), ("p2.tif", 2), ("p3.jpg", None)],
         *[("p4.png", None), ("p5.tif", None), ("p10.tif", 1), ("p11.webp", 1), ("absent.tif", None)],
@@ -119,6 +123,13 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(command, sta
                 worker.kill()
                 worker.wait()
     assert list(map(json.loads, lines)) == expected
+
+
+def test_a_malformed_cluster_address_is_refused(command, state, source):
+    pytest.importorskip("distributed")
+    for address in ("foo://127.0.0.1:1", "127.0.0.1:port"):
+        assert not command("classify", source, "--state", state, "--cluster", address, status=1)
+        assert "No Dask scheduler answers" in command.err
 
 
 def test_every_awkward_format_is_classified(command, state, corpus):

@@ -30,12 +30,13 @@ def score(pages, jobs=1, every=1):
 
 
 def test_the_figures_agree_with_each_other_and_on_any_number_of_cores():
-    pages = made_up("abc" * 20, spread=0.1)
+    pages = made_up(sorted("abc" * 20), spread=0.1)
     result = score(pages, every=4)
     assert result == score(pages, jobs=2, every=4)
     assert [point.examples for point in result.curve] == [8, 12, 20, 40]
     assert np.sum(result.confusion, axis=1).tolist() == [20, 20, 20]
     assert result.right == result.curve[-1].right == round(np.trace(result.confusion) / 60, 4) > 0.9
+    assert result.curve[1].right > 0.7, "a source sorted by class is shuffled"
     assert result.curve[0].accepted == 0 < result.accepted
     assert result.error_interval[0] <= result.error < result.error_interval[1]
 
@@ -50,7 +51,7 @@ def test_copies_do_not_make_noise_look_learnable():
 def test_folds_are_stratified_and_keep_a_file_together():
     pages = made_up("aAaaaabbbc", spread=0)
     more = [Labelled(page.file, page.label, Measured(f"{page.file}b", {})) for page in pages]
-    trial = evaluation.plan(pages + more, "content", folds=3, every=1, seed=0)
+    trial = evaluation.plan(pages + more, "content", folds=3, every=1, seed=0, keep_order=True)
     assert trial.classes == ["a", "b", "c"] and trial.folds[:10] == trial.folds[10:]
     assert Counter(trial.folds[:6]) == {0: 2, 1: 2, 2: 2} and set(trial.folds[6:9]) == {0, 1, 2}
     assert trial.warnings == ["Class c has one file, which cannot be right when it is held out."]
@@ -87,16 +88,15 @@ def test_a_csv_is_scored_for_both_learners(command, source, tmp_path):
     assert not (tmp_path / "cache").exists()
 
 
-@pytest.mark.parametrize(("preset", "pages"), [("library", 4), ("mailroom", 3)])
-def test_it_takes_the_pages_that_learn_takes(command, tmp_path, monkeypatch, preset, pages):
+def test_it_takes_the_settings_of_a_station_and_the_pages_that_learn_takes(command, tmp_path, monkeypatch):
     monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))
     source, state = tmp_path / "source", tmp_path / "state"
     save(source / "a" / "three.tif", drawn("blank", 0), drawn("map", 0), drawn("map", 1))
     save(source / "a" / "one.tif", drawn("map", 2))
     save(source / "b" / "blanks.tif", drawn("blank", 1), drawn("blank", 0))
-    [learnt] = command("learn", source, "--preset", preset, "--state", state)
+    [learnt] = command("learn", source, "--preset", "mailroom", "--state", state)
     [result] = command("evaluate", source, "--learner", "default", "--state", state)
-    assert (result["preset"], result["pages"], learnt["examples"]) == (preset, pages, pages)
+    assert (result["preset"], result["pages"], learnt["examples"]) == ("mailroom", 3, 3)
 
 
 def test_quality_starts_from_the_starter_model_and_is_told_in_words(command, tmp_path):

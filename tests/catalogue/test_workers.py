@@ -50,8 +50,7 @@ def test_a_listing_keeps_the_order_given_and_names_an_empty_folder(tmp_path):
     for name in ("p10.TIF", "p2.tif", odd, "._p2.tif", "Thumbs.db"):
         (box / name).touch()
     listing = Listing([box / "Thumbs.db", empty, box, tmp_path / "absent"])
-    assert [path.name for path in listing] == ["Thumbs.db", "p2.tif", "p10.TIF", odd, "absent"]
-    assert listing.failures == [(empty, "The folder holds no image files.")]
+    assert [path.name for path in listing] == ["Thumbs.db", "empty", "p2.tif", "p10.TIF", odd, "absent"]
 
 
 def test_a_journal_that_is_damaged_or_cannot_be_made_costs_a_warning(cache, tmp_path, monkeypatch):

@@ -26,7 +26,7 @@ class JudgeChoice:
 
 
 LIBRARY = JudgeChoice(("content",), "moc-isvm")
-MAILROOM = JudgeChoice(("thumbnail", "content", "layout", "text"), "ridge")
+MAILROOM = JudgeChoice(("content", "layout", "text"), "ridge")
 
 
 def make_judge(stages: Sequence[str], classifier: str, learner: str = "default") -> Judge:

@@ -110,11 +110,10 @@ def compare(title: str, trials: Iterable[tuple[str, Trial]]) -> None:
 
 
 def stages(pages: Sequence[Page]) -> None:
-    """The preset, and the preset with each stage in turn added or left out."""
-    choices = {"the preset": set(MAILROOM.stages)}
-    for stage in STAGES:
-        choices[f"{'without' if stage in MAILROOM.stages else 'with'} {stage}"] = {stage} ^ {*MAILROOM.stages}
-    trials = ((name, Trial(pages, [*chosen], MAILROOM.classifier, 2)) for name, chosen in choices.items())
+    """All the groups, then all but the detectors, then those less each one in turn."""
+    usual = [stage for stage in STAGES if stage != "detectors"]
+    choices = [STAGES, usual, *([stage for stage in usual if stage != left_out] for left_out in usual)]
+    trials = ((", ".join(chosen), Trial(pages, chosen, MAILROOM.classifier, 2)) for chosen in choices)
     compare("Mailroom stages", trials)
 
 

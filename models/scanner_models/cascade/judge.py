@@ -19,6 +19,8 @@ from scanner_models.single import SingleJudge
 from scanner_models.solver import Floats
 
 FEWEST_TO_STOP = 50
+AMBIGUOUS = 0.5
+"""Under this margin, the other classes together are nearly as likely as the top one."""
 
 
 class CascadeJudge:
@@ -94,6 +96,8 @@ class CascadeJudge:
         raw = plan.raw(index, margin)
         confidence = plan.review.confidence(raw)
         doubt = plan.review.doubt(raw, policy.max_error)
+        if doubt == "unsure" and len(stage.labels) > 1 and margin < AMBIGUOUS:
+            doubt = "ambiguous"
         if index < self._guard_stage:
             doubt = doubt or "unsure"  # no page is accepted before the novelty check
         elif (check := self._guard.judge(self._named(values), policy)).novel:
@@ -205,9 +209,8 @@ class CascadeJudge:
         if len(self._examples) >= FEWEST_TO_STOP and len(self._examples) * max_loss >= 1:
             thresholds = ThresholdGrid(held, self._costs[:reach]).for_loss(max_loss)
         plan = Plan(held, self._examples, thresholds)
-        self._plans = self._plans | {
-            (reach, max_loss): plan
-        }  # not in place: another thread may be copying it
+        # Not in place, since another thread may be copying the judge.
+        self._plans = self._plans | {(reach, max_loss): plan}
         return plan
 
     def _next_value(self, evidence: Evidence, index: int, best: int) -> Value | None:

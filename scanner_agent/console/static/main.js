@@ -9,7 +9,7 @@ import { listenToKeys } from "./core/keys.js";
 import { flush, unsent } from "./core/outbox.js";
 import { goTo, screenName } from "./core/route.js";
 import { listen, station, watch } from "./core/station.js";
-import { dismissToasts, toasts } from "./core/toasts.js";
+import { toasts } from "./core/toasts.js";
 import * as learningScreen from "./learning/screen.js";
 import { fetchBatch } from "./pages/batch.js";
 import { followPages } from "./scan/current.js";
@@ -36,7 +36,7 @@ function commands() {
       label: `Go to ${title}`,
       run: () => goTo(name),
     })),
-    { key: "Esc", run: dismissToasts, hidden: true },
+
     help,
   ];
 }

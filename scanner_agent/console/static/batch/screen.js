@@ -7,7 +7,7 @@ import { activeClasses, scannerIsBusy, station } from "../core/station.js";
 import { toast } from "../core/toasts.js";
 import { count } from "../core/words.js";
 import { accept, correct, digitCommands } from "../pages/answers.js";
-import { batch, waits } from "../pages/batch.js";
+import { batch, latest, waits } from "../pages/batch.js";
 import { editCommands } from "../pages/edits.js";
 import { pickClass } from "../pages/picker.js";
 import { undoCommand } from "../pages/undo.js";
@@ -83,7 +83,7 @@ function selectionCommands(shown) {
   function answering(answer) {
     const next = pages[pages.indexOf(chosen.at(-1)) + 1];
     answer();
-    if (filter === "review" && next && !chosen.some(waits)) point(next);
+    if (filter === "review" && next && !chosen.map(latest).some(waits)) point(next);
   }
   function acceptChosen() {
     // A thumbnail says nothing of sharpness, so that is left to the Scan screen.
@@ -107,7 +107,7 @@ function selectionCommands(shown) {
       run: () => selectAll(shown.filter((item) => item.band === band).map(({ page }) => page)),
     },
     selectAll: { key: "Ctrl+A", label: "Select all", run: () => selectAll(pages) },
-    selectNone: enabled ? { key: "Esc", label: "Select none", run: () => selectAll([]) } : {},
+    selectNone: { key: "Esc", label: "Select none", run: () => selectAll([]) },
     accept: { key: "Enter", label: "Accept", enabled, run: () => answering(acceptChosen) },
     ...digitCommands(give, enabled),
     other: {

@@ -11,7 +11,7 @@ import { thumbnails } from "../ui/pictures.js";
 import { forget, merge, rename } from "./dialogs.js";
 import { editProtocol } from "./protocol.js";
 import { split } from "./split.js";
-import { fetchSuggestions, suggestionCard, suggestions } from "./suggestions.js";
+import { fetchSuggestions, suggestionCard, suggestionCommands } from "./suggestions.js";
 
 export const title = "Classes";
 export const key = "C";
@@ -23,6 +23,7 @@ let task = "content";
 /** A class that was asked for by name, and becomes the chosen one when the snapshot has it. */
 let awaited = null;
 let chosenId = null;
+let rowInSight = null;
 let limit = EXAMPLES_STEP;
 let examples = { of: null, pages: [] };
 
@@ -78,6 +79,7 @@ export function commands() {
     .map((other) => [other.digit, { key: `${other.digit}`, hidden: true, run: () => choose(other) }]);
   return {
     ...Object.fromEntries(digits),
+    ...suggestionCommands(task),
     up: step("↑", "Previous class", -1),
     down: step("↓", "Next class", 1),
     task: {
@@ -193,8 +195,8 @@ function detail(one, all) {
 
 function keepInSight(list) {
   const current = list.querySelector("[aria-current=true]");
-  if (current && current !== list.shown) current.scrollIntoView({ block: "nearest" });
-  list.shown = current;
+  if (current !== rowInSight) current?.scrollIntoView({ block: "nearest" });
+  rowInSight = current;
 }
 
 export function view() {
@@ -219,7 +221,7 @@ export function view() {
     h(
       "div.class-main",
       null,
-      suggestions(task).map((suggestion) => suggestionCard(task, suggestion)),
+      suggestionCard(task),
       one ? detail(one, all) : empty("tag", "No classes yet", advice, button(all.add, "primary")),
     ),
   );

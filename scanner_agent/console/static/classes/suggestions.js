@@ -23,7 +23,7 @@ function identity({ kind, classes, groups }) {
   return JSON.stringify([kind, classes, kind === "new-class" && groups]);
 }
 
-export function suggestions(task) {
+function suggestions(task) {
   return found.task === task ? found.list.filter((one) => !setAside.has(identity(one))) : [];
 }
 
@@ -96,26 +96,41 @@ function describe(task, { kind, classes, groups }) {
   };
 }
 
-export function suggestionCard(task, suggestion) {
-  const { title, why, apply, adjust } = describe(task, suggestion);
-  const drop = () => setAside.add(identity(suggestion));
+/** They are about the first suggestion, which is the one on show. */
+export function suggestionCommands(task) {
+  const [first] = suggestions(task);
+  if (!first) return {};
+  const { apply, adjust } = describe(task, first);
   async function applyOnce() {
-    found.list = found.list.filter((one) => one !== suggestion);
+    found.list = found.list.filter((one) => one !== first);
     await attempt(apply);
     fetchSuggestions(task);
   }
+  return {
+    setAside: { key: "X", label: "Not now", run: () => setAside.add(identity(first)) },
+    adjust: { key: "J", label: "Adjust…", run: adjust },
+    apply: { key: "A", label: "Apply", run: applyOnce },
+  };
+}
+
+export function suggestionCard(task) {
+  const [first, ...others] = suggestions(task);
+  if (!first) return null;
+  const { title, why } = describe(task, first);
+  const commands = suggestionCommands(task);
+  const more = others.length > 0 && ` ${count(others.length, "more suggestion")} after this.`;
   return h(
     "section.suggestion",
-    { key: identity(suggestion), "aria-label": title },
+    { "aria-label": "Suggestion" },
     h(
       "div.heading",
       null,
-      h("div", null, h("h2", null, title), h("small", null, why)),
+      h("div", null, h("h2.name", null, title), h("small", null, why, more)),
       h("div.spacer"),
-      button({ label: "Not now", run: drop }, "quiet"),
-      button({ label: "Adjust…", run: adjust }),
-      button({ label: "Apply", run: applyOnce }, "primary"),
+      button(commands.setAside, "quiet"),
+      button(commands.adjust),
+      button(commands.apply, "primary"),
     ),
-    h("div.groups", null, suggestion.pages.map(thumbnails)),
+    h("div.groups", null, first.pages.map(thumbnails)),
   );
 }

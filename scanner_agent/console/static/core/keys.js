@@ -2,13 +2,15 @@
 // held) and `hidden` (from the list of keys). `key` is named as by `keyName`.
 
 import { redraw } from "./dom.js";
+import { dismissToasts } from "./toasts.js";
 
 const NAMES = { " ": "Space", Escape: "Esc", ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
 
-/** Such as "R", "Shift+2", "Ctrl+Z" or "?". The top row counts as digits in every layout. */
+/** Such as "R", "Shift+2", "Ctrl+Z" or "?". The top row counts as digits in every layout, and other alphabets as the Latin letters in their places. */
 export function keyName(event) {
   const digit = /^Digit(\d)$/.exec(event.code)?.[1];
-  const letter = /^[a-z]$/i.test(event.key) ? event.key.toUpperCase() : null;
+  const latin = /^[ -~]$/.test(event.key);
+  const letter = latin ? event.key.toUpperCase().trim() || null : /^Key(\w)$/.exec(event.code)?.[1];
   const name = digit ?? letter ?? NAMES[event.key] ?? event.key;
   const shifted = event.shiftKey && name !== "?";
   const held = [(event.ctrlKey || event.metaKey) && "Ctrl", event.altKey && "Alt", shifted && "Shift"];
@@ -16,7 +18,6 @@ export function keyName(event) {
 }
 
 function belongsToControl(target, name) {
-  if (target.closest("dialog")) return true;
   if (target.matches("input, select")) return name !== "Esc";
   return target.matches("button, a") && ["Space", "Enter"].includes(name);
 }
@@ -36,7 +37,10 @@ export function listenToKeys(commands) {
     pointing = false;
     const name = keyName(event);
     if (document.querySelector("dialog") || belongsToControl(event.target, name)) return;
-    if (name === "Esc") event.target.blur();
+    if (name === "Esc") {
+      event.target.blur();
+      dismissToasts();
+    }
     const command = commands().find(({ key }) => key === name);
     if (!command) return;
     event.preventDefault();

@@ -13,6 +13,7 @@ const PASSING = ["busy", "expired", "storage"];
 const KEEP_MS = 24 * 3600 * 1000;
 
 const queue = leftByEarlierPages();
+const postedAt = new Map();
 let sending = null;
 let lastTime = 0;
 let obstacle = null;
@@ -24,13 +25,22 @@ function leftByEarlierPages() {
     .sort((a, b) => a.time - b.time);
 }
 
-/** `page` is one that the request is about. */
-export function post(op, args, page) {
+/** `pages` are those that the request is about. */
+export function post(op, args, pages) {
+  const ids = pages.map(({ id }) => id);
   lastTime = Math.max(Date.now(), lastTime + 1);
-  const entry = { request: request(op, args), time: lastTime, page: { id: page.id, time: page.time } };
+  const entry = { request: request(op, args), time: lastTime, ids, scanned: pages[0].time };
+  ids.forEach((id) => postedAt.set(id, lastTime));
   localStorage.setItem(PREFIX + entry.request.id, JSON.stringify(entry));
   queue.push(entry);
   flush();
+}
+
+/** Call it before fetching pages. The test that it gives is true of those that may come back without an answer that was given here. */
+export function answeredMeanwhile() {
+  const waiting = new Set(queue.flatMap(({ ids }) => ids));
+  const since = lastTime;
+  return (id) => waiting.has(id) || postedAt.get(id) > since;
 }
 
 export function unsent() {
@@ -45,8 +55,12 @@ export function flush() {
 
 async function sendAll() {
   while (queue.length) {
-    if (station.online && (await settle(queue[0]))) queue.shift();
-    else await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    if (station.online && (await settle(queue[0]))) {
+      // Taken or refused, its pages were shown as if it had been taken.
+      queue.shift().ids.forEach((id) => refresh("page", id));
+    } else {
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    }
     redraw();
   }
 }
@@ -57,7 +71,7 @@ async function settle(entry) {
   try {
     if (entry.inherited && Date.now() - entry.time > KEEP_MS) {
       toast("An answer from more than a day ago never reached the daemon. Its page is as it was.", "bad");
-    } else if (entry.inherited && !(await isOfThisStation(entry.page))) {
+    } else if (entry.inherited && !(await isOfThisStation(entry))) {
       return true; // it stays stored, for the station that was served at this port before
     } else {
       const result = await send(entry.request);
@@ -70,13 +84,12 @@ async function settle(entry) {
       return false;
     }
     toast(`Not saved. ${error.message}`, "bad");
-    refresh(); // the page was shown as if it had been
   }
   localStorage.removeItem(PREFIX + entry.request.id);
   return true;
 }
 
-async function isOfThisStation({ id, time }) {
-  const { pages } = await call("pages", { ids: [id] });
-  return pages[0]?.time === time;
+async function isOfThisStation({ ids, scanned }) {
+  const { pages } = await call("pages", { ids: [ids[0]] });
+  return pages[0]?.time === scanned;
 }

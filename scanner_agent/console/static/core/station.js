@@ -50,10 +50,10 @@ export function watch(watcher) {
 }
 
 /** Tell the watchers of a change on this side, such as another screen. With no kind, fetch everything. */
-export function refresh(kind) {
-  if (kind) changes.add(kind, null);
+export function refresh(kind, id = null) {
+  if (kind) changes.add(kind, id);
   else changes.everything = true;
-  if (last) catchUp();
+  if (last) queueMicrotask(catchUp);
 }
 
 export function listen() {

@@ -22,6 +22,7 @@ function dismiss(message) {
 
 export function dismissToasts() {
   shown = [];
+  redraw();
 }
 
 export function toasts() {

@@ -113,6 +113,7 @@ export function cascade({ stages, share_saved: saved }) {
   ];
   return [
     h("div.stages", null, Object.entries(stages).map(row)),
+    Object.keys(stages).length === 1 && h("small", null, "This station judges in a single stage."),
     saved > 0 &&
       h("small", null, `Stopping early saved ${percent(saved)} of the time that all stages would take.`),
   ];

@@ -116,7 +116,9 @@ export function view() {
       card(
         "Accuracy",
         "on the pages that you validated",
-        checked ? accuracy() : placeholder("Validate some pages to see how often the station was right."),
+        checked
+          ? accuracy()
+          : placeholder("Once it has verdicts to give, your answers show how often it is right."),
       ),
       card(
         "Share accepted alone",

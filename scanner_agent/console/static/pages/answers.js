@@ -4,9 +4,9 @@ import { inParts } from "../core/api.js";
 import { post } from "../core/outbox.js";
 import { activeClasses } from "../core/station.js";
 import { toast } from "../core/toasts.js";
-import { count, sheet } from "../core/words.js";
-import { leadOf, pageById } from "./batch.js";
-import { setFields } from "./edits.js";
+
+import { latest, leadOf } from "./batch.js";
+import { named, setFields } from "./edits.js";
 import { remember } from "./undo.js";
 
 const TASKS = ["content", "quality"];
@@ -43,7 +43,7 @@ export function accept(pages, tasks) {
 export function correct(pages, task, name) {
   const changed = answer(
     pages,
-    pages.map((page) => ({ page, task, name })),
+    pages.map((page) => ({ page: latest(page), task, name })),
     [],
   );
   if (!changed) toast(`That is ${name} already.`);
@@ -69,14 +69,18 @@ function answer(pages, labels, flagged) {
   if (!news.length && !flagged.length) return false;
   for (const part of inParts(news)) {
     const sent = part.map(({ page, task, name }) => ({ page: page.id, [task]: name }));
-    post("validate_many", { labels: sent }, part[0].page);
+    post(
+      "validate_many",
+      { labels: sent },
+      part.map(({ page }) => page),
+    );
   }
   news.forEach(showAsGiven);
   setFields(flagged, { checked: true });
   flagged.forEach((page) => dropReasons(page, flagsToCheck(page)));
 
   const names = [...new Set(news.map(({ name }) => name))].join(", ") || "checked";
-  remember(`${pages.length > 1 ? count(pages.length, "page") : sheet(pages[0])}: ${names}`, pages[0], () => {
+  remember(`${named(pages)}: ${names}`, pages[0], () => {
     setFields(flagged, { checked: false });
     return withdraw(news) + flagged.length > 0;
   });
@@ -112,12 +116,13 @@ function dropReasons(page, answered) {
 
 /** Only the labels that still stand: another console may have given newer ones. Returns their number. */
 function withdraw(labels) {
-  const standing = labels.filter(({ page, task, name }) => pageById(page.id)?.validated[task] === name);
+  const standing = labels.filter(({ page, task, name }) => latest(page).validated[task] === name);
   for (const task of TASKS) {
     for (const part of inParts(standing.filter((label) => label.task === task))) {
-      post("withdraw", { pages: part.map(({ page }) => page.id), task, last: true }, part[0].page);
+      const pages = part.map(({ page }) => page);
+      post("withdraw", { pages: pages.map(({ id }) => id), task, last: true }, pages);
     }
   }
-  standing.forEach(({ page, task, before }) => (pageById(page.id).validated[task] = before));
+  standing.forEach(({ page, task, before }) => (latest(page).validated[task] = before));
   return standing.length;
 }

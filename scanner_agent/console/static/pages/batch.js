@@ -2,6 +2,7 @@
 
 import { call, inParts } from "../core/api.js";
 import { redraw } from "../core/dom.js";
+import { answeredMeanwhile } from "../core/outbox.js";
 import { refresh, station } from "../core/station.js";
 
 const PART = 250;
@@ -15,7 +16,7 @@ export const batch = {
 
 let byId = new Map();
 let chosen = null;
-let classesSeen = "";
+let classesSeen = [];
 
 /** With null, follow the batch that new pages go to. */
 export function showBatch(name) {
@@ -25,6 +26,11 @@ export function showBatch(name) {
 
 export function pageById(id) {
   return byId.get(id);
+}
+
+/** A page as it is now. One that was held while a dialog was open may have been fetched anew since. */
+export function latest(page) {
+  return byId.get(page.id) ?? page;
 }
 
 export function waits(page) {
@@ -40,15 +46,17 @@ export function leadOf(page) {
 
 /** A watcher. */
 export async function fetchBatch(changes) {
+  const isStale = answeredMeanwhile();
   const info = await fetchInfo();
   // Pages carry the names of classes and protocols, and get no event when those change.
-  const classes = JSON.stringify(station.classes.map((one) => [one.name, one.merged_into, one.protocol]));
-  const renamed = !classes.startsWith(classesSeen.slice(0, -1));
+  const classes = station.classes.map((one) => JSON.stringify([one.name, one.merged_into, one.protocol]));
+  const renamed = classesSeen.some((seen, index) => seen !== classes[index]);
   let pages = null;
   if (info && info.id === batch.info?.id && !changes.everything && !renamed) {
     pages = await withChanges(info, changes.ids("page"));
   }
   pages ??= await fetchAll(info);
+  pages = pages.map((page) => (isStale(page.id) && byId.get(page.id)) || page);
   classesSeen = classes;
   byId = new Map(pages.map((page) => [page.id, page]));
   Object.assign(batch, { info, pages, loaded: true });

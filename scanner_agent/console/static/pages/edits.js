@@ -4,39 +4,46 @@ import { inParts } from "../core/api.js";
 import { post } from "../core/outbox.js";
 import { count, sheet } from "../core/words.js";
 import { master } from "../ui/pictures.js";
-import { batch } from "./batch.js";
+import { batch, latest } from "./batch.js";
 import { remember } from "./undo.js";
 
 export function setFields(pages, fields) {
   for (const part of inParts(pages)) {
-    post("edit_pages", { pages: part.map(({ id }) => id), ...fields }, part[0]);
+    post("edit_pages", { pages: part.map(({ id }) => id), ...fields }, part);
   }
 }
 
 function setEach(pages, field, values) {
   for (const [value, some] of Map.groupBy(pages, (_, index) => values[index])) {
     setFields(some, { [field]: value });
+    // The next key may come before the daemon's news of this one.
+    for (const page of some.map(latest)) page.sent = { ...page.sent, [field]: value };
   }
 }
 
-function named(pages) {
+function valueOf(page, field, read) {
+  return page.sent && field in page.sent ? page.sent[field] : read(page);
+}
+
+export function named(pages) {
   return pages.length > 1 ? count(pages.length, "page") : sheet(pages[0]);
 }
 
 /** `read(page)` gives the field's value now, and `next(value)` the one to come. */
 function edit(pages, what, field, read, next) {
-  const before = pages.map(read);
+  const before = pages.map((page) => valueOf(latest(page), field, read));
   setEach(pages, field, before.map(next));
   remember(`${named(pages)}: ${what}`, pages[0], () => setEach(pages, field, before));
 }
 
 function rotate(pages, degrees) {
-  const turn = (rotation) => (rotation + degrees) % 360;
-  edit(pages, "rotated", "rotation", (page) => page.rotation, turn);
-  // A second press may come before the daemon's news of the first.
-  for (const page of pages) {
-    Object.assign(page, { rotation: turn(page.rotation), width: page.height, height: page.width });
-  }
+  edit(
+    pages,
+    "rotated",
+    "rotation",
+    (page) => page.rotation,
+    (rotation) => (rotation + degrees) % 360,
+  );
 }
 
 export function chooseMaster(page, capture) {
@@ -51,11 +58,11 @@ export function chooseMaster(page, capture) {
 
 /** Put pages before another, or with none at the end. */
 export function move(pages, before) {
-  const moving = new Set(pages);
-  if (moving.has(before)) return;
-  const put = (page, next) => post("move_page", { page: page.id, before: next?.id ?? null }, page);
+  const moving = new Set(pages.map(({ id }) => id));
+  if (moving.has(before?.id)) return;
+  const put = (page, next) => post("move_page", { page: page.id, before: next?.id ?? null }, [page]);
   const places = batch.pages.map((page, index) => [page, batch.pages[index + 1]]);
-  const homes = places.filter(([page]) => moving.has(page));
+  const homes = places.filter(([page]) => moving.has(page.id));
   homes.forEach(([page]) => put(page, before));
   // Last first, so that the page that each goes before is home already.
   remember(`${named(pages)}: moved`, pages[0], () => homes.toReversed().forEach((home) => put(...home)));
@@ -68,12 +75,12 @@ export function editCommands(pages) {
 
   /** Switches a field on, or off if it is on for all. Each wording is a label and what is said after. */
   function toggle(key, field, read, on, off) {
-    const value = !all(read);
+    const value = !all((page) => valueOf(page, field, read));
     const [label, what] = value ? on : off;
     return { key, label, enabled, run: () => edit(pages, what, field, read, () => value) };
   }
 
-  const starts = all((page) => page.document === page.id);
+  const starts = all((page) => page.sent?.cut ?? page.document === page.id);
   const listed = pages.filter((page) => page.refeed);
   return {
     rotate: { key: "R", label: "Rotate", enabled, run: () => rotate(pages, 90) },

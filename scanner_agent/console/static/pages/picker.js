@@ -58,6 +58,12 @@ export function pickClass(title, task, then) {
     return name && !taken ? [...near, { name, isNew: true }] : near;
   }
 
+  /** Enter completes a name that was begun. A class that is merely alike has to be chosen. */
+  function oninput() {
+    const begun = rows().findIndex((one) => folded(one.name).startsWith(folded(form.name)));
+    form.row = Math.max(0, begun);
+  }
+
   function onkeydown(event) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (!step) return;
@@ -84,7 +90,7 @@ export function pickClass(title, task, then) {
     body: () =>
       h(
         "div.picker",
-        { onkeydown, oninput: () => (form.row = 0) },
+        { onkeydown, oninput },
         field(
           "Class name",
           input(form, "name", { required: !rows().length }),

@@ -4,9 +4,12 @@
 import { station } from "../core/station.js";
 import { batch, pageById, showBatch, waits } from "../pages/batch.js";
 
+const GLANCE_MS = 400;
+
 let shown = null;
 let staying = false;
-let lastOnGlass;
+let slidInAt = -Infinity;
+let before = {};
 
 export function currentPage() {
   return pageById(shown);
@@ -19,6 +22,7 @@ export function isOnGlass(page) {
 export function showPage(page) {
   shown = page.id;
   staying = true;
+  slidInAt = -Infinity;
 }
 
 /** From now on, show what the scanner brings. */
@@ -36,22 +40,34 @@ export function nextWaiting() {
 /** After an answer. The page on the glass stays, for its rescan to be seen. */
 export function moveOn() {
   const page = currentPage();
-  if (!page || waits(page) || isOnGlass(page)) return;
-  const next = nextWaiting();
+  if (!page || waits(page)) return;
+  const next = !isOnGlass(page) && nextWaiting();
   if (next) showPage(next);
-  else staying = batch.info.state !== "scanning";
+  else staying = false;
+}
+
+/** Whether the page on show came too lately for the operator to have meant it. */
+export function justSlidIn() {
+  return performance.now() < slidInAt + GLANCE_MS;
 }
 
 /** A watcher. */
 export function followPages() {
-  const onGlass = pageById(station.status.scanner.page);
-  if (onGlass && onGlass.id !== lastOnGlass) {
-    lastOnGlass = onGlass.id;
-    showPage(onGlass);
-  } else if (!staying || !currentPage()) {
-    const page =
-      onGlass ?? batch.pages.find(waits) ?? batch.pages.findLast((one) => one.state !== "matching");
-    shown = page?.id ?? null;
-    staying = Boolean(page && waits(page));
+  const now = {
+    onGlass: pageById(station.status.scanner.page)?.id,
+    newest: batch.pages.findLast(({ state }) => !["captured", "matching"].includes(state))?.id,
+    feeding: batch.info?.state === "scanning",
+  };
+  const page = currentPage();
+  if (now.feeding && !before.feeding && page && !waits(page)) staying = false;
+  if (now.onGlass && now.onGlass !== before.onGlass) {
+    showPage(pageById(now.onGlass));
+  } else if (!page || (!staying && now.newest !== before.newest)) {
+    const newest = pageById(now.newest);
+    const next = newest && isOnGlass(newest) ? newest : (batch.pages.find(waits) ?? newest ?? batch.pages[0]);
+    if (page && next !== page) slidInAt = performance.now();
+    shown = next?.id ?? null;
+    staying = Boolean(next && waits(next));
   }
+  before = now;
 }

@@ -4,13 +4,13 @@ import { h } from "../core/dom.js";
 import { toast } from "../core/toasts.js";
 import { settings, sheet, STATES } from "../core/words.js";
 import { accept, correct, digitCommands, proposal } from "../pages/answers.js";
-import { batch, pageById, waits } from "../pages/batch.js";
+import { batch, latest, waits } from "../pages/batch.js";
 import { editCommands } from "../pages/edits.js";
 import { pickClass } from "../pages/picker.js";
 import { undoCommand } from "../pages/undo.js";
 import { button, chip, empty } from "../ui/controls.js";
 import { thumbnail } from "../ui/pictures.js";
-import { currentPage, moveOn, nextWaiting, showPage } from "./current.js";
+import { currentPage, justSlidIn, moveOn, nextWaiting, showPage } from "./current.js";
 import { loupeCommands } from "./loupe.js";
 import { paperCommands } from "./paper.js";
 import { banner } from "./prompt.js";
@@ -22,6 +22,11 @@ export const key = "S";
 
 const STRIP_PITCH = 84;
 const STRIP_MARGIN = 170;
+
+function ifSeen(answer) {
+  return (...args) =>
+    justSlidIn() ? toast("Another page has just come. Look, and answer again.", "warn") : answer(...args);
+}
 
 function choose(task, name, page = currentPage()) {
   correct([page], task, name);
@@ -42,16 +47,16 @@ export function commands() {
     return { key, label, repeats: true, enabled: Boolean(to), run: () => showPage(to) };
   };
   const next = nextWaiting();
-  const chooseForThisPage = (name) => choose("content", name, pageById(page.id) ?? page);
+  const chooseForThisPage = (name) => choose("content", name, latest(page));
   return {
     ...paperCommands(),
     accept: {
       key: "Enter",
       label: "Accept",
       enabled: enabled && page.state !== "captured",
-      run: () => acceptPage(page),
+      run: ifSeen(() => acceptPage(page)),
     },
-    ...digitCommands(choose, enabled),
+    ...digitCommands(ifSeen(choose), enabled),
     other: {
       key: "N",
       label: "Other or new…",
@@ -104,8 +109,8 @@ function panel(page, all) {
       "div.panel-body",
       null,
       question(page),
-      contentSection(page, choose, all.other),
-      qualitySection(page, choose),
+      contentSection(page, ifSeen(choose), all.other),
+      qualitySection(page, ifSeen(choose)),
       protocolSection(page, all.waive),
     ),
     h("footer", null, button(all.undo, "large"), button(all.accept, waits(page) ? "large primary" : "large")),

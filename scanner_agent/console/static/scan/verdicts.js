@@ -134,6 +134,15 @@ export function protocolSection(page, waive) {
     ),
     page.refeed &&
       !rescanning &&
-      h("div.note.refeed", null, h("span", null, `To be fed again: ${page.refeed}.`), button(waive, "small")),
+      h(
+        "div.note.refeed",
+        null,
+        h(
+          "span",
+          null,
+          `To re-feed: it is ${page.refeed === "blurred" ? "blurred" : settings(master(page))}.`,
+        ),
+        button(waive, "small"),
+      ),
   );
 }

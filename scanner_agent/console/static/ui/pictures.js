@@ -8,16 +8,25 @@ export function master(page) {
   return page.captures.find((capture) => capture.master);
 }
 
-/** `v` changes whenever the picture would, so the browser may keep it. */
+const versions = new Map();
+
+/** The browser keeps pictures. A version is never used again, since a page may turn while its picture is on the way. */
+function versionOf(page) {
+  const look = `${page.time} ${page.rotation}`;
+  if (versions.get(page.id)?.look !== look) versions.set(page.id, { look, name: crypto.randomUUID() });
+  return versions.get(page.id).name;
+}
+
 function address(op, page, args) {
-  const version = [page.time, page.rotation, args.capture ?? master(page)?.id].join("-");
+  const version = `${versionOf(page)}-${args.capture ?? master(page)?.id}`;
   const query = new URLSearchParams({ args: JSON.stringify({ page: page.id, ...args }), v: version });
   return `image/${op}?${query}`;
 }
 
 /** A new address makes a new element: the last page must never stand in while the next one loads. */
 function image(src, props) {
-  return h("img", { key: `${src} ${station.connections}`, draggable: "false", ...props, src });
+  const onerror = (event) => (event.target.hidden = true);
+  return h("img", { key: `${src} ${station.connections}`, draggable: "false", onerror, ...props, src });
 }
 
 export function thumbnail(page, props) {

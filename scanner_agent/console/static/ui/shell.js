@@ -85,7 +85,7 @@ export function outage() {
   return h(
     "div.outage",
     { role: "alert" },
-    h("strong", null, "Waiting for the daemon."),
+    h("strong", null, "The daemon is out of reach."),
     h("span", { title: problem }, problem),
     kept > 0 && h("strong", null, `${count(kept, "answer")} kept, to be saved on its return.`),
   );

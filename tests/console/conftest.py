@@ -1,0 +1,45 @@
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.console.rig import Console, Tab
+
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-gpu"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    if chromium is None:
+        pytest.skip("no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=_QUIET)
+
+
+@pytest.fixture
+def console():
+    """Starts a console with these arguments. It must stop cleanly, with nothing on standard error."""
+    consoles = []
+
+    def start(*args):
+        consoles.append(Console(*args))
+        return consoles[-1]
+
+    yield start
+    assert [one.stop() for one in consoles] == [(0, "")] * len(consoles)
+
+
+@pytest.fixture
+def visit(browser, console):
+    """Opens a console's address in a new tab. No tab may meet a script error or break the policy."""
+    context = browser.new_context(viewport={"width": 1280, "height": 720})
+    tabs = []
+
+    def open_tab(url, operator="Ada"):
+        tabs.append(Tab(context, url, operator))
+        return tabs[-1]
+
+    yield open_tab
+    context.close()
+    assert [problem for tab in tabs for problem in tab.problems] == []

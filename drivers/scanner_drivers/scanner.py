@@ -86,7 +86,7 @@ class Run:
     settings: Settings
     source: Source
     again: tuple[str, ...] = ()
-    """Origins of the sheets that the operator left on the glass or loaded again. Only the simulator needs it."""
+    """Origins of the sheets that the operator left on the glass or loaded again. For the simulator."""
     turned_over: bool = False
     """The operator turned the stack of `again` over, so its backs come, last first. For the simulator too."""
 

@@ -15,7 +15,7 @@ Arrays = dict[str, NDArray[Any]]
 
 
 class Unavailable(Exception):
-    """A feature group cannot be had for this page. The message says why, and what to install if that helps."""
+    """A feature group cannot be had for this page. The message says why, and what to install."""
 
 
 class Evidence(Protocol):

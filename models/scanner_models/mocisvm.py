@@ -154,21 +154,20 @@ class MOCISVM(Learner[_Class]):
         return dropped
 
     def _refit(self) -> None:
-        self._models = {label: model and _bounded(model) for label, model in self._models.items()}
-        serving = self._serving()
-        if not serving:
+        trained = {label: _bounded(model) for label, model in self._models.items() if model is not None}
+        if not trained:
             return
-        self._space = learn_space([model.vectors for model in serving.values()])
-        # Inactive classes are placed too, so that they can take examples and be merged.
-        for label, model in self._models.items():
-            if model is not None:
-                self._models[label] = replace(model, points=self._space.place(model.vectors), since_refit=0)
-        serving = self._serving()
-        reaches = history.reaches(
-            [m.plain for m in serving.values()], [m.stands_for for m in serving.values()]
-        )
-        for (label, model), reach in zip(serving.items(), reaches, strict=True):
-            self._models[label] = replace(model, reach=reach).solved(np.ones(len(model.points), bool))
+        # Inactive classes have no say in the space, but are solved in it so that they can take examples.
+        active = list(self._serving() or trained)
+        self._space = learn_space([trained[label].vectors for label in active])
+        for label, model in trained.items():
+            placed = replace(model, points=self._space.place(model.vectors), since_refit=0)
+            trained[label] = placed.solved(np.ones(len(model.vectors), bool))
+        models = [trained[label] for label in active]
+        reaches = history.reaches([model.plain for model in models], [model.stands_for for model in models])
+        for label, reach in zip(active, reaches, strict=True):
+            trained[label] = replace(trained[label], reach=reach)
+        self._models |= trained
 
     def _classes_changed(self) -> None:
         self._refit()

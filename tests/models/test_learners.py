@@ -136,6 +136,16 @@ def test_rename_deactivate_reactivate_and_forget(taught):
     assert taught.is_novel(clouds(5, [0])[0]).all()
 
 
+def test_a_class_that_was_never_active_can_be_taught(learner):
+    learner.add(0)
+    learner.deactivate(0)
+    online(learner, *clouds(20, [0]))
+    assert learner.predict(np.ones((1, 12))).tolist() == [None]
+    online(learner, *clouds(20, [0, 1], seed=1))
+    learner.reactivate(0)
+    assert guesses(learner, 0) == {0}
+
+
 @pytest.mark.parametrize("into", ["ab", "a"])
 def test_a_merge_holds_both_and_can_be_undone(taught, into):
     taught.add("empty")

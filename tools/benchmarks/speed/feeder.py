@@ -59,7 +59,17 @@ class Shift:
 def _scanimage(device: ScriptedScanner, folder: Path) -> float:
     """Seconds for the whole stack, written but not synced."""
     device.place = 0
-    command = ["scanimage", "-d", device.name, "--source", "ADF Front", "--mode", "Color", "--resolution", "300"]
+    command = [
+        "scanimage",
+        "-d",
+        device.name,
+        "--source",
+        "ADF Front",
+        "--mode",
+        "Color",
+        "--resolution",
+        "300",
+    ]
     scan = partial(subprocess.run, env=os.environ | device.environment, capture_output=True, check=True)
     seconds = milliseconds(partial(scan, [*command, f"--batch={folder}/%d.pnm"])) / 1000
     for path in folder.glob("*.pnm"):

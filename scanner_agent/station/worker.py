@@ -18,7 +18,7 @@ STOPPED = "The daemon stopped before this was done."
 EXPECTED = (AgentError, OSError, sqlite3.OperationalError)
 """Failures that are no bugs, and need no traceback in the log."""
 _RETRY_SECONDS = 3.0, 60.0
-"""The first wait after a failure, which doubles up to the longest."""
+"""For a worker with no interval: the first wait after a failure, which doubles up to the longest."""
 
 
 class Worker:
@@ -90,7 +90,8 @@ class Worker:
                 if failure != self.failure and not self.stopping.is_set():
                     log.error("%s", failure, exc_info=not isinstance(error, EXPECTED))
                 self.failure = failure
-                wait = retry = min(2 * retry or _RETRY_SECONDS[0], _RETRY_SECONDS[1])
+                retry = min(2 * retry or _RETRY_SECONDS[0], _RETRY_SECONDS[1])
+                wait = self.interval or retry
             self._last_beat = None
             if not self.stopping.is_set():
                 self.rested()

@@ -96,7 +96,7 @@ def _judge(
         try:
             return workers.call(Job.judge, path, index)
         except ImageError as error:
-            return error
+            return ImageError(*error.args)  # with no traceback, which would hold on to the children
 
     with tempfile.NamedTemporaryFile(prefix="scanner-agent-") as file:
         file.write(data)

@@ -64,7 +64,7 @@ class Processes(Inline[C]):
             raise
         self._idle.append(child)
         if isinstance(result, ImageError):
-            raise result
+            raise ImageError(*result.args)  # a fresh one, or its traceback would keep this object alive
         return result
 
     def _take(self) -> "_Child":

@@ -40,14 +40,20 @@ def test_a_labelled_set_leaves_a_judge_that_accepts(every):
     assert all(verdict.best == label for verdict, label in zip(found, truth, strict=True) if verdict.accepted)
 
 
-def test_one_step_sorted_by_class_is_calibrated_too():
-    vectors, labels = clouds(150, apart=1.5)
-    order = np.argsort(labels, kind="stable")
-    tests, truth = clouds(300, seed=1, apart=1.5)
-    found = verdicts(taught(vectors[order], labels[order], 150), tests)
-    right = np.mean([verdict.best for verdict in found] == truth)
-    assert np.mean([verdict.confidence for verdict in found]) == pytest.approx(right, abs=0.1)
-    assert np.mean([verdict.accepted for verdict in found]) < 0.2
+def test_one_step_sorted_by_class_is_calibrated_like_a_shuffled_one():
+    """Both are cautious, since their records are those of a model with fewer examples."""
+    tests, truth = clouds(150, seed=99, apart=1.5)
+    in_order, shuffled = [], []
+    for seed in range(6):
+        vectors, labels = clouds(150, seed=seed, apart=1.5)
+        order = np.argsort(labels, kind="stable")
+        in_order += verdicts(taught(vectors[order], labels[order], 150), tests)
+        shuffled += verdicts(taught(vectors, labels, 150), tests)
+    right = np.mean([verdict.best for verdict in in_order] == np.tile(truth, 6))
+    confidence = np.mean([verdict.confidence for verdict in in_order])
+    assert confidence == pytest.approx(np.mean([verdict.confidence for verdict in shuffled]), abs=0.05)
+    assert right - 0.15 < confidence < right
+    assert not any(verdict.accepted for verdict in in_order)
 
 
 def test_a_lone_class_accepts_its_own_and_nothing_else():

@@ -1,0 +1,1 @@
+"""The learner's benchmarks, which fill in docs/learning-benchmarks.md."""

@@ -1,0 +1,53 @@
+"""Measure the learner, and write the tables and plots of docs/learning-benchmarks.md.
+
+    python -m tools.benchmarks.learner CORPUS [--only SECTION ...]
+
+CORPUS holds the folders content, plates, mailroom and optdigits.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+from tools.benchmarks.learner import accuracy, asking, report, scenarios, speed
+from tools.benchmarks.learner.corpus import Corpus
+
+SECTIONS = {
+    "digits": accuracy.digits,
+    "content": accuracy.content,
+    "steps": accuracy.steps,
+    "selection": accuracy.selection,
+    "books": accuracy.books,
+    "elsewhere": accuracy.elsewhere,
+    "robustness": accuracy.robustness,
+    "station": asking.station,
+    "drift": asking.drift,
+    "novelty": asking.novelty,
+    "scenarios": scenarios.scenarios,
+    "growth": speed.growth,
+    "verdict": speed.verdict,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    options = parser.parse_args()
+    if not (options.corpus / "content" / "index.csv").is_file():
+        parser.error(f"{options.corpus} has no content/index.csv")
+    cv2.setNumThreads(1)
+    corpus = Corpus(options.corpus)
+    with threadpool_limits(1):
+        for name in options.only:
+            start = time.process_time()
+            text = SECTIONS[name](corpus)
+            report.fill_in(name, text)
+            print(f"{name} ({time.process_time() - start:.0f} s)\n\n{text}\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -88,14 +88,14 @@ export function finishBatch(info) {
   });
 }
 
-/** As in "2, 5–9, 14". */
+/** As in "2, 5–9, 14". A word joiner keeps each range on one line. */
 function sheetList(pages) {
   const runs = [];
   for (const number of [...new Set(pages.map((page) => page.sheet))].sort((a, b) => a - b)) {
     if (runs.at(-1)?.[1] === number - 1) runs.at(-1)[1] = number;
     else runs.push([number, number]);
   }
-  return runs.map(([from, to]) => (from === to ? from : `${from}–${to}`)).join(", ");
+  return runs.map(([from, to]) => (from === to ? from : `${from}–\u2060${to}`)).join(", ");
 }
 
 export function runRefeed() {

@@ -84,6 +84,12 @@ function label(page) {
   return h("span.name.absent", null, guess && `${guess}?`);
 }
 
+/** How many cells of this row, from `index` on, its band covers. */
+function cellsOfBand(items, index) {
+  const rest = items.slice(index, index + columns() - (index % columns()));
+  return rest.filter(({ band }) => band === items[index].band).length;
+}
+
 function cell(items, index, pages, open) {
   const { page, band } = items[index];
   const column = index % columns();
@@ -109,7 +115,7 @@ function cell(items, index, pages, open) {
     h(
       "div.band",
       { class: band === null ? "none" : starts && "starts", title: band },
-      (starts || column === 0) && band,
+      (starts || column === 0) && h("span", { style: { "--cells": cellsOfBand(items, index) } }, band),
     ),
     h(
       "div.tile",

@@ -8,6 +8,7 @@ import tempfile
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from scanner_agent import AgentError, Client
 from scanner_agent.wire import requests
@@ -23,19 +24,20 @@ blur = [{{ sheet = 9 }}]
 """
 
 
-def start(stack: ExitStack, *args: object) -> subprocess.Popen[bytes]:
-    process = stack.enter_context(subprocess.Popen([sys.executable, "-m", "scanner_agent", *map(str, args)]))
+def start(stack: ExitStack, *args: object, log: BinaryIO | None = None) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-m", "scanner_agent", *map(str, args)]
+    process = stack.enter_context(subprocess.Popen(command, stderr=log))
     stack.callback(process.terminate)
     return process
 
 
-def await_daemon(client: Client, daemon: subprocess.Popen[bytes]) -> None:
+def await_daemon(client: Client, daemon: subprocess.Popen[bytes], log: Path) -> None:
     while daemon.poll() is None:
         with suppress(AgentError):
             client.status()
             return
         time.sleep(0.1)
-    sys.exit("The daemon did not start.")
+    sys.exit(f"The daemon did not start.\n{log.read_text()}")
 
 
 def play_page(client: Client, truth: str) -> tuple[bool, bool]:
@@ -81,9 +83,11 @@ def main() -> None:
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         state = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="scanner-agent-demo-")))
         (state / "config.toml").write_text(CONFIG)
-        daemon = start(stack, "serve", "--device", "sim:", "--state", state)
+        log = state / "daemon.log"
+        with log.open("wb") as file:
+            daemon = start(stack, "serve", "--device", "sim:", "--state", state, log=file)
         client = stack.enter_context(Client(state, operator="demo"))
-        await_daemon(client, daemon)
+        await_daemon(client, daemon, log)
         play(client, options.pages)
         start(stack, "status", "--state", state).wait()
         if not options.unattended:

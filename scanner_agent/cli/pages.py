@@ -69,13 +69,14 @@ def rotate(
 @page.command()
 def move(
     page: int,
-    before: Annotated[int | None, typer.Option(metavar="PAGE", help="By default, to the end.")] = None,
+    before: Annotated[int | None, typer.Option(metavar="PAGE")] = None,
+    after: Annotated[int | None, typer.Option(metavar="PAGE")] = None,
     state: State = None,
     as_json: Json = False,
 ) -> None:
-    """Move a page within its batch."""
+    """Put a page beside another, whose document it joins; by default, at the end of its batch."""
     with options.station(state) as client:
-        output.show_pages([client.move_page(page, before)], as_json)
+        output.show_pages([client.move_page(page, before, after)], as_json)
 
 
 @page.command()

@@ -196,10 +196,11 @@ class EditPages(Request[views.Pages]):
 
 
 class MovePage(Request[views.Page]):
-    """Within its batch; with no `before`, to the end."""
+    """Beside another page of its batch, whose document it joins; with none, to the end."""
 
     page: Id
     before: Id | None = None
+    after: Id | None = None
 
 
 # Teaching

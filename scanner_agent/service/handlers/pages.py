@@ -53,5 +53,5 @@ def edit_pages(call: Call, request: requests.EditPages) -> views.Pages:
 
 @writes
 def move_page(call: Call, request: requests.MovePage) -> views.Page:
-    edits.move(call.store, request.page, request.before)
+    edits.move(call.store, request)
     return page(call, requests.Page(request.page))

@@ -44,6 +44,16 @@ def divide(rows: list[Row], every: int | None) -> list[list[Row]]:
     return documents
 
 
+def _lead(pages: list[Row]) -> Row:
+    return next((row for row in pages if not row.blank), pages[0])
+
+
+def _loses_its_validation(store: Store, pages: list[Row], leads: set[int]) -> bool:
+    """Whether a validated page led these, and leads no more. The models must not overrule it unseen."""
+    deposed = {row.lead for row in pages if row.lead} - leads
+    return any(store.pages.get(page).content_label for page in deposed)
+
+
 def regroup(store: Store, batch_id: int) -> None:
     """Give each page of a batch its document, and its document's lead page and class."""
     sql = f"SELECT {', '.join(Row._fields)} FROM pages WHERE batch = ? AND NOT matching ORDER BY position"
@@ -61,10 +71,12 @@ def regroup(store: Store, batch_id: int) -> None:
         settle(store, page)
         return page.label
 
-    outside = {row.id: row for row in rows}
-    for pages in divide(rows, batch.document_sheets):
-        document = pages[0].id
-        lead = next((row for row in pages if not row.blank), pages[0]) if by_document else None
+    outside, documents = {row.id: row for row in rows}, divide(rows, batch.document_sheets)
+    leads = {_lead(pages).id for pages in documents} if by_document else set()
+    for pages in documents:
+        document, lead = pages[0].id, _lead(pages) if by_document else None
+        if lead and lead.lead != lead.id and _loses_its_validation(store, pages, leads):
+            store.pages.update(lead.id, reopened=True)
         label = put(lead, document, lead.id) if lead else None
         for row in pages:
             del outside[row.id]

@@ -3,13 +3,13 @@
 from msgspec import UNSET
 
 from scanner_agent.station.pages import evidence
-from scanner_agent.station.pages.changes import changing, changing_page
+from scanner_agent.station.pages.changes import changing
 from scanner_agent.station.pages.documents import regroup
 from scanner_agent.station.paper import intake
 from scanner_agent.store.records import Page
 from scanner_agent.store.store import Store
 from scanner_agent.wire.errors import AgentError
-from scanner_agent.wire.requests import EditPages
+from scanner_agent.wire.requests import EditPages, MovePage
 
 
 def batch_of(page: Page) -> int:
@@ -42,14 +42,29 @@ def _edit(store: Store, page: Page, request: EditPages) -> None:
         page.master = request.master
 
 
-def move(store: Store, page_id: int, before: int | None) -> None:
-    batch = batch_of(store.pages.get(page_id))
-    anchor = store.pages.get(before) if before else None
+def move(store: Store, request: MovePage) -> None:
+    """The page joins the document of the one that it is put beside, and leaves its own whole."""
+    if request.before and request.after:
+        raise AgentError("invalid", "A page goes before another or after one, not both.")
+    batch, beside = batch_of(store.pages.get(request.page)), request.before or request.after
+    anchor = store.pages.get(beside) if beside else None
     if anchor and anchor.batch != batch:
         raise AgentError("invalid", "A page moves only within its batch.")
-    position = intake.make_room(store, batch, anchor.position if anchor else None)
-    with changing_page(store, page_id) as page:
-        page.position = position
+    if beside == request.page:
+        return
+    position = intake.make_room(store, batch, anchor.position + bool(request.after) if anchor else None)
+    with changing(store) as page:
+        moved = page(request.page)
+        heir = store.pages.first(
+            "batch = ? AND position > ? AND NOT matching ORDER BY position", batch, moved.position
+        )
+        if heir and heir.cut is None:
+            page(heir.id).cut, moved.cut = moved.cut, None
+        if request.before:
+            moved.cut, page(request.before).cut = page(request.before).cut, None
+        elif request.after:
+            moved.cut = None
+        moved.position = position
 
 
 def pair_sides(store: Store, batch: int) -> None:

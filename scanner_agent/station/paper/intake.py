@@ -98,10 +98,14 @@ def _new_page(store: Store, place: Place, capture: Capture) -> Page:
         with changing_page(store, place.replace) as old:
             old.discarded = True
         position, page.sheet, page.side, page.cut = old.position + 1, old.sheet, old.side, old.cut
+        page.reopened = old.content_label is not None
     elif place.front:
         front = store.pages.get(place.front)
         position, page.sheet = front.position + 1, front.sheet
     elif not (page.matching or (page.unpaired and page.side == "back")):
         page.sheet = next_sheet(store, page.batch)
+    if place.before and (cut := store.pages.get(place.before).cut) is not None:
+        page.cut = cut  # it joins that page's document, as the new first page
+        store.pages.update(place.before, cut=None)
     page.position = make_room(store, page.batch, position)
     return store.pages.insert(page)

@@ -46,7 +46,7 @@ const REASONS = {
   ambiguous: ["unsure", "It could be either of two classes."],
   unsure: ["unsure", "The station is not sure enough."],
   "pulled-back": ["unsure", "A spot check failed, so the station asks more for now."],
-  reopened: ["reopened", "A page like this one was judged wrongly."],
+  reopened: ["reopened", "A page like it was judged wrongly, or it took the place of a validated one."],
   blurred: ["blurred", "It looks blurred."],
   "blank-document": ["all blank", "Its whole document is blank."],
   "touches-edge": ["at the edge", "The paper touches the edge of the scan, and may be cut off."],

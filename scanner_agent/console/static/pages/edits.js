@@ -25,6 +25,10 @@ function valueOf(page, field, read) {
   return page.sent && field in page.sent ? page.sent[field] : read(page);
 }
 
+function startsDocument(page) {
+  return page.sent?.cut ?? page.sent?.starts ?? page.document === page.id;
+}
+
 export function named(pages) {
   return pages.length > 1 ? count(pages.length, "page") : sheet(pages[0]);
 }
@@ -56,16 +60,23 @@ export function chooseMaster(page, capture) {
   );
 }
 
-/** Put pages before another, or with none at the end. */
+/** Put pages before another, whose document they join, or with none at the end. */
 export function move(pages, before) {
   const moving = new Set(pages.map(({ id }) => id));
   if (moving.has(before?.id)) return;
   const put = (page, next) => post("move_page", { page: page.id, before: next?.id ?? null }, [page]);
   const places = batch.pages.map((page, index) => [page, batch.pages[index + 1]]);
   const homes = places.filter(([page]) => moving.has(page.id));
+  const neighbours = [...new Set([...homes.flat(), before].filter(Boolean))];
+  const cuts = neighbours.map((page) => valueOf(latest(page), "cut", ({ cut }) => cut));
+  const heads = neighbours.map(startsDocument);
   homes.forEach(([page]) => put(page, before));
-  // Last first, so that the page that each goes before is home already.
-  remember(`${named(pages)}: moved`, pages[0], () => homes.toReversed().forEach((home) => put(...home)));
+  remember(`${named(pages)}: moved`, pages[0], () => {
+    // Last first, so that the page that each goes before is home already.
+    homes.toReversed().forEach((home) => put(...home));
+    setEach(neighbours, "cut", cuts);
+    neighbours.forEach((page, index) => (latest(page).sent.starts = heads[index]));
+  });
 }
 
 /** What can be done to these pages, on any screen that shows them. */
@@ -80,7 +91,7 @@ export function editCommands(pages) {
     return { key, label, enabled, run: () => edit(pages, what, field, read, () => value) };
   }
 
-  const starts = all((page) => page.sent?.cut ?? page.document === page.id);
+  const starts = all(startsDocument);
   const listed = pages.filter((page) => page.refeed);
   return {
     rotate: { key: "R", label: "Rotate", enabled, run: () => rotate(pages, 90) },

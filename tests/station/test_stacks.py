@@ -265,6 +265,48 @@ def test_in_a_mailroom_a_new_stack_starts_a_document_and_a_resumed_one_does_not(
     assert [document.pages[:2] for document in daemon.client.all_documents("b")] == [[1, 2], [3, 4]]
 
 
+def test_a_page_joins_the_document_that_it_is_put_in_and_a_new_first_page_is_asked_about(serve):
+    config = "learning.stages = ['content']\nsimulator = { stack = 2, resolutions = [75] }"
+    daemon = serve(preset="mailroom", config=config)
+    client = daemon.client
+
+    def documents():
+        client.wait_idle()
+        return [document.pages for document in client.all_documents("b")]
+
+    for label in "invoice", "memo":
+        daemon.validate(daemon.scan("feeder", batch="b")[0], label)
+    [inserted] = daemon.scan("flatbed", before=3)
+    assert (documents(), inserted.reasons) == ([[1, 2], [5, 3, 4]], ["reopened"])
+    client.move_page(2, before=1)
+    assert (documents(), client.page(2).reasons) == ([[2, 1], [5, 3, 4]], ["reopened"])
+    client.move_page(5, after=1)
+    assert (documents(), client.page(4).decision.label) == ([[2, 1, 5], [3, 4]], "memo")
+    client.move_page(2)
+    assert (documents(), client.page(5).decision.label) == ([[1, 5], [3, 4, 2]], "invoice")
+    [replacement] = daemon.scan("flatbed", replace=3)
+    assert (documents(), replacement.reasons) == ([[1, 5], [6, 4, 2]], ["reopened"])
+    assert "counts for nothing" in client.validate(3, "invoice").warnings[0]
+
+
+def test_a_jammed_sheet_that_comes_from_the_glass_is_not_asked_for_again(serve):
+    daemon = serve(config="simulator = { resolutions = [75], faults = [{ sheet = 2 }] }")
+    with pytest.raises(AgentError, match="Scan the fronts first"):
+        daemon.client.scan("backs")
+    assert daemon.client.batches().batches == []
+    daemon.scan("feeder", state="failed")
+    daemon.scan("flatbed")
+    batch = daemon.client.status().batch
+    assert batch.reload_sheet == 3
+    assert batch.note == "Sheet 2 was scanned on the glass. Reload from sheet 3, and scan again."
+
+
+def test_a_watched_file_with_no_resolution_is_told_of(serve, tmp_path):
+    page = paper.save(tmp_path / "inbox" / "shot.png", "map")
+    daemon = serve(f"folder:{page.parent}", config="folder.settle_seconds = 0")
+    assert "--folder-dpi" in until(lambda: daemon.client.status().notices)[0].message
+
+
 def test_a_watched_folder_feeds_the_scanners_batch_once_and_gets_advice(serve, tmp_path):
     inbox = tmp_path / "inbox"
     inbox.mkdir()

@@ -11,7 +11,7 @@ from scanner_agent.station.pages import batches, edits, refeeds
 from scanner_agent.station.pages.states import UNJUDGED
 from scanner_agent.station.paper import glass
 from scanner_agent.station.paper.port import Port, ScanOptions
-from scanner_agent.station.paper.runs import Order, Stack
+from scanner_agent.station.paper.runs import NO_FRONTS, Order, Stack
 from scanner_agent.station.worker import JobWorker, queue_job
 from scanner_agent.store.records import Job
 from scanner_agent.wire import requests
@@ -86,6 +86,8 @@ class Runner(JobWorker):
             batch = store.batches.get(edits.batch_of(store.pages.get(anchor)))
         else:
             batch = batches.select(store, request.batch) if request.batch else batches.for_new_pages(store)
+        if source == "backs" and not store.pages.first("batch = ? AND unpaired", batch.id):
+            raise AgentError("conflict", NO_FRONTS)  # now, so that no batch is opened for it
         order = Order(batch=batch.id, source=source, before=request.before, replace=request.replace)
         return self._order("scan", operator, order)
 

@@ -18,6 +18,7 @@ from scanner_agent.wire.words import Side, Source
 from scanner_drivers.images import image_of
 from scanner_drivers.scanner import Fault, Frame, Run
 
+NO_FRONTS = "No fronts wait for their backs. Scan the fronts first."
 _PICKED_AHEAD = "Feeders pick ahead, so look for an unscanned sheet in the output tray."
 
 
@@ -86,7 +87,7 @@ class Stack:
             )
             fronts = [page for page in waiting if page.side == "front"]
             if not fronts:
-                raise AgentError("conflict", "No fronts wait for their backs. Scan the fronts first.")
+                raise AgentError("conflict", NO_FRONTS)
             again = fronts[: max(0, 2 * len(fronts) - len(waiting))]
         origins = (store.captures.get(page.basis).origin for page in again if page.basis)
         return Run(
@@ -121,6 +122,8 @@ class Stack:
             warn(self._store, self._job.id, self._pause(stopped) if fed else stopped)
         elif fed:
             self._end()
+        elif self._frames and not (self._order.pages or self._order.before or self._order.replace):
+            self._count_in_a_paused_stack()
         if not (self._frames or stopped or self._source == "backs"):
             raise AgentError("scanner", "The feeder is empty.")
 
@@ -185,6 +188,23 @@ class Stack:
             batches.pause(self._store, self._batch.id, f"{why} {advice}", sheet)
         return f"{why} {advice}"
 
+    def _count_in_a_paused_stack(self) -> None:
+        """The sheet that was to be reloaded came from the glass, and must not be asked for again."""
+        store = self._store
+        with store.transaction():
+            batch = store.batches.get(self._batch.id)
+            if batch.state != "paused" or batch.reload_sheet in (None, what_to_reload(store, batch)[0]):
+                return
+            if batch.sheets == batch.expected_sheets:
+                self._reopen()
+            else:
+                self._pause(f"Sheet {batch.reload_sheet} was scanned on the glass.")
+
+    def _reopen(self) -> None:
+        self._store.batches.update(
+            self._batch.id, state="open", note=None, reload_sheet=None, mid_stack=False
+        )
+
     def _end(self) -> None:
         store = self._store
         if not self._frames and self._source != "backs":
@@ -203,4 +223,4 @@ class Stack:
             if batch.sheets < (batch.expected_sheets or 0):
                 batches.pause(store, batch.id, f"{miscount} Load the rest, and scan again.", batch.sheets + 1)
                 return
-        store.batches.update(batch.id, state="open", note=None, reload_sheet=None, mid_stack=False)
+        self._reopen()

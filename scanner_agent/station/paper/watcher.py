@@ -27,6 +27,8 @@ class Watcher(Worker):
         super().__init__(store)
         self.path, self._options = path, options
         self.problem: str | None = None
+        self._told_of: int | None = None
+        """The batch whose operator knows that files come with no resolution."""
         self._folder = WatchedFolder(path, partial(intake.seen, store), settle_seconds)
 
     def work(self) -> None:
@@ -66,6 +68,12 @@ class Watcher(Worker):
             captures, suffix = self._captures(arrival, unread), suffix_of(arrival.path)
             # While pages wait for a better capture, a new file may be one.
             page.matching = len(captures) == 1 and str(batch.id) in store.tallies.counts("refeed")
+            if captures[0].dpi is None and self._told_of != batch.id:
+                self._told_of = batch.id
+                store.notify(
+                    f"{page.file} gives no resolution, so it gets no advice to scan it finer. "
+                    "Declare that of the files to come with `scanner-agent settings --folder-dpi`."
+                )
         except ImageError as error:
             # It is a page all the same, so that its place in the order is not lost.
             page.inspected, page.flags, suffix = True, ["unreadable"], ".bin"

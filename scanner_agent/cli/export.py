@@ -9,6 +9,7 @@ import typer
 
 from scanner_agent.cli import options, output
 from scanner_agent.cli.options import BatchName, Json, Operator, State
+from scanner_agent.wire.client import Client
 from scanner_agent.wire.errors import AgentError
 from scanner_agent.wire.exports import Format
 
@@ -52,10 +53,17 @@ def export(
     folder, report = dest.expanduser().absolute(), Report()
     with options.station(state, operator) as client:
         client.timeout = 60
-        form = form or Target(str(folder)).format_for(client.status().preset)
+        chosen = _configured(client, folder, form) | options.given(
+            format=form,
+            template=template,
+            access=access or None,
+            text=text or None,
+            quality=quality,
+            max_dpi=max_dpi,
+        )
+        chosen.setdefault("format", Target(str(folder)).format_for(client.status().preset))
         try:
-            finish = options.given(quality=quality, max_dpi=max_dpi)
-            target = Target(str(folder), form, template=template, access=access, text=text, **finish)
+            target = Target(str(folder), **chosen)
         except ValueError as error:
             raise AgentError("invalid", f"Cannot export: {error}.") from None
         if batch:
@@ -71,7 +79,7 @@ def export(
 
     counts = report.counts
     failures = report.sentences("failed")
-    warnings = report.sentences("delivered", "waiting", "changed")
+    warnings = report.sentences("delivered", "waiting", "changed", "removed")
     (failures if batch else warnings).extend(report.sentences("pruned"))
     output.warn(*warnings)
     if not as_json:
@@ -83,11 +91,22 @@ def export(
         raise AgentError("failed", output.plain("\n".join(failures)))
 
 
+_OPTIONS = ("format", "template", "access", "text", "quality", "max_dpi")
 _ADVICE = {
     "earlier": "Delivered before: {}. If they were lost, --afresh sends them again.",
     "waiting": "Waiting: {}. Export again when they are settled, or use --include-waiting.",
     "changed": "Changed since delivery: {}. --again sends them.",
 }
+
+
+def _configured(client: Client, folder: Path, form: Format | None) -> dict[str, Any]:
+    """The options of the daemon's own destination in this folder, if it has one."""
+    from scanner_agent.export.folder import identity
+
+    for one in client.destinations():
+        if one.id == identity(folder) and form in (None, one.format):
+            return {name: getattr(one, name) for name in _OPTIONS}
+    return {}
 
 
 def _make(folder: Path) -> None:

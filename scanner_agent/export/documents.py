@@ -36,7 +36,7 @@ def _is_whole_pdf(sources: Sources, parts: tuple[Part, ...]) -> bool:
 def _sheet(sources: Sources, part: Part, target: Target, remark: Remark) -> pdf.Sheet:
     image, profile = pictures.load(sources, part)
     if image.dpi is None:
-        remark(f"page {part.page} has no known resolution, and is sized as if at {_ASSUMED_DPI} dpi")
+        remark(f"it has pages with no known resolution, which are sized as if at {_ASSUMED_DPI} dpi")
     height, width = (72 * side / (image.dpi or _ASSUMED_DPI) for side in image.pixels.shape[:2])
     words = _text(sources, part, image, remark) if target.text else None
     if image.mode == "lineart" and image.pixels.ndim == 2:
@@ -54,5 +54,5 @@ def _text(sources: Sources, part: Part, image: PageImage, remark: Remark) -> str
     try:
         return text.read(image, OcrOptions(sources.client.ocr_languages()))[0]
     except Unavailable as error:
-        remark(f"page {part.page} has no text layer ({error})")
+        remark(f"it has pages without a text layer ({error})")
         return None

@@ -199,11 +199,12 @@ class Folder:
         """Whether its file is still there, untouched, and could be made again."""
         return not delivery.only_copy and self.holds(delivery.file, delivery.sha256)
 
-    def take_back(self, delivery: Delivery) -> None:
-        """The file goes before its line in the ledger, or a crash would leave it as someone else's."""
-        if self.is_spare(delivery):
+    def take_back(self, delivery: Delivery) -> bool:
+        """Whether the file went. It goes before its line in the ledger, or a crash would make it foreign."""
+        if spare := self.is_spare(delivery):
             self._path(delivery.file).unlink(missing_ok=True)
         self._client.retire_deliveries([delivery.id])
+        return spare
 
 
 def foreign(name: str) -> str:

@@ -41,8 +41,8 @@ class Template:
         self._form = form
         used = set(_FIELD.findall(self._text))
         if unknown := used - set(_FIELDS[form]):
-            valid = ", ".join(f"{{{field}}}" for field in _FIELDS[form])
-            raise ValueError(f"the {form} template has no field {{{min(unknown)}}} (it has {valid})")
+            valid = "; ".join(f"{name} has {', '.join(fields)}" for name, fields in _FIELDS.items())
+            raise ValueError(f"the template's format has no field {{{min(unknown)}}} ({valid})")
         for part in _FIELD.sub("x", self._text).split("/"):
             if safe(part) != part or "{" in part or "}" in part:
                 raise ValueError(f"the template must be a plain path inside the destination, unlike {text!r}")

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from scanner_agent.wire.exports import Kind
 
-State = Literal["delivered", "earlier", "waiting", "changed", "pruned", "failed"]
+State = Literal["delivered", "earlier", "waiting", "changed", "removed", "pruned", "failed"]
 
 _EXAMPLES = 3
 
@@ -30,8 +30,13 @@ class Report:
         self.counts = Counter[str](dict.fromkeys(get_args(State), 0))
         """Of masters, access copies and PDFs, and of any file that failed."""
         self.remarks: list[Item] = []
+        self._changed: set[str | None] = set()
 
     def add(self, item: Item) -> None:
+        if item.state == "changed":  # a file that was cut in two is named by both parts
+            if item.file in self._changed:
+                return
+            self._changed.add(item.file)
         if item.kind != "sidecar" or item.state == "failed":
             self.counts[item.state] += 1
         if item.why:
@@ -56,6 +61,7 @@ _WORDS = {
     "delivered": "delivered with a remark",
     "waiting": "held back",
     "changed": "changed since delivery and not sent again",
+    "removed": "removed",
     "pruned": "not sent",
     "failed": "failed",
 }
@@ -66,5 +72,5 @@ def _group(item: Item) -> tuple[str, str]:
 
 
 def _reason(item: Item) -> str:
-    named = item.file and item.state in ("delivered", "changed")
+    named = item.file and item.state in ("delivered", "changed", "removed")
     return f"{item.file}: {item.why}" if named else f"{item.why}"

@@ -1,9 +1,11 @@
 """An export: a batch's files, each delivered once. The command line and the daemon both run this."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,11 +81,37 @@ class Export:
 
     def plan(self, batch: views.Batch) -> Plan:
         self._order.beat()
-        plan = self._client.parcels(batch.name, self._folder.id, self._format, self._order.automatic)
-        if not self._target.access:
-            plan.parcels = [one for one in plan.parcels if one.contents.kind != "access"]
-            plan.deliveries = [one for one in plan.deliveries if one.contents.kind != "access"]
+        ask = partial(self._client.parcels, batch.name, self._folder.id, self._format, self._order.automatic)
+        plan = ask()
+        # Access copies that are there already must go on following their masters.
+        access = self._target.access or any(one.contents.kind == "access" for one in plan.deliveries)
+        if self._order.afresh:
+            self._write_off_the_lost(plan.deliveries)
+            plan = ask()
+        plan.parcels = [one for one in plan.parcels if access or one.contents.kind != "access"]
+        self._hold_a_renumbering_that_waits(plan.parcels)
         return plan
+
+    def _write_off_the_lost(self, deliveries: Sequence[Delivery]) -> None:
+        """Before anything can fail, so that `prune` trusts none of them and any later export sends them."""
+        for delivery in deliveries:
+            self._order.beat()
+            if not (delivery.only_copy or self._folder.holds(delivery.file, delivery.sha256)):
+                self._client.retire_deliveries([delivery.id])
+
+    def _hold_a_renumbering_that_waits(self, parcels: Sequence[Parcel]) -> None:
+        """No master takes the name of one that cannot move yet."""
+        changed = [one for one in parcels if one.state == "changed" and one.contents.kind != "pdf"]
+        claims = Counter(delivery for one in changed for delivery in one.replaces)
+        for parcel in changed:
+            if self._waits(parcel) and any(claims[delivery] > 1 for delivery in parcel.replaces):
+                for other in changed:
+                    other.waits, other.unsettled = other.waits or parcel.waits, True
+                return
+
+    def _waits(self, parcel: Parcel) -> bool:
+        forced = (parcel.overdue or self._order.include_waiting) and parcel.contents.parts
+        return bool(parcel.waits and (parcel.unsettled or not forced))
 
     def deliver(self, batch: views.Batch, plan: Plan, *, thorough: bool = True) -> Iterator[Item]:
         """Unless `thorough`, provenance is made again only if the manifest is out of date."""
@@ -102,10 +130,10 @@ class Export:
         claimed = {delivery for parcel in plan.parcels for delivery in parcel.replaces}
         for delivery in plan.deliveries:
             if delivery.changed and delivery.id not in claimed:
-                if again:
-                    self._folder.take_back(delivery)
-                else:
+                if not again:
                     yield _item("changed", batch, delivery.contents, delivery.file, delivery.changed)
+                elif self._folder.take_back(delivery):
+                    yield _item("removed", batch, delivery.contents, delivery.file, delivery.changed)
         if self._format == "tiff" and (plan.parcels or plan.deliveries):
             prefix = self._names.sidecar_prefix(batch)
             yield from sidecars.deliver(
@@ -122,8 +150,7 @@ class Export:
             own = set(_pages(old.contents)) & set(_pages(contents))
             why = old.changed if own else f"page {contents.parts[0].page} now has its number"
             return _item("changed", batch, contents, old.file, why)
-        allowed = (parcel.overdue or order.include_waiting) and contents.parts and not parcel.unsettled
-        if parcel.waits and not allowed:
+        if self._waits(parcel):
             return _item("waiting", batch, contents, None, parcel.waits)
         if parcel.pruned and parcel.state != "changed":
             return _item("pruned", batch, contents, None, "the captures were pruned")
@@ -196,7 +223,7 @@ class Export:
                     break
                 name = f"{ready.name.removesuffix('.pdf')}-{attempt}.pdf"
             else:
-                remarks = "; ".join(ready.remarks[:3]) or None
+                remarks = "; ".join(dict.fromkeys(ready.remarks)) or None
                 pages = _pages(contents)
                 return Item("delivered", contents.kind, batch.name, name, pages, remarks, ready.staged.sha256)
         self._folder.drop(ready.staged)

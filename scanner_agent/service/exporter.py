@@ -98,7 +98,9 @@ class Exporter(JobWorker):
                         self.store.jobs.update(job.id, done=report.counts["delivered"])
         finally:
             self.store.jobs.update(job.id, result=dict(report.counts))
-            warn(self.store, job.id, *report.sentences("waiting", "changed", "pruned", "delivered"))
+            warn(
+                self.store, job.id, *report.sentences("waiting", "changed", "removed", "pruned", "delivered")
+            )
         if failures := report.sentences("failed"):
             raise AgentError("failed", " ".join(failures[:5]))
 
@@ -149,15 +151,18 @@ class Exporter(JobWorker):
 
     def _note(self, name: str, one: _Round, batch: int, over: bool, report: Report) -> None:
         """Tell the operator what is new, and choose when to look at the batch again."""
-        news = report.sentences("changed", "delivered") + (report.sentences("waiting") if over else [])
-        for sentence in news:
-            if sentence not in one.told.get(batch, []):
+        told = one.told.get(batch, [])
+        standing = report.sentences("changed") + (report.sentences("waiting") if over else [])
+        for sentence in set(told) - set(standing):
+            self.store.retract(f"Export to {name}: {sentence}")
+        for sentence in standing + report.sentences("delivered"):
+            if sentence not in told:
                 self.store.notify(f"Export to {name}: {sentence}")
-        one.told[batch], one.failed[batch] = news, report.sentences("failed")
+        one.told[batch], one.failed[batch] = standing, report.sentences("failed")
         one.touched.discard(batch)
         if report.counts["failed"]:
             one.due[batch] = time.monotonic() + _FAILED_FILE_SECONDS
-        elif report.counts["waiting"] or not over:
+        elif report.counts["waiting"] or standing or not over:
             soon = min(_LOOK_AGAIN_SECONDS, max(1, 60 * self.options.unsorted_after_minutes))
             one.due[batch] = time.monotonic() + soon
         else:

@@ -80,6 +80,12 @@ class Store:
             self.db.execute("INSERT INTO notices (time, message) VALUES (?, ?)", time.time(), message)
             self.db.changed("status")
 
+    def retract(self, message: str) -> None:
+        """Take back a notice that holds no more."""
+        with self.transaction():
+            self.db.execute("DELETE FROM notices WHERE message = ?", message)
+            self.db.changed("status")
+
     def extract(self, page: int, name: str, version: str = "") -> bytes | None:
         sql = "SELECT value FROM extracts WHERE page = ? AND name = ? AND version = ?"
         value: bytes | None = self.db.value(sql, page, name, version)

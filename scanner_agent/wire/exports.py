@@ -19,6 +19,13 @@ class Destination(Struct):
     name: str
     format: Format
     automatic: bool
+    id: str
+    """What the ledger knows its folder by."""
+    template: str | None
+    access: bool
+    text: bool
+    quality: int
+    max_dpi: int
 
 
 class Part(Struct, frozen=True, array_like=True):
@@ -99,7 +106,7 @@ class Destinations(Request[list[Destination]]):
 class Export(Request[Outcome]):
     """Deliver a batch, or all, to a destination of the configuration. `again` also sends what has changed.
 
-    The job's result counts files: delivered, earlier, waiting, changed, pruned and failed.
+    The job's result counts files: delivered, earlier, waiting, changed, removed, pruned and failed.
     """
 
     destination: Name
@@ -168,7 +175,7 @@ class RetireDeliveries(Request[None]):
 
 
 class ExportMethods(Connection):
-    destinations = method(Destinations)
+    destinations = method(Destinations, SLOW_SECONDS)
     export = method(Export)
     prune = method(Prune, SLOW_SECONDS)
     deliveries = method(Deliveries, SLOW_SECONDS)

@@ -85,6 +85,40 @@ def test_files_that_were_taken_away_come_again_only_afresh(lab, settled, tmp_pat
     assert files(out) == files(tmp_path / "taken") and masters_in(out) == numbered(pages)
 
 
+def test_files_found_lost_or_damaged_count_as_delivered_no_more(lab, settled, tmp_path):
+    batch, pages = settled
+    lab.client.finish_batch()
+    export(lab.client, tmp_path, batch)
+    lost, damaged = (tmp_path / batch / "master" / f"0000000{number}.tif" for number in (2, 3))
+    lost.unlink()
+    damaged.write_bytes(b"damaged")
+    assert states(export(lab.client, tmp_path, batch, afresh=True)).count("failed") == 1
+    assert lost.exists()
+    assert lab.wait(lab.client.prune(batch)).result["files"] == 0
+    damaged.unlink()
+    assert states(export(lab.client, tmp_path, batch)) == ["earlier", "earlier", "delivered", "earlier"]
+    assert masters_in(tmp_path) == numbered(pages)
+
+
+def test_a_renumbering_waits_for_all_its_pages_and_takes_the_access_copies_along(lab, settled, tmp_path):
+    batch, pages = settled
+    export(lab.client, tmp_path, batch, access=True)
+    copies = [path.read_bytes() for path in sorted(tmp_path.rglob("*.jpg"))]
+    lab.validate(pages[1], "map")  # which calls for 400 dpi
+    lab.client.edit_pages([pages[0].id], discarded=True)
+    assert set(states(export(lab.client, tmp_path, batch, again=True))) == {"waiting"}
+    assert masters_in(tmp_path) == numbered(pages)
+
+    lab.client.edit_pages([pages[1].id], waived=True)
+    export(lab.client, tmp_path, batch, again=True)
+    assert masters_in(tmp_path) == numbered(pages[1:])
+    assert [path.read_bytes() for path in sorted(tmp_path.rglob("*.jpg"))] == copies[1:]
+
+    lab.client.edit_pages([pages[3].id], discarded=True)
+    assert states(export(lab.client, tmp_path, batch, again=True))[-2:] == ["removed"] * 2
+    check_manifest(tmp_path)
+
+
 def test_after_any_edits_nothing_moves_until_it_is_sent_again(lab, settled, tmp_path):
     batch, pages = settled
     ids, rng = [page.id for page in pages], random.Random(1)
@@ -100,7 +134,11 @@ def test_after_any_edits_nothing_moves_until_it_is_sent_again(lab, settled, tmp_
         listed = any(one.changed for one in lab.client.deliveries(batch))
         assert ("changed" in states(items)) == listed == (masters_in(tmp_path) != wanted)
 
-        assert set(states(export(lab.client, tmp_path, batch, again=True))) <= {"earlier", "delivered"}
+        assert set(states(export(lab.client, tmp_path, batch, again=True))) <= {
+            "earlier",
+            "delivered",
+            "removed",
+        }
         assert masters_in(tmp_path) == wanted
         check_manifest(tmp_path)
 

@@ -2,6 +2,7 @@
 
 from msgspec.structs import asdict
 
+from scanner_agent.export.folder import identity
 from scanner_agent.service import exporter
 from scanner_agent.service.dispatch import Call, reads, slow, writes
 from scanner_agent.station import deliveries, pruning
@@ -13,12 +14,14 @@ from scanner_agent.wire import exports
 from scanner_agent.wire.views import Outcome
 
 
-@reads
+@slow
 def destinations(call: Call, request: exports.Destinations) -> list[exports.Destination]:
-    return [
-        exports.Destination(name, one.format_for(call.store.setup.preset), one.automatic)
-        for name, one in call.config.export.destinations.items()
-    ]
+    found = []
+    for name, target in call.config.export.destinations.items():
+        fields = asdict(target)
+        fields["format"] = target.format_for(call.store.setup.preset)
+        found.append(exports.Destination(name, id=identity(fields.pop("path")), **fields))
+    return found
 
 
 @writes

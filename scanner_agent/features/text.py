@@ -55,7 +55,8 @@ def problem(options: OcrOptions) -> str | None:
     packages = " ".join(f"tesseract-ocr-{language.lower().replace('_', '-')}" for language in missing)
     return (
         f"Tesseract has no data for {', '.join(map(repr, missing))}: install it with "
-        f"`apt install {packages}`, or set TESSDATA_PREFIX to the folder that holds it."
+        f"`apt install {packages}`, or set TESSDATA_PREFIX to the folder that holds it. "
+        "Languages go by codes such as 'deu'."
     )
 
 

@@ -21,6 +21,7 @@ from scanner_agent.service import devices, systemd
 from scanner_agent.service.exporter import Exporter
 from scanner_agent.service.server import Server
 from scanner_agent.station import presets
+from scanner_agent.station.learning.models import ocr_problem
 from scanner_agent.station.station import Station
 from scanner_agent.store.store import Store
 from scanner_agent.wire.endpoints import DATABASE, SYSTEM_STATE
@@ -225,6 +226,8 @@ def serve(state: Path, config_path: Path | None, preset: PresetName | None, name
     signal.signal(signal.SIGHUP, daemon.reload)
     _log_runs(daemon.station)
     log.info("Serving %s with the %s preset.", state, daemon.station.store.setup.preset)
+    if problem := ocr_problem(daemon.station.store.setup):
+        log.warning("%s", problem)
     daemon.run(notifier)
 
 

@@ -15,6 +15,7 @@ from scanner_drivers.images.files import find_images
 
 _COLUMNS = ("file", "label")
 _SEPARATORS = ",;\t|"
+_SPREADSHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#NAME?")
 _MAX_CSV_BYTES = 256 << 20
 
 
@@ -59,7 +60,9 @@ def _from_csv(source: Path) -> list[LabelledFile]:
     try:
         text = source.read_text(encoding="utf-8-sig").replace("\0", "")
     except UnicodeDecodeError as error:
-        raise LabelError(f"{source} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
+        raise LabelError(
+            f"{source} is neither a folder nor UTF-8 text. Save a CSV as 'CSV UTF-8'."
+        ) from error
     entries = list(_entries(source, text))
     if not entries:
         raise LabelError(f"{source} lists no files.")
@@ -84,6 +87,8 @@ def _entries(source: Path, text: str) -> Iterator[tuple[str, str]]:
                 raise LabelError(f"{where} has more cells than the header. Quote what holds a {separator!r}.")
             if not label:
                 raise LabelError(f"{where}: {name} has no label.")
+            if label in _SPREADSHEET_ERRORS:
+                raise LabelError(f"{where}: {name} has the spreadsheet's error {label} for a label.")
             if not name:
                 raise LabelError(f"{where}: the label {label} has no file.")
             yield name, label

@@ -83,5 +83,5 @@ def documents(batch: BatchName = None, state: State = None, as_json: Json = Fals
             as_json,
             ("NUMBER", "DOCUMENT", "CLASS", "PAGES"),
             lambda one: (one.number, one.id, one.label, " ".join(map(str, one.pages))),
-            "No documents.",
+            f"Batch {batch} has no documents.",
         )

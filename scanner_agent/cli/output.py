@@ -76,6 +76,8 @@ def _page_row(page: views.Page) -> Sequence[object]:
     validated = ", ".join(filter(None, (page.validated.content, page.validated.quality))) or None
     sheet = f"{page.sheet or '?'}{'b' if page.side == 'back' else ''}"
     content, quality = verdict_text(page.content), page.quality.best if page.quality else None
+    if page.decision and page.decision.by == "document":
+        content = page.decision.label
     return page.id, sheet, page.document, page.state, content, quality, validated, captures, ", ".join(notes)
 
 

@@ -68,6 +68,27 @@ def withdraw(
     output.show({"withdrawn": count}, as_json, f"Validations withdrawn: {count}.")
 
 
+def _labelled_once(files: "list[LabelledFile]") -> "list[LabelledFile]":
+    """Of copies with different labels, the last counts. Teaching them all would undo one with the next."""
+    from scanner_agent.station import names
+    from scanner_agent.store.files import checksum
+
+    latest: dict[str, LabelledFile] = {}
+    kept = []
+    for file in reversed(files):
+        try:
+            last = latest.setdefault(checksum(file.path), file)
+        except OSError:  # it fails by name when its turn comes
+            last = file
+        if names.key(last.label) == names.key(file.label):
+            kept.append(file)
+        else:
+            output.warn(
+                f"{file.path} ({file.label}) is the same as {last.path} ({last.label}), whose label counts."
+            )
+    return kept[::-1]
+
+
 def _taught(
     client: Client, files: "list[LabelledFile]", task: words.Task, every: int
 ) -> Iterator[dict[str, int | str]]:
@@ -112,7 +133,7 @@ def learn(
     as_json: Json = False,
 ) -> None:
     """Learn from labelled files. With no SOURCE, learn the pending validations now."""
-    files = options.labelled(source) if source else []
+    files = _labelled_once(options.labelled(source)) if source else []
     counts = Counter(new=0, known=0, failed=0)
     with options.station(state, operator, create=bool(source), preset=preset, config=config) as client:
         with output.progress("Learning", len(files)) as advance:

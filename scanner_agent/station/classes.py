@@ -4,6 +4,7 @@ Validations keep the class id that they were given, so an operation changes no e
 """
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 
 from scanner_agent.station import names, protocols
 from scanner_agent.store.records import Class, Entry
@@ -44,7 +45,8 @@ def find(store: Store, task: Task, name: str) -> Class:
 
 def _active(found: Class) -> Class:
     if found.state != "active":
-        raise AgentError("conflict", f"Class {found.name} is {found.state}. Reactivate it first.")
+        advice = "Use one of its parts, or reactivate it" if found.state == "split" else "Reactivate it first"
+        raise AgentError("conflict", f"Class {found.name} is {found.state}. {advice}.")
     return found
 
 
@@ -73,8 +75,10 @@ def _free_digit(store: Store, task: Task) -> int | None:
 
 def _refuse_taken(store: Store, task: Task, name: str, but: int = 0) -> None:
     if (other := lookup(store, task, name)) and other.id != but:
-        state = "" if other.state == "active" else f" It is {other.state}, and can be reactivated or renamed."
-        raise AgentError("conflict", f"There is already a {task} class {other.name}.{state}")
+        advice = " To make one of two classes, merge them." if but else ""
+        if other.state != "active":
+            advice = f" It is {other.state}, and can be reactivated or renamed."
+        raise AgentError("conflict", f"There is already a {task} class {other.name}.{advice}")
 
 
 def _protocol_for(store: Store, task: Task, protocol: str | None) -> str | None:
@@ -133,7 +137,7 @@ def merge(store: Store, operator: str, task: Task, sources: Sequence[str], into:
         raise AgentError("invalid", "A merge needs two different classes.")
     target = _revived(store, operator, task, into)
     target.protocol = protocols.richest(store, [one.protocol for one in merging.values() if one.protocol])
-    target.blurred = all(one.blurred for one in merging.values())
+    target.blurred = old.blurred if old else all(one.blurred for one in merging.values())
     for class_id in merging.keys() - {target.id}:
         store.classes.update(class_id, state="merged", merged_into=target.id)
     _record(store, operator, "merge", target, ", ".join(one.name for one in merging.values()))
@@ -164,6 +168,16 @@ def forget(store: Store, operator: str, found: Class, keep: int | None) -> None:
                   ORDER BY id DESC LIMIT 1 OFFSET ?"""
         found.forgets_before = (store.db.value(sql, *marks, keep) or 0) + 1
     _record(store, operator, "forget", found, "nothing" if keep is None else f"all but {keep}")
+
+
+def typo_warning(store: Store, task: Task, name: str) -> str | None:
+    """For a label that is about to create a class."""
+    if lookup(store, task, name):
+        return None
+    known = {one.key: one.name for one in store.classes.select("task = ? AND state = 'active'", task)}
+    if near := get_close_matches(names.key(name), known, 1, 0.8):
+        return f"The {task} class {name} is new. If you meant {known[near[0]]}, merge it into that."
+    return f"The quality class {name} is new, and its pages count as sharp." if task == "quality" else None
 
 
 def protocol_warnings(store: Store, subjects: Sequence[Class]) -> list[str]:

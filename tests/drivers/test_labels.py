@@ -70,7 +70,8 @@ def test_one_file_is_never_taken_for_another(tmp_path):
         ("file,label\na, b.tif,map", "line 2 has more cells"),
         ('file,label\na.tif,"map\nb.tif,map\n', "line 2 is not valid CSV"),
         ("file,label,Label\na.tif,map,print", "two 'file' or two 'label'"),
-        ("file,label\nété.tif,map".encode("cp1252"), "Save it as 'CSV UTF-8'"),
+        ("file,label\nété.tif,map".encode("cp1252"), "Save a CSV as 'CSV UTF-8'"),
+        (b"file,label\na.tif,#N/A", "line 2: a.tif has the spreadsheet's error #N/A"),
     ],
 )
 def test_mistakes_are_named(tmp_path, text, reason):

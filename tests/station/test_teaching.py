@@ -219,3 +219,27 @@ def test_without_an_ocr_language_the_agent_says_what_to_install_and_works_on(ser
     assert page.content.best is not None
     assert page.content.stage != "text"
     assert "tesseract-ocr-tgk" in daemon.client.status().warnings[0]
+
+    daemon.config.unlink()  # as if it had been given by --config
+    with_daemon = daemon.cli("doctor", status=1)
+    daemon.stop()
+    for findings in with_daemon, daemon.cli("doctor", "--device", "sim:", status=1):
+        assert [one["message"] for one in findings if not one["ok"]] == ["OCR is not ready."]
+        assert any("mail-300" in one["message"] for one in findings)
+
+
+def test_a_mistyped_label_is_told_of_and_can_be_merged_away(serve, tmp_path):
+    daemon = serve(paper.stack(tmp_path / "paper", [("print", 0)]))
+    daemon.scan("feeder")
+    assert "If you meant blurred" in daemon.client.validate(1, quality="blured").warnings[0]
+    daemon.wait(daemon.client.merge_classes(["blured"], "blurred", "quality"))
+    assert daemon.client.wait_idle().refeed == 1
+    assert daemon.client.withdraw_span("TESTER", 0) == 1
+
+
+def test_of_copies_with_two_labels_one_is_learnt_and_both_are_named(tmp_path):
+    copies = [paper.save(tmp_path / "pages" / label / "a.tif", "map") for label in ("map", "print")]
+    for new in 1, 0:
+        done = run("learn", tmp_path / "pages", "--state", tmp_path / "state", "--json")
+        assert lines(done) == [{"new": new, "known": 1 - new, "failed": 0, "examples": 1}]
+        assert all(str(copy) in done.stderr for copy in copies)

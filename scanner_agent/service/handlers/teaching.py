@@ -22,10 +22,11 @@ def validate(call: Call, request: requests.Validate) -> Outcome:
 
 @writes
 def validate_many(call: Call, request: requests.ValidateMany) -> Outcome:
+    warnings = validations.surprises(call.store, request.labels)
     used = validations.validate(call.store, call.operator, request.labels)
     runner, pages = call.station.runner, {label.page for label in request.labels}
     job = runner.rescan_if_due(call.operator, pages) if runner else None
-    return Outcome(job, classes.protocol_warnings(call.store, used))
+    return Outcome(job, warnings + classes.protocol_warnings(call.store, used))
 
 
 @writes

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from scanner_agent.station import classes
+from scanner_agent.station import classes, names
 from scanner_agent.station.pages.changes import changing
 from scanner_agent.station.pages.states import is_mistaken
 from scanner_agent.store.records import Class, Entry, Page
@@ -16,6 +16,18 @@ def subject(store: Store, page_id: int, task: Task) -> int:
     """The page that a label is about. A document's class is its lead page's."""
     page = store.pages.get(page_id)
     return (page.lead or page.id) if task == "content" else page.id
+
+
+def surprises(store: Store, labels: Sequence[Label]) -> list[str]:
+    """What the operator may not have meant by these labels. Ask before they are recorded."""
+    given = dict.fromkeys(
+        pair for label in labels for pair in zip(TASKS, (label.content, label.quality), strict=True)
+    )
+    found = [classes.typo_warning(store, task, name) for task, name in given if name]
+    for page in (store.pages.get(label.page) for label in labels if label.content):
+        if page.state in ("separator", "discarded"):
+            found.append(f"Page {page.id} is in no document ({page.state}), so its class counts for nothing.")
+    return list(filter(None, found))
 
 
 def validate(store: Store, operator: str, labels: Sequence[Label], every: int | None = None) -> list[Class]:
@@ -101,5 +113,6 @@ def withdraw_pages(
 
 
 def withdraw_span(store: Store, operator: str, whose: str, since: float, until: float | None) -> int:
-    where = "kind = 'validation' AND NOT withdrawn AND operator = ? AND time BETWEEN ? AND ?"
-    return withdraw(store, operator, store.log.select(where, whose, since, until or float("inf")))
+    where = "kind = 'validation' AND NOT withdrawn AND time BETWEEN ? AND ?"
+    entries = store.log.select(where, since, until or float("inf"))
+    return withdraw(store, operator, [one for one in entries if names.key(one.operator) == names.key(whose)])

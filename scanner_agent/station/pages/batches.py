@@ -110,7 +110,7 @@ def finish(store: Store, batch: Batch, force: bool) -> Batch:
     unpaired = store.pages.select("batch = ? AND unpaired AND NOT discarded", batch.id)
     objection = batch.note or miscount(batch) or (unpaired and "Some pages still wait for their other sides.")
     if objection and not force:
-        raise AgentError("conflict", f"{objection} To finish the batch as it is, use force.")
+        raise AgentError("conflict", f"{objection} To finish the batch as it is, use --force.")
     if batch.lone_front:
         _flag_lone(store, batch.lone_front)
     for one in unpaired:

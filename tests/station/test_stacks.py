@@ -1,6 +1,8 @@
 """Stacks of paper through a feeder."""
 
 import random
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -125,6 +127,24 @@ def test_a_run_can_be_paused_cancelled_stopped_or_killed_and_then_resumed(serve,
         assert (batch.state, batch.reload_sheet) == ("paused", batch.pages + 1)
     daemon.scan()
     assert same_pixels(daemon.pages(), images)
+
+
+def test_a_page_is_learnt_while_the_feeder_runs_and_keeps_its_digest_after(serve, tmp_path):
+    _, daemon = scripted(serve, tmp_path, drawn(4) * 50, speed=150)
+    client = daemon.client
+
+    def digests():
+        with closing(sqlite3.connect(daemon.state / "station.sqlite")) as database:
+            return database.execute("SELECT page FROM extracts WHERE name = 'digest'").fetchall()
+
+    job = client.scan("feeder").job
+    client.validate(until(lambda: daemon.pages(states=["review"]))[0].id, "print")
+    until(lambda: any(page.content.best for page in daemon.pages()))
+    assert digests() == []
+    client.pause()
+    client.wait(job)
+    client.wait_idle()
+    assert digests() == [(1,)]
 
 
 def test_a_feeder_that_never_ends_is_stopped(serve, tmp_path):

@@ -35,9 +35,10 @@ class Teacher(Worker):
         self.ready = threading.Event()
         """Set once the models are those of the log, so that a restart changes no verdict."""
         self._unreadable: set[int] = set()
+        self._put_off = False
 
     def hear(self, kind: str, subject: int | None) -> None:
-        if kind in ("learning", "classes"):
+        if kind in ("learning", "classes") or (kind == "batch" and self._put_off and not self._paper_moves()):
             self.wake()
 
     def judge(self, task: Task, page: Evidence) -> Verdict:
@@ -48,7 +49,6 @@ class Teacher(Worker):
 
     def work(self) -> None:
         try:
-            self._keep_digests()
             for task in TASKS:
                 self._update(task)
         finally:
@@ -56,6 +56,7 @@ class Teacher(Worker):
         if self.failures:
             raise AgentError("failed", " ".join(self.failures.values()))
         self._reopen()
+        self._keep_digests()
 
     def rested(self) -> None:
         self.store.db.changed("status")
@@ -63,12 +64,23 @@ class Teacher(Worker):
     def _path(self, task: Task) -> Path:
         return self.store.folder / "models" / f"{task}.npz"
 
+    def _paper_moves(self) -> bool:
+        return self.store.batches.first("state = 'scanning'") is not None
+
     def _keep_digests(self) -> None:
-        """An example keeps what new features would need after its captures are gone."""
+        """An example keeps what new features would need after its captures are gone.
+
+        It costs as much as judging the page, so it gives way to a running feeder and to new lessons.
+        """
         sql = """SELECT DISTINCT page FROM log WHERE standing AND NOT EXISTS
                  (SELECT 1 FROM extracts WHERE extracts.page = log.page AND name = ?)"""
+        self._put_off = False
         for page_id in set(self.store.db.column(sql, evidence.DIGEST)) - self._unreadable:
             self.beat()
+            with self.store.transaction():  # or the run could end unheard
+                self._put_off = self._paper_moves()
+            if self._put_off or self._woken.is_set():
+                return
             page = self.store.pages.get(page_id)
             features = evidence.page_features(self.store, page)
             try:

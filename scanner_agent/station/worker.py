@@ -1,6 +1,7 @@
 """The threads that do a station's work, so that whoever answers the wire never waits for it."""
 
 import logging
+import os
 import sqlite3
 import threading
 import time
@@ -27,6 +28,8 @@ class Worker:
     name: str
     interval: float | None = None
     """Seconds after which it works without being woken."""
+    niceness = 0
+    """How far it gives way to the paper and the wire when the cores are full."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -76,6 +79,8 @@ class Worker:
         return not self._thread.is_alive()
 
     def _loop(self) -> None:
+        if self.niceness:
+            os.nice(self.niceness)  # on Linux, of this thread and the processes that it starts
         wait, retry = self.interval, 0.0
         while not self.stopping.is_set():
             self._woken.wait(wait)

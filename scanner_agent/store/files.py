@@ -1,13 +1,19 @@
 """Files that are whole or absent, whenever the power fails."""
 
+import ctypes
 import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 PARTIAL = ".partial"
+
+_PIECE = 2 << 20
+_WRITE_AND_WAIT = 2 | 4
+_libc = ctypes.CDLL(None)
 
 
 def sync_folder(folder: Path) -> None:
@@ -43,6 +49,24 @@ def durably(path: Path) -> Iterator[BinaryIO]:
     finally:
         partial.unlink(missing_ok=True)
     sync_folder(path.parent)
+
+
+def write_with_checksum(path: Path, write: Callable[[BinaryIO], object]) -> str:
+    """Write a file durably. It is hashed while the disk takes it, since a feeder waits for both."""
+    with ExitStack() as reading, ThreadPoolExecutor(1) as pool, durably(path) as file:
+        write(file)
+        file.flush()
+        written = reading.enter_context(partial_of(path).open("rb"))
+        digest = pool.submit(hashlib.file_digest, written, "sha256")
+        _write_back_in_pieces(file)
+    return digest.result().hexdigest()
+
+
+def _write_back_in_pieces(file: BinaryIO) -> None:
+    """Or the database's next commit, which an operator waits for, would queue behind the whole file."""
+    for start in range(0, os.fstat(file.fileno()).st_size, _PIECE):
+        # Errors are left to the fsync that follows.
+        _libc.sync_file_range(file.fileno(), ctypes.c_int64(start), ctypes.c_int64(_PIECE), _WRITE_AND_WAIT)
 
 
 def checksum(path: Path) -> str:

@@ -27,6 +27,7 @@ _REOPEN_AMONG = 2000
 
 class Teacher(Worker):
     name = "learning"
+    niceness = 5
 
     def __init__(self, store: Store) -> None:
         super().__init__(store)

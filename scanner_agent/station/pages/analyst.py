@@ -31,6 +31,7 @@ def give_verdict(store: Store, page: Page, verdict: Verdict) -> None:
 
 class Analyst(Worker):
     name = "analysis"
+    niceness = 5
 
     def __init__(self, teacher: Teacher) -> None:
         super().__init__(teacher.store)

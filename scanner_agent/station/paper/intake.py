@@ -10,7 +10,7 @@ from scanner_agent.station.pages import batches
 from scanner_agent.station.pages.changes import changing_page
 from scanner_agent.station.pages.documents import regroup
 from scanner_agent.station.pages.states import settle
-from scanner_agent.store.files import checksum, durably, partial_of
+from scanner_agent.store.files import checksum, partial_of, write_with_checksum
 from scanner_agent.store.records import Arrival, Capture, Page, Place
 from scanner_agent.store.store import Store
 
@@ -24,9 +24,7 @@ def receive(
 ) -> list[Capture]:
     """Write a file, and record its captures: one, or one for each page of an imported file."""
     arrival = store.arrivals.insert(Arrival(suffix=suffix, captures=captures, place=place))
-    with durably(store.folder / _path(arrival)) as file:
-        write(file)
-    return _record(store, arrival)
+    return _record(store, arrival, write_with_checksum(store.folder / _path(arrival), write))
 
 
 def recover(store: Store) -> None:
@@ -34,15 +32,15 @@ def recover(store: Store) -> None:
     for arrival in store.arrivals.select("TRUE ORDER BY id"):
         path = store.folder / _path(arrival)
         if path.exists():
-            _record(store, arrival)
+            _record(store, arrival, checksum(path))
         else:
             partial_of(path).unlink(missing_ok=True)
             store.arrivals.delete(arrival.id)
 
 
-def _record(store: Store, arrival: Arrival) -> list[Capture]:
+def _record(store: Store, arrival: Arrival, sha256: str) -> list[Capture]:
     path, place = store.folder / _path(arrival), arrival.place
-    file = {"path": str(_path(arrival)), "sha256": checksum(path), "size": path.stat().st_size}
+    file = {"path": str(_path(arrival)), "sha256": sha256, "size": path.stat().st_size}
     recorded = []
     with store.transaction():
         store.arrivals.delete(arrival.id)

@@ -83,7 +83,7 @@ class Soak:
         self.consume()
 
     def consume(self) -> None:
-        for path in self.out.rglob("[!.]*.tif"):
+        for path in self.out.glob("[!.]*/master/*.tif"):
             self.delivered[number_in(path)] += 1
             path.unlink()
 

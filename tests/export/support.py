@@ -1,6 +1,7 @@
 """Small stations, and exports run in the test's own process."""
 
 import itertools
+import os
 import shutil
 
 from scanner_agent.export.options import Target
@@ -31,8 +32,10 @@ def states(items):
 
 
 def files(folder):
-    """Hidden ones too."""
-    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+    """Hidden ones too. Unlike `rglob`, `walk` puts up with a staging folder that goes meanwhile."""
+    return sorted(
+        os.path.relpath(f"{place}/{name}", folder) for place, _, names in os.walk(folder) for name in names
+    )
 
 
 def master(page):

@@ -30,6 +30,8 @@ class _Class:
 
     vectors: Floats
     stands_for: Floats
+    times: Floats
+    """Each one's place in the stream of all classes."""
     points: Floats
     """The vectors in the shared space."""
     weights: Floats
@@ -44,14 +46,15 @@ class _Class:
         return self.points[:, : self.vectors.shape[1]]
 
     def only(self, kept: NDArray[Any]) -> "_Class":
-        return _Class(
-            self.vectors[kept], self.stands_for[kept], self.points[kept], self.weights[kept], self.reach
-        )
+        rows = (self.vectors, self.stands_for, self.times, self.points, self.weights)
+        vectors, stands_for, times, points, weights = (array[kept] for array in rows)
+        return _Class(vectors, stands_for, times, points, weights, self.reach)
 
     def followed_by(self, other: "_Class") -> "_Class":
         return _Class(
             np.vstack([self.vectors, other.vectors]),
             np.concatenate([self.stands_for, other.stands_for]),
+            np.concatenate([self.times, other.times]),
             np.vstack([self.points, other.points]),
             np.concatenate([self.weights, other.weights]),
             self.reach,
@@ -122,7 +125,8 @@ class MOCISVM(Learner[_Class]):
         refit = not self._space.holds(vectors)
         for label in dict.fromkeys(labels):
             own = np.array(labels) == label
-            new = _Class(vectors[own], stands_for[own], self._space.place(vectors[own]), np.zeros(own.sum()))
+            times, points = self.examples_seen_ + np.flatnonzero(own), self._space.place(vectors[own])
+            new = _Class(vectors[own], stands_for[own], times.astype(np.float64), points, np.zeros(own.sum()))
             refit |= self._extend(label, new)
         if self._drop_outdated() or refit:
             self._refit()
@@ -145,10 +149,10 @@ class MOCISVM(Learner[_Class]):
         }
         dropped = False
         for (label, model), (_, newcomer) in permutations(moved.items(), 2):
-            if (
-                model.has_moved
-                and (taken := history.taken_over(model.plain, model.reach, newcomer.plain)).any()
-            ):
+            if not model.has_moved:
+                continue
+            mixed = history.in_turn(model.times, newcomer.times)
+            if (taken := history.taken_over(model.plain, model.reach, newcomer.plain, mixed)).any():
                 self._models[label] = replace(model.only(~taken), settling=history.RECENT)
                 dropped = True
         return dropped
@@ -213,6 +217,7 @@ class MOCISVM(Learner[_Class]):
         return {
             "vectors": model.vectors,
             "stands_for": model.stands_for,
+            "times": model.times,
             "discriminant": model.points[:, model.vectors.shape[1] :],
             "weights": model.weights,
             "reach": np.array(model.reach),
@@ -222,7 +227,8 @@ class MOCISVM(Learner[_Class]):
     def _load_model(self, arrays: Arrays) -> _Class:
         points = np.hstack([self._space.plain(arrays["vectors"]), arrays["discriminant"]])
         reach, counts = float(arrays["reach"]), arrays["counts"].tolist()
-        return _Class(arrays["vectors"], arrays["stands_for"], points, arrays["weights"], reach, *counts)
+        vectors, stands_for, times = arrays["vectors"], arrays["stands_for"], arrays["times"]
+        return _Class(vectors, stands_for, times, points, arrays["weights"], reach, *counts)
 
 
 def _bounded(model: _Class) -> _Class:

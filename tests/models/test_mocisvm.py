@@ -1,10 +1,14 @@
 """What the default learner does beyond the paper."""
 
 import copy
+import csv
+from functools import partial
 
 import numpy as np
 import pytest
 
+from scanner_agent.features.page import PageFeatures
+from scanner_drivers.images import read_page
 from scanner_models import MOCISVM
 from scanner_models.mocisvm import HISTORY
 from tests.models.clouds import clouds, online, same_arrays
@@ -81,6 +85,14 @@ def test_a_stream_sorted_by_class_displaces_nothing():
     order = np.argsort(labels, kind="stable")
     state = online(MOCISVM(), vectors[order], labels[order]).to_arrays()
     assert [len(state[f"class{index}.vectors"]) for index in range(3)] == [60, 60, 60]
+
+
+def test_real_pages_sorted_by_class_and_book_displace_nothing(corpus):
+    with (corpus / "content" / "index.csv").open() as index:
+        rows = [row for row in csv.DictReader(index) if row["label"].startswith(("print", "handwriting"))]
+    vectors = [PageFeatures(partial(read_page, corpus / "content" / row["file"]))["content"] for row in rows]
+    state = online(MOCISVM(), vectors, [row["label"] for row in rows]).to_arrays()
+    assert [len(state[f"class{index}.vectors"]) for index in range(4)] == [44] * 4
 
 
 def test_unsorted_examples_do_not_confuse_a_split():

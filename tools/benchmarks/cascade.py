@@ -68,7 +68,7 @@ def paperless(pages: Sequence[Page]) -> float:
 def targets(pages: Sequence[Page], plots: Path | None) -> None:
     trial = Trial(pages, MAILROOM.stages, MAILROOM.classifier, SHUFFLES)
     settings = {"all stages": trial.run(ALL_STAGES)}
-    settings |= {f"{loss:.1%}": trial.run(Policy(0.05, loss)) for loss in (0.005, 0.01, 0.02, 0.04)}
+    settings |= {f"{loss:.1%}": trial.run(Policy(0.05, loss)) for loss in (0.005, 0.01, 0.015, 0.02, 0.04)}
     whole, cascade = settings["all stages"], settings["1.0%"]
     by_shuffle = np.reshape(whole.right, (SHUFFLES, -1)).mean(axis=1)
     unseen = np.array(whole.right)[np.array(whole.rows) % 2 == 1]

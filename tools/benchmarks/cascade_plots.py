@@ -33,13 +33,14 @@ def plot_cost_settings(runs: Mapping[str, Run], path: Path) -> None:
     figure = Figure(figsize=(12, 4), layout="constrained")
     times, errors, curves = figure.subplots(1, 3, width_ratios=(1, 1, 1.3))
     colours = [f"C{index}" for index in range(len(runs))]
-    times.bar(list(runs), [1000 * np.mean(run.seconds) for run in runs.values()], color=colours)
+    names = [name.replace(" ", "\n") for name in runs]
+    times.bar(names, [1000 * np.mean(run.seconds) for run in runs.values()], color=colours)
     times.set(title="CPU time to a verdict", xlabel="max_loss", ylabel="ms a page")
 
     wrong = np.array([1 - run.share_right for run in runs.values()])
     pages = len(set(next(iter(runs.values())).rows))  # further shuffles bring no further pages
     bounds = np.array([binomial_interval(round(share * pages), pages) for share in wrong])
-    errors.bar(list(runs), 100 * wrong, yerr=100 * abs(bounds.T - wrong), color=colours, capsize=4)
+    errors.bar(names, 100 * wrong, yerr=100 * abs(bounds.T - wrong), color=colours, capsize=4)
     errors.set(title="Error, with its 95% interval", xlabel="max_loss", ylabel="%")
 
     _curves(curves, runs)

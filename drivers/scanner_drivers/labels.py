@@ -2,17 +2,15 @@
 
 import csv
 import io
+import json
 import os
 import random
-import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PureWindowsPath
-
-from bs4 import UnicodeDammit
 
 from scanner_drivers.images.files import find_images
 from scanner_drivers.paths import path_text, text_path
@@ -20,8 +18,6 @@ from scanner_drivers.paths import path_text, text_path
 _COLUMNS = ("file", "label")
 _SEPARATORS = ",;\t|"
 _SPREADSHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#NAME?")
-_ENCODINGS = ["utf-8", "cp1252"]
-"""Tried on a file with no byte order mark. The second is Excel's plain "CSV" in the West."""
 _MAX_CSV_BYTES = 256 << 20
 
 
@@ -35,10 +31,10 @@ class LabelledFile:
     label: str
 
 
-def labelled_files(source: Path, warn: Callable[[str], None] = lambda _: None) -> list[LabelledFile]:
+def labelled_files(source: Path) -> list[LabelledFile]:
     """In the order in which to learn them. A listed file may not exist: it fails alone when it is read."""
     try:
-        return _from_folder(source) if source.is_dir() else _from_csv(source, warn)
+        return _from_folder(source) if source.is_dir() else _from_csv(source)
     except OSError as error:
         raise LabelError(f"{error.filename or source} cannot be read: {error.strerror}.") from error
 
@@ -60,20 +56,19 @@ def _from_folder(folder: Path) -> list[LabelledFile]:
     return files
 
 
-def _from_csv(source: Path, warn: Callable[[str], None]) -> list[LabelledFile]:
+def _from_csv(source: Path) -> list[LabelledFile]:
     if source.stat().st_size > _MAX_CSV_BYTES:
         raise LabelError(f"{source} is over {_MAX_CSV_BYTES >> 20} MB, too large for a CSV of labels.")
-    decoded = UnicodeDammit(source.read_bytes(), user_encodings=_ENCODINGS)
-    text = re.sub(r"\r\n?", "\n", decoded.unicode_markup or "").replace("\0", "")
+    data = source.read_bytes()
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()  # UTF-8, 16 or 32
+    except UnicodeError:
+        raise LabelError(
+            f"{source} is not Unicode text, so its accents are in doubt. Save it as 'CSV UTF-8'."
+        ) from None
     entries = list(_entries(source, text))
     if not entries:
         raise LabelError(f"{source} lists no files.")
-    accented = sorted({label for _, label in entries if not label.isascii()})
-    if accented and not str(decoded.original_encoding).startswith("utf"):
-        warn(
-            f"{source} does not name its encoding, and was read as {decoded.original_encoding}. "
-            f"If these labels look wrong, save it as 'CSV UTF-8': {', '.join(accented)}."
-        )
     finder = _Finder(source.parent, [text_path(name) for name, _ in entries])
     return [LabelledFile(finder.find(text_path(name)), label) for name, label in entries]
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from scanner_agent.cli import output
 from scanner_agent.wire import words
 from scanner_agent.wire.client import Client
 from scanner_agent.wire.endpoints import DATABASE, Local, default_state
@@ -45,7 +44,7 @@ def labelled(source: Path) -> "list[LabelledFile]":
     from scanner_drivers.labels import LabelError, labelled_files
 
     try:
-        return labelled_files(source, output.warn)
+        return labelled_files(source)
     except LabelError as error:
         raise AgentError("failed", str(error)) from None
 

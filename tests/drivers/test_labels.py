@@ -31,7 +31,6 @@ def test_a_folder_is_shuffled_the_same_way_each_time(tmp_path):
     "text",
     [
         "file,label\nz.tif,print\nboîte 1/été.tif,old map\n",
-        "file,label\nz.tif\0,print\0\nboîte 1/été.tif,old map",
         "\ufeffFile;LABEL\r\nz.tif;print\r\n;\r\n\r\nboîte 1\\été.tif;old map\r\n;\r\n",
         'sep=;\nSpring "batch, 2;;\n\nlabel;note;file\nprint;"a;\nb";z.tif\n"old\nmap";;.\\boîte 1\\été.tif',
         "\tfile \t label\r\tz.tif \tprint\r\tfile\tlabel\r\tBOÎTE 1/Été.TIF\t old\xa0 map\r",
@@ -70,7 +69,8 @@ def test_one_file_is_never_taken_for_another(tmp_path):
         ("file,label\na, b.tif,map", "line 2 has more cells"),
         ('file,label\na.tif,"map\nb.tif,map\n', "line 2 is not valid CSV"),
         ("file,label,Label\na.tif,map,print", "two 'file' or two 'label'"),
-        (b"PK\3\4\x81\x8d\xff a workbook", "no header row"),
+        (b"PK\3\4\x81\x8d\xff a workbook", "is not Unicode text"),
+        ("file,label\na.tif,map\nb.tif,Größe".encode("cp1252"), "Save it as 'CSV UTF-8'"),
         (b"file,label\na.tif,#N/A", "line 2: a.tif has the spreadsheet's error #N/A"),
     ],
 )
@@ -79,15 +79,11 @@ def test_mistakes_are_named(tmp_path, text, reason):
         read(tmp_path, text)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("newline", ["\r\n", "\r"])
-def test_each_encoding_that_excel_saves(tmp_path, encoding, newline):
-    (tmp_path / "a.csv").write_bytes(f"file;label{newline}été.tif;Größe{newline}".encode(encoding))
-    warnings = []
-    assert labelled_files(tmp_path / "a.csv", warnings.append) == [
-        LabelledFile(tmp_path / "été.tif", "Größe")
-    ]
-    assert ["Größe" in warning for warning in warnings] == [True] * (encoding == "cp1252")
+def test_unicode_is_read_with_or_without_a_byte_order_mark(tmp_path, encoding, newline):
+    text = f"file;label{newline}été.tif;乐 Größe{newline}"
+    assert read(tmp_path, text.encode(encoding)) == [LabelledFile(tmp_path / "été.tif", "乐 Größe")]
 
 
 def test_a_folder_name_that_is_no_text_keeps_its_bytes_in_the_label(tmp_path):

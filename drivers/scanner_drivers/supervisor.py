@@ -4,7 +4,6 @@ A child is a script that calls `supervised.Parent().serve`. It dies with this pr
 not do, because its daemonic workers may have no children of their own.
 """
 
-import atexit
 import contextlib
 import fcntl
 import json
@@ -15,6 +14,7 @@ import struct
 import subprocess
 import sys
 import time
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -165,7 +165,7 @@ class Pool:
         self._start = start
         self._idle: list[Child] = []
         os.register_at_fork(after_in_child=self._idle.clear)
-        atexit.register(self.close)
+        weakref.finalize(self, _close_all, self._idle)  # also at exit
 
     @contextlib.contextmanager
     def child(self) -> Iterator[Child]:
@@ -181,8 +181,12 @@ class Pool:
                 self._idle.append(child)
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        _close_all(self._idle)
+
+
+def _close_all(children: list[Child]) -> None:
+    while children:
+        children.pop().close()
 
 
 def _kill_when_closed(pipe: int, group: int) -> None:

@@ -6,11 +6,11 @@ import tempfile
 from collections.abc import Callable, Set
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 from typing import Any
 
-from scanner_agent.catalogue.judging import Job
-from scanner_agent.catalogue.workers import Processes
+from scanner_agent.catalogue.workers import WorkerPool
 from scanner_agent.store.journal import Row
 from scanner_agent.wire.errors import AgentError
 from scanner_drivers.images import ImageError
@@ -24,8 +24,17 @@ _CONNECT_SECONDS = 10
 class Cluster:
     by_page = False
 
-    def __init__(self, job: Job, address: str, jobs: int | None, warn: Callable[[str], None]) -> None:
-        self._dask, self._address, self._fingerprint = _distributed(), address, job.fingerprint()
+    def __init__(
+        self,
+        workers: WorkerPool,
+        all_stages: bool,
+        fingerprint: str,
+        address: str,
+        jobs: int | None,
+        warn: Callable[[str], None],
+    ) -> None:
+        self._dask, self._address = _distributed(), address
+        self._all_stages, self._fingerprint = all_stages, fingerprint
         try:
             self._dask.comm.resolve_address(address)  # a Client with a malformed one cannot be closed
             self._client = self._dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -36,7 +45,7 @@ class Cluster:
             warn("The cluster has no workers yet. The run waits for them.")
         self.size = jobs or min(2 * threads or MAX_FILES_AT_ONCE // 4, MAX_FILES_AT_ONCE)
         # A task, not scattered data, so that Dask can make it again when the worker that holds it dies.
-        self._workers = self._client.submit(Processes, job, job.seconds, pure=False)
+        self._workers = self._client.submit(copy, workers, pure=False)
 
     def open(self, path: Path, done: Set[int]) -> tuple[int, Callable[[int], Row]]:
         if path.stat().st_size > MAX_FILE:
@@ -53,7 +62,9 @@ class Cluster:
 
     def _run(self, data: bytes, done: Set[int]) -> list[Row | ImageError | None]:
         try:
-            task = self._client.submit(_judge, self._workers, self._fingerprint, data, done, pure=False)
+            task = self._client.submit(
+                _judge, self._workers, self._fingerprint, self._all_stages, data, done, pure=False
+            )
             pages: list[Row | ImageError | None] = task.result()
         except ImageError:
             raise
@@ -84,24 +95,22 @@ def _distributed() -> Any:
 
 
 def _judge(
-    workers: Processes[Job], fingerprint: str | None, data: bytes, done: Set[int]
+    workers: WorkerPool, fingerprint: str, all_stages: bool, data: bytes, done: Set[int]
 ) -> list[Row | ImageError | None]:
     """On a worker. A child does the work, so that a bad file cannot take the worker down."""
-    if workers.call(Job.fingerprint) != fingerprint:
+    if workers.call("fingerprint").result != fingerprint:
         raise ValueError(
             "a worker has another version of scanner-agent, or other OCR languages, than this PC"
         )
 
-    def page(path: Path, index: int) -> Row | ImageError:
+    def page(path: str, index: int) -> Row | ImageError:
         try:
-            return workers.call(Job.judge, path, index)
+            return dict(workers.call("classify", path, index, all_stages).result)
         except ImageError as error:
             return ImageError(*error.args)  # with no traceback, which would hold on to the children
 
     with tempfile.NamedTemporaryFile(prefix="scanner-agent-") as file:
         file.write(data)
         file.flush()
-        path = Path(file.name)
-        return [
-            None if index in done else page(path, index) for index in range(workers.call(Job.count, path))
-        ]
+        count = workers.call("count", file.name).result
+        return [None if index in done else page(file.name, index) for index in range(count)]

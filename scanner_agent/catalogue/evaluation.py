@@ -2,30 +2,29 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, takewhile
 from statistics import mean
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 from msgspec.structs import asdict, replace
 
-from scanner_agent.catalogue.examples import Labelled
-from scanner_agent.catalogue.workers import Inline, Processes, in_order, threads
+from scanner_agent.catalogue.examples import Labelled, Measured, encode
+from scanner_agent.catalogue.workers import WorkerPool, in_order, threads
 from scanner_agent.features.starter import starter_examples
 from scanner_agent.presets import QUALITY_CLASSES
 from scanner_agent.station import names
 from scanner_agent.station.learning import models
-from scanner_agent.store.records import Setup
+from scanner_agent.store.records import Class, Setup
 from scanner_agent.wire.errors import AgentError
 from scanner_agent.wire.words import Task
 from scanner_drivers.images import ImageError
 from scanner_models import metrics
-from scanner_models.judge import Example, Judge
+from scanner_models.judge import Example, Judge, Policy
 
 _FIRST_POINT = 5
-_FEW_PAGES = 50
 _FOLD_SECONDS = 7 * 86_400
 
 
@@ -64,8 +63,10 @@ class Trial:
     task: Task
     classes: list[str]
     """Class N is at index N - 1."""
-    examples: list[Example]
-    """In learning order."""
+    protocols: list[str | None]
+    """Each class's, by which a station weighs its mistakes."""
+    examples: list[tuple[int, Measured]]
+    """Each page after its class, in learning order."""
     folds: list[int]
     """Each example's."""
     every: int
@@ -84,16 +85,25 @@ class Trial:
 
     def run(self, setup: Setup, fold: int) -> list[list[Guess]]:
         """What is said of one fold at each stop, by a judge that learns all the others."""
-        learnt = [one for one, own in zip(self.examples, self.folds, strict=True) if own != fold]
-        held = [one for one, own in zip(self.examples, self.folds, strict=True) if own == fold]
+        examples = [Example(number, *one) for number, one in enumerate(self.examples, 1)]
+        learnt = [one for one, own in zip(examples, self.folds, strict=True) if own != fold]
+        held = [one for one, own in zip(examples, self.folds, strict=True) if own == fold]
         steps = [learnt[start : start + self.every] for start in range(0, len(learnt), self.every)]
-        judge, policy, stops = self._new_judge(setup), models.policy(setup), self.stops()
+        judge, policy, stops = self._new_judge(setup), self.policy(setup), self.stops()
         guesses = []
         for start, stop in zip([0, *stops], [*stops, len(steps)], strict=True):
             judge.learn(steps[start:stop])
             verdicts = ((one.label, judge.judge(one.evidence, policy)) for one in held)
             guesses.append([Guess(truth, said.best, said.accepted) for truth, said in verdicts])
         return guesses
+
+    def policy(self, setup: Setup) -> Policy:
+        """The allowed error and the costs of mistakes, as a station with these classes has them."""
+        classes = (
+            Class(id=number, task=self.task, name=name, key=names.key(name), protocol=protocol)
+            for number, (name, protocol) in enumerate(zip(self.classes, self.protocols, strict=True), 1)
+        )
+        return models.policy(setup, classes=classes)
 
     def _new_judge(self, setup: Setup) -> Judge:
         """As a new station has it: for quality, with the starter examples learnt."""
@@ -107,8 +117,15 @@ class Trial:
 
 
 def plan(
-    pages: Sequence[Labelled], task: Task, folds: int, every: int, seed: int, keep_order: bool = False
+    pages: Sequence[Labelled],
+    task: Task,
+    folds: int,
+    every: int,
+    seed: int,
+    keep_order: bool = False,
+    protocols: Mapping[str, str | None] = {},
 ) -> Trial:
+    """Deal the pages to the folds. `protocols` has those of the classes that the station knows, by name."""
     distinct, warnings = _without_copies(pages)
     named = {names.key(name): name for name in (QUALITY_CLASSES if task == "quality" else ())}
     for page in sorted(distinct, key=lambda page: names.key(page.label)):
@@ -122,8 +139,10 @@ def plan(
     if not keep_order:  # a CSV is often sorted by class, and most of a curve would know few classes
         turn = {file: place for place, file in enumerate(shuffled)}
         distinct.sort(key=lambda page: turn[page.file])
-    examples = [Example(number, label_of[page.file], page.page) for number, page in enumerate(distinct, 1)]
-    return Trial(task, classes, examples, [fold_of[page.file] for page in distinct], every, warnings)
+    examples = [(label_of[page.file], page.page) for page in distinct]
+    by_key = {names.key(name): protocol for name, protocol in protocols.items()}
+    due = [by_key.get(key) for key in named]
+    return Trial(task, classes, due, examples, [fold_of[page.file] for page in distinct], every, warnings)
 
 
 def _without_copies(pages: Sequence[Labelled]) -> tuple[list[Labelled], list[str]]:
@@ -161,18 +180,18 @@ def _check_sizes(files: Counter[str], task: Task) -> list[str]:
 def evaluate(
     trial: Trial, setup: Setup, learners: Sequence[str], jobs: int, advance: Callable[[int], None]
 ) -> Iterator[Result]:
-    few = jobs == 1 or len(trial.examples) <= _FEW_PAGES
-    workers = Inline(trial) if few else Processes(trial, _FOLD_SECONDS)
+    workers, data = WorkerPool(_FOLD_SECONDS), encode(trial)
 
     def run(part: tuple[str, int]) -> list[list[Guess]]:
         learner, fold = part
         try:
-            return workers.call(Trial.run, _with_learner(setup, learner), fold)
+            reply = workers.call("run_fold", to_builtins(_with_learner(setup, learner)), fold, data=data)
         except ImageError as error:
             raise AgentError("failed", f"The {learner} learner could not be evaluated. {error}") from None
+        return [[Guess(*guess) for guess in at_stop] for at_stop in reply.result]
 
     parts = [(learner, fold) for learner in learners for fold in range(trial.fold_count)]
-    with threads(1 if few else jobs, workers.close) as executor:
+    with threads(jobs, workers.close) as executor:
         folds = []
         for done, ((learner, _), guesses) in enumerate(in_order(executor, run, parts, len(parts)), 1):
             folds.append(guesses.result())

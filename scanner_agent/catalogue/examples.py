@@ -1,11 +1,16 @@
 """Labelled files as examples in memory, with every feature that the judges may ask for."""
 
 import hashlib
+import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeVar
 
-from scanner_agent.catalogue.workers import Inline, Processes, in_order, threads
+import msgspec
+import numpy as np
+
+from scanner_agent.catalogue.workers import WorkerPool, in_order, threads
 from scanner_agent.station import names
 from scanner_agent.station.exchange.taught import pages_to_learn
 from scanner_agent.store.records import Setup
@@ -15,7 +20,7 @@ from scanner_drivers.images import ImageError
 from scanner_drivers.labels import LabelledFile
 from scanner_models.judge import Unavailable, Value
 
-_FEW_FILES = 8
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -24,12 +29,14 @@ class Measured:
 
     checksum: str
     """Of the pixels, so that a page is known again in another lossless format."""
-    values: dict[str, Value]
+    values: dict[str, Any]
+    """A Value for each feature group that could be computed."""
 
     def __getitem__(self, group: str) -> Value:
         if group not in self.values:
             raise Unavailable(f"The page has no {group}.")
-        return self.values[group]
+        value: Value = self.values[group]
+        return value
 
 
 @dataclass(frozen=True)
@@ -40,35 +47,47 @@ class Labelled:
     page: Measured
 
 
-@dataclass(frozen=True)
-class Reader:
-    setup: Setup
-    task: Task
+def encode(value: object) -> bytes:
+    """Records with arrays in them as MessagePack, to cross to or from a worker process."""
 
-    def measure(self, path: Path) -> list[Measured]:
-        return [
-            Measured(hashlib.sha256(page.image.pixels.data).hexdigest(), page.values)
-            for _, page in pages_to_learn(path, self.setup, self.task)
-        ]
+    def from_array(array: Any) -> msgspec.msgpack.Ext:
+        np.save(file := io.BytesIO(), array)
+        return msgspec.msgpack.Ext(0, file.getvalue())
+
+    return msgspec.msgpack.encode(value, enc_hook=from_array)
+
+
+def decode(data: Any, kind: type[T]) -> T:
+    return msgspec.msgpack.decode(data, type=kind, ext_hook=lambda _, array: np.load(io.BytesIO(array)))
+
+
+def measure(path: Path, setup: Setup, task: Task) -> list[Measured]:
+    """The features of those pages of a file that a station would learn."""
+    return [
+        Measured(hashlib.sha256(page.image.pixels.data).hexdigest(), page.values)
+        for _, page in pages_to_learn(path, setup, task)
+    ]
 
 
 def read(
     files: Sequence[LabelledFile],
-    reader: Reader,
+    setup: Setup,
+    task: Task,
     jobs: int,
     seconds: float,
     report: Callable[[Path, str | None], None],
 ) -> list[Labelled]:
     """The files' pages, in order. `report` hears of each file, with its error if it failed."""
-    few = len(files) <= _FEW_FILES
-    workers = Inline(reader) if few else Processes(reader, seconds)
+    workers = WorkerPool(seconds)
 
-    def measure(file: LabelledFile) -> tuple[str, list[Measured]]:
-        return names.tidy(file.label), workers.call(Reader.measure, file.path)
+    def read_file(file: LabelledFile) -> tuple[str, list[Measured]]:
+        label = names.tidy(file.label)
+        reply = workers.call("measure", str(file.path), msgspec.to_builtins(setup), task)
+        return label, decode(reply.data, list[Measured])
 
     found = []
-    with threads(1 if few else jobs, workers.close) as executor:
-        for place, (file, measured) in enumerate(in_order(executor, measure, files, 8 * jobs)):
+    with threads(jobs, workers.close) as executor:
+        for place, (file, measured) in enumerate(in_order(executor, read_file, files, 8 * jobs)):
             try:
                 label, pages = measured.result()
             except (ImageError, AgentError) as error:

@@ -1,63 +1,24 @@
 """A run of `classify`: every page of many files, judged in parallel and given back in order."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator, Set
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Set
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
-from scanner_agent.catalogue.workers import Inline, Processes, in_order, threads
+from scanner_agent.catalogue.workers import WorkerPool, in_order, threads
 from scanner_agent.store.files import checksum
 from scanner_agent.store.journal import Journal, Row
-from scanner_agent.store.listing import Listing
-from scanner_agent.wire.errors import AgentError
-from scanner_drivers.images import ImageError, page_count, read_page, suffix_of
+from scanner_drivers.images import ImageError, suffix_of
+from scanner_drivers.images.files import natural_key, walk_images
 
-if TYPE_CHECKING:
-    from scanner_agent.station.exchange.classifier import Classifier
-
-_FEW_FILES, _FEW_PAGES = 2, 6
 _FILES_AHEAD = 8
 """For each thread, so that a slow file at the head of the line leaves the others work to do."""
 
 
-@dataclass
-class Job:
-    """All that a worker needs besides the files."""
-
-    models: bytes
-    all_stages: bool
-    seconds: float
-
-    @cached_property
-    def classifier(self) -> "Classifier":
-        # Not at the top: Dask's scheduler and workers hold a Job too, and would stall on the import.
-        from scanner_agent.station.exchange.classifier import Classifier
-
-        return Classifier(self.models)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        """It travels without its classifier, which the receiver's own code must load."""
-        return Job, (self.models, self.all_stages, self.seconds)
-
-    def fingerprint(self) -> str | None:
-        """None if this version cannot load the models."""
-        try:
-            return self.classifier.fingerprint
-        except AgentError:
-            return None
-
-    def count(self, path: Path) -> int:
-        return page_count(path)
-
-    def judge(self, path: Path, index: int) -> Row:
-        return self.classifier.judge(read_page(path, index), self.all_stages)
-
-
-class Crew(Protocol):
-    """Those who do the judging: this machine's cores, or a cluster."""
+class Backend(Protocol):
+    """Where the pages are judged: on this machine's cores, or on a cluster."""
 
     size: int
     """How many threads keep it busy."""
@@ -73,41 +34,42 @@ class Crew(Protocol):
 class Cores:
     by_page = True
 
-    def __init__(self, job: Job, files: Listing, jobs: int) -> None:
-        few = _few_pages(files)
-        self.size = 1 if few else jobs
-        self._workers = Inline(job) if few else Processes(job, job.seconds)
+    def __init__(self, workers: WorkerPool, all_stages: bool, size: int) -> None:
+        self._workers, self._all_stages, self.size = workers, all_stages, size
 
     def open(self, path: Path, done: Set[int]) -> tuple[int, Callable[[int], Row]]:
-        return self._workers.call(Job.count, path), lambda index: self._workers.call(Job.judge, path, index)
+        def judge(index: int) -> Row:
+            return dict(self._workers.call("classify", str(path), index, self._all_stages).result)
+
+        return self._workers.call("count", str(path)).result, judge
 
     def close(self) -> None:
         self._workers.close()
 
 
-def _few_pages(files: Listing) -> bool:
-    """So few that starting a process would take longer than judging them."""
+def list_files(paths: Sequence[Path]) -> list[Path]:
+    """The files that a command line names: in the order given, and a folder's in natural order."""
+    return [file for path in paths for file in (_in_folder(path) if os.path.isdir(path) else [path])]  # noqa: PTH112
 
-    def pages(path: Path) -> int:
-        try:
-            return page_count(path)
-        except ImageError:
-            return 0
 
-    return len(files) <= _FEW_FILES and sum(map(pages, files)) <= _FEW_PAGES
+def _in_folder(folder: Path) -> list[Path]:
+    """A folder that cannot be listed, or has no images, is listed itself, so that it fails by name."""
+    errors: list[OSError] = []
+    files = [Path(entry) for entry in walk_images(folder, errors.append)]
+    return sorted([*files, *(Path(error.filename) for error in errors)], key=natural_key) or [folder]
 
 
 def judge_files(
-    files: Iterable[Path], crew: Crew, journal: Journal
+    files: Iterable[Path], backend: Backend, journal: Journal
 ) -> Generator[tuple[Path, Iterator[Row]], None, None]:
     """Each file with its rows: a page's verdicts with its `page`, or an `error`."""
-    with threads(crew.size, crew.close) as executor:
-        start = partial(_start, executor, crew, journal)
-        for path, started in in_order(executor, start, files, _FILES_AHEAD * crew.size):
+    with threads(backend.size, backend.close) as executor:
+        start = partial(_start, executor, backend, journal)
+        for path, started in in_order(executor, start, files, _FILES_AHEAD * backend.size):
             yield path, _rows(started)
 
 
-def _start(executor: Executor, crew: Crew, journal: Journal, path: Path) -> list[Row | Future[Row]]:
+def _start(executor: Executor, backend: Backend, journal: Journal, path: Path) -> list[Row | Future[Row]]:
     if path.is_dir():
         os.scandir(path).close()  # raises the reason, if it could not be listed
         raise ImageError("The folder holds no image files.")
@@ -116,7 +78,7 @@ def _start(executor: Executor, crew: Crew, journal: Journal, path: Path) -> list
     known, done = journal.rows(content)
     if known == len(done):
         return [done[index] for index in range(known)]
-    count, judge = crew.open(path, done.keys())
+    count, judge = backend.open(path, done.keys())
 
     def judge_and_note(index: int) -> Row:
         row = judge(index)
@@ -126,7 +88,7 @@ def _start(executor: Executor, crew: Crew, journal: Journal, path: Path) -> list
         return row
 
     # The pages of a long file are queued one by one, so that it too keeps all cores busy.
-    submit: Callable[..., Future[Row]] = executor.submit if crew.by_page and count > 1 else _now
+    submit: Callable[..., Future[Row]] = executor.submit if backend.by_page and count > 1 else _now
     return [done.get(index) or submit(judge_and_note, index) for index in range(count)]
 
 

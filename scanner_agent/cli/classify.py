@@ -1,5 +1,6 @@
 """Commands that judge files."""
 
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -46,26 +47,26 @@ def classify(
         models = client.models()
     from scanner_agent.catalogue import judging, workers
     from scanner_agent.catalogue.cluster import Cluster
+    from scanner_agent.station.exchange.classifier import Classifier
     from scanner_agent.store.journal import Journal
-    from scanner_agent.store.listing import Listing
 
     if cluster is not None and not cluster.strip():
         raise AgentError("invalid", "--cluster needs a scheduler's address, such as tcp://HOST:8786.")
-    job = judging.Job(models, all_stages, timeout)
-    output.warn(*job.classifier.warnings())
-    files = Listing(paths)
-    crew: judging.Crew = (
-        Cluster(job, cluster, jobs, output.warn)
+    classifier, pool = Classifier(models), workers.WorkerPool(timeout, models)
+    output.warn(*classifier.warnings())
+    files = judging.list_files(paths)
+    backend: judging.Backend = (
+        Cluster(pool, all_stages, classifier.fingerprint, cluster, jobs, output.warn)
         if cluster
-        else judging.Cores(job, files, jobs or workers.cores())
+        else judging.Cores(pool, all_stages, jobs or workers.cores())
     )
-    run = (job.classifier.fingerprint, all_stages, [path.absolute() for path in paths])
+    run = (classifier.fingerprint, all_stages, [path.absolute() for path in paths])
     journal = Journal(run, output.warn)
     if done := len(journal):
         output.warn(f"Resuming an interrupted run. Pages already judged: {done}.")
     failed = False
-    results = judging.judge_files(files, crew, journal)
-    with closing(files), closing(results), output.progress("Classifying", len(files)) as advance:
+    results = judging.judge_files(files, backend, journal)
+    with closing(results), output.progress("Classifying", len(files)) as advance:
         for done, (path, rows) in enumerate(results, 1):
             for row in rows:
                 failed |= "error" in row
@@ -121,7 +122,8 @@ def evaluate(
     from scanner_agent.catalogue import evaluation, examples, workers
     from scanner_agent.station.learning import encoding, models
 
-    setup, jobs = _setup(state, preset), jobs or workers.cores()
+    setup, protocols = _setup(state, preset)
+    jobs = jobs or workers.cores()
     if max_error is not None:
         setup = msgspec.structs.replace(setup, max_error=max_error)
     if task == "content" and (problem := models.ocr_problem(setup)):
@@ -137,8 +139,8 @@ def evaluate(
             if error:
                 _show(path, {"error": error}, as_json)
 
-        pages = examples.read(files, examples.Reader(setup, task), jobs, timeout, report)
-    trial = evaluation.plan(pages, task, folds, every, seed, in_order)
+        pages = examples.read(files, setup, task, jobs, timeout, report)
+    trial = evaluation.plan(pages, task, folds, every, seed, in_order, protocols)
     output.warn(*trial.warnings)
     learners = ("default", "paper") if learner == "both" else (learner,)
     with output.progress("Learning", len(learners) * trial.fold_count) as advance:
@@ -150,7 +152,9 @@ def evaluate(
     raise typer.Exit(any(errors))
 
 
-def _setup(state: Path | None, preset: words.PresetName | None) -> "Setup":
+def _setup(state: Path | None, preset: words.PresetName | None) -> "tuple[Setup, Mapping[str, str | None]]":
+    """The settings to evaluate, and each known class's protocol: a station's, or else the preset's."""
+    from scanner_agent.presets import PRESETS
     from scanner_agent.station.exchange.classifier import Classifier
     from scanner_agent.station.learning.encoding import with_encoder
     from scanner_agent.store.records import Setup
@@ -158,12 +162,14 @@ def _setup(state: Path | None, preset: words.PresetName | None) -> "Setup":
     if state:
         try:
             with options.station(state, preset=preset) as client:
-                return Classifier(client.models()).setup
+                classifier = Classifier(client.models())
+            return classifier.setup, classifier.protocols
         except AgentError as error:
             if error.code != "no-daemon":
                 raise
             output.warn(f"There is no station in {state}, so the preset's settings are used.")
-    return with_encoder(Setup.of(preset or "library"), None)
+    preset = preset or "library"
+    return with_encoder(Setup.of(preset), None), PRESETS[preset].classes
 
 
 def _error_text(point: "Point") -> str | None:

@@ -11,7 +11,6 @@ import psutil
 import pytest
 import tifffile
 
-from scanner_agent.catalogue import workers
 from tests.catalogue.pages import drawn, labelled, save
 from tests.harness import COMMAND, until
 
@@ -54,8 +53,7 @@ def test_pages_come_in_order_and_each_bad_file_fails_alone(command, state, tmp_p
     assert not list(cache.iterdir())
 
 
-def test_one_file_starts_no_process_and_a_station_warns_once(command, tmp_path, monkeypatch):
-    monkeypatch.setattr(workers, "_Child", None)
+def test_a_station_warns_once(command, tmp_path):
     monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))
     file, state = save(tmp_path / "a" / "b" / "memo.png", drawn("memo", 0)), tmp_path / "state"
     command("classify", file, "--state", state, status=1)

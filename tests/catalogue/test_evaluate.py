@@ -8,7 +8,11 @@ from PIL import ImageFilter
 
 from scanner_agent.catalogue import evaluation
 from scanner_agent.catalogue.examples import Labelled, Measured
+from scanner_agent.presets import PRESETS
+from scanner_agent.station.learning import models
+from scanner_agent.station.setup import set_up
 from scanner_agent.store.records import Setup
+from scanner_agent.store.store import Store
 from scanner_agent.wire.errors import AgentError
 from tests.catalogue.pages import drawn, save
 
@@ -39,6 +43,19 @@ def test_the_figures_agree_with_each_other_and_on_any_number_of_cores():
     assert result.curve[1].right > 0.7, "a source sorted by class is shuffled"
     assert result.curve[0].accepted == 0 < result.accepted
     assert result.error_interval[0] <= result.error < result.error_interval[1]
+
+
+def test_mistakes_cost_what_they_would_at_a_station(tmp_path):
+    store = Store(tmp_path)
+    set_up(store, "library")
+    classes = store.classes.where(task="content")
+    station = models.policy(store.setup, classes=classes)
+    store.close()
+    pages = [Labelled(file, classes[file % 4].name.upper(), Measured(str(file), {})) for file in range(8)]
+    trial = evaluation.plan(pages, "content", 2, 1, 0, protocols=PRESETS["library"].classes)
+    number = {one.id: trial.classes.index(one.name.upper()) + 1 for one in classes}
+    costs = {(number[given], number[right]): cost for (given, right), cost in station.costs.items()}
+    assert trial.policy(Setup.of("library")).costs == costs and len(set(costs.values())) > 1
 
 
 def test_copies_do_not_make_noise_look_learnable():

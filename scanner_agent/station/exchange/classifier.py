@@ -79,6 +79,11 @@ class Classifier:
         return self._about.setup
 
     @property
+    def protocols(self) -> dict[str, str | None]:
+        """The protocol of each content class, by its name."""
+        return {one.name: one.protocol for one in self._about.classes.values() if one.task == "content"}
+
+    @property
     def fingerprint(self) -> str:
         """Two classifiers with the same one give the same verdicts."""
         about = msgspec.json.encode(

@@ -53,7 +53,7 @@ def test_pages_come_in_order_and_each_bad_file_fails_alone(command, state, tmp_p
     assert not list(cache.iterdir())
 
 
-def test_a_station_warns_once(command, tmp_path):
+def test_a_station_warns_once(command, tmp_path, monkeypatch):
     monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))
     file, state = save(tmp_path / "a" / "b" / "memo.png", drawn("memo", 0)), tmp_path / "state"
     command("classify", file, "--state", state, status=1)

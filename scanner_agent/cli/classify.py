@@ -184,7 +184,7 @@ def _show_result(result: "Result") -> None:
     output.say(f"Right: {result.right:.1%}. GBA: {100 * result.gba:.1f}.")
     wrong = f" Wrong among those: {_error_text(result)}." if result.accepted else ""
     output.say(
-        f"Accepted alone, with {result.max_error:.1%} of errors allowed: {result.accepted:.1%}.{wrong}\n"
+        f"Accepted alone, with {result.max_error:.1%} of errors allowed: {result.accepted:.1%}.{wrong}", ""
     )
 
     def curve_row(at: "Point") -> tuple[object, ...]:

@@ -38,7 +38,7 @@ def console(
         raise AgentError("invalid", "Give --state for a daemon on this PC or --key for another, not both.")
 
     def announce(url: str) -> None:
-        output.show({"url": url}, as_json, f"The console is at {url}\nCtrl+C stops it.")
+        output.show({"url": url}, as_json, f"The console is at {url}", "Ctrl+C stops it.")
         if browse:  # some browsers return only when they are closed
             threading.Thread(target=_browse, args=[url], daemon=True).start()
 

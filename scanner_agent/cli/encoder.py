@@ -70,7 +70,7 @@ def _download(name: str) -> Path:
     revision = _REVISION if name == MODEL else None
     try:
         for file in (SETTINGS, WEIGHTS):
-            print(f"Downloading {file} of {output.plain(name)}", file=sys.stderr, flush=True)
+            output.note(f"Downloading {file} of {name}")
             path = huggingface_hub.hf_hub_download(name, file, revision=revision)
     except Exception as error:  # those of its HTTP library come through as they are
         advice = "Without the internet, copy the model's two files into a folder, and give that to --from."

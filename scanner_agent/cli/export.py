@@ -89,7 +89,9 @@ def export(
     if not as_json:
         _tell(path_text(folder), report.counts, report.sidecars)
     if failures:
-        raise AgentError("failed", output.plain("\n".join(failures)))
+        for failure in failures[:-1]:
+            output.note(f"Error: {failure}")
+        raise AgentError("failed", failures[-1])
 
 
 def _export_by_name(client: Client, name: str, batch: str | None, again: bool, as_json: bool) -> None:

@@ -11,19 +11,14 @@ from scanner_agent.wire import views
 from scanner_agent.wire.client import Client
 from scanner_agent.wire.errors import AgentError
 from scanner_agent.wire.terms import Flag, Reason, State
+from scanner_drivers.paths import printable
 
 T = TypeVar("T")
 
 
-def plain(text: str) -> str:
-    """Names and paths are the users' own, and must not drive the terminal."""
-    return "".join(
-        letter if letter.isprintable() or letter == "\n" else ascii(letter)[1:-1] for letter in text
-    )
-
-
-def say(text: str) -> None:
-    print(plain(text), flush=True)
+def say(*lines: str) -> None:
+    """Each argument is one line, whatever the names in it hold."""
+    print("\n".join(map(printable, lines)), flush=True)
 
 
 def emit(result: Any) -> None:
@@ -31,15 +26,15 @@ def emit(result: Any) -> None:
     sys.stdout.buffer.flush()
 
 
-def show(result: Any, as_json: bool, text: str) -> None:
+def show(result: Any, as_json: bool, *lines: str) -> None:
     if as_json:
         emit(result)
     else:
-        say(text)
+        say(*lines)
 
 
 def note(text: str) -> None:
-    print(plain(text), file=sys.stderr)
+    print(printable(text), file=sys.stderr)
 
 
 def warn(*warnings: str) -> None:
@@ -52,7 +47,7 @@ def fail_file(file: str, error: str, as_json: bool) -> None:
     if as_json:
         emit({"file": file, "error": error})
     else:
-        print(plain(f"Error: {file}: {error}"), file=sys.stderr)
+        note(f"Error: {file}: {error}")
 
 
 def table(
@@ -62,10 +57,10 @@ def table(
         for item in items:
             emit(item)
         return
-    rows = [["-" if cell is None else plain(str(cell)) for cell in row(item)] for item in items]
+    rows = [["-" if cell is None else printable(str(cell)) for cell in row(item)] for item in items]
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     lines = ("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in (header, *rows))
-    say("\n".join(lines) if rows else empty)
+    say(*(lines if rows else [empty]))
 
 
 def verdict_text(verdict: views.Verdict | None) -> str | None:

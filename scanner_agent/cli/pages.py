@@ -127,4 +127,4 @@ def text(page: int, state: State = None, as_json: Json = False) -> None:
         read, name = client.text(page), client.page(page).name
     if read is None:
         raise AgentError("not-found", f"{name} was not read: its verdict needed no OCR.")
-    output.show({"id": page, "text": read}, as_json, read)
+    output.show({"id": page, "text": read}, as_json, *read.split("\n"))

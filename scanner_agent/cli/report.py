@@ -45,7 +45,7 @@ def _figures(made: ShiftReport) -> dict[str, str]:
 
 
 def _plot(made: ShiftReport) -> None:
-    output.say("\nPages scanned (# needed nobody, + needed somebody)")
+    output.say("", "Pages scanned (# needed nobody, + needed somebody)")
     scale = min(1.0, _BAR_WIDTH / max(period.pages for period in made.periods))
     for period in (period for period in made.periods if period.pages):
         bar = ("#" * round(period.alone * scale)).ljust(round(period.pages * scale), "+")
@@ -54,19 +54,19 @@ def _plot(made: ShiftReport) -> None:
 
 def _print(made: ShiftReport) -> None:
     since = f", since {_clock(made.since)}" if made.since else ""
-    output.say(f"Shift report: {f'batch {made.batch}' if made.batch else 'all batches'}{since}\n")
+    output.say(f"Shift report: {f'batch {made.batch}' if made.batch else 'all batches'}{since}", "")
     for name, figure in _figures(made).items():
         output.say(f"{name:<16} {figure}")
     if made.periods:
         _plot(made)
-    output.say("\nWho did what")
+    output.say("", "Who did what")
     header = ("OPERATOR", "SCANNED", "VALIDATED", "WITHDRAWN", "EDITS", "CLASS CHANGES", "FILES DELIVERED")
     output.table(made.operators, False, header, astuple, "Nobody did anything.")
-    output.say("\nDelivered")
+    output.say("", "Delivered")
     output.table(
         made.delivered, False, ("BATCH", "DESTINATION", "FILES", "PAGES", "BYTES"), astuple, "Nothing."
     )
-    output.say("\nStill waits")
+    output.say("", "Still waits")
     waits = ("BATCH", "STATE", "TO REVIEW", "SPOT CHECKS", "TO RE-FEED", "PAGES NOT DELIVERED")
     output.table(made.waiting, False, waits, astuple, "Nothing.")
 

@@ -86,8 +86,8 @@ def doctor(
     folder = options.state_folder(state)
     findings = examine(folder, config, device or [])
     for one in findings:
-        fix = f"\n      Fix: {one.fix}" if one.fix else ""
-        output.show(one, as_json, f"{'ok   ' if one.ok else 'FAIL '} {one.message}{fix}")
+        fix = [f"      Fix: {one.fix}"] if one.fix else []
+        output.show(one, as_json, f"{'ok   ' if one.ok else 'FAIL '} {one.message}", *fix)
     if report:
         content = bug_report.compose(folder, config, device or [], findings)
         file = file or Path(time.strftime("scanner-agent-report-%Y%m%d-%H%M%S.json"))

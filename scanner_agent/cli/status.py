@@ -82,7 +82,7 @@ def status(
     """Show the scanner, the batch, the learning and the measured error."""
     with options.connect(state) as client:
         now = client.wait_idle() if wait_idle else client.status()
-    output.show(now, as_json, "\n".join(f"{title:<9} {text}" for title, text in _lines(now)))
+    output.show(now, as_json, *(f"{title:<9} {text}" for title, text in _lines(now)))
 
 
 @app.command()
@@ -126,7 +126,7 @@ def settings(
         given["folder_dpi"] = None
     with options.station(state) as client:
         now = client.configure(**given)
-    output.show(now, as_json, "\n".join(f"{name:<17} {getattr(now, name)}" for name in now.__struct_fields__))
+    output.show(now, as_json, *(f"{name:<17} {getattr(now, name)}" for name in now.__struct_fields__))
 
 
 @app.command()

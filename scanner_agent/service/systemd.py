@@ -8,16 +8,28 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from scanner_agent.station.learning.teacher import Teacher
 from scanner_agent.station.worker import Worker
+from scanner_drivers.paths import printable
 
 PATIENCE_SECONDS = 600.0
 """A worker that is silent for so long is stuck. It is twice the longest wait for OCR."""
 _PRIORITIES = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3, logging.CRITICAL: 2}
 
 
-class _JournalFormatter(logging.Formatter):
+class _Formatter(logging.Formatter):
+    """A message is one line, whatever the names in it hold. Only a traceback adds more."""
+
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return printable(super().formatMessage(record))
+
+    def formatException(self, ei: Any) -> str:
+        return "\n".join(f"  {printable(line)}" for line in super().formatException(ei).split("\n"))
+
+
+class _JournalFormatter(_Formatter):
     """The journal adds the time, and takes each line's priority from its prefix."""
 
     def format(self, record: logging.LogRecord) -> str:
@@ -30,7 +42,7 @@ def log_formatter() -> logging.Formatter:
     stream = os.fstat(sys.stderr.fileno())
     if os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}":
         return _JournalFormatter()
-    return logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S")
+    return _Formatter("%(asctime)s %(message)s", "%H:%M:%S")
 
 
 class Notifier:
@@ -52,7 +64,10 @@ class Notifier:
         """It never waits: the daemon repeats what matters each second."""
         if not self._address:
             return
-        lines = (f"{name.upper()}={' '.join(str(value).split())[:1000]}" for name, value in fields.items())
+        lines = (
+            f"{name.upper()}={printable(' '.join(str(value).split()))[:1000]}"
+            for name, value in fields.items()
+        )
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
             sender.sendto("\n".join(lines).encode(errors="replace"), socket.MSG_DONTWAIT, self._address)
 

@@ -190,7 +190,7 @@ def test_a_name_cannot_pose_as_a_field_or_a_priority(manager, monkeypatch):
     stream = os.fstat(sys.stderr.fileno())
     record = logging.makeLogRecord({"levelno": logging.WARNING, "msg": "a\n<0>b"})
     monkeypatch.setenv("JOURNAL_STREAM", f"{stream.st_dev}:{stream.st_ino}")
-    assert systemd.log_formatter().format(record) == "<4>a\n<4><0>b"
+    assert systemd.log_formatter().format(record) == r"<4>a\n<0>b"
     monkeypatch.setenv("JOURNAL_STREAM", "1:1")
     assert re.match(r"\d\d:\d\d:\d\d a", systemd.log_formatter().format(record))
 

@@ -46,7 +46,8 @@ def main() -> None:
     try:
         app(prog_name="scanner-agent")
     except AgentError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        effects = [objection.message for objection in error.objections]
+        print("Error:", *([*effects, "To go ahead, add --force."] if effects else [error]), file=sys.stderr)
         sys.exit(2 if error.code == "invalid" else 1)
     except OSError as error:
         print(f"Error: {error}", file=sys.stderr)

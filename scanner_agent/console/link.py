@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
-from scanner_agent.wire import requests, views
-from scanner_agent.wire.connection import SLOW_SECONDS, Connection
+from scanner_agent.wire import views
+from scanner_agent.wire.connection import Connection
 from scanner_agent.wire.errors import AgentError
 from scanner_agent.wire.request import Request
 
@@ -13,13 +13,6 @@ R = TypeVar("R")
 
 _SILENCE_SECONDS = 5.0
 """This long with no heartbeat, and the daemon counts as down."""
-_PICTURE_SECONDS = 30.0
-"""A browser has few connections, and a picture that never comes keeps one from the requests."""
-_SECONDS: dict[type, float] = {
-    requests.Thumbnail: _PICTURE_SECONDS,
-    requests.Picture: _PICTURE_SECONDS,
-    requests.Suggestions: SLOW_SECONDS,
-}
 
 
 class Link:
@@ -39,7 +32,7 @@ class Link:
             connection = self._connect()
         connection.operator = operator or self._user
         try:
-            return connection.call(request, request_id=request_id, timeout=_SECONDS.get(type(request)))
+            return connection.call(request, request_id=request_id)
         except AgentError as error:
             if error.code in ("no-daemon", "timeout"):
                 connection.close()  # the next call starts afresh, with nothing left in the socket

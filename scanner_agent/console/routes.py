@@ -15,29 +15,11 @@ from starlette.staticfiles import StaticFiles
 from scanner_agent.console.link import Link
 from scanner_agent.wire import envelope
 from scanner_agent.wire.errors import AgentError
+from scanner_agent.wire.request import OPS
 from scanner_agent.wire.words import Name
 
-_OPS = {
-    *("snapshot", "terms", "status", "device", "job", "configure"),
-    *("scan", "rescan", "cancel", "pause", "refeed"),
-    *("batches", "open_batch", "finish_batch", "pages", "edit_pages", "move_page", "same_page"),
-    *(
-        "validate_many",
-        "withdraw",
-        "learn",
-        "rejudge",
-        "questions",
-        "hold",
-        "suggestions",
-        "history",
-        "report",
-    ),
-    *("add_class", "rename_class", "deactivate_class", "reactivate_class", "undo_class_change"),
-    *("merge_classes", "split_class", "forget_class", "assign_protocol", "set_protocol"),
-    *("destinations", "export"),
-}
-"""What an operator does. Keys, uploads and pruning are left to the command line."""
-_PICTURE_OPS = {"thumbnail", "picture"}
+_OPS = {op for op, kind in OPS.items() if kind.in_console and kind.result is not bytes}
+_PICTURE_OPS = {op for op, kind in OPS.items() if kind.in_console and kind.result is bytes}
 _STATUS = {"denied": 403, "not-found": 404, "limit": 413, "no-daemon": 503, "timeout": 504, "busy": 503}
 _RECONNECT_MS = 500
 
@@ -55,8 +37,9 @@ def _json(content: Any, status: int = 200) -> Response:
 
 
 def _failure(request: Request, error: Exception) -> Response:
-    code = error.code if isinstance(error, AgentError) else "malformed"
-    return _json({"error": envelope.Failure(code, str(error))}, _STATUS.get(code, 400))
+    known = error if isinstance(error, AgentError) else AgentError("malformed", str(error))
+    failure = envelope.Failure(known.code, str(known), known.objections)
+    return _json({"error": failure}, _STATUS.get(known.code, 400))
 
 
 def _offered(op: str, ops: set[str]) -> str:

@@ -1,16 +1,22 @@
-"""From a decoded request to its reply."""
+"""From a decoded request to its reply: one effect under one id, the op's guard, and then its handler."""
 
 import hashlib
+import inspect
 import logging
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar, get_type_hints
+from functools import cache
+from typing import Any
 
 import msgspec
 
 from scanner_agent.service.config import Config
+from scanner_agent.station.guards import guarded
+from scanner_agent.station.learning.teacher import Teacher
 from scanner_agent.station.station import Station
 from scanner_agent.store.store import Store
 from scanner_agent.wire.envelope import Envelope, encode_error, encode_result
@@ -21,91 +27,97 @@ log = logging.getLogger(__name__)
 
 _REMEMBER_SECONDS = 24 * 3600
 
+Handler = Callable[..., Any]
+"""Each of its parameters is `call`, or is named after the attribute of the Call that it gets."""
+
 
 @dataclass(frozen=True)
 class Call:
+    """A request, with all that its handler may need."""
+
+    envelope: Envelope
+    request: Request[Any]
+    data: bytes
     station: Station
     config: Config
-    operator: str
-    data: bytes
     remote: bool
     moment: Callable[[], tuple[str, int]]
     """This run of the daemon, and the number of its latest event."""
 
     @property
+    def operator(self) -> str:
+        return self.envelope.operator
+
+    @property
     def store(self) -> Store:
         return self.station.store
 
-
-Handler = Callable[[Call, Any], Any]
-Manner = Literal["reads", "writes", "slow", "waits"]
-H = TypeVar("H", bound=Handler)
-
-HANDLERS: dict[type, tuple[Handler, Manner]] = {}
+    @property
+    def teacher(self) -> Teacher:
+        return self.station.teacher
 
 
-def _registering(manner: Manner) -> Callable[[H], H]:
-    def register(handler: H) -> H:
-        HANDLERS[get_type_hints(handler)["request"]] = handler, manner
-        return handler
+class Dispatcher:
+    def __init__(self, handlers: Mapping[type, Handler]) -> None:
+        self._handlers = handlers
+        self._running: dict[str, tuple[bytes, Future[list[bytes]]]] = {}
+        """The changes that are being made, by id: the checksum of each request, and its reply to come."""
 
-    return register
+    def answer(self, call: Call) -> list[bytes]:
+        """The frames of the reply. Whatever goes wrong is a reply too."""
+        if not call.request.changes:
+            return _or_error(call, lambda: self._handle(call))
+        checksum, reply = _checksum(call), Future[list[bytes]]()
+        first_checksum, first_reply = self._running.setdefault(call.envelope.id, (checksum, reply))
+        if first_checksum != checksum:
+            return encode_error(call.envelope.id, _id_in_use(call))
+        if first_reply is reply:
+            reply.set_result(_or_error(call, lambda: self._change_once(call, checksum)))
+            del self._running[call.envelope.id]
+        return first_reply.result()
 
+    def _change_once(self, call: Call, checksum: bytes) -> list[bytes]:
+        if earlier := call.store.earlier_reply(call.envelope.id):
+            if earlier[0] != checksum:
+                raise _id_in_use(call)
+            return [earlier[1]]
+        [reply] = self._handle(call)
+        expires = max(call.envelope.expires, time.time() + _REMEMBER_SECONDS)
+        call.store.keep_reply(call.envelope.id, checksum, reply, expires)
+        return [reply]
 
-def reads(handler: H) -> H:
-    """Runs in the main loop, with a steady view of the store."""
-    return _registering("reads")(handler)
-
-
-def writes(handler: H) -> H:
-    """Runs in the main loop, in one transaction with the record of its reply."""
-    return _registering("writes")(handler)
-
-
-def slow(handler: H) -> H:
-    """Runs in another thread, outside any transaction. Running it twice must do no harm."""
-    return _registering("slow")(handler)
-
-
-def waits(handler: H) -> H:
-    """Like `slow`, but in threads of its own, since it may wait for minutes while the models are rebuilt."""
-    return _registering("waits")(handler)
-
-
-def manner_of(request: Request[Any]) -> Manner:
-    return HANDLERS[type(request)][1]
-
-
-def answer(call: Call, envelope: Envelope, request: Request[Any]) -> list[bytes]:
-    """The frames of the reply. Whatever goes wrong is a reply too."""
-    handler, manner = HANDLERS[type(request)]
-    try:
-        if envelope.expires < time.time():
+    def _handle(self, call: Call) -> list[bytes]:
+        if call.envelope.expires < time.time():
             raise AgentError("expired", "The request expired before it was taken up. Do the clocks agree?")
-        if manner in ("slow", "waits"):
-            return encode_result(envelope.id, handler(call, request))
-        with call.store.transaction():
-            if manner == "reads":
-                return encode_result(envelope.id, handler(call, request))
-            return [_once(call, envelope, request, handler)]
+        handler = self._handlers[type(call.request)]
+        arguments = [call if name == "call" else getattr(call, name) for name in parameters(handler)]
+        with guarded(call.store, call.request):
+            return encode_result(call.envelope.id, handler(*arguments))
+
+
+@cache
+def parameters(handler: Handler) -> list[str]:
+    return list(inspect.signature(handler).parameters)
+
+
+def _checksum(call: Call) -> bytes:
+    return hashlib.sha256(msgspec.json.encode([call.request.op, call.request]) + call.data).digest()
+
+
+def _id_in_use(call: Call) -> AgentError:
+    return AgentError("invalid", f"The id {call.envelope.id!r} was used for another request.")
+
+
+def _or_error(call: Call, work: Callable[[], list[bytes]]) -> list[bytes]:
+    """Do the work, in the main lane as one transaction, and make a reply of any failure."""
+    try:
+        with call.store.transaction() if call.request.lane == "main" else nullcontext():
+            return work()
     except AgentError as error:
-        return encode_error(envelope.id, error)
+        failure = error
     except (sqlite3.OperationalError, OSError) as error:
-        return encode_error(envelope.id, AgentError("storage", f"The state folder failed: {error}."))
+        failure = AgentError("storage", f"The state folder failed: {error}.")
     except Exception as error:
-        log.exception("The request %s failed", request.op)
-        return encode_error(
-            envelope.id, AgentError("internal", f"The daemon failed ({error!r}). See its log.")
-        )
-
-
-def _once(call: Call, envelope: Envelope, request: Request[Any], handler: Handler) -> bytes:
-    content = hashlib.sha256(msgspec.json.encode([request.op, request])).digest()
-    if earlier := call.store.earlier_reply(envelope.id):
-        if earlier[0] != content:
-            raise AgentError("invalid", f"The id {envelope.id!r} was used for another request.")
-        return earlier[1]
-    [reply] = encode_result(envelope.id, handler(call, request))
-    expires = max(envelope.expires, time.time() + _REMEMBER_SECONDS)
-    call.store.keep_reply(envelope.id, content, reply, expires)
-    return reply
+        log.exception("The request %s failed", call.request.op)
+        failure = AgentError("internal", f"The daemon failed ({error!r}). See its log.")
+    return encode_error(call.envelope.id, failure)

@@ -11,9 +11,10 @@ from pathlib import Path
 import msgspec
 import zmq
 
-from scanner_agent.service import handlers, keys  # noqa: F401 - importing the handlers registers them
+from scanner_agent.service import keys
 from scanner_agent.service.config import Config
-from scanner_agent.service.dispatch import Call, answer, manner_of
+from scanner_agent.service.dispatch import Call, Dispatcher
+from scanner_agent.service.handlers import HANDLERS
 from scanner_agent.station.station import Station
 from scanner_agent.wire import envelope, views
 from scanner_agent.wire.endpoints import Channel, Local, tcp_address
@@ -34,13 +35,14 @@ class Server:
     def __init__(self, station: Station, config: Config, folder: Path, tcp: str | None) -> None:
         self.config = config
         self._station = station
+        self._dispatcher = Dispatcher(HANDLERS)
         self._context: zmq.Context[Socket] = zmq.Context()
         self._local = Local(folder)
         self._routers: dict[Socket, bool] = {}
         """Each, and whether its peers are remote."""
         self._publishers: list[Socket] = []
         self._zap: Socket | None = None
-        self._pools = {manner: ThreadPoolExecutor(2, "answering") for manner in ("slow", "waits")}
+        self._pools = {lane: ThreadPoolExecutor(2, "answering") for lane in ("slow", "models")}
         self._slow = 0
         self._replies: deque[tuple[Socket, list[bytes]]] = deque()
         self._events: deque[tuple[str, int | None]] = deque()
@@ -128,12 +130,12 @@ class Server:
             header, request = envelope.decode_request(frames)
             data = frames[1] if len(frames) > 1 else b""
             call = Call(
-                self._station, self.config, header.operator, data, remote, lambda: (self._run, self._seq)
+                header, request, data, self._station, self.config, remote, lambda: (self._run, self._seq)
             )
-            if pool := self._pools.get(manner_of(request)):
-                self._defer(pool, router, route, partial(answer, call, header, request))
+            if pool := self._pools.get(request.lane):
+                self._defer(pool, router, route, partial(self._dispatcher.answer, call))
                 return
-            reply = answer(call, header, request)
+            reply = self._dispatcher.answer(call)
         except AgentError as error:
             reply = envelope.encode_error(envelope.request_id(frames[0]), error)
         router.send_multipart(route + reply)

@@ -1,44 +1,83 @@
 """Objections to requests that overrule, merge or overwrite more than they say.
 
-Each guard is called within `asking`, and says what would happen, with numbers. A request that can only have
-been meant passes.
+Every op with a field `force` has a guard here, which says what would happen, with numbers. A request that can
+only have been meant passes.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import UNSET
 
 from scanner_agent.presets import QUALITY_CLASSES
 from scanner_agent.station import classes, names, protocols
 from scanner_agent.station.learning import validations
-from scanner_agent.store.records import Batch, Class
+from scanner_agent.station.pages import batches
+from scanner_agent.store.records import Class
 from scanner_agent.store.store import Store
 from scanner_agent.wire import requests
-from scanner_agent.wire.errors import AgentError
+from scanner_agent.wire.errors import AgentError, Objection
+from scanner_agent.wire.request import Request
 from scanner_agent.wire.words import TASKS, counted
 
 
-class _Objection(Exception):
-    """What a request would do, in one or more sentences."""
-
-
 @contextmanager
-def asking(force: bool | None, warn: Callable[[str], object]) -> Iterator[None]:
-    """Refuses or lets pass what a guard objects to. A program that knows no `force` cannot be asked."""
-    try:
+def guarded(store: Store, request: Request[Any]) -> Iterator[None]:
+    """Wraps the handling of a request, and refuses it with all its objections unless it has `force`.
+
+    What it does to documents shows only once it is done. The refusal then rolls its transaction back.
+    """
+    if getattr(request, "force", True):
         yield
-    except _Objection as effect:
-        if force is None:
-            warn(f"{effect} It was done, since the request left `force` out.")
-        elif not force:
-            advice = "To go ahead, add --force, or in a program force=True."
-            raise AgentError("unconfirmed", f"{effect} {advice}") from None
+        return
+    objections = list(GUARDS[type(request)](store, request))
+    if regrouped := _batches_regrouped(store, request):
+        before = _places(store, regrouped)
+        yield
+        joins = isinstance(request, requests.EditPages) and request.cut in (False, None)
+        _refuse([*objections, *_regrouping(store, before, _places(store, regrouped), joins)])
+    else:
+        _refuse(objections)
+        yield
 
 
-def overruling(store: Store, labels: Sequence[requests.Label]) -> None:
+def _refuse(objections: list[Objection]) -> None:
+    if objections:
+        effects = " ".join(objection.message for objection in objections)
+        raise AgentError("unconfirmed", f"{effects} To go ahead, send it with `force`.", objections)
+
+
+def _validate_many(store: Store, request: requests.ValidateMany) -> Iterator[Objection]:
+    return _overruling(store, request.labels)
+
+
+def _add_class(store: Store, request: requests.AddClass) -> Iterator[Objection]:
+    return _overruling(store, validations.labels_for(request.task, request.name, request.examples))
+
+
+def _deactivate(store: Store, request: requests.DeactivateClass) -> Iterator[Objection]:
+    return _losing_examples(store, classes.find(store, request.task, request.name))
+
+
+def _forget(store: Store, request: requests.ForgetClass) -> Iterator[Objection]:
+    if request.keep is not None:
+        yield from _losing_examples(store, classes.find(store, request.task, request.name))
+
+
+def _finish_batch(store: Store, request: requests.FinishBatch) -> Iterator[Objection]:
+    batch = batches.named_or_current(store, request.name)
+    if batch.state != "scanning":  # which no force overrides
+        for sign in batches.signs_of_missing_paper(store, batch):
+            yield Objection("incomplete", sign)
+
+
+def _nothing_beforehand(store: Store, request: Request[Any]) -> Iterator[Objection]:
+    return iter(())
+
+
+def _overruling(store: Store, labels: Sequence[requests.Label]) -> Iterator[Objection]:
     """One page named alone is a correction. Among many, a validated page may be there by mistake."""
     if len({label.page for label in labels}) < 2:
         return
@@ -52,22 +91,25 @@ def overruling(store: Store, labels: Sequence[requests.Label]) -> None:
                     overruled[page.id] = now[old].name
     if overruled:
         was = ", ".join(f"{count} as {name}" for name, count in Counter(overruled.values()).items())
-        raise _Objection(f"This would overrule {counted(len(overruled), 'page')} validated already: {was}.")
+        yield Objection(
+            "overrules", f"This would overrule {counted(len(overruled), 'page')} validated already: {was}."
+        )
 
 
-def merge(store: Store, request: requests.MergeClasses) -> None:
+def _merge(store: Store, request: requests.MergeClasses) -> Iterator[Objection]:
     named = [classes.find(store, request.task, name) for name in request.names]
     target = classes.lookup(store, request.task, request.into)
     joined = {one.id: one for one in [*named, *filter(None, [target])]}.values()
     if target and target.blurred:  # what is merged into it is blurred from then on
         for one in named:
             if not one.blurred:
-                losing_examples(store, one)
+                yield from _losing_examples(store, one)
     elif len({one.blurred for one in joined}) > 1:
         sides = ([one for one in joined if one.blurred == blurred] for blurred in (True, False))
         blurred, sharp = (" and ".join(_with_count(store, one) for one in side) for side in sides)
-        raise _Objection(
-            f"This would make one class of {blurred} with {sharp}, so blurred pages would pass as sharp."
+        yield Objection(
+            "spoils-quality",
+            f"This would make one class of {blurred} with {sharp}, so blurred pages would pass as sharp.",
         )
     # With one class named, the target can only be meant as a class that exists.
     if target and len(named) > 1 and target not in named:
@@ -75,8 +117,9 @@ def merge(store: Store, request: requests.MergeClasses) -> None:
         rescans = target.protocol and due != target.protocol
         if rescans or classes.example_count(store, target):
             calls = f", and its pages would call for {due} instead of {target.protocol}" if rescans else ""
-            raise _Objection(
-                f"Class {_with_count(store, target)} exists already. It would be merged with them{calls}."
+            yield Objection(
+                "overwrites",
+                f"Class {_with_count(store, target)} exists already. It would be merged with them{calls}.",
             )
 
 
@@ -84,9 +127,9 @@ def _with_count(store: Store, one: Class) -> str:
     return f"{one.name} ({counted(classes.example_count(store, one), 'example')})"
 
 
-def split(store: Store, request: requests.SplitClass) -> None:
+def _split(store: Store, request: requests.SplitClass) -> Iterator[Objection]:
     parent = classes.find(store, request.task, request.name)
-    losing_examples(store, parent)
+    yield from _losing_examples(store, parent)
     for name, pages in request.sorted.items():
         part = classes.lookup(store, request.task, name)
         if (
@@ -97,10 +140,10 @@ def split(store: Store, request: requests.SplitClass) -> None:
             and classes.example_count(store, part)
         ):
             gets = f"It would get {len(pages)} of the examples of {parent.name}."
-            raise _Objection(f"Class {_with_count(store, part)} exists already. {gets}")
+            yield Objection("overwrites", f"Class {_with_count(store, part)} exists already. {gets}")
 
 
-def losing_examples(store: Store, found: Class) -> None:
+def _losing_examples(store: Store, found: Class) -> Iterator[Objection]:
     """Blur is judged between sharp and blurred examples, so neither kind may run out."""
     if found.task != "quality" or found.state != "active":
         return
@@ -109,13 +152,14 @@ def losing_examples(store: Store, found: Class) -> None:
         if other.id != found.id and (has_starters or classes.example_count(store, other)):
             return
     kind, taken_for = ("blurred", "sharp") if found.blurred else ("sharp", "blurred")
-    raise _Objection(
+    yield Objection(
+        "spoils-quality",
         f"Class {_with_count(store, found)} is the only one that teaches what a {kind} page looks like. "
-        f"Without all its examples, {kind} pages would be taken for {taken_for}."
+        f"Without all its examples, {kind} pages would be taken for {taken_for}.",
     )
 
 
-def overwriting_protocol(store: Store, request: requests.SetProtocol) -> None:
+def _set_protocol(store: Store, request: requests.SetProtocol) -> Iterator[Objection]:
     """A protocol may be made richer by its own name. One saved for a class must be that class's alone."""
     name = protocols.lookup(store.setup, request.name)
     if name is None or (old := store.setup.protocols[name]) == request.protocol:
@@ -126,11 +170,15 @@ def overwriting_protocol(store: Store, request: requests.SetProtocol) -> None:
     if name.casefold() != request.name.casefold() or (users and (owner or is_poorer)):
         affected = ", ".join(users) or "no other class"
         change = f"from {protocols.describe(old)} to {protocols.describe(request.protocol)}"
-        raise _Objection(f"Protocol {name} exists already. It would change {change}, for {affected}.")
+        yield Objection(
+            "overwrites", f"Protocol {name} exists already. It would change {change}, for {affected}."
+        )
 
 
-def overwriting_batch(store: Store, batch: Batch, request: requests.OpenBatch) -> None:
+def _open_batch(store: Store, request: requests.OpenBatch) -> Iterator[Objection]:
     """A finished batch, or one whose name is spelled otherwise, may have been taken for a new one."""
+    if not (batch := batches.lookup(store, request.name)):
+        return
     is_finished = batch.state == "finished"
     if not is_finished and request.name == batch.name:
         return
@@ -149,7 +197,7 @@ def overwriting_batch(store: Store, batch: Batch, request: requests.OpenBatch) -
     ]
     if lost:
         has = f"Batch {batch.name} exists already, with {counted(batch.sheets, 'sheet')}."
-        raise _Objection(f"{has} This would change its {', '.join(lost)}.")
+        yield Objection("overwrites", f"{has} This would change its {', '.join(lost)}.")
 
 
 class _Place(NamedTuple):
@@ -158,11 +206,11 @@ class _Place(NamedTuple):
     label: str | None
 
 
-def _places(store: Store, batches: Sequence[int]) -> dict[int, _Place]:
+def _places(store: Store, batch_ids: Sequence[int]) -> dict[int, _Place]:
     now = store.current_classes()
     return {
         page: _Place(document, page == lead, now[label].name if label else None)
-        for batch in batches
+        for batch in batch_ids
         for page, document, lead, label, *_ in store.pages.documents(batch)
     }
 
@@ -192,31 +240,45 @@ def _overruled(
     )
 
 
-@contextmanager
-def regrouping(
-    store: Store, batches: Sequence[int], merges: Literal["any", "unlike", "none"]
-) -> Iterator[None]:
-    """Objects to a change to these batches, once it is made, that has overruled a document's validated class.
+def _batches_regrouped(store: Store, request: Request[Any]) -> list[int]:
+    """The batches whose documents the request may change."""
+    if isinstance(request, requests.MovePage):
+        return store.pages.batches_of([request.page])
+    if isinstance(request, requests.EditPages):
+        harmless = requests.EditPages(request.pages, rotation=request.rotation, waived=request.waived)
+        return [] if request == harmless else store.pages.batches_of(request.pages)
+    if isinstance(request, requests.OpenBatch) and (batch := batches.lookup(store, request.name)):
+        return [] if request.document_sheets is UNSET and request.split is UNSET else [batch.id]
+    return []
 
-    `merges` says which merging of documents it objects to as well: any, that of unlike classes, or none.
-    A refusal ends the request's transaction, which takes the change back.
-    """
-    before = _places(store, batches)
-    yield
-    after = _places(store, batches)
-    label_of = {old.document: old.label for old in reversed(before.values()) if old.label}
+
+def _regrouping(
+    store: Store, before: dict[int, _Place], after: dict[int, _Place], joins: bool
+) -> Iterator[Objection]:
+    """Objects to merged documents, unless the request `joins`, and to overruled classes."""
     merged = _merged(before, after)
-    overruled = _overruled(store, before, after, merged)
-    unlike = any(len({label_of[part] for part in parts if part in label_of}) > 1 for parts in merged)
-    if overruled or (merges == "any" and merged) or (merges == "unlike" and unlike):
-        raise _Objection(_describe(merged, label_of, overruled))
+    if merged and not joins:
+        label_of = {old.document: old.label for old in reversed(before.values()) if old.label}
+        parts = [part for some in merged for part in some]
+        labels = ", ".join(dict.fromkeys(label_of[part] for part in parts if part in label_of))
+        documents = f"{len(parts)} documents ({labels})" if labels else f"{len(parts)} documents"
+        yield Objection("merges", f"This would merge {documents} into {len(merged)}.")
+    if overruled := _overruled(store, before, after, merged):
+        lost = f"{counted(overruled.total(), 'validation')} ({', '.join(overruled)})"
+        yield Objection("overrules", f"This would overrule {lost}.")
 
 
-def _describe(merged: list[list[int]], label_of: dict[int, str], overruled: Counter[str]) -> str:
-    effects = []
-    if parts := [part for some in merged for part in some]:
-        kinds = ", ".join(dict.fromkeys(label_of[part] for part in parts if part in label_of))
-        effects.append(f"merge {len(parts)} documents{f' ({kinds})' if kinds else ''} into {len(merged)}")
-    if overruled:
-        effects.append(f"overrule {counted(overruled.total(), 'validation')} ({', '.join(overruled)})")
-    return f"This would {', and '.join(effects)}."
+GUARDS: dict[type, Callable[[Store, Any], Iterator[Objection]]] = {
+    requests.OpenBatch: _open_batch,
+    requests.FinishBatch: _finish_batch,
+    requests.EditPages: _nothing_beforehand,
+    requests.MovePage: _nothing_beforehand,
+    requests.ValidateMany: _validate_many,
+    requests.AddClass: _add_class,
+    requests.DeactivateClass: _deactivate,
+    requests.MergeClasses: _merge,
+    requests.SplitClass: _split,
+    requests.ForgetClass: _forget,
+    requests.SetProtocol: _set_protocol,
+}
+"""What each op can be objected to before it is done."""

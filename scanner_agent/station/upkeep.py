@@ -2,25 +2,21 @@
 
 import os
 import sqlite3
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 
+from scanner_agent.station import uploads
 from scanner_agent.station.room import spare_bytes
 from scanner_agent.station.station import Station
 from scanner_agent.station.worker import STOPPED
 from scanner_agent.store import integrity
 from scanner_agent.store.files import checksum
-from scanner_agent.store.store import Store
 from scanner_agent.wire.endpoints import DATABASE
-from scanner_agent.wire.envelope import CHUNK
 from scanner_agent.wire.errors import AgentError
 from scanner_agent.wire.upkeep import Checked, Copy, Damage
 
 _BYTES_AT_ONCE = 100 * 10**6
 _FILES_AT_ONCE = 200
-_ABANDONED_SECONDS = 600
 
 
 @contextmanager
@@ -60,18 +56,9 @@ def check_captures(station: Station, after: int) -> Checked:
     return Checked(len(files), size, damage, more, [] if more else store.unrecorded_files())
 
 
-def _copy_path(store: Store, name: str) -> Path:
-    """Among the uploads, which each start of the daemon clears."""
-    return store.folder / "uploads" / f"{name}.copy"
-
-
 def copy_database(station: Station) -> Copy:
     store, name = station.store, os.urandom(16).hex()
-    path = _copy_path(store, name)
-    for old in path.parent.glob("*.copy"):
-        with suppress(FileNotFoundError):
-            if old.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
-                old.unlink()
+    path = uploads.new_path(store, name, "copy")
     try:
         with _reading(station) as db:
             _require_room(station, db)
@@ -88,16 +75,3 @@ def _require_room(station: Station, db: sqlite3.Connection) -> None:
     if lack > 0:
         message = f"The daemon's disk is too full to copy the database. Free {lack // 10**6 + 1} MB."
         raise AgentError("storage", message)
-
-
-def read_copy(store: Store, name: str, offset: int) -> bytes:
-    try:
-        with _copy_path(store, name).open("rb") as file:
-            os.utime(file.fileno())  # it is not abandoned
-            return os.pread(file.fileno(), CHUNK, offset)
-    except FileNotFoundError:
-        raise AgentError("not-found", f"There is no copy {name}. Make another.") from None
-
-
-def drop_copy(store: Store, name: str) -> None:
-    _copy_path(store, name).unlink(missing_ok=True)

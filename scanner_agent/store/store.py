@@ -125,12 +125,13 @@ class Store:
 
     def earlier_reply(self, request_id: str) -> tuple[bytes, bytes] | None:
         """The checksum of the request that had this id, and what it was answered."""
-        self.db.execute("DELETE FROM replies WHERE expires < ?", time.time())
         rows = self.db.execute("SELECT request, reply FROM replies WHERE id = ?", request_id)
         return (rows[0]["request"], rows[0]["reply"]) if rows else None
 
     def keep_reply(self, request_id: str, checksum: bytes, reply: bytes, expires: float) -> None:
-        self.db.execute("INSERT INTO replies VALUES (?, ?, ?, ?)", request_id, checksum, expires, reply)
+        with self.transaction():
+            self.db.execute("DELETE FROM replies WHERE expires < ?", time.time())
+            self.db.execute("INSERT INTO replies VALUES (?, ?, ?, ?)", request_id, checksum, expires, reply)
 
     def close(self) -> None:
         self.db.close()

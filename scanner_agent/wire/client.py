@@ -1,97 +1,86 @@
-"""The Client: a method for each request, and the few loops that every program would write."""
+"""The Client: the generated methods, and the few loops that every program would write."""
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
 from typing import BinaryIO
 
 from msgspec.structs import replace
 
-from scanner_agent.wire import report, requests, views
-from scanner_agent.wire.connection import SLOW_SECONDS, method
-from scanner_agent.wire.envelope import CHUNK
-from scanner_agent.wire.exports import ExportMethods
-from scanner_agent.wire.transfer import TransferMethods
-from scanner_agent.wire.upkeep import UpkeepMethods
+from scanner_agent.wire import destinations, exports, requests, transfer, upkeep, views
+from scanner_agent.wire.envelope import CHUNK, MAX_UPLOAD
+from scanner_agent.wire.methods import Methods
+from scanner_agent.wire.request import Request
 
 
-class Client(ExportMethods, TransferMethods, UpkeepMethods):
+class Client(Methods):
     """Talks to the daemon of a state folder, or to a remote one with a key file.
 
-    Each method takes the fields of its request in `scanner_agent.wire.requests`, and raises AgentError.
+    Each op is a method, which takes the fields of its request and raises AgentError.
     """
 
-    status = method(requests.Status)
-    snapshot = method(requests.Snapshot)
-    terms = method(requests.Terms)
-    device = method(requests.Device)
-    job = method(requests.Job)
-    configure = method(requests.Configure)
-    authorise = method(requests.Authorise)
-
-    scan = method(requests.Scan)
-    rescan = method(requests.Rescan)
-    cancel = method(requests.Cancel)
-    pause = method(requests.Pause)
-    refeed_list = method(requests.RefeedList)
-    refeed = method(requests.Refeed)
-
-    batches = method(requests.Batches)
-    open_batch = method(requests.OpenBatch)
-    finish_batch = method(requests.FinishBatch)
-    documents = method(requests.Documents)
-    pages = method(requests.Pages)
-    questions = method(requests.Questions, SLOW_SECONDS)
-    hold = method(requests.Hold)
-    page = method(requests.Page)
-    text = method(requests.Text)
-    thumbnail = method(requests.Thumbnail, SLOW_SECONDS)
-    picture = method(requests.Picture, SLOW_SECONDS)
-    edit_pages = method(requests.EditPages)
-    same_page = method(requests.SamePage, SLOW_SECONDS)
-    move_page = method(requests.MovePage)
-
-    validate = method(requests.Validate)
-    validate_many = method(requests.ValidateMany)
-    withdraw = method(requests.Withdraw)
-    withdraw_span = method(requests.WithdrawSpan)
-    teach = method(requests.Teach)
-    learn = method(requests.Learn)
-    rejudge = method(requests.Rejudge)
-    suggestions = method(requests.Suggestions, SLOW_SECONDS)
-    history = method(requests.History)
-    report = method(report.Report, SLOW_SECONDS)
-    log = method(requests.Log)
-    models = method(requests.Models, SLOW_SECONDS)
-
-    classes = method(requests.Classes)
-    add_class = method(requests.AddClass)
-    rename_class = method(requests.RenameClass)
-    deactivate_class = method(requests.DeactivateClass)
-    reactivate_class = method(requests.ReactivateClass)
-    merge_classes = method(requests.MergeClasses)
-    split_class = method(requests.SplitClass)
-    forget_class = method(requests.ForgetClass)
-    undo_class_change = method(requests.UndoClassChange)
-    assign_protocol = method(requests.AssignProtocol)
-    protocols = method(requests.Protocols)
-    set_protocol = method(requests.SetProtocol)
-    remove_protocol = method(requests.RemoveProtocol)
-
     def upload(self, file: BinaryIO) -> str:
-        """Send a file in chunks, and return the upload's name."""
-        name = os.urandom(16).hex()
-        offset = self.call(requests.Upload(name), file.read(CHUNK))
-        while chunk := file.read(CHUNK):
+        """Send a file, and return the upload's name."""
+        return self._upload(_chunks(file))
+
+    def upload_pack(self, file: BinaryIO) -> list[str]:
+        """Send a pack, in as many uploads as its size takes, and return their names."""
+        chunks = _chunks(file)
+        return [self._upload(chain([first], islice(chunks, MAX_UPLOAD // CHUNK - 1))) for first in chunks]
+
+    def _upload(self, chunks: Iterator[bytes]) -> str:
+        name, offset = os.urandom(16).hex(), 0
+        for chunk in chunks:
             offset = self.call(requests.Upload(name, offset), chunk)
         return name
 
     def download(self, capture: int) -> Iterator[bytes]:
         """A capture's file, chunk by chunk."""
+        return self._download(partial(requests.Download, capture))
+
+    def download_pack(self, job: int) -> Iterator[bytes]:
+        """A pack's file, chunk by chunk. The daemon deletes it after the last."""
+        yield from self._download(partial(transfer.DownloadPack, job))
+        self.drop_pack(job)
+
+    def download_copy(self, name: str) -> Iterator[bytes]:
+        """A copy of the database, chunk by chunk."""
+        return self._download(partial(upkeep.DownloadCopy, name))
+
+    def _download(self, request_at: Callable[[int], Request[bytes]]) -> Iterator[bytes]:
         offset = 0
-        while chunk := self.call(requests.Download(capture, offset)):
+        while chunk := self.call(request_at(offset)):
             offset += len(chunk)
             yield chunk
+
+    def prune(
+        self,
+        batch: str | None = None,
+        days: float = 0,
+        left_out: bool = False,
+        dry_run: bool = False,
+        folders: Sequence[Path] = (),
+    ) -> views.Outcome:
+        """Check the delivered files in the folders that this user exported to, then ask for a prune.
+
+        Masters are also looked for in `folders`, for an export that was moved or that another user made.
+        """
+        off_limits, proofs = self.off_limits(), list[exports.Proof]()
+        for name in self.prunable(batch, days, left_out):
+            proofs += destinations.prove(
+                name, self.deliveries(name), destinations.recall, folders, off_limits
+            )
+        return self.call(exports.Prune(batch, days, left_out, dry_run, proofs))
+
+    def check_all_captures(self) -> Iterator[upkeep.Checked]:
+        after: int | None = 0
+        while after is not None:
+            part = self.check_captures(after)
+            yield part
+            after = part.next
 
     def all_pages(self, listing: requests.Pages | None = None) -> Iterator[views.Page]:
         """Every page of a listing, fetched as needed."""
@@ -130,6 +119,13 @@ class Client(ExportMethods, TransferMethods, UpkeepMethods):
     def wait_idle(self) -> views.Status:
         """Return the status once all is analysed and learnt, and the waiting pages are judged again."""
         return next(status for _ in _ticks() if (status := self.status()).idle)
+
+
+def _chunks(file: BinaryIO) -> Iterator[bytes]:
+    """An empty file gives one empty chunk."""
+    yield file.read(CHUNK)
+    while chunk := file.read(CHUNK):
+        yield chunk
 
 
 def _ticks() -> Iterator[None]:

@@ -19,12 +19,9 @@ from scanner_agent.wire.request import Request
 P = ParamSpec("P")
 R = TypeVar("R")
 
-SLOW_SECONDS = 120.0
-"""For the answers that wait on a large image or a model."""
-
 
 class Connection:
-    """Threads that share it take turns. Every wait is bounded by `timeout`, in seconds."""
+    """Threads that share it take turns. It waits `timeout` seconds, or longer if the op says so."""
 
     def __init__(
         self,
@@ -50,7 +47,7 @@ class Connection:
     ) -> R:
         """Send a request and return its result. Sent again with its `request_id`, it takes effect once."""
         request_id = request_id or os.urandom(16).hex()
-        seconds = timeout or self.timeout
+        seconds = timeout or max(self.timeout, request.timeout)
         deadline = time.monotonic() + seconds
         header = {"wire": envelope.WIRE, "id": request_id, "expires": time.time() + seconds}
         try:
@@ -70,7 +67,7 @@ class Connection:
                 result = rest[0] if rest else msgspec.json.decode(reply.result, type=request.result)
                 return cast(R, result)
             if reply.error.code != "busy" or time.monotonic() + 0.1 > deadline:
-                raise AgentError(reply.error.code, reply.error.message)
+                raise AgentError(reply.error.code, reply.error.message, reply.error.objections)
             time.sleep(0.05)
 
     def _exchange(
@@ -131,13 +128,11 @@ class Connection:
         self.close()
 
 
-def method(
-    kind: Callable[P, Request[R]], timeout: float | None = None
-) -> Callable[Concatenate[Connection, P], R]:
+def method(kind: Callable[P, Request[R]]) -> Callable[Concatenate[Connection, P], R]:
     """A request as a method of the Client."""
 
     def send(client: Connection, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return client.call(kind(*args, **kwargs), timeout=timeout)
+        return client.call(kind(*args, **kwargs))
 
     send.__doc__ = kind.__doc__
     return send

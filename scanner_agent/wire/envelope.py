@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from scanner_agent.wire.errors import AgentError
+from scanner_agent.wire.errors import AgentError, Objection
 from scanner_agent.wire.mistakes import explain
 from scanner_agent.wire.request import OPS, Request
 from scanner_agent.wire.words import Name
@@ -32,9 +32,10 @@ class Envelope(Header):
     operator: Annotated[str, Meta(max_length=100)] = ""
 
 
-class Failure(Struct):
+class Failure(Struct, omit_defaults=True):
     code: Any
     message: str
+    objections: list[Objection] = []
 
 
 class Reply(Struct, omit_defaults=True):
@@ -83,4 +84,6 @@ def encode_result(request: str, result: Any) -> list[bytes]:
 
 
 def encode_error(request: str | None, error: AgentError) -> list[bytes]:
-    return [msgspec.json.encode(Reply(WIRE, request, error=Failure(error.code, str(error))))]
+    return [
+        msgspec.json.encode(Reply(WIRE, request, error=Failure(error.code, str(error), error.objections)))
+    ]

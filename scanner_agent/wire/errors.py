@@ -1,6 +1,9 @@
 """The one exception that reaches users."""
 
+from collections.abc import Sequence
 from typing import Literal
+
+from msgspec import Struct
 
 Code = Literal[
     "malformed",  # not a request of this wire version
@@ -21,9 +24,18 @@ Code = Literal[
 ]
 
 
-class AgentError(Exception):
-    """A code for programs and a sentence for people."""
+class Objection(Struct, frozen=True):
+    """One reason why a request is refused without `force`."""
 
-    def __init__(self, code: Code, message: str) -> None:
+    kind: str
+    """merges, overrules, overwrites, spoils-quality or incomplete."""
+    message: str
+
+
+class AgentError(Exception):
+    """A code for programs and a sentence for people. `unconfirmed` comes with all the objections."""
+
+    def __init__(self, code: Code, message: str, objections: Sequence[Objection] = ()) -> None:
         super().__init__(message)
         self.code = code
+        self.objections = list(objections)

@@ -1,13 +1,10 @@
 """Requests for deliveries and pruning."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from scanner_agent.wire.connection import SLOW_SECONDS, Connection, method
-from scanner_agent.wire.request import Request
+from scanner_agent.wire.request import Request, reads, writes
 from scanner_agent.wire.views import Outcome
 from scanner_agent.wire.words import Id, Ids, Name, Rotation
 
@@ -130,10 +127,12 @@ class Proof(Struct):
     """The first file that is missing or altered."""
 
 
+@reads("slow", console=True)
 class Destinations(Request[list[Destination]]):
     """Those that the configuration names."""
 
 
+@writes(console=True)
 class Export(Request[Outcome]):
     """Deliver a batch, or all, to a destination of the configuration. `again` also sends what has changed.
 
@@ -145,6 +144,7 @@ class Export(Request[Outcome]):
     again: bool = False
 
 
+@writes()
 class Prune(Request[Outcome]):
     """Delete the captures of batches that were delivered at least `days` ago.
 
@@ -160,6 +160,7 @@ class Prune(Request[Outcome]):
     proofs: list[Proof] = []
 
 
+@reads("slow")
 class Prunable(Request[list[str]]):
     """The batches that a prune would go on to ask proof for."""
 
@@ -168,19 +169,20 @@ class Prunable(Request[list[str]]):
     left_out: bool = False
 
 
+@reads("slow")
 class OffLimits(Request[dict[str, str]]):
     """The folders that no delivery may lie in or below, by their ids, each with words for it."""
 
 
+@reads("slow")
 class Deliveries(Request[list[Delivery]]):
     """The deliveries of a batch that stand, oldest first."""
 
     batch: Name
     destination: Token | None = None
-    alto: bool = False
-    """Also ALTO files, which the first clients do not know."""
 
 
+@reads("slow")
 class Parcels(Request[Plan]):
     """What a batch calls for, against what a destination has had. `automatic` holds back the unfinished."""
 
@@ -189,19 +191,21 @@ class Parcels(Request[Plan]):
     format: Format
     automatic: bool = False
     alto: bool = False
-    """Also ALTO files, which the first clients do not know."""
 
 
+@reads()
 class OcrLanguages(Request[tuple[str, ...]]):
     """Those that the station reads, for a text layer."""
 
 
+@reads()
 class StagedDeliveries(Request[Staging]):
     """Those that an interrupted export left unconfirmed."""
 
     destination: Token
 
 
+@writes()
 class StageDelivery(Request[int]):
     """A file is written and verified, and about to be renamed. A name in use is a conflict."""
 
@@ -214,10 +218,12 @@ class StageDelivery(Request[int]):
     staged: Token
 
 
+@writes()
 class ConfirmDelivery(Request[None]):
     delivery: Id
 
 
+@writes()
 class MoveDelivery(Request[None]):
     """Its file has a new name in the same destination."""
 
@@ -225,46 +231,8 @@ class MoveDelivery(Request[None]):
     file: File
 
 
+@writes()
 class RetireDeliveries(Request[None]):
     """They count no longer: they are being replaced, or were never renamed."""
 
     deliveries: Ids
-
-
-class ExportMethods(Connection):
-    destinations = method(Destinations, SLOW_SECONDS)
-    export = method(Export)
-    prunable = method(Prunable, SLOW_SECONDS)
-    off_limits = method(OffLimits, SLOW_SECONDS)
-    parcels = method(Parcels, SLOW_SECONDS)
-    ocr_languages = method(OcrLanguages)
-    staged_deliveries = method(StagedDeliveries)
-    stage_delivery = method(StageDelivery)
-    confirm_delivery = method(ConfirmDelivery)
-    move_delivery = method(MoveDelivery)
-    retire_deliveries = method(RetireDeliveries)
-
-    def deliveries(self, batch: str, destination: str | None = None) -> list[Delivery]:
-        """The deliveries of a batch that stand, oldest first."""
-        return self.call(Deliveries(batch, destination, alto=True), timeout=SLOW_SECONDS)
-
-    def prune(
-        self,
-        batch: str | None = None,
-        days: float = 0,
-        left_out: bool = False,
-        dry_run: bool = False,
-        folders: Sequence[Path] = (),
-    ) -> Outcome:
-        """Check the delivered files in the folders that this user exported to, then ask for a prune.
-
-        Masters are also looked for in `folders`, for an export that was moved or that another user made.
-        """
-        from scanner_agent.wire import destinations
-
-        off_limits, proofs = self.off_limits(), list[Proof]()
-        for name in self.prunable(batch, days, left_out):
-            proofs += destinations.prove(
-                name, self.deliveries(name), destinations.recall, folders, off_limits
-            )
-        return self.call(Prune(batch, days, left_out, dry_run, proofs), timeout=SLOW_SECONDS)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from scanner_agent.wire.request import Request
+from scanner_agent.wire.request import Request, reads
 from scanner_agent.wire.words import Name
 
 
@@ -84,6 +84,7 @@ class ShiftReport(Struct):
     """As things stand now, whatever `since` is."""
 
 
+@reads("slow", console=True)
 class Report(Request[ShiftReport]):
     """Of one batch or all, and of all time or what happened `since`, in seconds since 1970."""
 

@@ -1,15 +1,11 @@
-"""The requests. A result of `bytes` comes in a second frame.
-
-With `force` false, a request that would overrule or overwrite something is refused as `unconfirmed`. With it
-true the request goes ahead, and without it the request goes ahead with a warning.
-"""
+"""The requests about the station, its paper, its pages and its classes."""
 
 from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from scanner_agent.wire import views
-from scanner_agent.wire.request import Request
+from scanner_agent.wire.request import Request, reads, writes
 from scanner_agent.wire.views import Outcome
 from scanner_agent.wire.words import (
     AuditRate,
@@ -32,40 +28,51 @@ Names = Annotated[list[Name], Meta(min_length=1, max_length=100)]
 UploadName = Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
+_PICTURE_SECONDS = 30
+"""A browser has few connections, and a picture that never comes keeps one from the requests."""
+
 
 # The station
 
 
+@reads(console=True)
 class Status(Request[views.Status]):
     pass
 
 
+@reads(console=True)
 class Snapshot(Request[views.Snapshot]):
-    pass
+    """The status, classes and protocols, as of one event."""
 
 
+@reads(console=True)
 class Terms(Request[list[views.Term]]):
     """What each state, reason and flag of a page means, and what to do about it."""
 
 
+@reads(console=True)
 class Device(Request[views.Device]):
     """What the daemon's scanner offers."""
 
 
+@reads(console=True)
 class Job(Request[views.Job]):
     job: Id
 
 
+@writes(console=True)
 class Configure(Request[views.Settings]):
+    """Change the settings that are given. A null `audit_rate` lets it follow the audits."""
+
     learn_every: Count | UnsetType = UNSET
     max_error: MaxError | UnsetType = UNSET
     audit_rate: AuditRate | UnsetType | None = UNSET
-    """None leaves it to how the audits go."""
     max_loss: MaxLoss | UnsetType = UNSET
     folder_dpi: Dpi | UnsetType | None = UNSET
     default_protocol: Name | UnsetType = UNSET
 
 
+@writes()
 class Authorise(Request[views.Access]):
     """Allow a CURVE public key over tcp, or with no key revoke the name's. Only over ipc."""
 
@@ -76,6 +83,7 @@ class Authorise(Request[views.Access]):
 # Scanning
 
 
+@writes(console=True)
 class Scan(Request[Outcome]):
     """Start a run. With no source: that of a paused batch, or else the glass if there is one."""
 
@@ -85,22 +93,27 @@ class Scan(Request[Outcome]):
     replace: Id | None = None
 
 
+@writes(console=True)
 class Rescan(Request[Outcome]):
     """Scan the page on the glass again, if a better scan of it is due, or it is blurred or flawed."""
 
 
+@writes(console=True)
 class Cancel(Request[Outcome]):
     """Stop the run now, even in the middle of a page."""
 
 
+@writes(console=True)
 class Pause(Request[Outcome]):
     """Stop the run after the sheet in hand."""
 
 
+@reads()
 class RefeedList(Request[list[views.RefeedGroup]]):
     batch: Name | None = None
 
 
+@writes(console=True)
 class Refeed(Request[Outcome]):
     """Scan again one group of the re-feed list; the protocol may be left out if there is only one."""
 
@@ -112,6 +125,7 @@ class Refeed(Request[Outcome]):
 # Batches and pages
 
 
+@reads(console=True)
 class Batches(Request[views.Batches]):
     """Newest first."""
 
@@ -120,6 +134,7 @@ class Batches(Request[views.Batches]):
     limit: Limit = 100
 
 
+@writes(console=True)
 class OpenBatch(Request[views.Batch]):
     """Make, change or reopen a batch. New pages go to it."""
 
@@ -128,23 +143,26 @@ class OpenBatch(Request[views.Batch]):
     pinned_class: Name | UnsetType | None = UNSET
     pinned_protocol: Name | UnsetType | None = UNSET
     document_sheets: Count | UnsetType | None = UNSET
-    force: bool | None = None
+    force: bool = False
     split: Split | UnsetType = UNSET
 
 
+@writes(console=True)
 class FinishBatch(Request[views.Batch]):
-    """`force` finishes it though it is paused, or its count is not the expected one."""
+    """Finish a batch, by default the current one."""
 
     name: Name | None = None
     force: bool = False
 
 
+@reads()
 class Documents(Request[views.Documents]):
     batch: Name
     after: Id | None = None
     limit: Limit = 500
 
 
+@reads(console=True)
 class Pages(Request[views.Pages]):
     """In the order of the batch if one is named, or else as scanned. `examples` lists those of a class."""
 
@@ -160,6 +178,7 @@ class Pages(Request[views.Pages]):
     limit: Limit = 100
 
 
+@reads("slow", console=True)
 class Questions(Request[views.Pages]):
     """The pages that wait for the operator, audits included, the most useful first."""
 
@@ -167,29 +186,34 @@ class Questions(Request[views.Pages]):
     limit: Limit = 100
 
 
+@reads(console=True)
 class Hold(Request[None]):
-    """The operator has this page open: do not clear it for so many seconds. 0 lets it go."""
+    """The operator has this page open: do not clear it for so many seconds (60). 0 lets it go."""
 
     page: Id
     seconds: Annotated[float, Meta(ge=0, le=600)] = 60.0
 
 
+@reads()
 class Page(Request[views.Page]):
     page: Id
 
 
+@reads()
 class Text(Request[str | None]):
     """The page's OCR text, if it was read."""
 
     page: Id
 
 
+@reads("slow", timeout=_PICTURE_SECONDS, console=True)
 class Thumbnail(Request[bytes]):
     """An upright JPEG, at most 320 pixels a side."""
 
     page: Id
 
 
+@reads("slow", timeout=_PICTURE_SECONDS, console=True)
 class Picture(Request[bytes]):
     """An upright JPEG of a capture (by default the master), at most `size` pixels a side.
 
@@ -202,15 +226,20 @@ class Picture(Request[bytes]):
     centre: tuple[Share, Share] | None = None
 
 
+@reads("slow")
 class Download(Request[bytes]):
-    """A chunk of a capture's file; empty at its end."""
+    """Up to 4 MiB of a capture's file; empty at its end."""
 
     capture: Id
     offset: Id = 0
 
 
+@writes(console=True)
 class EditPages(Request[views.Pages]):
-    """Each edit is undone by its opposite. `cut`: true starts a document, false joins, null lets be."""
+    """Each edit is undone by its opposite. `cut`: true starts a document, false joins, null lets be.
+
+    `waived` takes a page off the re-feed list as it is, and `checked` says that its flags were seen.
+    """
 
     pages: Ids
     rotation: Rotation | UnsetType = UNSET
@@ -219,13 +248,12 @@ class EditPages(Request[views.Pages]):
     blank: bool | UnsetType = UNSET
     separator: bool | UnsetType = UNSET
     waived: bool | UnsetType = UNSET
-    """Off the re-feed list, as it is."""
     checked: bool | UnsetType = UNSET
-    """The operator saw its flags (unmatched, repeated and the like), and it stays."""
     master: Id | UnsetType = UNSET
-    force: bool | None = None
+    force: bool = False
 
 
+@writes("models", console=True)
 class SamePage(Request[views.Page]):
     """The page is another one scanned again, by default its twin. The result is that other page.
 
@@ -236,13 +264,14 @@ class SamePage(Request[views.Page]):
     same_as: Id | None = None
 
 
+@writes(console=True)
 class MovePage(Request[views.Page]):
     """Beside another page of its batch, whose document it joins; with none, to the end."""
 
     page: Id
     before: Id | None = None
     after: Id | None = None
-    force: bool | None = None
+    force: bool = False
 
 
 # Teaching
@@ -254,22 +283,24 @@ class Label(Struct, forbid_unknown_fields=True):
     quality: Name | None = None
 
 
+@writes()
 class Validate(Request[Outcome]):
-    """An unknown label creates a class."""
+    """Give a page its classes. An unknown one is created. The job is the rescan, if one is due."""
 
     page: Id
     content: Name | None = None
     quality: Name | None = None
 
 
+@writes(console=True)
 class ValidateMany(Request[Outcome]):
-    """All or none."""
+    """Validate up to 1,000 pages, all or none. Each label has the arguments of `validate`."""
 
     labels: Annotated[list[Label], Meta(max_length=1000)]
-    force: bool = True
-    """False is for a range or a selection, which is refused if it would overrule validations."""
+    force: bool = False
 
 
+@writes(console=True)
 class Withdraw(Request[int]):
     """Withdraw the pages' validations, and count them. With `last` only the latest, as an undo."""
 
@@ -278,6 +309,7 @@ class Withdraw(Request[int]):
     last: bool = False
 
 
+@writes()
 class WithdrawSpan(Request[int]):
     """Withdraw what an operator validated between two times, in seconds since 1970."""
 
@@ -286,6 +318,7 @@ class WithdrawSpan(Request[int]):
     until: float | None = None
 
 
+@writes("slow")
 class Upload(Request[int]):
     """Put the second frame at this offset of an upload, which the client names. The result is its size."""
 
@@ -293,8 +326,12 @@ class Upload(Request[int]):
     offset: Id = 0
 
 
+@writes()
 class Teach(Request[Outcome]):
-    """Make examples of an uploaded file's pages, with a learning step for every `every`."""
+    """Make examples of an uploaded file's pages, with a learning step for every `every`.
+
+    `file` is its name. The job's result counts the `new` and the `known`.
+    """
 
     upload: UploadName
     file: Annotated[str, Meta(max_length=4096)]
@@ -303,26 +340,31 @@ class Teach(Request[Outcome]):
     every: Count = 1
 
 
+@writes(console=True)
 class Learn(Request[Outcome]):
     """Take a learning step with the pending validations."""
 
 
+@writes(console=True)
 class Rejudge(Request[Outcome]):
-    """Judge the pages in review again, with the models of now."""
+    """Judge the pages in review again, with the models of now. The job's result counts the `accepted`."""
 
     batch: Name | None = None
 
 
+@reads("models", console=True)
 class Suggestions(Request[list[views.Suggestion]]):
     task: Task = "content"
 
 
+@reads("slow", console=True)
 class History(Request[views.History]):
-    """Of the last 5,000 judged pages."""
+    """How the last 5,000 judged pages went."""
 
     task: Task = "content"
 
 
+@reads()
 class Log(Request[views.Log]):
     """`page` keeps to the entries about that page, and `batch` to the edits of that batch and its pages."""
 
@@ -332,6 +374,7 @@ class Log(Request[views.Log]):
     batch: Name | None = None
 
 
+@reads("models")
 class Models(Request[bytes]):
     """The models that serve now, as an .npz file, for `classify`."""
 
@@ -339,31 +382,39 @@ class Models(Request[bytes]):
 # Classes and protocols
 
 
+@reads()
 class Classes(Request[list[views.Class]]):
+    """Those of one task, or of both."""
+
     task: Task | None = None
 
 
+@writes(console=True)
 class AddClass(Request[Outcome]):
+    """`examples` are pages to validate as the new class."""
+
     name: Name
     task: Task = "content"
     protocol: Name | None = None
     examples: Ids = []
-    """Pages to validate as the new class."""
-    force: bool | None = None
+    force: bool = False
 
 
+@writes(console=True)
 class RenameClass(Request[Outcome]):
     name: Name
     new_name: Name
     task: Task = "content"
 
 
+@writes(console=True)
 class DeactivateClass(Request[Outcome]):
     name: Name
     task: Task = "content"
-    force: bool | None = None
+    force: bool = False
 
 
+@writes(console=True)
 class ReactivateClass(Request[Outcome]):
     """Also undoes the class's split, or takes it out of a merge."""
 
@@ -371,13 +422,15 @@ class ReactivateClass(Request[Outcome]):
     task: Task = "content"
 
 
+@writes(console=True)
 class MergeClasses(Request[Outcome]):
     names: Names
     into: Name
     task: Task = "content"
-    force: bool | None = None
+    force: bool = False
 
 
+@writes(console=True)
 class SplitClass(Request[Outcome]):
     """`sorted` gives old examples to the new classes; the others teach nothing until validated again."""
 
@@ -385,40 +438,49 @@ class SplitClass(Request[Outcome]):
     into: Names
     task: Task = "content"
     sorted: dict[Name, list[Id]] = {}
-    force: bool | None = None
+    force: bool = False
 
 
+@writes(console=True)
 class ForgetClass(Request[Outcome]):
     """The class learns from its newest `keep` examples, and those to come; null brings the others back."""
 
     name: Name
     keep: Count | None = 0
     task: Task = "content"
-    force: bool | None = None
+    force: bool = False
 
 
+@writes(console=True)
 class UndoClassChange(Request[Outcome]):
     """Take back the operation whose outcome had this `change`, or else the latest that stands."""
 
     change: Id | None = None
 
 
+@writes(console=True)
 class AssignProtocol(Request[Outcome]):
+    """Give a class a protocol, or with null none."""
+
     name: Name
     protocol: Name | None
 
 
+@reads()
 class Protocols(Request[dict[str, Protocol]]):
     pass
 
 
+@writes(console=True)
 class SetProtocol(Request[Outcome]):
+    """Make or change a protocol. `for_class` is a class to give it to."""
+
     name: Name
     protocol: Protocol
     for_class: Name | None = None
-    """A class to give it to."""
-    force: bool | None = None
+    force: bool = False
 
 
+@writes()
 class RemoveProtocol(Request[Outcome]):
     name: Name

@@ -1,16 +1,14 @@
 """Requests for verifying and backing up."""
 
-from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from scanner_agent.wire.connection import SLOW_SECONDS, Connection, method
-from scanner_agent.wire.request import Request
+from scanner_agent.wire.request import Request, reads, writes
 from scanner_agent.wire.views import Outcome
 from scanner_agent.wire.words import Id
 
-_DATABASE_SECONDS = 3600.0
+_DATABASE_SECONDS = 3600
 """For the answers that read the whole database."""
 
 CopyName = Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]
@@ -59,24 +57,29 @@ class Troubles(Struct):
     """Why that could not be read."""
 
 
+@reads("slow", timeout=_DATABASE_SECONDS)
 class CheckDatabase(Request[list[Damage]]):
     """SQLite's own checks of its file."""
 
 
+@reads("slow")
 class CheckCaptures(Request[Checked]):
     """Compare the files of some captures, those next after this id, with their checksums."""
 
     after: Id = 0
 
 
+@writes()
 class Recover(Request[Outcome]):
     """Make pages again of the capture files that no record knows."""
 
 
+@writes("slow", timeout=_DATABASE_SECONDS)
 class CopyDatabase(Request[Copy]):
     """Make a copy of the database as it is at this moment, to be downloaded."""
 
 
+@reads("slow")
 class DownloadCopy(Request[bytes]):
     """A chunk of a copy; empty at its end."""
 
@@ -84,38 +87,18 @@ class DownloadCopy(Request[bytes]):
     offset: Id = 0
 
 
+@writes("slow")
 class DropCopy(Request[None]):
     """Give a copy's room back."""
 
     name: CopyName
 
 
+@reads("slow")
 class ConfigFile(Request[bytes]):
     """The state folder's config.toml; empty if it has none."""
 
 
+@reads("slow")
 class ScannerTroubles(Request[Troubles]):
     """The last runs that failed, and the scanner's options, for a bug report."""
-
-
-class UpkeepMethods(Connection):
-    scanner_troubles = method(ScannerTroubles, SLOW_SECONDS)
-    check_database = method(CheckDatabase, _DATABASE_SECONDS)
-    check_captures = method(CheckCaptures, SLOW_SECONDS)
-    recover = method(Recover)
-    copy_database = method(CopyDatabase, _DATABASE_SECONDS)
-    drop_copy = method(DropCopy, SLOW_SECONDS)
-    config_file = method(ConfigFile, SLOW_SECONDS)
-
-    def check_all_captures(self) -> Iterator[Checked]:
-        after: int | None = 0
-        while after is not None:
-            part = self.check_captures(after)
-            yield part
-            after = part.next
-
-    def download_copy(self, name: str) -> Iterator[bytes]:
-        offset = 0
-        while chunk := self.call(DownloadCopy(name, offset), timeout=SLOW_SECONDS):
-            offset += len(chunk)
-            yield chunk

@@ -13,7 +13,7 @@ from scanner_agent import AgentError, Client
 from scanner_agent.cli import options
 from scanner_agent.service.daemon import private
 from scanner_agent.station.exchange import packed
-from scanner_agent.wire import transfer
+from scanner_agent.wire.envelope import CHUNK
 from scanner_agent.wire.requests import Label
 from tests.catalogue.pages import drawn, labelled, save
 from tests.harness import until
@@ -75,7 +75,7 @@ def test_it_merges_by_class_name_and_the_station_keeps_its_own_choices(command, 
     other = tmp_path / "other"
     save(labelled(tmp_path / "own", [7], ["map"]) / "score" / "0.tif", drawn("music", 0))
     command("learn", tmp_path / "own", "--state", other)
-    monkeypatch.setattr(transfer, "MAX_UPLOAD", transfer.CHUNK)  # so that it goes in several uploads
+    monkeypatch.setattr("scanner_agent.wire.client.MAX_UPLOAD", CHUNK)  # so that it goes in several uploads
     with private(other) as sockets, Client(sockets) as client, pack.open("rb") as file:
         client.rename_class("map", "MAP")
         client.set_protocol("map-400", {"dpi": 500})

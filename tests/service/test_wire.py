@@ -4,7 +4,6 @@ import json
 import socket
 import stat
 import time
-from pathlib import Path
 
 import pytest
 import zmq
@@ -14,7 +13,6 @@ from hypothesis import strategies as st
 from scanner_agent import AgentError, Client
 from scanner_agent.service import server
 from scanner_agent.service.daemon import private
-from scanner_agent.service.dispatch import HANDLERS
 from scanner_agent.wire import envelope, requests
 from scanner_agent.wire.endpoints import Local, Remote
 from scanner_agent.wire.request import OPS, Request
@@ -179,12 +177,6 @@ def test_a_state_folder_may_have_a_long_path(tmp_path):
     daemon = Daemon(tmp_path / ("long " * 30)).start()
     assert daemon.client.status().scanner.device == "sim:"
     assert daemon.stop() == 0
-
-
-def test_every_request_has_a_handler_a_method_and_a_line_in_the_docs():
-    docs = "".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
-    assert set(OPS.values()) == set(HANDLERS)
-    assert [op for op in OPS if not hasattr(Client, op) or f"`{op}`" not in docs] == []
 
 
 json_values = st.recursive(

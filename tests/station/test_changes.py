@@ -102,7 +102,7 @@ def test_every_edit_is_logged_with_its_operator(store):
     edit(store, first, discarded=True, rotation=90)
     edit(store, first, discarded=False)
     edits.move(store, "Bo", requests.MovePage(second, before=first))
-    batches.finish(store, "Cy", batches.find(store, "b"), force=False)
+    batches.finish(store, "Cy", batches.find(store, "b"))
     entries = listings.log(store, requests.Log(batch="b")).entries
     assert [(one.operator, one.kind, one.page, one.detail) for one in entries] == [
         ("Ada", "rotation", first, "90"),

@@ -124,12 +124,12 @@ def test_what_would_overrule_or_overwrite_is_refused_with_numbers(daemon):
         (partial(client.set_protocol, "music-600", Protocol(300)), "to 300 dpi"),
         (partial(client.validate_many, [Label(page, "print") for page in maps]), "8 as map"),
     ]:
-        with pytest.raises(AgentError, match=f"{words}.*--force") as refusal:
-            attempt(force=False)
+        with pytest.raises(AgentError, match=f"{words}.*force") as refusal:
+            attempt()
         assert refusal.value.code == "unconfirmed"
-    unasked = client.set_protocol("music-600", Protocol(300))
-    assert "to 300 dpi" in unasked.warnings[0]
-    daemon.wait(client.undo_class_change(unasked.change))
+    forced = client.set_protocol("music-600", Protocol(300), force=True)
+    assert client.protocols()["music-600"].dpi == 300
+    daemon.wait(client.undo_class_change(forced.change))
 
 
 def test_a_correction_is_a_known_error_and_its_withdrawal_leaves_nothing_behind(daemon):

@@ -18,28 +18,33 @@ def test_documents_are_merged_and_a_batch_is_overwritten_only_by_force(serve, tm
     for page, name in (letter, "letter"), (invoice, "invoice"), (last, "memo"):
         daemon.validate(page, name)
 
-    def refused(words, op, *args, **options):
+    def objections(op, *args, **options):
         before = list(client.all_documents("Box 12")), client.batches().batches
-        with pytest.raises(AgentError, match=f"{words}.*--force"):
-            op(*args, force=False, **options)
+        with pytest.raises(AgentError) as refusal:
+            op(*args, **options)
         assert (list(client.all_documents("Box 12")), client.batches().batches) == before
+        assert refusal.value.code == "unconfirmed"
+        assert all(one.message in str(refusal.value) for one in refusal.value.objections)
+        return {one.kind: one.message for one in refusal.value.objections}
 
-    refused(r"merge 2 documents \(invoice, memo\)", client.edit_pages, [last.id], cut=False)
+    assert objections(client.edit_pages, [last.id], cut=False) == {
+        "overrules": "This would overrule 1 validation (memo)."
+    }
     client.finish_batch()
-    refused("merge 2 documents", client.open_batch, "box 12", document_sheets=0)
-    refused("sheets expected from 4 to 9", client.open_batch, "box 12", expected_sheets=9)
+    both = objections(client.open_batch, "box 12", document_sheets=0, expected_sheets=9)
+    assert "merge 2 documents (invoice, memo)" in both["merges"]
+    assert "sheets expected from 4 to 9" in both["overwrites"]
 
     client.open_batch("Box 12", document_sheets=0, force=True)
-    overruling = r"merge 2 documents \(letter, invoice\) into 1, and overrule 1 validation \(invoice\)"
-    refused(overruling, client.edit_pages, [separator.id], discarded=True)
-    refused(overruling, client.move_page, separator.id)
-
-    run("page", "discard", separator.id, "--state", daemon.state, status=1)
-
-    client.edit_pages([separator.id], discarded=True)  # a program that knows no `force` cannot be asked
-    assert "overrule 1 validation" in client.status().notices[0].message
-    assert "overruled" in client.page(invoice.id).reasons
-    client.edit_pages([separator.id], discarded=False)
+    assert list(objections(client.move_page, separator.id)) == ["merges", "overrules"]
+    daemon.validate(invoice, "letter")
+    assert objections(client.edit_pages, [separator.id], separator=False)["merges"] == (
+        "This would merge 2 documents (letter) into 1."
+    )
+    refusal = run("page", "move", separator.id, "--state", daemon.state, status=1).stderr
+    assert "merge 2 documents" in refusal and refusal.endswith(". To go ahead, add --force.
+")
+    daemon.validate(invoice, "invoice")
 
     client.edit_pages([last.id], cut=True)
     client.finish_batch()

@@ -1,5 +1,8 @@
-"""The answer to each request. A handler is registered by the type of its `request` argument."""
+"""The function that answers each request. It is the station's own, where there is nothing to add."""
 
+from scanner_agent import wire
+from scanner_agent.export.off_limits import off_limits
+from scanner_agent.service.dispatch import Handler
 from scanner_agent.service.handlers import (
     classes,
     exports,
@@ -11,5 +14,91 @@ from scanner_agent.service.handlers import (
     transfer,
     upkeep,
 )
+from scanner_agent.station.exchange import classifier
+from scanner_agent.station.pages import pictures
+from scanner_agent.station.reports import listings, status
+from scanner_agent.station.reports.questions import most_useful
+from scanner_agent.station.upkeep import check_database, copy_database
+from scanner_agent.wire import requests
 
-__all__ = ["classes", "exports", "pages", "report", "scanning", "station", "teaching", "transfer", "upkeep"]
+HANDLERS: dict[type, Handler] = {
+    requests.Status: status.status,
+    requests.Snapshot: station.snapshot,
+    requests.Terms: station.terms,
+    requests.Device: scanning.device,
+    requests.Job: station.job,
+    requests.Configure: station.configure,
+    requests.Authorise: station.authorise,
+    requests.Scan: scanning.scan,
+    requests.Rescan: scanning.rescan,
+    requests.Cancel: scanning.cancel,
+    requests.Pause: scanning.pause,
+    requests.RefeedList: scanning.refeed_list,
+    requests.Refeed: scanning.refeed,
+    requests.Batches: listings.batch_list,
+    requests.OpenBatch: scanning.open_batch,
+    requests.FinishBatch: scanning.finish_batch,
+    requests.Documents: listings.documents,
+    requests.Pages: listings.pages,
+    requests.Questions: most_useful,
+    requests.Hold: teaching.hold,
+    requests.Page: pages.page,
+    requests.Text: pages.text,
+    requests.Thumbnail: pages.thumbnail,
+    requests.Picture: pictures.picture,
+    requests.Download: pages.download,
+    requests.EditPages: pages.edit_pages,
+    requests.SamePage: pages.same_page,
+    requests.MovePage: pages.move_page,
+    requests.Validate: teaching.validate,
+    requests.ValidateMany: teaching.validate_many,
+    requests.Withdraw: teaching.withdraw,
+    requests.WithdrawSpan: teaching.withdraw_span,
+    requests.Upload: teaching.upload,
+    requests.Teach: teaching.teach,
+    requests.Learn: teaching.learn,
+    requests.Rejudge: teaching.rejudge,
+    requests.Suggestions: teaching.suggestions,
+    requests.History: teaching.history,
+    requests.Log: listings.log,
+    requests.Models: classifier.pack,
+    requests.Classes: classes.list_classes,
+    requests.AddClass: classes.add,
+    requests.RenameClass: classes.rename,
+    requests.DeactivateClass: classes.deactivate,
+    requests.ReactivateClass: classes.reactivate,
+    requests.MergeClasses: classes.merge,
+    requests.SplitClass: classes.split,
+    requests.ForgetClass: classes.forget,
+    requests.UndoClassChange: classes.undo,
+    requests.AssignProtocol: classes.assign_protocol,
+    requests.Protocols: classes.list_protocols,
+    requests.SetProtocol: classes.set_protocol,
+    requests.RemoveProtocol: classes.remove_protocol,
+    wire.report.Report: report.report,
+    wire.exports.Destinations: exports.destinations,
+    wire.exports.Export: exports.export,
+    wire.exports.Prune: exports.prune,
+    wire.exports.Prunable: exports.prunable,
+    wire.exports.OffLimits: off_limits,
+    wire.exports.Deliveries: exports.list_deliveries,
+    wire.exports.Parcels: exports.parcels,
+    wire.exports.OcrLanguages: exports.ocr_languages,
+    wire.exports.StagedDeliveries: exports.staged_deliveries,
+    wire.exports.StageDelivery: exports.stage_delivery,
+    wire.exports.ConfirmDelivery: exports.confirm_delivery,
+    wire.exports.MoveDelivery: exports.move_delivery,
+    wire.exports.RetireDeliveries: exports.retire_deliveries,
+    wire.transfer.Pack: transfer.pack,
+    wire.transfer.DownloadPack: transfer.download_pack,
+    wire.transfer.DropPack: transfer.drop_pack,
+    wire.transfer.Unpack: transfer.unpack,
+    wire.upkeep.CheckDatabase: check_database,
+    wire.upkeep.CheckCaptures: upkeep.check_captures,
+    wire.upkeep.Recover: upkeep.recover,
+    wire.upkeep.CopyDatabase: copy_database,
+    wire.upkeep.DownloadCopy: upkeep.download_copy,
+    wire.upkeep.DropCopy: upkeep.drop_copy,
+    wire.upkeep.ConfigFile: upkeep.config_file,
+    wire.upkeep.ScannerTroubles: upkeep.scanner_troubles,
+}

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from scanner_agent.service.dispatch import Call, reads, writes
-from scanner_agent.station import classes, guards, protocols
+from scanner_agent.service.dispatch import Call
+from scanner_agent.station import classes, protocols
 from scanner_agent.station.chores import queue_resettle
 from scanner_agent.station.learning import class_changes, validations
 from scanner_agent.station.reports.present import Presenter
@@ -28,7 +28,6 @@ def _operation(call: Call, kind: str, *, resettles: bool = True) -> Iterator[tup
         outcome.warnings += classes.protocol_warnings(store, change.after)
 
 
-@reads
 def list_classes(call: Call, request: requests.Classes) -> list[views.Class]:
     found = [
         one for task in TASKS if request.task in (None, task) for one in call.store.classes.where(task=task)
@@ -36,18 +35,14 @@ def list_classes(call: Call, request: requests.Classes) -> list[views.Class]:
     return Presenter(call.store).classes(found)
 
 
-@writes
 def add(call: Call, request: requests.AddClass) -> Outcome:
     store, labels = call.store, validations.labels_for(request.task, request.name, request.examples)
     with _operation(call, "add", resettles=False) as (outcome, _):
         classes.add(store, call.operator, request.task, request.name, request.protocol)
-        with guards.asking(request.force, outcome.warnings.append):
-            guards.overruling(store, labels)
         validations.validate_in_one_step(store, call.operator, labels)
     return outcome
 
 
-@writes
 def rename(call: Call, request: requests.RenameClass) -> Outcome:
     with _operation(call, "rename", resettles=False) as (outcome, _):
         found = classes.find(call.store, request.task, request.name)
@@ -55,17 +50,13 @@ def rename(call: Call, request: requests.RenameClass) -> Outcome:
     return outcome
 
 
-@writes
 def deactivate(call: Call, request: requests.DeactivateClass) -> Outcome:
     with _operation(call, "deactivate") as (outcome, _):
         found = classes.find(call.store, request.task, request.name)
-        with guards.asking(request.force, outcome.warnings.append):
-            guards.losing_examples(call.store, found)
         classes.deactivate(call.store, call.operator, found)
     return outcome
 
 
-@writes
 def reactivate(call: Call, request: requests.ReactivateClass) -> Outcome:
     with _operation(call, "reactivate") as (outcome, change):
         found = classes.find(call.store, request.task, request.name)
@@ -73,21 +64,15 @@ def reactivate(call: Call, request: requests.ReactivateClass) -> Outcome:
     return outcome
 
 
-@writes
 def merge(call: Call, request: requests.MergeClasses) -> Outcome:
     with _operation(call, "merge") as (outcome, _):
-        with guards.asking(request.force, outcome.warnings.append):
-            guards.merge(call.store, request)
         classes.merge(call.store, call.operator, request.task, request.names, request.into)
     return outcome
 
 
-@writes
 def split(call: Call, request: requests.SplitClass) -> Outcome:
     store, task = call.store, request.task
     with _operation(call, "split") as (outcome, _):
-        with guards.asking(request.force, outcome.warnings.append):
-            guards.split(store, request)
         parent = classes.find(store, task, request.name)
         classes.split(store, call.operator, parent, request.into)
         piles = ((classes.find(store, task, name).name, pages) for name, pages in request.sorted.items())
@@ -99,18 +84,13 @@ def split(call: Call, request: requests.SplitClass) -> Outcome:
     return outcome
 
 
-@writes
 def forget(call: Call, request: requests.ForgetClass) -> Outcome:
     with _operation(call, "forget", resettles=False) as (outcome, _):
         found = classes.find(call.store, request.task, request.name)
-        if request.keep is not None:
-            with guards.asking(request.force, outcome.warnings.append):
-                guards.losing_examples(call.store, found)
         classes.forget(call.store, call.operator, found, request.keep)
     return outcome
 
 
-@writes
 def undo(call: Call, request: requests.UndoClassChange) -> Outcome:
     store = call.store
     found = (
@@ -127,7 +107,6 @@ def undo(call: Call, request: requests.UndoClassChange) -> Outcome:
     return Outcome(queue_resettle(store, call.operator), warnings, change.id)
 
 
-@writes
 def assign_protocol(call: Call, request: requests.AssignProtocol) -> Outcome:
     with _operation(call, "protocol") as (outcome, _):
         found = classes.find(call.store, "content", request.name)
@@ -135,17 +114,13 @@ def assign_protocol(call: Call, request: requests.AssignProtocol) -> Outcome:
     return outcome
 
 
-@reads
 def list_protocols(call: Call, request: requests.Protocols) -> dict[str, Protocol]:
     return call.store.setup.protocols
 
 
-@writes
 def set_protocol(call: Call, request: requests.SetProtocol) -> Outcome:
     store = call.store
     with _operation(call, "protocol") as (outcome, _):
-        with guards.asking(request.force, outcome.warnings.append):
-            guards.overwriting_protocol(store, request)
         name = protocols.put(store, request.name, request.protocol)
         if request.for_class:
             classes.assign_protocol(
@@ -156,7 +131,6 @@ def set_protocol(call: Call, request: requests.SetProtocol) -> Outcome:
     return outcome
 
 
-@writes
 def remove_protocol(call: Call, request: requests.RemoveProtocol) -> Outcome:
     with _operation(call, "protocol", resettles=False) as (outcome, _):
         protocols.remove(call.store, request.name)

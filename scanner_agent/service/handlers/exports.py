@@ -4,9 +4,8 @@ from msgspec.structs import asdict
 
 from scanner_agent.export import deliveries, pruning
 from scanner_agent.export.formats import FORMATS
-from scanner_agent.export.off_limits import off_limits
 from scanner_agent.export.parcels import Reading
-from scanner_agent.service.dispatch import Call, reads, slow, writes
+from scanner_agent.service.dispatch import Call
 from scanner_agent.station.pages import batches
 from scanner_agent.station.worker import queue_job
 from scanner_agent.store.ledger import Delivery, Ledger
@@ -15,7 +14,6 @@ from scanner_agent.wire.destinations import identity
 from scanner_agent.wire.views import Outcome
 
 
-@slow
 def destinations(call: Call, request: exports.Destinations) -> list[exports.Destination]:
     found = []
     for name, target in call.config.export.destinations.items():
@@ -26,7 +24,6 @@ def destinations(call: Call, request: exports.Destinations) -> list[exports.Dest
     return found
 
 
-@writes
 def export(call: Call, request: exports.Export) -> Outcome:
     call.config.export.destination(request.destination)
     if request.batch:
@@ -34,30 +31,19 @@ def export(call: Call, request: exports.Export) -> Outcome:
     return Outcome(queue_job(call.store, "export", call.operator, **asdict(request)))
 
 
-@slow
 def prune(call: Call, request: exports.Prune) -> Outcome:
-    """Slow so that it runs outside a transaction, which a full disk would fail before room is made."""
     return Outcome(pruning.queue_prune(call.store, call.operator, request, call.config.export))
 
 
-@slow
 def prunable(call: Call, request: exports.Prunable) -> list[str]:
     found = pruning.candidates(call.store, request.batch, request.left_out)
     return [batch.name for batch in found if not pruning.too_early(call.store, batch, request.days)]
 
 
-@slow
-def list_off_limits(call: Call, request: exports.OffLimits) -> dict[str, str]:
-    return off_limits(call.store)
-
-
-@slow
 def list_deliveries(call: Call, request: exports.Deliveries) -> list[exports.Delivery]:
-    found = deliveries.listing(call.store, batches.find(call.store, request.batch).id, request.destination)
-    return [one for one in found if request.alto or one.contents.kind != "alto"]
+    return deliveries.listing(call.store, batches.find(call.store, request.batch).id, request.destination)
 
 
-@slow
 def parcels(call: Call, request: exports.Parcels) -> exports.Plan:
     batch = batches.find(call.store, request.batch)
     form = FORMATS[request.format]
@@ -65,42 +51,32 @@ def parcels(call: Call, request: exports.Parcels) -> exports.Plan:
         return exports.Plan(over=False, parcels=[], deliveries=[])
     reading, patience = Reading(call.store, batch.id), 60 * call.config.export.unsorted_after_minutes
     found = reading.parcels(form, automatic=request.automatic, patience=patience)
-    plan = deliveries.plan(call.store, reading, request.destination, form, found)
-    if not request.alto:
-        plan.parcels = [one for one in plan.parcels if one.contents.kind != "alto"]
-        plan.deliveries = [one for one in plan.deliveries if one.contents.kind != "alto"]
-    return plan
+    return deliveries.plan(call.store, reading, request.destination, form, found)
 
 
-@reads
 def ocr_languages(call: Call, request: exports.OcrLanguages) -> tuple[str, ...]:
     return call.store.setup.ocr_languages
 
 
-@reads
 def staged_deliveries(call: Call, request: exports.StagedDeliveries) -> exports.Staging:
     staged = Ledger(call.store).staged(request.destination)
     return exports.Staging(call.store.recall("ledger", str) or "", list(map(deliveries.view, staged)))
 
 
-@writes
 def stage_delivery(call: Call, request: exports.StageDelivery) -> int:
     fields = asdict(request)
     fields["batch"] = batches.find(call.store, request.batch).id
     return Ledger(call.store).stage(Delivery(operator=call.operator, **fields))
 
 
-@writes
 def confirm_delivery(call: Call, request: exports.ConfirmDelivery) -> None:
     Ledger(call.store).confirm(request.delivery)
 
 
-@writes
 def move_delivery(call: Call, request: exports.MoveDelivery) -> None:
     Ledger(call.store).move(request.delivery, request.file)
 
 
-@writes
 def retire_deliveries(call: Call, request: exports.RetireDeliveries) -> None:
     for delivery in request.deliveries:
         Ledger(call.store).retire(delivery)

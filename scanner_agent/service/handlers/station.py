@@ -4,7 +4,7 @@ from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
 from scanner_agent.service import keys
-from scanner_agent.service.dispatch import Call, reads, writes
+from scanner_agent.service.dispatch import Call
 from scanner_agent.station import protocols
 from scanner_agent.station.learning import validations
 from scanner_agent.station.pages.settle import DISMISSIBLE
@@ -16,18 +16,11 @@ from scanner_agent.wire.terms import Flag, Reason, State
 from scanner_agent.wire.words import TASKS
 
 
-@reads
-def get_status(call: Call, request: requests.Status) -> views.Status:
-    return status.status(call.station)
-
-
-@reads
 def snapshot(call: Call, request: requests.Snapshot) -> views.Snapshot:
     classes = Presenter(call.store).classes(call.store.classes.where())
     return views.Snapshot(*call.moment(), status.status(call.station), classes, call.store.setup.protocols)
 
 
-@reads
 def terms(call: Call, request: requests.Terms) -> list[views.Term]:
     kinds = (State, Reason, Flag)
     return [
@@ -39,12 +32,10 @@ def terms(call: Call, request: requests.Terms) -> list[views.Term]:
     ]
 
 
-@reads
 def job(call: Call, request: requests.Job) -> views.Job:
     return job_view(call.store, call.store.jobs.get(request.job))
 
 
-@writes
 def configure(call: Call, request: requests.Configure) -> views.Settings:
     store = call.store
     setup = replace(
@@ -58,7 +49,6 @@ def configure(call: Call, request: requests.Configure) -> views.Settings:
     return status.settings(call.station)
 
 
-@writes
 def authorise(call: Call, request: requests.Authorise) -> views.Access:
     if call.remote:
         raise AgentError("denied", "Keys are managed on the scanner PC only.")

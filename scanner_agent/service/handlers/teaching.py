@@ -2,31 +2,25 @@
 
 import msgspec
 
-from scanner_agent.service.dispatch import Call, reads, slow, waits, writes
-from scanner_agent.station import classes, guards, uploads
-from scanner_agent.station.exchange import classifier, taught
+from scanner_agent.service.dispatch import Call
+from scanner_agent.station import classes, uploads
+from scanner_agent.station.exchange import taught
 from scanner_agent.station.learning import validations
 from scanner_agent.station.pages import batches
-from scanner_agent.station.reports import insights, listings
-from scanner_agent.station.reports.questions import most_useful
+from scanner_agent.station.reports import insights
 from scanner_agent.station.worker import queue_job
 from scanner_agent.wire import requests, views
 from scanner_agent.wire.views import Outcome
 from scanner_agent.wire.words import TASKS
 
 
-@writes
 def validate(call: Call, request: requests.Validate) -> Outcome:
     return validate_many(
         call, requests.ValidateMany([requests.Label(request.page, request.content, request.quality)])
     )
 
 
-@writes
 def validate_many(call: Call, request: requests.ValidateMany) -> Outcome:
-    if not request.force:
-        with guards.asking(request.force, call.store.notify):
-            guards.overruling(call.store, request.labels)
     warnings = validations.surprises(call.store, request.labels)
     used = validations.validate(call.store, call.operator, request.labels)
     runner, pages = call.station.runner, {label.page for label in request.labels}
@@ -34,27 +28,23 @@ def validate_many(call: Call, request: requests.ValidateMany) -> Outcome:
     return Outcome(job, warnings + classes.protocol_warnings(call.store, used))
 
 
-@writes
 def withdraw(call: Call, request: requests.Withdraw) -> int:
     tasks = (request.task,) if request.task else TASKS
     return validations.withdraw_pages(call.store, call.operator, request.pages, tasks, request.last)
 
 
-@writes
 def withdraw_span(call: Call, request: requests.WithdrawSpan) -> int:
     return validations.withdraw_span(
         call.store, call.operator, request.operator, request.since, request.until
     )
 
 
-@slow
 def upload(call: Call, request: requests.Upload) -> int:
     return uploads.write(
         call.store, call.station.options.min_free_mb, request.upload, request.offset, call.data
     )
 
 
-@writes
 def teach(call: Call, request: requests.Teach) -> Outcome:
     uploads.path(call.store, request.upload)
     return Outcome(
@@ -62,45 +52,25 @@ def teach(call: Call, request: requests.Teach) -> Outcome:
     )
 
 
-@writes
 def learn(call: Call, request: requests.Learn) -> Outcome:
     for task in TASKS:
         validations.step(call.store, call.operator, task)
     return Outcome()
 
 
-@writes
 def rejudge(call: Call, request: requests.Rejudge) -> Outcome:
     batch = batches.find(call.store, request.batch).id if request.batch else None
     call.station.analyst.retry_soon()
     return Outcome(queue_job(call.store, "rejudge", call.operator, batch=batch))
 
 
-@slow
-def questions(call: Call, request: requests.Questions) -> views.Pages:
-    return most_useful(call.station.teacher, request)
-
-
-@reads
 def hold(call: Call, request: requests.Hold) -> None:
     call.station.clearer.hold(call.store.pages.get(request.page).id, request.seconds)
 
 
-@waits
 def suggestions(call: Call, request: requests.Suggestions) -> list[views.Suggestion]:
     return insights.suggestions(call.station.teacher, request.task)
 
 
-@slow
 def history(call: Call, request: requests.History) -> views.History:
     return insights.history(call.store, request.task)
-
-
-@reads
-def log(call: Call, request: requests.Log) -> views.Log:
-    return listings.log(call.store, request)
-
-
-@waits
-def models(call: Call, request: requests.Models) -> bytes:
-    return classifier.pack(call.station.teacher)

@@ -2,8 +2,8 @@
 
 import msgspec
 
-from scanner_agent.service.dispatch import Call, slow, writes
-from scanner_agent.station import upkeep
+from scanner_agent.service.dispatch import Call
+from scanner_agent.station import upkeep, uploads
 from scanner_agent.station.paper.runner import FAULTS_REPORTED, KINDS
 from scanner_agent.station.worker import queue_job
 from scanner_agent.wire import upkeep as wire
@@ -11,37 +11,22 @@ from scanner_agent.wire.views import Outcome
 from scanner_drivers.scanner import Fault
 
 
-@slow
-def check_database(call: Call, request: wire.CheckDatabase) -> list[wire.Damage]:
-    return upkeep.check_database(call.station)
-
-
-@slow
 def check_captures(call: Call, request: wire.CheckCaptures) -> wire.Checked:
     return upkeep.check_captures(call.station, request.after)
 
 
-@writes
 def recover(call: Call, request: wire.Recover) -> Outcome:
     return Outcome(queue_job(call.store, "recover", call.operator))
 
 
-@slow
-def copy_database(call: Call, request: wire.CopyDatabase) -> wire.Copy:
-    return upkeep.copy_database(call.station)
-
-
-@slow
 def download_copy(call: Call, request: wire.DownloadCopy) -> bytes:
-    return upkeep.read_copy(call.store, request.name, request.offset)
+    return uploads.read(call.store, request.name, "copy", request.offset)
 
 
-@slow
 def drop_copy(call: Call, request: wire.DropCopy) -> None:
-    upkeep.drop_copy(call.store, request.name)
+    uploads.drop(call.store, request.name, "copy")
 
 
-@slow
 def scanner_troubles(call: Call, request: wire.ScannerTroubles) -> wire.Troubles:
     failed = call.store.jobs.newest(FAULTS_REPORTED, state="failed", kind=list(KINDS))
     troubles = wire.Troubles(msgspec.convert(failed, list[wire.FailedRun], from_attributes=True))
@@ -52,7 +37,6 @@ def scanner_troubles(call: Call, request: wire.ScannerTroubles) -> wire.Troubles
     return troubles
 
 
-@slow
 def config_file(call: Call, request: wire.ConfigFile) -> bytes:
     try:
         return (call.store.folder / "config.toml").read_bytes()

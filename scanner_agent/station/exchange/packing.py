@@ -1,6 +1,5 @@
 """Packing what a station has been taught, for another to unpack."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from scanner_agent.features import places
-from scanner_agent.station import classes
+from scanner_agent.station import classes, uploads
 from scanner_agent.station.chores import Chores, chore
 from scanner_agent.station.exchange import packed
 from scanner_agent.station.learning import boundaries
@@ -20,36 +19,15 @@ from scanner_agent.store.files import durably
 from scanner_agent.store.log import Entry
 from scanner_agent.store.records import Job
 from scanner_agent.store.store import Store
-from scanner_agent.wire.envelope import CHUNK
 from scanner_agent.wire.errors import AgentError
 from scanner_agent.wire.transfer import MAX_PACK
 from scanner_agent.wire.words import TASKS
 from scanner_models.judge import Unavailable
 
-_ABANDONED_SECONDS = 6 * 3600
-
-
-def _path(store: Store, job: int) -> Path:
-    """Among the uploads, which are cleared at each start."""
-    return store.folder / "uploads" / f"{job}.pack"
-
 
 def expected_size(store: Store) -> int:
     """From the latest examples, which is quick however many there are."""
     return round(store.extracts.usual_digest_size() * store.tallies.counts("examples").total())
-
-
-def chunk(store: Store, job: int, offset: int) -> bytes:
-    path = _path(store, job)
-    try:
-        with path.open("rb") as file:
-            file.seek(min(offset, path.stat().st_size))
-            data = file.read(CHUNK)
-    except FileNotFoundError:
-        raise AgentError("not-found", f"Job {job} has no pack waiting.") from None
-    if not data:
-        path.unlink(missing_ok=True)
-    return data
 
 
 def example_keys(store: Store) -> dict[int, str]:
@@ -69,10 +47,7 @@ def example_keys(store: Store) -> dict[int, str]:
 @chore
 def pack(chores: Chores, job: Job) -> None:
     """The job's result counts the `classes`, `protocols` and `examples`, and the file's `bytes`."""
-    store, path = chores.store, _path(chores.store, job.id)
-    for old in path.parent.glob("*.pack"):
-        if old.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
-            old.unlink(missing_ok=True)
+    store, path = chores.store, uploads.new_path(chores.store, job.id, "pack")
     while not chores.teacher.idle:  # it may still be reading an example's text
         chores.pause_for_others(0.05)
     with store.transaction():

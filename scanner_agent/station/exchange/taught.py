@@ -46,7 +46,7 @@ def teach(chores: Chores, job: Job) -> None:
     except ImageError as error:
         raise AgentError("invalid", str(error)) from None
     finally:
-        path.unlink()
+        path.unlink(missing_ok=True)
     store.jobs.update(job.id, done=new + known, result={"new": new, "known": known})
 
 

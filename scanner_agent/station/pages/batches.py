@@ -31,6 +31,12 @@ def current(store: Store) -> Batch | None:
     return store.batches.one(id=store.recall("batch", int), state=["open", "scanning", "paused"])
 
 
+def named_or_current(store: Store, name: str | None) -> Batch:
+    if batch := find(store, name) if name else current(store):
+        return batch
+    raise AgentError("not-found", "No batch is open.")
+
+
 def find_or_add(store: Store, name: str, *, daily: bool = False) -> Batch:
     return lookup(store, name) or store.batches.insert(
         Batch(name=names.tidy(name), key=names.key(name), daily=daily, split=store.setup.split)
@@ -116,20 +122,25 @@ def miscount(batch: Batch) -> str | None:
     return f"Batch {batch.name} has {batch.sheets} sheets, and {batch.expected_sheets} are expected."
 
 
-def finish(store: Store, operator: str, batch: Batch, force: bool) -> Batch:
+def signs_of_missing_paper(store: Store, batch: Batch) -> list[str]:
+    """A sentence for each reason to think that more is to be scanned for a batch."""
+    unpaired = store.pages.ids(batch=batch.id, unpaired=True, discarded=False)
+    signs = batch.note, miscount(batch), "Some pages still wait for their other sides." if unpaired else None
+    return list(dict.fromkeys(filter(None, signs)))
+
+
+def finish(store: Store, operator: str, batch: Batch) -> Batch:
     if batch.state == "scanning":
         raise AgentError("conflict", f"Batch {batch.name} is being scanned. Let the run end, or cancel it.")
     unpaired = store.pages.ids(batch=batch.id, unpaired=True, discarded=False)
-    objection = batch.note or miscount(batch) or (unpaired and "Some pages still wait for their other sides.")
-    if objection and not force:
-        raise AgentError("conflict", f"{objection} To finish the batch as it is, use --force.")
+    signs = " ".join(signs_of_missing_paper(store, batch))
     with changing(store) as change:
         if batch.lone_front:
             change.page(batch.lone_front).seen.flag(Flag.BACK_MISSING)
         for page in map(change.page, unpaired):
             page.seen.unpaired = False
             page.seen.flag(Flag.UNPAIRED)
-    store.log.insert(Entry(operator=operator, kind="finished", batch=batch.id, detail=objection or None))
+    store.log.insert(Entry(operator=operator, kind="finished", batch=batch.id, detail=signs or None))
     return store.batches.update(
         batch.id, state="finished", note=None, reload_sheet=None, lone_front=None, mid_stack=False
     )

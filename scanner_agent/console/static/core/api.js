@@ -1,10 +1,11 @@
 // Requests to the daemon, by way of the console's server.
 
-/** A request that was refused or not answered, with the wire's code and sentence. */
+/** A request that was refused or not answered, with the wire's code, sentence and objections. */
 export class Failure extends Error {
-  constructor(code, message) {
+  constructor(code, message, objections = []) {
     super(message);
     this.code = code;
+    this.objections = objections;
   }
 
   /** It may or may not have taken effect. */
@@ -27,21 +28,7 @@ export function operator() {
 }
 
 /** A request that takes effect once, however often it is sent. */
-/** The daemon asks before these overrule or overwrite something, if they are sent with `force` false. */
-const GUARDED = new Set([
-  "add_class",
-  "deactivate_class",
-  "edit_pages",
-  "forget_class",
-  "merge_classes",
-  "move_page",
-  "open_batch",
-  "set_protocol",
-  "split_class",
-]);
-
-export function request(op, given = {}) {
-  const args = GUARDED.has(op) ? { force: false, ...given } : given;
+export function request(op, args = {}) {
   return { id: crypto.randomUUID(), op, args, operator: operator() };
 }
 
@@ -53,7 +40,7 @@ export async function send(request) {
   } catch {
     throw new Failure("no-console", NO_CONSOLE);
   }
-  if (reply.error) throw new Failure(reply.error.code, reply.error.message);
+  if (reply.error) throw new Failure(reply.error.code, reply.error.message, reply.error.objections);
   return reply.result;
 }
 

@@ -9,8 +9,7 @@ export async function sendConfirmed(first, resending) {
     return await send(first);
   } catch (error) {
     if (error.code !== "unconfirmed") throw error;
-    // Its last sentence tells a script how to confirm.
-    const text = error.message.replace(/\s*[^.]*--force[^.]*\.$/, "");
+    const text = error.objections.map((objection) => objection.message).join(" ");
     if (!(await ask("Go ahead?", text, "Go ahead"))) throw new Failure("declined", "Nothing was changed.");
     const forced = { ...request(first.op, { ...first.args, force: true }), operator: first.operator };
     resending?.(forced);

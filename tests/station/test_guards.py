@@ -36,17 +36,16 @@ def test_documents_are_merged_and_a_batch_is_overwritten_only_by_force(serve, tm
     assert "sheets expected from 4 to 9" in both["overwrites"]
 
     client.open_batch("Box 12", document_sheets=0, force=True)
-    assert list(objections(client.move_page, separator.id)) == ["merges", "overrules"]
-    daemon.validate(invoice, "letter")
-    assert objections(client.edit_pages, [separator.id], separator=False)["merges"] == (
-        "This would merge 2 documents (letter) into 1."
-    )
-    refusal = run("page", "move", separator.id, "--state", daemon.state, status=1).stderr
-    assert "merge 2 documents" in refusal and refusal.endswith(". To go ahead, add --force.
-")
-    daemon.validate(invoice, "invoice")
-
     client.edit_pages([last.id], cut=True)
+    assert list(objections(client.move_page, last.id, after=letter.id)) == ["merges", "overrules"]
+    daemon.validate(last, "letter")
+    assert objections(client.move_page, last.id, after=letter.id) == {
+        "merges": "This would merge 2 documents (letter) into 1."
+    }
+    refusal = run("page", "move", last.id, "--after", letter.id, "--state", daemon.state, status=1).stderr
+    assert refusal == "Error: This would merge 2 documents (letter) into 1. To go ahead, add --force.\n"
+
+    daemon.validate(last, "memo")
     client.finish_batch()
     daemon.cli("export", "post")
     assert sorted(path.parent.name for path in out.rglob("*.pdf")) == ["invoice", "letter", "memo"]

@@ -1,6 +1,5 @@
 """Requests about stored pages."""
 
-
 from scanner_agent.service.dispatch import Call
 from scanner_agent.station.analysis import refeeds
 from scanner_agent.station.pages import edits, pictures

@@ -45,7 +45,8 @@ def refeed(call: Call, request: requests.Refeed) -> Outcome:
 
 
 def open_batch(call: Call, request: requests.OpenBatch) -> views.Batch:
-    return Presenter(call.store).batch(batches.open_batch(call.store, call.operator, request))
+    batch = batches.open_batch(call.store, call.operator, request)  # first, since it may add a class
+    return Presenter(call.store).batch(batch)
 
 
 def finish_batch(call: Call, request: requests.FinishBatch) -> views.Batch:

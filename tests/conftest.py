@@ -9,6 +9,13 @@ from tests.backend.escl import EsclScanner
 from tests.harness import Daemon
 
 ROOT = Path(__file__).parent.parent
+MAY_SKIP_IN_CI = {
+    "no corpus of real pages",
+    "no option tables of real scanners",
+    "only root gives files away",
+    "this machine runs a saned of its own",
+    "this user may not mount a small disk",
+}
 
 # SANE's default configuration searches the network. So do net and escl, if they reach Avahi over D-Bus.
 os.environ["SANE_CONFIG_DIR"] = str(ROOT / "tools" / "sane.d")
@@ -23,6 +30,17 @@ harness.start = forked.Command
 
 def pytest_sessionfinish():
     forked.kill_all()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs every tool, so a test that skips there fails, unless it lacks what cannot be installed."""
+    report = yield
+    if os.environ.get("CI") == "true" and report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        if reason not in MAY_SKIP_IN_CI:
+            report.outcome, report.longrepr = "failed", f"A test may not skip in CI: {reason}"
+    return report
 
 
 @pytest.fixture(scope="session")

@@ -46,11 +46,11 @@ def lines(done):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=60, failure="the condition never came true"):
     """Wait for a condition, and return its value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
+        assert time.monotonic() < deadline, failure
         time.sleep(0.03)
     return value
 
@@ -95,8 +95,9 @@ class Daemon:
 
     def wait(self, outcome, state="done"):
         """The job that follows from a request, once it has ended as expected."""
-        job = self.client.wait(outcome.job) if outcome.job else None
-        assert job is None or job.state == state, job
+        assert outcome.job, f"no job was made: {outcome}"
+        job = self.client.wait(outcome.job)
+        assert job.state == state, job
         return job
 
     def scan(self, *args, state="done", **kwargs):
@@ -106,7 +107,9 @@ class Daemon:
 
     def validate(self, page, content=None, quality=None):
         """The page, once it is rescanned and learnt."""
-        self.wait(self.client.validate(page.id, content, quality))
+        outcome = self.client.validate(page.id, content, quality)
+        if outcome.job:  # only a rescan makes one
+            self.wait(outcome)
         self.client.wait_idle()
         return self.client.page(page.id)
 

@@ -19,7 +19,7 @@ class Term(StrEnum):
 class State(Term):
     CAPTURED = "captured", "It is stored, and not judged yet."
     MATCHING = "matching", "It is stored, and is being compared with the pages of the re-feed list."
-    UNPAIRED = "unpaired", "It waits for the other pass of a manual duplex.", "Scan the backs."
+    UNPAIRED = "unpaired", "It waits for the other pass of a manual duplex.", "Scan the backs, or pair its file."
     REVIEW = "review", "It waits for the operator.", "Do what its reasons say."
     AUDIT = "audit", "It was accepted, and drawn by chance for a spot check.", "Confirm or correct its class."
     ACCEPTED = "accepted", "The station gave it its class alone."
@@ -117,6 +117,16 @@ class Flag(Term):
         "Insert the back, or keep it as it is.",
     )
     UNPAIRED = "unpaired", "Its batch was finished before its other side came.", "Keep it or discard it."
+    CHANGED_FILE = (
+        "changed-file",
+        "Its watched file has changed and was taken again whole, so pages may be there twice.",
+        "Discard what is there twice, and keep the rest.",
+    )
+    OUT_OF_ORDER = (
+        "out-of-order",
+        "Its watched file came too late to take its place by name.",
+        "Move it if it belongs elsewhere, and keep it.",
+    )
     UNREADABLE = (
         "unreadable",
         "Its file cannot be read or judged.",

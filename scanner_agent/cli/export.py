@@ -2,6 +2,7 @@
 
 import datetime
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,7 +13,7 @@ from scanner_agent.cli import options, output
 from scanner_agent.cli.options import BatchName, Json, Operator, State
 from scanner_agent.wire.client import Client
 from scanner_agent.wire.errors import AgentError
-from scanner_agent.wire.exports import Format
+from scanner_agent.wire.exports import Delivery, Format
 from scanner_drivers.paths import path_text
 
 if TYPE_CHECKING:
@@ -153,17 +154,36 @@ def _make(client: Client, folder: Path) -> None:
 
 @app.command()
 def deliveries(
-    dest: Annotated[Path | None, typer.Argument(help="Only those to this folder.")] = None,
+    dest: Annotated[str | None, typer.Argument(help="Only those to this folder or destination.")] = None,
     batch: BatchName = None,
     changed: Annotated[bool, _flag("--changed", "Only files that have changed since.")] = False,
+    forget: Annotated[
+        bool, _flag("--forget", "Forget the changed files that are no longer in that folder, and list them.")
+    ] = False,
     state: State = None,
     as_json: Json = False,
 ) -> None:
     """List the files that were delivered, and how each has changed since."""
     from scanner_agent.wire.destinations import identity
 
-    destination = identity(dest.expanduser()) if dest else None
+    if forget and not dest:
+        raise AgentError("invalid", "--forget needs the folder that the files went to.")
     with options.station(state) as client:
+        named = {one.name: one.id for one in client.destinations()}
+        destination = dest and (named.get(dest) or identity(Path(dest).expanduser()))
+        if forget and dest in named:
+            raise AgentError("invalid", f"--forget needs the path of {dest}, to see what is still there.")
+
+        def listed(name: str) -> list[Delivery]:
+            found = [
+                one for one in client.deliveries(name, destination) if one.changed or not (changed or forget)
+            ]
+            if forget and dest:
+                found = [one for one in found if not (Path(dest).expanduser() / one.file).exists()]
+                for one in found:
+                    client.retire_deliveries([one.id])
+            return found
+
         batches = client.batches(batch).batches if batch else list(client.all_batches())[::-1]
         lines = (
             {
@@ -173,19 +193,21 @@ def deliveries(
             }
             | {key: value for key, value in msgspec.structs.asdict(found).items() if key not in _INTERNAL}
             for one in batches
-            for found in client.deliveries(one.name, destination)
-            if found.changed or not changed
+            for found in listed(one.name)
         )
         header = ("WHEN", "DESTINATION", "BATCH", "FILE", "CHANGED")
-        output.table(lines, as_json, header, _row, "Nothing has changed." if changed else "No deliveries.")
+        row = partial(_row, {key: name for name, key in named.items()})
+        nothing = "Nothing to forget." if forget else "Nothing has changed." if changed else "No deliveries."
+        output.table(lines, as_json, header, row, nothing)
 
 
 _INTERNAL = ("contents", "staged")
 
 
-def _row(line: dict[str, Any]) -> tuple[object, ...]:
+def _row(names: dict[str, str], line: dict[str, Any]) -> tuple[object, ...]:
     when = datetime.datetime.fromtimestamp(line["time"])
-    return f"{when:%Y-%m-%d %H:%M}", line["destination"][:8], line["batch"], line["file"], line["changed"]
+    destination = names.get(line["destination"], line["destination"][:8])
+    return f"{when:%Y-%m-%d %H:%M}", destination, line["batch"], line["file"], line["changed"]
 
 
 @app.command()
@@ -193,11 +215,11 @@ def prune(
     batch: BatchName = None,
     days: Annotated[float, typer.Option(min=0, help="Only batches delivered at least this long ago.")] = 0,
     left_out: Annotated[
-        bool, _flag("--left-out", "Also separators, discarded pages and blanks that no export holds.")
+        bool, _flag("--left-out", "Also what no export holds: separators, discards, blanks, replaced scans.")
     ] = False,
     dry_run: Annotated[bool, _flag("--dry-run", "Say what would go, and delete nothing.")] = False,
     check: Annotated[
-        list[Path] | None, _flag("--check", "A folder with delivered masters that you did not export to.")
+        list[Path] | None, _flag("--check", "A folder with delivered files that you did not export to.")
     ] = None,
     operator: Operator = None,
     state: State = None,

@@ -15,6 +15,7 @@ app = typer.Typer()
 
 
 _AUTOMATIC = float("-inf")
+_HELD_SHOWN = 10
 
 
 def _audit_rate(text: str) -> float:
@@ -27,6 +28,15 @@ def _clock(seconds: float) -> str:
 
 def _counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{count} {name}" for name, count in counts.items()) or "none"
+
+
+def _held(outstanding: views.Outstanding) -> Iterator[tuple[str, str]]:
+    files = [one for one in outstanding.files if one.kind != "outdated"][:_HELD_SHOWN]
+    for one in files:
+        age = f"{(time.time() - one.since) / 60:.0f} min"
+        yield one.kind.capitalize(), f"batch {one.batch} for {one.destination}, {age}: {one.why}"
+    if more := outstanding.held + outstanding.overdue - len(files):
+        yield "Held", f"and {more} more"
 
 
 def _lines(status: views.Status) -> Iterator[tuple[str, str]]:
@@ -65,6 +75,7 @@ def _lines(status: views.Status) -> Iterator[tuple[str, str]]:
     if len(cascade.stages) > 1:
         saved = f"{cascade.seconds_saved:.0f} s saved ({cascade.share_saved or 0:.0%})"
         yield "Cascade", f"ended at: {_counts(cascade.stages)}; {saved}"
+    yield from _held(status.outstanding)
     for warning in status.warnings:
         yield "Warning", warning
     for notice in status.notices:

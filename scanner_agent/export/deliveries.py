@@ -6,7 +6,7 @@ Files are matched by the pages in them. A document's id, number and name can all
 from collections import defaultdict
 from itertools import groupby
 
-from scanner_agent.export.formats import FORMATS, Format, format_of
+from scanner_agent.export.formats import Format, format_of
 from scanner_agent.export.parcels import Reading
 from scanner_agent.store import ledger
 from scanner_agent.store.store import Store
@@ -29,8 +29,9 @@ def listing(store: Store, batch: int, destination: str | None) -> list[Delivery]
     reading = Reading(store, batch)
     deliveries = list(map(view, ledger.Ledger(store).standing(batch, destination)))
     in_groups = sorted(deliveries, key=lambda one: one.destination)
+    forms = {format_of(one.contents.kind) for one in deliveries}
     for _, group in groupby(in_groups, lambda one: one.destination):
-        _compare(reading, [one for form in FORMATS.values() for one in reading.parcels(form)], list(group))
+        _compare(reading, [one for form in forms for one in reading.parcels(form)], list(group))
     return deliveries
 
 

@@ -62,15 +62,17 @@ def _is_shared(folder: Path) -> bool:
     return folder.stat().st_mode & (stat.S_IWGRP | stat.S_ISVTX) == stat.S_IWGRP
 
 
-def make_folder(folder: Path) -> None:
+def make_folder(folder: Path, root: Path | None = None) -> None:
     """A group that may write in its parent may write in it too. Otherwise a consumer could delete nothing.
 
     That takes another umask, and so another process: a later chmod would lose the setgid bit, which the
-    service's sandbox forbids it to set.
+    service's sandbox forbids it to set. `root` is never made: one that has gone may be a share.
     """
     if folder.is_dir():
         return
-    make_folder(folder.parent)
+    if folder == root:
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(root))
+    make_folder(folder.parent, root)
     if _is_shared(folder.parent):
         subprocess.run(
             ["mkdir", folder], umask=~folder.parent.stat().st_mode & 0o007 | 0o002, capture_output=True
@@ -154,7 +156,7 @@ class Folder:
 
     def _make_folder(self, folder: Path) -> None:
         try:
-            make_folder(folder)
+            make_folder(folder, self._root)
         except FileExistsError:
             raise FileError(f"a file is in the way of the folder {folder.relative_to(self._root)}") from None
 
@@ -163,6 +165,13 @@ class Folder:
 
     def holds(self, name: str, sha256: str) -> bool:
         return destinations.holds(self._path(name), sha256)
+
+    def mark(self) -> str:
+        """The name of the mark by which a prune knows this folder again. The first call leaves it."""
+        with self._preparing:
+            if not destinations.marks(self._root):
+                self._make_folder(self._root / f"{destinations.MARK}{os.urandom(8).hex()}")
+            return destinations.marks(self._root)[0]
 
     def stage(self, chunks: Iterator[bytes]) -> Staged:
         """Write a file out of sight, and check that it reads back as it was written. Any thread may."""
@@ -247,11 +256,16 @@ class Folder:
         return not delivery.only_copy and self.holds(delivery.file, delivery.sha256)
 
     def take_back(self, delivery: Delivery) -> bool:
-        """Whether the file went. It goes before its line in the ledger, or a crash would make it foreign."""
-        if spare := self.is_spare(delivery):
+        """Whether the file went. It goes before its line in the ledger, or a crash would make it foreign.
+
+        An only copy stays, and so does its line, which the manifest and the provenance are made from.
+        """
+        if is_there := self.holds(delivery.file, delivery.sha256):
+            if delivery.only_copy:
+                return False
             self._path(delivery.file).unlink(missing_ok=True)
         self._client.retire_deliveries([delivery.id])
-        return spare
+        return is_there
 
 
 def foreign(name: str) -> str:

@@ -3,6 +3,7 @@
 import datetime
 import re
 import unicodedata
+from collections.abc import Mapping
 from itertools import takewhile
 
 from scanner_agent.export.formats import FORMATS
@@ -15,6 +16,8 @@ _FIELD = re.compile(r"\{([^{}]*)\}")
 _FORBIDDEN = re.compile(r'[/\\:*?"<>|]')
 """By Linux or by Windows, since a destination is often a share."""
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
+_ESCAPES = re.compile("[%#]")
+"""A bag's manifest and METS would read these as an escape and as the start of a fragment."""
 _NAME_BYTES = 100
 """Two names and a number still fit in the 255 bytes of a file's name."""
 
@@ -27,6 +30,18 @@ def safe(name: str) -> str:
     cut = _FORBIDDEN.sub("_", printable).encode()[:_NAME_BYTES].decode(errors="ignore")
     cut = re.sub(r"^[. ~-]|[. ]$", "_", cut)
     return f"_{cut}" if _DEVICE.match(cut) or not cut else cut
+
+
+def class_folders(names: Mapping[int, str]) -> dict[int, str]:
+    """A folder for each class id. Where two would be one, on any share, the later class gets its id."""
+    folders, taken = {}, {UNSORTED}
+    for class_id, name in sorted(names.items()):
+        folder = safe(name)
+        while folder.casefold() in taken:
+            folder += f"~{class_id}"
+        taken.add(folder.casefold())
+        folders[class_id] = folder
+    return folders
 
 
 def scan_time(parcel: Parcel) -> datetime.datetime:
@@ -65,7 +80,7 @@ class Template:
     def name(self, batch: Batch, parcel: Parcel) -> str:
         values = {
             "batch": _batch_name(batch),
-            "class": safe(parcel.label or UNSORTED),
+            "class": parcel.folder or UNSORTED,
             "kind": parcel.contents.kind,
             "date": f"{scan_time(parcel):%Y-%m-%d}",
             "time": f"{scan_time(parcel):%H%M%S}",
@@ -73,7 +88,13 @@ class Template:
             "barcode": safe(parcel.barcode or f"{parcel.document:08}"),
             "number": f"{parcel.contents.number:0{self._form.digits}}",
         }
-        return _FIELD.sub(lambda field: values[field[1]], self._text)
+        if self._form.by_document:
+            return _FIELD.sub(lambda field: values[field[1]], self._text)
+        # Sidecars list the part of a name that follows their own folder.
+        listed = _ESCAPES.sub("_", self._text.removeprefix(self._common))
+        folder = self._common.replace("{batch}", values["batch"])
+        values["batch"] = _batch_name(batch, listed=True)
+        return folder + _FIELD.sub(lambda field: values[field[1]], listed)
 
     def sidecar_prefix(self, batch: Batch) -> str:
         """Sidecars lie in the batch's own folder, or, if it has none, carry its name."""
@@ -86,7 +107,7 @@ def volume_name(batch: Batch, number: int, documents: int) -> str:
     return _batch_name(batch) + (f"_{number:04}" if documents > 1 else "")
 
 
-def _batch_name(batch: Batch) -> str:
+def _batch_name(batch: Batch, *, listed: bool = False) -> str:
     """Two batches never share a folder, though their names may be the same once made safe."""
-    name = safe(batch.name)
+    name = safe(_ESCAPES.sub("_", batch.name) if listed else batch.name)
     return name if name == batch.name else f"{name}~{batch.id}"

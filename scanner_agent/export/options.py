@@ -31,6 +31,8 @@ class Target(Struct, frozen=True, forbid_unknown_fields=True):
     alto: bool = False
     mets: bool = False
     bag: bool = False
+    consumer: bool = False
+    """A program takes the PDFs out of it and keeps them, so one that has gone is not lost."""
 
     def __post_init__(self) -> None:
         if not Path(self.path).is_absolute() or "\0" in self.path:

@@ -1,19 +1,34 @@
 """The files that a batch calls for, and why some must wait."""
 
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from itertools import groupby
 
 import msgspec
 
 from scanner_agent.export.formats import KINDS, Format
+from scanner_agent.export.naming import class_folders
 from scanner_agent.features.barcodes import PATCH
 from scanner_agent.inspection.findings import Findings
 from scanner_agent.station import names
 from scanner_agent.store.ledger import Held, Ledger
 from scanner_agent.store.store import Store
 from scanner_agent.wire.exports import Contents, Parcel, Part
-from scanner_agent.wire.terms import State
+from scanner_agent.wire.terms import Reason
+
+_CLASS_IS_MISSING = {
+    Reason.UNTRAINED,
+    Reason.WARMING_UP,
+    Reason.NOVEL,
+    Reason.UNFAMILIAR,
+    Reason.AMBIGUOUS,
+    Reason.UNSURE,
+    Reason.PULLED_BACK,
+    Reason.REOPENED,
+    Reason.RETIRED,
+}
+"""The only reasons that time out. Any other may mean that a page is another person's, or is not all there."""
+_DOUBTS_NAMED = 3
 
 
 class Reading:
@@ -25,11 +40,13 @@ class Reading:
             self.mail = store.setup.by_document
             self._separators = store.setup.separators
             self.classes = store.current_classes()
+            self._folders = class_folders({one.id: one.name for one in store.classes.where(task="content")})
             self.held = Ledger(store).held(batch_id)
         self.rows = [one for one in self.held if one.capture == one.master and one.document]
         """The masters of the pages that are in a document."""
-        self.pruned = {one.capture for one in self.held if one.pruned}
-        self._frames = Counter(one.path for one in self.held)
+        gone = {one.page for one in self.held if one.pruned and one.capture == one.master}
+        self.pruned = {one.capture for one in self.held if one.pruned and one.page in gone}
+        """The captures of the pages that the station can no longer deliver."""
         self._documents: dict[str, set[int | None]] = defaultdict(set)
         for row in self.rows:
             self._documents[row.path].add(row.document)
@@ -55,6 +72,7 @@ class Reading:
                 pages = [row for row in rows if KINDS[kind].of_blanks or _has_content(row)]
                 group += [self._parcel(Contents(kind, number, _parts([row])), [row], rows) for row in pages]
             for parcel in group:
+                parcel.divided = len({row.frame for row in rows}) < rows[0].frames
                 if not (in_order or parcel.unsettled):
                     parcel.waits, parcel.unsettled = "its place in the batch is not known yet", True
             parcels += group
@@ -64,7 +82,10 @@ class Reading:
         """A file for each document that has more than blanks. Mail is overdue after `patience` seconds."""
         documents = [list(rows) for _, rows in groupby(self.rows, lambda row: row.document)]
         parcels = []
-        asked = {side: row for row in self.rows if row.previous for side in (row.previous, row.page)}
+        asked: dict[int, list[Held]] = defaultdict(list)
+        for row in self.rows:
+            for side in (row.previous, row.page) if row.previous else ():
+                asked[side].append(row)
         for number, rows in enumerate(documents, 1):
             shown = list(filter(_has_content, rows))
             label = self.current(shown[0].label) if shown else None
@@ -75,12 +96,13 @@ class Reading:
             parcel.title = None if self.mail else self.batch.name
             parcel.barcode = self._barcode(rows)
             # One person's page in another's file is the worst mistake, so both neighbours wait.
-            places = [asked[row.page] for row in rows if row.page in asked]
-            if places and not parcel.waits:
-                parcel.waits = f"{name_of(places[0])} waits for review (boundary)"
+            places = [place for row in rows for place in asked[row.page]]
+            doubt = _doubt(rows, places)
+            if not parcel.unsettled:
+                parcel.waits = doubt or parcel.waits or next(map(_boundary, places), None)
             late = self.mail and patience is not None and time.time() >= max(r.time for r in rows) + patience
-            parcel.overdue = late and bool(parcel.waits) and not parcel.unsettled
-            parcel.overdue &= all(place.state == State.AUDIT for place in places)
+            parcel.late = late
+            parcel.overdue = late and bool(parcel.waits) and not (parcel.unsettled or doubt)
             if number == len(documents) and (why := self._unfinished(rows, automatic and not late)):
                 parcel.waits, parcel.overdue = parcel.waits or why, False
             if shown or parcel.waits:
@@ -97,12 +119,15 @@ class Reading:
         return self.classes[label].id if label in self.classes else None
 
     def _unfinished(self, rows: list[Held], cautious: bool) -> str | None:
-        """Why the last document may get more pages. In a mailroom, the end of a stack ends it."""
+        """Why the last document may get more pages. In a mailroom, the end of a stack or file ends it."""
         batch = self.batch
         if batch.state in ("scanning", "paused"):
             return f"the batch is {batch.state}, so more pages may follow"
         full = 0 < (batch.document_sheets or 0) <= len({row.sheet for row in rows})
-        if cautious and not (batch.is_over or full or (self.mail and batch.stacks_are_whole)):
+        file_has_ended = rows[-1].frames > 1 and batch.document_sheets is None
+        if cautious and not (
+            batch.is_over or full or (self.mail and (batch.stacks_are_whole or file_has_ended))
+        ):
             return "more pages may follow"
         return None
 
@@ -110,7 +135,8 @@ class Reading:
         label = self.classes[contents.label].name if contents.label else None
         parcel = Parcel(contents, judged_by[0].document or 0, label, judged_by[0].time)
         parcel.pruned = any(row.pruned for row in shown)
-        parcel.shared = self._frames[shown[0].path] > 1
+        parcel.shared = shown[0].frames > 1
+        parcel.folder = self._folders.get(contents.label or 0)
         unsettled = next(filter(None, map(_unsettled, judged_by)), None)
         parcel.unsettled = unsettled is not None
         parcel.waits = unsettled or next(filter(None, map(_awaited, judged_by)), None)
@@ -135,8 +161,27 @@ def _unsettled(row: Held) -> str | None:
     return f"{name_of(row)} waits for its other side" if row.state == "unpaired" else None
 
 
-def _awaited(row: Held) -> str | None:
+def _reasons(row: Held) -> list[str]:
     """An audit is no reason: the page was accepted, and only chance drew it."""
-    if row.state == "review":
-        return f"{name_of(row)} waits for review ({row.reasons or 'unreadable'})"
+    return (row.reasons or "unreadable").split(",") if row.state == "review" else []
+
+
+def _awaited(row: Held, reasons: list[str] | None = None) -> str | None:
+    """What a page waits for: these reasons or all its own, or else a re-feed."""
+    if reasons := _reasons(row) if reasons is None else reasons:
+        return f"{name_of(row)} waits for review ({', '.join(reasons)})"
     return f"{name_of(row)} waits for a re-feed ({row.refeed_reason})" if row.refeed_reason else None
+
+
+def _boundary(place: Held) -> str:
+    return f"{name_of(place)} waits for review ({Reason.BOUNDARY})"
+
+
+def _doubt(rows: list[Held], places: list[Held]) -> str | None:
+    """What holds a document however long it has waited. A spot check of a place is no doubt."""
+    doubts = [_boundary(place) for place in places if place.doubtful]
+    for row in rows:
+        lasting = [one for one in _reasons(row) if one not in _CLASS_IS_MISSING and one != Reason.BOUNDARY]
+        doubts += filter(None, [_awaited(row, lasting)])
+    more = f", and {len(doubts) - _DOUBTS_NAMED} more" if len(doubts) > _DOUBTS_NAMED else ""
+    return ", ".join(doubts[:_DOUBTS_NAMED]) + more or None

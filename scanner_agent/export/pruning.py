@@ -1,7 +1,7 @@
 """Deleting captures, on proof that all they hold was delivered, and once learning can do without them."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -14,9 +14,6 @@ from scanner_agent.export.formats import FORMATS, Format
 from scanner_agent.export.off_limits import off_limits
 from scanner_agent.export.options import ExportOptions, Target
 from scanner_agent.export.parcels import Reading, name_of
-from scanner_agent.inspection.findings import Answer
-from scanner_agent.inspection.sameness import same_page
-from scanner_agent.station.analysis import masters
 from scanner_agent.station.chores import Chores, chore
 from scanner_agent.station.learning import models
 from scanner_agent.station.pages import batches, evidence
@@ -28,11 +25,13 @@ from scanner_agent.store.page import Page
 from scanner_agent.store.records import Batch, Job
 from scanner_agent.store.store import Store
 from scanner_agent.wire import destinations
-from scanner_agent.wire.exports import Delivery, Proof, Prune
+from scanner_agent.wire.exports import Delivery, Prune
 from scanner_models.judge import Unavailable
 
 _DAY = 24 * 3600
 _UNSETTLED = ("review", "captured", "matching", "unpaired")
+_ANOTHER_PAGE = "does not show the same page"
+"""In the note of a rescan that was refused for that."""
 
 
 class _Kept(Exception):
@@ -58,6 +57,13 @@ def candidates(store: Store, name: str | None, left_out: bool) -> list[Batch]:
     return store.batches.where(id=Ledger(store).batches_with_captures(left_out=left_out))
 
 
+def in_need_of_proof(store: Store, name: str | None, left_out: bool, days: float) -> list[Batch]:
+    """The candidates and the batches that share a file with them, unless it is too early for those."""
+    own = [batch.id for batch in candidates(store, name, left_out)]
+    others = [other for batch in own for other in Ledger(store).batches_sharing_files(batch)]
+    return [batch for batch in store.batches.where(id=own + others) if not too_early(store, batch, days)]
+
+
 def too_early(store: Store, batch: Batch, days: float) -> str | None:
     """The reasons to keep a batch that need no look at its files."""
     if not batch.is_over:
@@ -77,16 +83,18 @@ def prune(chores: Chores, job: Job) -> None:
     totals = Counter({"batches": 0, "files": 0, "bytes": 0})
     for batch in candidates(store, request.batch, request.left_out):
         chores.pause_for_others()
-        pruning = _Pruning(store, batch, request, targets, partial(chores.pause_for_others, 0))
+        pruning = _Pruning(store, batch.id, request, targets, partial(chores.pause_for_others, 0))
         try:
             pruning.run()
         except _Kept as why:
             warn(store, job.id, f"Batch {batch.name} is kept: {why}.")
-        if pruning.remarks:
-            warn(store, job.id, f"Batch {batch.name} is kept in part: {'; '.join(pruning.remarks[:3])}.")
+        if remarks := list(dict.fromkeys(pruning.remarks)):
+            warn(store, job.id, f"Batch {batch.name} is kept in part: {'; '.join(remarks[:3])}.")
         gone = pruning.gone
         totals.update(batches=int(bool(gone)), files=len(gone), bytes=sum(file.size for file in gone))
         store.jobs.update(job.id, done=totals["files"], result=dict(totals))
+    if store.setup.by_document and not request.dry_run:
+        Ledger(store).drop_pruned_letters()
     store.jobs.update(job.id, result=dict(totals))
 
 
@@ -94,26 +102,19 @@ class _Pruning:
     """Of one batch."""
 
     def __init__(
-        self, store: Store, batch: Batch, request: Prune, targets: dict[str, Target], beat: Callable[[], None]
+        self, store: Store, batch: int, request: Prune, targets: dict[str, Target], beat: Callable[[], None]
     ) -> None:
         self._store, self._batch, self._request, self._beat = store, batch, request, beat
         self._targets = {destinations.identity(one.path): (name, one) for name, one in targets.items()}
-        self._proofs = {(one.destination, one.kind): one for one in request.proofs if one.batch == batch.name}
-        self._alike: set[tuple[int, int]] = set()
-        """Captures, each with a master that surely shows the same sheet."""
+        self._proofs = {(one.batch, one.destination, one.kind): one for one in request.proofs}
         self.gone: list[_File] = []
         self.remarks: list[str] = []
 
     def run(self) -> None:
         store = self._store
-        if why := too_early(store, self._batch, self._request.days):
-            raise _Kept(why)
-        self._look_in_configured_destinations()
-        self._prunable()  # so that no pixels are compared for a batch that is kept anyway
-        for one in Reading(store, self._batch.id).held:
-            self._beat()
-            if one.capture != one.master and not one.pruned and _shows_same_sheet(store, one):
-                self._alike.add((one.capture, one.master))
+        for batch in store.batches.where(id=[self._batch, *Ledger(store).batches_sharing_files(self._batch)]):
+            if not too_early(store, batch, self._request.days):
+                self._look_in_configured_destinations(batch)
         waiting = self._prunable()
         if self._request.dry_run:
             self.gone = waiting
@@ -131,36 +132,65 @@ class _Pruning:
                 self.gone += _mark(store, [file for file in group if file.path in still])
             _delete_marked(store)
 
-    def _look_in_configured_destinations(self) -> None:
-        checked = {destination for destination, _ in self._proofs}
-        paths = {key: Path(one.path) for key, (_, one) in self._targets.items() if key not in checked}
-        if paths:
-            sent = deliveries.listing(self._store, self._batch.id, None)
-            found = destinations.prove(
-                self._batch.name, sent, paths.get, (), off_limits(self._store), self._beat
-            )
-            self._proofs |= {(one.destination, one.kind): one for one in found}
+    def _look_in_configured_destinations(self, batch: Batch) -> None:
+        """Unless the client found all there. Only the daemon knows which of them are a consumer's."""
+
+        def is_proved(one: Delivery) -> bool:
+            proof = self._proofs.get((batch.name, one.destination, one.contents.kind))
+            return bool(proof and not proof.fault)
+
+        sent = [one for one in deliveries.listing(self._store, batch.id, None) if not is_proved(one)]
+        paths = {key: Path(one.path) for key, (_, one) in self._targets.items()}
+        consumers = [key for key, (_, one) in self._targets.items() if one.consumer]
+        found = destinations.prove(
+            batch.name, sent, paths.get, (), off_limits(self._store), self._beat, consumers
+        )
+        self._proofs |= {(one.batch, one.destination, one.kind): one for one in found}
 
     def _prunable(self) -> list[_File]:
-        store, reading = self._store, Reading(self._store, self._batch.id)
+        """The batch's files that no page needs, in this batch or in any other."""
+        reading = Reading(self._store, self._batch)
+        needed = self._needed(reading, self._proved(reading))
+        self.remarks = [why for why in needed.values() if why]
+        own = {one.path: one for one in reading.held if not (one.pruned or one.path in needed)}
+        rows = list(reading.held)
+        for batch in Ledger(self._store).batches_sharing_files(self._batch):
+            other = Reading(self._store, batch)
+            rows += other.held
+            try:
+                theirs = set(self._needed(other, self._proved(other)))
+            except _Kept:
+                theirs = {one.path for one in other.held}
+            for path in sorted(theirs & own.keys()):
+                self.remarks.append(
+                    f"batch {other.batch.name} still needs the file of {name_of(own.pop(path))}"
+                )
+        pages = defaultdict(list)
+        for one in rows:
+            pages[one.path].append(one.page)
+        return [_File(path, one.size, pages[path]) for path, one in own.items()]
+
+    def _proved(self, reading: Reading) -> list[Delivery]:
+        """The deliveries that were found to hold the whole batch as it is now. Raises _Kept if none do."""
+        store = self._store
         if why := too_early(store, reading.batch, self._request.days):
             raise _Kept(why)
         # A PDF is lossy and has no blanks, so it stands in for the captures only in a mailroom.
         forms = [form for form in FORMATS.values() if reading.mail or not form.by_document]
-        places = sorted({one.destination for one in Ledger(store).standing(self._batch.id, None)})
+        places = sorted({place for place, _ in Ledger(store).kinds_sent(reading.batch.id)})
         copies = [copy for place in places for form in forms if (copy := self._copy(reading, place, form))]
         if not copies:
             raise _Kept(
                 f"no destination has had all its {'files' if reading.mail else 'masters'} as they are now"
             )
-        sound = [copy for copy in copies if not self._doubt(copy)]
+        sound = [copy for copy in copies if not self._doubt(reading.batch, copy)]
         if not sound:
-            raise _Kept(self._doubt(copies[0]))
+            raise _Kept(self._doubt(reading.batch, copies[0]))
         for place, (name, target) in self._targets.items():
             form = FORMATS[target.format_for(store.setup.preset)]
             if target.automatic and self._copy(reading, place, form) is None:
                 raise _Kept(f"{name} has not had all of it as it is now")
-        return self._files(reading, [delivery for copy in sound for delivery in copy])
+        return [delivery for copy in sound for delivery in copy]
 
     def _copy(self, reading: Reading, destination: str, form: Format) -> list[Delivery] | None:
         """The files that a destination has had, if they are the whole batch as it is now."""
@@ -173,63 +203,63 @@ class _Pruning:
         current = {delivery for one in parcels for delivery in one.replaces}
         return [one for one in plan.deliveries if one.id in current]
 
-    def _doubt(self, copy: Sequence[Delivery]) -> str | None:
-        """Masters must have been seen in their destination. A consumer may have taken a PDF."""
-        proof: Proof | None = self._proofs.get((copy[0].destination, copy[0].contents.kind))
+    def _doubt(self, batch: Batch, copy: Sequence[Delivery]) -> str | None:
+        """Why these files of one destination are no proof, if they are none."""
+        kind = copy[0].contents.kind
+        proof = self._proofs.get((batch.name, copy[0].destination, kind))
         if proof and proof.fault:
-            return f"{proof.fault} is missing or altered in its destination; `export --afresh` sends it again"
-        if copy[0].contents.kind == "master" and not (proof and all(one.id <= proof.newest for one in copy)):
-            return (
-                "its masters could not be checked in their destination; name it with `prune --check FOLDER`"
-            )
+            advice = "`export --afresh` sends it again"
+            if kind == "pdf":
+                advice = f"if no consumer took it, {advice}; a consumer's folder needs `consumer = true`"
+            return f"{proof.fault} is missing or altered in its destination; {advice}"
+        if not (proof and all(one.id <= proof.newest for one in copy)):
+            return "its files could not be checked in their destination; name it with `prune --check FOLDER`"
         return None
 
-    def _files(self, reading: Reading, sent: Sequence[Delivery]) -> list[_File]:
-        """The pages of an imported file share it, so it goes only if all of them may.
+    def _needed(self, reading: Reading, sent: Sequence[Delivery]) -> dict[str, str | None]:
+        """The files that a page of this batch still needs, each with a reason if the operator should hear it.
 
         A document with a page that still waits for the operator is kept whole: it may have to be sent again.
         """
         whole = {one.sha256 for one in sent}
-        pictured = {part.page for one in sent for part in one.contents.parts}
-        copied = {part.page for one in sent if one.contents.own_pages for part in one.contents.parts}
+        holders = defaultdict(list)
+        for delivery in sent:
+            for part in delivery.contents.parts:
+                holders[part.capture].append(delivery.contents)
         rows = [one for one in reading.held if not one.pruned]
         waiting = [one for one in rows if one.state in _UNSETTLED or one.refeed_reason]
         documents = {one.document for one in waiting if reading.mail} - {None}
-        kept = {one.path for one in waiting} | {one.path for one in rows if one.document in documents}
+        needed: dict[str, str | None] = dict.fromkeys(
+            one.path for one in waiting + [one for one in rows if one.document in documents]
+        )
 
-        self.remarks = []
+        left_out = self._request.left_out
         for one in rows:
-            if one.sha256 in whole or one.path in kept:
+            held_by = holders[one.capture]
+            if one.sha256 in whole or one.path in needed:
                 continue
-            if one.capture != one.master and one.document and (one.capture, one.master) not in self._alike:
-                self.remarks.append(f"{name_of(one)} has a second capture that may show another sheet")
-            elif one.path.endswith(".pdf") and one.page in pictured and one.page not in copied:
+            if one.capture != one.master and one.document and not _was_asked_for(self._store, one):
+                needed[one.path] = f"{name_of(one)} has a second capture that may show another sheet"
+            elif held_by and one.path.endswith(".pdf") and not any(file.own_pages for file in held_by):
                 again = "`export --afresh` sends its own pages"
-                self.remarks.append(f"only a picture of the PDF of {name_of(one)} was delivered, and {again}")
-            elif one.page in pictured or self._request.left_out:
-                continue
-            kept.add(one.path)
-
-        files: dict[str, _File] = {}
-        for one in rows:
-            if one.path not in kept:
-                files.setdefault(one.path, _File(one.path, one.size, [])).pages.append(one.page)
-        return list(files.values())
+                needed[one.path] = f"only a picture of the PDF of {name_of(one)} was delivered, and {again}"
+            elif held_by and not left_out and all(file.left_behind for file in held_by):
+                needed[one.path] = f"the file of {name_of(one)} holds more than was delivered"
+            elif not (held_by or left_out):
+                needed[one.path] = None
+        return needed
 
 
-def _shows_same_sheet(store: Store, held: Held) -> bool:
-    """Whether a capture surely shows nothing but what its page's master does.
+def _was_asked_for(store: Store, held: Held) -> bool:
+    """Whether a page has this capture beside its master because a person had that very sheet scanned again.
 
-    That it was once given to the page is no proof: two invoices on one template look much alike.
+    The station asked for the sheet and did not find it to be another, or the operator said `page same`.
     """
     both = [store.captures.get(one) for one in (held.capture, held.master)]
-    if both[0].path.endswith(".pdf"):  # it may hold more than it shows
-        return False
-    try:
-        old, new = (masters.shot(store, one) for one in both)
-        return same_page(old, new, expected=both[0].source != "folder").same is Answer.YES
-    except Unavailable:
-        return False
+    later = max(both, key=lambda one: one.id)
+    if later.job:
+        return not any(_ANOTHER_PAGE in note for note in later.notes)
+    return any(one.page != held.page for one in store.captures.where(path=later.path, frame=later.frame))
 
 
 def _may_teach(store: Store, page: Page) -> bool:

@@ -34,6 +34,7 @@ from scanner_drivers.paths import path_text
 
 _LOCK_SECONDS = 600.0
 _NAME_TRIES = 1000
+_OPENCV_NO_MEMORY = -4
 _WORKERS = min(len(os.sched_getaffinity(0)), 4)
 """Each holds a page in memory, and perhaps runs a Tesseract."""
 
@@ -117,9 +118,7 @@ class Export:
 
     def plan(self, batch: views.Batch) -> Plan:
         self._order.beat()
-        ask = partial(
-            self._client.parcels, batch.name, self._folder.id, self._format, self._order.automatic, True
-        )
+        ask = partial(self._client.parcels, batch.name, self._folder.id, self._format, self._order.automatic)
         plan = ask()
         # Access copies and ALTO that are there already must go on following their masters.
         principal, *extras = self._form.kinds
@@ -145,8 +144,7 @@ class Export:
         forced = (parcel.overdue or self._order.include_waiting) and parcel.contents.parts
         return bool(parcel.waits and (parcel.unsettled or not forced))
 
-    def deliver(self, batch: views.Batch, plan: Plan, *, thorough: bool = True) -> Iterator[Item]:
-        """Unless `thorough`, provenance is made again only if the manifest is out of date."""
+    def deliver(self, batch: views.Batch, plan: Plan) -> Iterator[Item]:
         target, order = self._target, self._order
         layout = Layout.of(
             self._names.sidecar_prefix(batch), plan.deliveries, bag=target.bag, mets=target.mets
@@ -163,16 +161,24 @@ class Export:
         claimed = {delivery for parcel in plan.parcels for delivery in parcel.replaces}
         for delivery in plan.deliveries:
             if delivery.changed and delivery.id not in claimed:
-                if not (order.again or order.afresh):
-                    yield _item("changed", batch, delivery.contents, delivery.file, delivery.changed)
-                elif self._folder.take_back(delivery):
-                    yield _item("removed", batch, delivery.contents, delivery.file, delivery.changed)
-                elif not delivery.only_copy and self._folder.exists(delivery.file):
-                    why = f"{delivery.file} is out of date, but was altered there and so is left alone"
-                    yield _item("failed", batch, delivery.contents, delivery.file, why)
+                yield from self._withdraw(batch, delivery)
         if not self._form.by_document and (plan.parcels or plan.deliveries):
             sidecars = Sidecars(self._client, self._folder, batch, layout)
-            yield from sidecars.deliver(thorough=thorough, afresh=order.afresh)
+            yield from sidecars.deliver(plan.revision, afresh=order.afresh)
+
+    def _withdraw(self, batch: views.Batch, delivery: Delivery) -> Iterator[Item]:
+        """Remove a file whose pages are now left out. While it lies there, it stays in the ledger."""
+        folder, name = self._folder, delivery.file
+        if not (self._order.again or self._order.afresh):
+            yield _item("changed", batch, delivery.contents, name, delivery.changed)
+        elif folder.exists(name) and not folder.is_spare(delivery):
+            why = "is the only copy of a pruned capture" if delivery.only_copy else "was altered there"
+            advice = "so it is left alone; move it away, and export again"
+            yield _item(
+                "failed", batch, delivery.contents, name, f"{name} is out of date, but {why}, {advice}"
+            )
+        elif folder.take_back(delivery):
+            yield _item("removed", batch, delivery.contents, name, delivery.changed)
 
     def _send_all(self, batch: views.Batch, plan: Plan, layout: Layout) -> Iterator[Item]:
         earlier = {one.id: one for one in plan.deliveries}
@@ -258,6 +264,8 @@ class Export:
         self._sources.beat()
         kind, capture = KINDS[parcel.contents.kind], self._sources.capture(parcel.contents.parts[0])
         name, own_suffix = self._names.name(batch, parcel), Path(capture.path).suffix
+        if parcel.divided and not self._form.by_document and own_suffix != ".pdf":
+            own_suffix = ".tif"
         if parcel.title and not self._target.template:
             name = volume_name(batch, parcel.contents.number, len(plan.parcels))
         if parcel.shared and parcel.contents.kind != self._form.kinds[0]:
@@ -268,8 +276,20 @@ class Export:
         task = Task(parcel, self._target, self._sources, self._pages, on_page, to_master)
         if parcel.waits:
             task.remark(f"sent though {parcel.waits}")
-        staged = self._folder.stage(self._renderers[parcel.contents.kind].render(task))
-        contents = replace(parcel.contents, own_pages=True, lacks_text=task.lacks_text)
+        try:
+            staged = self._folder.stage(self._renderers[parcel.contents.kind].render(task))
+        except Exception as error:
+            if isinstance(error, MemoryError) or getattr(error, "code", None) == _OPENCV_NO_MEMORY:
+                where = self._sources.name(parcel.contents.parts[0])
+                raise FileError(f"there is not enough memory to make the file of {where}") from None
+            raise
+        contents = replace(
+            parcel.contents,
+            own_pages=True,
+            lacks_text=task.lacks_text,
+            left_behind=task.left_behind,
+            mark=self._folder.mark() if self._target.consumer else None,
+        )
         return _Ready(contents, layout.place(name + (kind.suffix or own_suffix)), staged, task.remarks)
 
     def _require_free(self, ready: _Ready, old: dict[int, Delivery]) -> None:

@@ -63,15 +63,24 @@ class Sidecars:
         deliveries = self._client.deliveries(self._batch.name, self._folder.id)
         return {one.file: one for one in deliveries if not format_of(one.contents.kind).by_document}
 
-    def deliver(self, *, thorough: bool, afresh: bool) -> Iterator[Item]:
-        """The manifest lists the descriptions and goes after them, so if it is current, so are they."""
+    def deliver(self, revision: str, *, afresh: bool) -> Iterator[Item]:
+        """The descriptions are made again only if the batch's records or its files have changed.
+
+        The manifest lists them and goes after them, so its line in the ledger keeps their `revision`.
+        """
         if not self._sent:
             return
         layout, prefix = self._layout, self._layout.prefix
+        manifest, items = prefix + MANIFEST, list[Item]()
         lacks_mets = layout.mets and layout.place(prefix + METS) not in self._sent
-        if thorough or lacks_mets or not self._is_current(prefix + MANIFEST, self._manifest()):
-            yield from self._put(self._descriptions(), afresh)
-        yield from self._put({prefix + MANIFEST: self._manifest()}, afresh)
+        is_current = self._is_current(manifest, self._manifest())
+        if afresh or lacks_mets or not is_current or self._sent[manifest].contents.revision != revision:
+            items += self._put(self._descriptions(), afresh)
+            items += self._put({manifest: self._manifest()}, afresh)
+            failed = any(item.state == "failed" for item in items)
+            if manifest in self._sent:
+                self._client.confirm_delivery(self._sent[manifest].id, None if failed else revision)
+        yield from items
         if layout.bag:
             yield from self._put(self._bag_tags(), afresh)
 

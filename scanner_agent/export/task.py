@@ -22,6 +22,7 @@ class Task:
     """The path from this file's folder to the master of its first page."""
     remarks: list[str] = field(default_factory=list)
     lacks_text: bool = False
+    left_behind: bool = False
 
     def remark(self, remark: str) -> None:
         """Something for the user to know about the file, though it is delivered."""

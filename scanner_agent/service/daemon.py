@@ -21,6 +21,7 @@ from scanner_agent.service import config as configuration
 from scanner_agent.service import devices, systemd
 from scanner_agent.service.exporter import Exporter
 from scanner_agent.service.server import Server
+from scanner_agent.service.surveyor import Surveyor
 from scanner_agent.station.learning import encoding
 from scanner_agent.station.learning.models import ocr_problem
 from scanner_agent.station.setup import set_up
@@ -67,8 +68,10 @@ class Daemon:
                 off_limits.note_watched(store, drivers.get("folder"))
                 off_limits.check(store, config.export)
             self._exporter = Exporter(store, config.export, sockets)
+            self._surveyor = Surveyor(self.station, config.export)
             if names is not None:
-                self.station.workers.append(self._exporter)
+                self.station.workers += self._exporter, self._surveyor
+                self.station.deriving.append(self._surveyor)
                 if store.arrivals.are_behind_the_files():
                     queue_job(store, "recover", "automatic")
             self._server = Server(self.station, config, sockets, None if names is None else config.wire.tcp)
@@ -165,6 +168,7 @@ class Daemon:
             return
         self._server.config, self._exporter.options = replace(config, wire=old.wire), config.export
         self._exporter.wake()
+        self._surveyor.configure(config.export)
         waiting = [key for key in _READ_AT_START if attrgetter(key)(config) != attrgetter(key)(old)]
         if self._names and "device" in waiting:
             waiting.remove("device")  # the command line wins

@@ -32,10 +32,7 @@ class _Round:
     target: Target
     due: dict[int, float]
     """Batches, and when to look at each."""
-    touched: set[int] = field(default_factory=set)
-    """Batches whose pages have changed since their provenance was made."""
     failed: dict[int, list[str]] = field(default_factory=dict)
-    told: dict[int, list[str]] = field(default_factory=dict)
     problem: str | None = None
     pause: float = 0.5
     """Not 0 until the folder has been reached."""
@@ -57,7 +54,7 @@ class Exporter(JobWorker):
 
     def hear(self, kind: str, subject: int | None) -> None:
         super().hear(kind, subject)
-        if kind in ("page", "batch") and subject:
+        if kind in ("page", "batch", "delivery") and subject:
             self._heard.add((kind, subject))
 
     def work(self) -> None:
@@ -101,24 +98,21 @@ class Exporter(JobWorker):
     def _read_options(self) -> None:
         """At the start and after a reload, everything is looked at and whatever failed is tried again."""
         self._read, self._next_prune = self.options, 0.0
-        everything, old = self.store.batches.ids(), self._rounds
+        everything = self.store.batches.ids()
         self._rounds = {
             name: _Round(target, dict.fromkeys(everything, 0.0))
             for name, target in self._read.destinations.items()
             if target.automatic
         }
-        for name in old.keys() & self._rounds.keys():
-            self._rounds[name].touched, self._rounds[name].told = old[name].touched, old[name].told
 
     def _follow_changes(self) -> None:
         heard = [self._heard.pop() for _ in range(len(self._heard))]
         if not (heard and self._rounds):
             return
         changed = set(self.store.pages.batches_of(one for kind, one in heard if kind == "page"))
-        changed |= {one for kind, one in heard if kind == "batch"}
+        changed |= {one for kind, one in heard if kind != "page"}
         for one in self._rounds.values():
             one.due |= dict.fromkeys(changed, 0.0)
-            one.touched |= changed
 
     def _deliver_due(self, name: str, one: _Round) -> None:
         now = time.monotonic()
@@ -131,7 +125,7 @@ class Exporter(JobWorker):
                 for batch_id in due:
                     [batch] = client.batches(self.store.batches.get(batch_id).name).batches
                     plan, report = export.plan(batch), Report()
-                    for item in export.deliver(batch, plan, thorough=batch_id in one.touched):
+                    for item in export.deliver(batch, plan):
                         report.add(item)
                     self._note(name, one, batch_id, plan.over, report)
         except AgentError as error:
@@ -144,15 +138,9 @@ class Exporter(JobWorker):
 
     def _note(self, name: str, one: _Round, batch: int, over: bool, report: Report) -> None:
         """Tell the operator what is new, and choose when to look at the batch again."""
-        told = one.told.get(batch, [])
-        standing = report.sentences("changed") + (report.sentences("waiting") if over else [])
-        for sentence in set(told) - set(standing):
-            self.store.retract(f"Export to {name}: {sentence}")
-        for sentence in standing + report.sentences("delivered"):
-            if sentence not in told:
-                self.store.notify(f"Export to {name}: {sentence}")
-        one.told[batch], one.failed[batch] = standing, report.sentences("failed")
-        one.touched.discard(batch)
+        for sentence in report.sentences("delivered"):
+            self.store.notify(f"Export to {name}: {sentence}")
+        one.failed[batch] = report.sentences("failed")
         if report.counts["failed"]:
             one.due[batch] = time.monotonic() + _FAILED_FILE_SECONDS
         elif report.counts["waiting"] or not over:

@@ -17,6 +17,7 @@ from scanner_agent.station.paper.runner import Runner
 from scanner_agent.station.worker import STOPPED, Worker
 from scanner_agent.store.store import Store
 from scanner_agent.wire.errors import AgentError
+from scanner_agent.wire.views import Outstanding
 from scanner_drivers.scanner import Scanner
 
 _SHEET_SECONDS = 20.0
@@ -44,6 +45,9 @@ class Station:
         )
         workers = (self.teacher, self.analyst, self.clearer, self.chores, self.runner, self.watcher)
         self.workers: list[Worker] = [worker for worker in workers if worker]
+        self.deriving: list[Worker] = [self.chores, self.teacher, self.analyst, self.clearer]
+        """The workers that derive from the store what a status tells."""
+        self.outstanding = Outstanding()
 
     def scanner(self) -> Runner:
         if self.runner is None:
@@ -55,7 +59,7 @@ class Station:
     @property
     def idle(self) -> bool:
         """Nothing is left to analyse, learn or judge again. Ask in a transaction: workers wake each other."""
-        return all(worker.idle for worker in (self.chores, self.teacher, self.analyst, self.clearer))
+        return all(worker.idle for worker in self.deriving)
 
     def start(self) -> None:
         for worker in self.workers:

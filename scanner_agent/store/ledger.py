@@ -1,14 +1,17 @@
 """The record of which files went where, and what a batch holds to send."""
 
+import hashlib
 import time as clock
 from typing import NamedTuple
 
 from msgspec import field
+from msgspec.structs import replace
 
+from scanner_agent.store.extracts import DIGEST, TEXT, THUMBNAIL
 from scanner_agent.store.store import Store
 from scanner_agent.store.tables import Record, Table
 from scanner_agent.wire.errors import AgentError
-from scanner_agent.wire.exports import Contents
+from scanner_agent.wire.exports import Contents, Kind
 from scanner_agent.wire.words import Rotation
 
 
@@ -35,7 +38,8 @@ class Held(NamedTuple):
     document: int | None
     label: int | None
     state: str
-    reasons: str | None
+    reasons: str
+    """Why it waits for review, with commas between."""
     refeed_reason: str | None
     blank: bool
     inspected: bool
@@ -47,8 +51,12 @@ class Held(NamedTuple):
     sha256: str
     size: int
     pruned: bool
+    frames: int
+    """How many pages its file has, in any batch."""
     previous: int | None
     """The page before it, if the operator is asked about the place between the two."""
+    doubtful: bool
+    """The station is unsure of that place. If not, the question is a spot check."""
     findings: str | None
     """In JSON, if the capture has barcodes."""
 
@@ -60,28 +68,65 @@ class Ledger(Table[Delivery]):
         super().__init__(store.db, "deliveries", Delivery)
 
     def _changed(self, record_id: int, old: Delivery | None, new: Delivery | None) -> None:
-        """A file that is taken back may be one that the daemon's own exporter has reported as changed."""
-        if new and new.retired and new.contents.kind != "sidecar":
-            self._db.changed("batch", new.batch)
+        """The status lists the files that are held or outdated, so it must hear of those that go."""
+        if new and not new.staged and new.contents.kind != "sidecar":
+            self._db.changed("delivery", new.batch)
 
     def held(self, batch: int) -> list[Held]:
         """All captures of a batch, in the order of its pages."""
         sql = """SELECT page, pages.time, sheet, side, document, label, state,
-                        (SELECT group_concat(value, ', ') FROM json_each(follows, '$.reasons')),
+                        (SELECT coalesce(group_concat(value), '') FROM json_each(follows, '$.reasons')),
                         follows ->> 'refeed_reason', blank, inspected OR state = 'review', rotation, master,
                         captures.id, path, frame, sha256, size, pruned,
+                        (SELECT max(frame) + 1 FROM captures AS other WHERE other.path = captures.path),
                         iif('boundary' IN (SELECT value FROM json_each(follows, '$.reasons')),
                             previous, NULL),
+                        guess IS 'doubtful',
                         iif(findings -> 'barcodes' IS NULL, NULL, findings)
                  FROM pages JOIN captures ON page = pages.id WHERE batch = ? ORDER BY position"""
         return [Held(*row) for row in self._db.execute(sql, batch)]
 
     def batches_with_captures(self, *, left_out: bool) -> list[int]:
-        """Those with something left to prune. Unless `left_out`, only pages with content count."""
+        """Those with something left to prune. Unless `left_out`, only masters with content count."""
         sql = """SELECT id FROM batches WHERE EXISTS
                  (SELECT 1 FROM pages JOIN captures ON page = pages.id WHERE batch = batches.id AND NOT pruned
-                  AND (? OR document IS NOT NULL AND NOT blank))"""
+                  AND (? OR document IS NOT NULL AND NOT blank AND captures.id = master))"""
         return self._db.column(sql, left_out)
+
+    def batches_sharing_files(self, batch: int) -> list[int]:
+        """The other batches with a page in one of this batch's files."""
+        sql = """SELECT DISTINCT theirs.batch FROM pages AS ours
+                 JOIN captures AS own ON own.page = ours.id
+                 JOIN captures AS other ON other.path = own.path AND other.id != own.id
+                 JOIN pages AS theirs ON theirs.id = other.page
+                 WHERE ours.batch = ?1 AND NOT own.pruned AND theirs.batch != ?1"""
+        return self._db.column(sql, batch)
+
+    def revision(self, batch: int) -> str:
+        """A checksum of all the records that a batch's provenance is made from."""
+        sql = """SELECT json_array(pages.id, position, sheet, side, captures.id, captures.dpi, said_rotation)
+                        || seen || said || follows || notes || findings
+                 FROM pages JOIN captures ON page = pages.id WHERE batch = ?1
+                 UNION ALL SELECT json_array(max(id), total(withdrawn)) FROM log
+                 WHERE batch = ?1 OR page IN (SELECT id FROM pages WHERE batch = ?1)
+                 UNION ALL SELECT json_array(id, name, merged_into) FROM classes
+                 UNION ALL SELECT name FROM batches WHERE id = ?1"""
+        return hashlib.sha256("\n".join(self._db.column(sql, batch)).encode()).hexdigest()[:32]
+
+    def drop_pruned_letters(self) -> None:
+        """Delete what shows the words of pruned pages, except those that are, were or may become examples."""
+        sql = """DELETE FROM extracts WHERE name IN (?, ?, ?) AND page IN
+                 (SELECT pages.id FROM pages JOIN captures ON captures.id = master
+                  WHERE pruned AND state != 'audit'
+                  AND NOT EXISTS (SELECT 1 FROM log WHERE log.page = pages.id AND kind = 'validation'))"""
+        self._db.execute(sql, TEXT, THUMBNAIL, DIGEST)
+
+    def kinds_sent(self, batch: int) -> list[tuple[str, Kind]]:
+        """Each destination that has had a file of the batch, with each kind of file that it has had."""
+        sql = (
+            "SELECT DISTINCT destination, contents ->> 'kind' FROM deliveries WHERE batch = ? AND NOT retired"
+        )
+        return [(row[0], row[1]) for row in self._db.execute(sql, batch)]
 
     def standing(self, batch: int, destination: str | None) -> list[Delivery]:
         only = {"destination": destination} if destination else {}
@@ -102,8 +147,8 @@ class Ledger(Table[Delivery]):
         self._require_free(self.get(delivery).destination, file)
         self.update(delivery, file=file)
 
-    def confirm(self, delivery: int) -> None:
-        self.update(delivery, staged=None)
+    def confirm(self, delivery: int, revision: str | None = None) -> None:
+        self.update(delivery, staged=None, contents=replace(self.get(delivery).contents, revision=revision))
 
     def retire(self, delivery: int) -> None:
         """One that was only staged never happened, and leaves no line."""

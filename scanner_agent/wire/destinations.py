@@ -7,7 +7,7 @@ their own exports, so that a prune can look at the files again.
 import hashlib
 import os
 import socket
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -15,6 +15,9 @@ from pathlib import Path
 import platformdirs
 
 from scanner_agent.wire.exports import Delivery, Kind, Proof
+
+MARK = ".scanner-agent-mark-"
+"""With a random ending, an empty folder that tells a consumer's folder from a bare mount point."""
 
 
 @cache
@@ -65,6 +68,10 @@ def holds(path: Path, sha256: str) -> bool:
         return False
 
 
+def marks(root: Path) -> list[str]:
+    return sorted(one.name for one in root.glob(f"{MARK}*"))
+
+
 def prove(
     batch: str,
     deliveries: Sequence[Delivery],
@@ -72,18 +79,33 @@ def prove(
     elsewhere: Sequence[Path],
     off_limits: dict[str, str],
     beat: Callable[[], None] = lambda: None,
+    consumers: Collection[str] = (),
 ) -> Iterator[Proof]:
     """Check a batch's masters and PDFs in each destination that can be found.
 
-    A master must be there, whole. A PDF may have been taken, but if it is there it must be whole too.
+    A file must be there, whole. Absence proves nothing, except of a PDF in one of `consumers`, and only while
+    that folder bears the mark that it had at the delivery. If it had none then, any mark will do.
     """
+
+    def was_taken(root: Path, delivery: Delivery) -> bool:
+        if delivery.contents.kind != "pdf" or delivery.destination not in consumers:
+            return False
+        mark = delivery.contents.mark
+        if not (mark in marks(root) if mark else marks(root)):
+            return False
+        try:
+            (root / delivery.file).lstat()
+        except FileNotFoundError:
+            return True
+        return False
 
     def is_sound(root: Path, delivery: Delivery) -> bool:
         beat()
         path = root / delivery.file
         try:
-            taken = delivery.contents.kind != "master" and not os.path.lexists(path)
-            return not forbidden(path, off_limits) and (taken or holds(path, delivery.sha256))
+            return not forbidden(path, off_limits) and (
+                holds(path, delivery.sha256) or was_taken(root, delivery)
+            )
         except OSError:
             return False
 
@@ -93,10 +115,8 @@ def prove(
             groups.setdefault((delivery.destination, delivery.contents.kind), []).append(delivery)
     for (destination, kind), files in groups.items():
         faults = []
-        for root in filter(None, (locate(destination), *(elsewhere if kind == "master" else ()))):
-            faults.append(
-                next((one.file for one in files if not (one.only_copy or is_sound(root, one))), None)
-            )
+        for root in filter(None, (locate(destination), *elsewhere)):
+            faults.append(next((one.file for one in files if not is_sound(root, one)), None))
         if faults:
             yield Proof(
                 batch, destination, kind, max(one.id for one in files), faults[0] if all(faults) else None

@@ -30,6 +30,7 @@ class Destination(Struct):
     alto: bool = False
     mets: bool = False
     bag: bool = False
+    consumer: bool = False
 
 
 class Part(Struct, frozen=True, array_like=True):
@@ -53,6 +54,12 @@ class Contents(Struct, frozen=True):
     """A PDF took the pages of imported PDFs as they are. Release 0.1 took pictures of them."""
     lacks_text: bool = False
     """A PDF went without a text layer, or with one that leaves pages out."""
+    left_behind: bool = False
+    """A part of an imported file went without something of the whole, such as an attachment."""
+    mark: File | None = None
+    """In a consumer's folder, the name of the mark that it bore."""
+    revision: Token | None = None
+    """For a manifest, the plan's revision when the descriptions that it lists were last made."""
 
 
 class Delivery(Struct):
@@ -87,13 +94,17 @@ class Parcel(Struct):
     waits: str | None = None
     unsettled: bool = False
     """It waits for the station and not for a person, so it cannot be sent as it is."""
-    overdue: bool = False
+    late: bool = False
     """It is mail that has waited long enough."""
+    overdue: bool = False
+    """It is late and waits only for a class or a spot check, so it goes."""
     pruned: bool = False
     shared: bool = False
     """Its first master is a file of several pages."""
     divided: bool = False
     """It has pages of a file that has others in another document."""
+    folder: str | None = None
+    """The name of its class in a path."""
     title: str | None = None
     """In a library, the name of its batch."""
     barcode: str | None = None
@@ -107,6 +118,8 @@ class Plan(Struct):
     """No more paper comes for the batch."""
     parcels: list[Parcel]
     deliveries: list[Delivery]
+    revision: str = ""
+    """For masters: it changes whenever the batch's provenance may."""
 
 
 class Staging(Struct):
@@ -148,8 +161,8 @@ class Export(Request[Outcome]):
 class Prune(Request[Outcome]):
     """Delete the captures of batches that were delivered at least `days` ago.
 
-    `left_out` includes the pages that no export holds. The job's result counts batches, files and bytes.
-    Masters count only if they are found whole in their destination. The daemon looks in those of its
+    `left_out` includes the captures that no export holds. The job's result counts batches, files and bytes.
+    Files count only if they are found whole in their destination. The daemon looks in those of its
     configuration, and for any other it needs `proofs`.
     """
 
@@ -190,7 +203,6 @@ class Parcels(Request[Plan]):
     destination: Token
     format: Format
     automatic: bool = False
-    alto: bool = False
 
 
 @reads()
@@ -220,7 +232,10 @@ class StageDelivery(Request[int]):
 
 @writes()
 class ConfirmDelivery(Request[None]):
+    """Its file is in place. A manifest is confirmed again, with a `revision`, once it is current."""
+
     delivery: Id
+    revision: Token | None = None
 
 
 @writes()

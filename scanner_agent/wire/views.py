@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from scanner_agent.wire.words import Barcode, Mode, Protocol, Side, Split, Task
 
@@ -310,6 +310,30 @@ class Notice(Struct):
     message: str
 
 
+class OutstandingFile(Struct):
+    kind: Literal["held", "overdue", "outdated"]
+    """A file is held back, has been so for too long, or has changed since it was delivered."""
+    batch: str
+    destination: str
+    """Its name in the configuration, or else the start of its id."""
+    file: str | None
+    """The name of an outdated file."""
+    pages: list[int]
+    why: str
+    since: float
+    """When its first page was scanned, or when an outdated file was delivered."""
+
+
+class Outstanding(Struct):
+    """The files that need the operator, counted by their kind."""
+
+    held: int = 0
+    overdue: int = 0
+    outdated: int = 0
+    files: list[OutstandingFile] = []
+    """The first hundred: overdue, outdated and then held, and of each kind the oldest first."""
+
+
 class Status(Struct):
     version: str
     preset: str
@@ -332,6 +356,7 @@ class Status(Struct):
     """The same counts as `review`, of the places that the station has judged."""
     cleared: list[Cleared] = []
     """For the latest answers, oldest first."""
+    outstanding: Outstanding = field(default_factory=Outstanding)
 
 
 class Snapshot(Struct):

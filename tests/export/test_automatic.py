@@ -44,13 +44,12 @@ def test_mail_goes_out_by_itself(serve, tmp_path):
     assert "letter/0001.pdf" not in pdfs(out)
 
     def told_of_a_change():
-        return any("1 file changed" in one.message for one in daemon.client.status().notices)
+        return "Changed since delivery, 1 file: unsorted/0002.pdf for post" in warnings()
 
     daemon.validate(unsure, "memo")
     until(told_of_a_change)
     daemon.cli("export", out, "--again")
     assert pdfs(out) == ["letter/0003.pdf", "memo/0002.pdf"], "the destination's own template names it"
-    daemon.client.edit_pages([unsure.id], checked=True)  # so that the exporter looks now
     until(lambda: not told_of_a_change())
 
 

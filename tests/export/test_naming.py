@@ -1,11 +1,15 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from scanner_agent import AgentError
-from scanner_agent.export.naming import Template, safe
+from scanner_agent.export.naming import Template, class_folders, safe
 from scanner_agent.service import config
-from tests.export.support import export, files, new_batch
+from scanner_drivers.drawing import draw_page
+from tests.export.support import export, files, import_file, new_batch
 
 
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)
@@ -38,6 +42,31 @@ def test_ordinary_names_stay_as_they_are():
 def test_a_template_that_could_mislead_is_refused(template):
     with pytest.raises(ValueError, match="template"):
         Template(template, "tiff")
+
+
+@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@given(st.lists(st.text("aA/_~1", max_size=4) | st.just("Unsorted"), max_size=8))
+def test_no_two_classes_share_a_folder_and_a_new_class_moves_none(names):
+    folders = class_folders(dict(enumerate(names)))
+    assert len({"unsorted", *map(str.casefold, folders.values())}) == len(names) + 1
+    assert class_folders(dict(enumerate(names[:-1]))).items() <= folders.items()
+
+
+def test_classes_whose_names_look_alike_get_folders_of_their_own(mailroom, tmp_path):
+    batch = new_batch(mailroom)
+    for seed, name in enumerate(["HR/pay", "HR_pay", "unsorted"]):
+        Image.fromarray(draw_page("memo", seed, 75)).save(tmp_path / "memo.png", dpi=(75, 75))
+        mailroom.validate(import_file(mailroom, tmp_path / "memo.png")[0], name)
+    ids = {one.name: one.id for one in mailroom.client.classes()}
+    folders = [item.file.split("/")[0] for item in export(mailroom.client, tmp_path, batch)]
+    assert folders == ["HR_pay", f"HR_pay~{ids['HR_pay']}", f"unsorted~{ids['unsorted']}"]
+
+
+def test_no_name_that_a_sidecar_lists_reads_as_an_escape(lab, tmp_path):
+    batch = new_batch(lab, "Box #3 50%", pinned_class="leaf")
+    lab.scan("flatbed")
+    [item] = export(lab.client, tmp_path, batch, template="{batch}/{batch}_{number}", bag=True)
+    assert re.fullmatch(r"Box #3 50%/data/Box _3 50_~\d+_00000001.tif", item.file)
 
 
 def test_sidecars_follow_the_template(lab, tmp_path):

@@ -12,9 +12,11 @@ import pytest
 from PIL import ImageDraw
 
 from scanner_agent import AgentError
+from scanner_agent.export.options import Target
+from scanner_agent.export.run import Order, exporting
 from scanner_agent.wire.endpoints import DATABASE
 from scanner_agent.wire.exports import Prune
-from tests.export.support import export, files, import_file, kept, master, new_batch, prune, states
+from tests.export.support import UNTAUGHT, export, files, import_file, kept, master, new_batch, prune, states
 from tests.export.typeset import two_columns
 from tests.harness import run
 
@@ -55,15 +57,48 @@ def test_masters_that_nobody_can_look_at_are_kept_until_their_folder_is_named(la
     assert lab.cli("prune", "--batch", batch, "--check", tmp_path / "moved")[0]["files"] == 4
 
 
-def test_a_pdf_may_have_been_taken_but_not_damaged(mailroom, tmp_path):
-    batch = new_batch(mailroom, pinned_class="memo")
+def test_a_pdf_that_has_gone_from_any_folder_is_no_proof(mailroom, tmp_path):
+    batch, out = new_batch(mailroom, pinned_class="memo"), tmp_path / "out"
     mailroom.scan("feeder")
     mailroom.client.finish_batch()
-    path = tmp_path / export(mailroom.client, tmp_path, batch)[0].file
+    path = out / export(mailroom.client, out, batch)[0].file
+    shutil.copytree(out, tmp_path / "moved")
+    assert "could not be checked" in mailroom.wait(mailroom.client.call(Prune(batch))).warnings[0]
+    for harm in lambda: path.write_bytes(b""), path.unlink, lambda: shutil.rmtree(out):
+        harm()
+        deleted, why = prune(mailroom, batch)
+        assert deleted == 0 and "missing or altered" in why
+    assert prune(mailroom, batch, folders=[tmp_path / "moved"]) == (3, "")
+
+
+def test_a_consumer_may_take_a_pdf_but_only_from_the_folder_that_it_went_to(serve, tmp_path):
+    out, share = tmp_path / "consume", tmp_path / "share"
+    out.mkdir()
+    config = f'{UNTAUGHT}export.destinations.post = {{ path = "{out}", consumer = true }}'
+    daemon = serve(preset="mailroom", config=config)
+
+    def send():
+        batch = new_batch(daemon, pinned_class="memo")
+        daemon.scan("flatbed")
+        daemon.client.finish_batch()
+        daemon.cli("export", "post")
+        return batch, out / daemon.client.deliveries(batch)[0].file
+
+    first, path = send()
     path.write_bytes(b"")
-    assert prune(mailroom, batch)[0] == 0
+    assert prune(daemon, first)[0] == 0
     path.unlink()
-    assert prune(mailroom, batch) == (3, "")
+    out.rename(share)
+    assert prune(daemon, first)[0] == 0
+    out.mkdir()  # a bare mount point
+    assert prune(daemon, first)[0] == 0
+    second, _ = send()
+    assert prune(daemon, first)[0] == 0
+
+    shutil.rmtree(out)
+    share.rename(out)
+    assert prune(daemon, second)[0] == 0, "its PDF lies under the share, where no consumer sees it"
+    assert prune(daemon, first) == (1, "")
 
 
 def test_a_capture_that_may_show_another_sheet_is_kept_and_the_provenance_names_the_masters_file(
@@ -92,13 +127,14 @@ def test_a_capture_that_may_show_another_sheet_is_kept_and_the_provenance_names_
     assert [one.pruned for one in lab.client.page(first.id).captures] == [False, True]
 
 
-def test_the_scan_that_a_rescan_replaced_goes_with_it(lab, tmp_path):
+def test_the_scan_that_a_rescan_replaced_was_delivered_nowhere_and_goes_only_when_asked(lab, tmp_path):
     batch = new_batch(lab)
     lab.client.add_class("drawing", protocol="finer")
     assert len(lab.validate(lab.scan("flatbed")[0], "drawing").captures) == 2
     lab.client.finish_batch()
     export(lab.client, tmp_path, batch)
-    assert prune(lab, batch) == (2, "") and kept(lab, batch) == []
+    assert prune(lab, batch) == (1, "")
+    assert prune(lab, batch, left_out=True) == (1, "") and kept(lab, batch) == []
 
 
 def test_nothing_is_delivered_into_the_state_folder_or_the_watched_one(lab, tmp_path):
@@ -117,6 +153,17 @@ def test_nothing_is_delivered_into_the_state_folder_or_the_watched_one(lab, tmp_
     before = files(lab.inbox)
     assert set(states(export(lab.client, lab.inbox.parent, batch, template="inbox/{number}"))) == {"failed"}
     assert files(lab.inbox) == before
+
+
+def test_a_destination_that_goes_during_an_export_is_not_made_again(lab, tmp_path):
+    batch, out = new_batch(lab, pinned_class="leaf"), tmp_path / "out"
+    lab.scan("flatbed")
+    out.mkdir()
+    opened = exporting(lab.client, Target(str(out)), Order())
+    with pytest.raises(AgentError, match="Cannot deliver"), opened as running:
+        out.rmdir()
+        list(running.run(batch))
+    assert not out.exists()
 
 
 def test_a_configured_destination_in_the_watched_folder_stops_the_start(tmp_path):

@@ -1,14 +1,29 @@
 import io
+import json
 import shutil
 import sqlite3
 from contextlib import closing
 
+import bagit
 import numpy as np
+import pytest
 from PIL import Image
 
+from scanner_agent import AgentError
 from scanner_agent.wire.endpoints import DATABASE
 from scanner_drivers.drawing import draw_page
-from tests.export.support import SMALL, export, files, import_file, kept, master, new_batch, prune, states
+from tests.export.support import (
+    SMALL,
+    UNTAUGHT,
+    export,
+    files,
+    import_file,
+    kept,
+    master,
+    new_batch,
+    prune,
+    states,
+)
 
 
 def test_only_a_finished_batch_whose_masters_were_delivered_as_they_are_is_pruned(lab, tmp_path):
@@ -57,6 +72,70 @@ def test_what_no_pdf_holds_goes_only_when_asked_and_what_waits_never(mailroom, t
     assert {page.id for page in pages + shared} - set(kept(mailroom, batch)) == {letter.id, enclosure.id}
     prune(mailroom, batch, left_out=True)
     assert kept(mailroom, batch) == [page.id for page in pages if page.document == memo.document]
+
+
+@pytest.mark.parametrize("station", ["lab", "mailroom"])
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_file_that_two_batches_share_goes_only_when_both_are_delivered(request, station, count, tmp_path):
+    daemon = request.getfixturevalue(station)
+    client, out = daemon.client, tmp_path / "out"
+    monday = new_batch(daemon, pinned_class="leaf")
+    Image.fromarray(draw_page("memo", 1, 60)).save(tmp_path / "poor.png", dpi=(60, 60))
+    [poor] = import_file(daemon, tmp_path / "poor.png")
+    client.finish_batch()
+    tuesday = new_batch(daemon, pinned_class="leaf")
+    first, *rest = (Image.fromarray(draw_page(kind, 1, 75)) for kind in ("memo", "letter", "invoice")[:count])
+    first.save(tmp_path / "stack.tif", save_all=True, append_images=rest, dpi=(75, 75))
+    again = import_file(daemon, tmp_path / "stack.tif")[0]
+    shared = client.same_page(again.id, poor.id).captures[-1]
+    client.edit_pages([poor.id], master=shared.id, checked=True)
+    if not rest:
+        import_file(daemon, tmp_path / "poor.png")
+        client.finish_batch()
+
+    done, other = (monday, tuesday) if rest else (tuesday, monday)
+    export(client, out, done)
+    assert f"batch {other} still needs" in prune(daemon, done, left_out=True)[1]
+    assert poor.id in kept(daemon, monday) and again.id in kept(daemon, tuesday)
+
+    if rest:
+        client.finish_batch()
+    export(client, out, other)
+    for batch in done, other:
+        assert prune(daemon, batch, left_out=True)[1] == ""
+    assert kept(daemon, monday) == kept(daemon, tuesday) == []
+
+
+def test_a_manifest_keeps_the_only_copy_of_a_page_that_is_then_discarded(lab, tmp_path):
+    batch = new_batch(lab, pinned_class="leaf")
+    last = lab.scan("feeder")[-1]
+    lab.client.finish_batch()
+    export(lab.client, tmp_path, batch, bag=True)
+    assert prune(lab, batch) == (4, "")
+    lab.client.edit_pages([last.id], discarded=True)
+    refused = export(lab.client, tmp_path, batch, again=True)[-1]
+    assert refused.state == "failed" and "only copy" in refused.why
+    bagit.Bag(str(tmp_path / batch)).validate()
+    assert len(json.loads((tmp_path / batch / "data" / "provenance.json").read_text())) == 4
+    lab.client.edit_pages([last.id], discarded=False)
+    assert states(export(lab.client, tmp_path, batch)) == ["earlier"] * 4
+
+
+def test_a_pruned_letter_can_be_read_no_more_unless_it_is_an_example(serve, tmp_path):
+    daemon = serve(preset="mailroom", config=UNTAUGHT + 'simulator = { stack = 2, kinds = ["letter"] }')
+    batch, client = new_batch(daemon), daemon.client
+    example, enclosure = daemon.scan("feeder")
+    daemon.validate(example, "letter")
+    client.finish_batch()
+    with closing(sqlite3.connect(daemon.state / DATABASE)) as database, database:
+        database.execute("REPLACE INTO extracts SELECT id, 'text', '', 'Dear Ann', NULL FROM pages")
+    export(client, tmp_path / "out", batch)
+    assert prune(daemon, batch) == (2, "")
+    assert client.text(example.id) == "Dear Ann" and client.thumbnail(example.id)
+    assert client.text(enclosure.id) is None
+    for show in client.thumbnail, client.picture:
+        with pytest.raises(AgentError, match="pruned"):
+            show(enclosure.id)
 
 
 def arrays(daemon):

@@ -1,6 +1,6 @@
 """Requests for deliveries and pruning."""
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from scanner_agent.export import deliveries, pruning
 from scanner_agent.export.formats import FORMATS
@@ -36,8 +36,8 @@ def prune(call: Call, request: exports.Prune) -> Outcome:
 
 
 def prunable(call: Call, request: exports.Prunable) -> list[str]:
-    found = pruning.candidates(call.store, request.batch, request.left_out)
-    return [batch.name for batch in found if not pruning.too_early(call.store, batch, request.days)]
+    found = pruning.in_need_of_proof(call.store, request.batch, request.left_out, request.days)
+    return [batch.name for batch in found]
 
 
 def list_deliveries(call: Call, request: exports.Deliveries) -> list[exports.Delivery]:
@@ -49,9 +49,10 @@ def parcels(call: Call, request: exports.Parcels) -> exports.Plan:
     form = FORMATS[request.format]
     if request.automatic and not (form.by_document or batch.is_over):
         return exports.Plan(over=False, parcels=[], deliveries=[])
+    revision = "" if form.by_document else Ledger(call.store).revision(batch.id)
     reading, patience = Reading(call.store, batch.id), 60 * call.config.export.unsorted_after_minutes
     found = reading.parcels(form, automatic=request.automatic, patience=patience)
-    return deliveries.plan(call.store, reading, request.destination, form, found)
+    return replace(deliveries.plan(call.store, reading, request.destination, form, found), revision=revision)
 
 
 def ocr_languages(call: Call, request: exports.OcrLanguages) -> tuple[str, ...]:
@@ -70,7 +71,7 @@ def stage_delivery(call: Call, request: exports.StageDelivery) -> int:
 
 
 def confirm_delivery(call: Call, request: exports.ConfirmDelivery) -> None:
-    Ledger(call.store).confirm(request.delivery)
+    Ledger(call.store).confirm(request.delivery, request.revision)
 
 
 def move_delivery(call: Call, request: exports.MoveDelivery) -> None:

@@ -1,6 +1,7 @@
 """How the station stands, from tallies alone."""
 
 import time
+from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import version
 
@@ -17,10 +18,11 @@ from scanner_agent.station.station import Station
 from scanner_agent.store.store import Store
 from scanner_agent.wire import views
 from scanner_agent.wire.terms import State
-from scanner_agent.wire.words import TASKS, Task
+from scanner_agent.wire.words import TASKS, Task, counted
 from scanner_models.metrics import audited_error
 
 _NOTICE_SECONDS = 24 * 3600
+_FILES_NAMED = 3
 
 _version = cache(version)
 
@@ -46,6 +48,7 @@ def status(station: Station) -> views.Status:
         pages_that_fit=_pages_that_fit(station),
         cleared=list(station.clearer.answers),
         warnings=_warnings(station),
+        outstanding=station.outstanding,
         notices=[
             views.Notice(one.time, one.message) for one in notices if one.time > time.time() - _NOTICE_SECONDS
         ],
@@ -128,11 +131,26 @@ def _pages_that_fit(station: Station) -> int:
     return max(0, int(spare_bytes(store, station.options.min_free_mb) / size))
 
 
+def _export_warnings(outstanding: views.Outstanding) -> Iterator[str]:
+    """A line for the first few overdue files, and one for the first few outdated ones."""
+    kinds = (
+        ("overdue", outstanding.overdue, "Overdue and held back", "Settle what they wait for."),
+        ("outdated", outstanding.outdated, "Changed since delivery", "`export --again` sends them."),
+    )
+    for kind, count, title, advice in kinds:
+        files = [one for one in outstanding.files if one.kind == kind][:_FILES_NAMED]
+        told = [f"{one.file or 'batch ' + one.batch} for {one.destination}: {one.why}" for one in files]
+        more = [f"{count - len(files)} more"] if count > len(files) else []
+        if count:
+            yield f"{title}, {counted(count, 'file')}: {'; '.join(told + more)}. {advice}"
+
+
 def _warnings(station: Station) -> list[str]:
     store = station.store
     problems = [
         *(worker.failure for worker in station.workers),
         station.watcher.problem if station.watcher else None,
+        *_export_warnings(station.outstanding),
         models.ocr_problem(store.setup),
         encoding.problem(store.setup),
         *classes.protocol_warnings(store, store.classes.where(protocol=None)),

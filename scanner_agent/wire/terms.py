@@ -19,7 +19,11 @@ class Term(StrEnum):
 class State(Term):
     CAPTURED = "captured", "It is stored, and not judged yet."
     MATCHING = "matching", "It is stored, and is being compared with the pages of the re-feed list."
-    UNPAIRED = "unpaired", "It waits for the other pass of a manual duplex.", "Scan the backs, or pair its file."
+    UNPAIRED = (
+        "unpaired",
+        "It waits for the other pass of a manual duplex.",
+        "Scan the backs, or pair its file.",
+    )
     REVIEW = "review", "It waits for the operator.", "Do what its reasons say."
     AUDIT = "audit", "It was accepted, and drawn by chance for a spot check.", "Confirm or correct its class."
     ACCEPTED = "accepted", "The station gave it its class alone."
@@ -131,6 +135,11 @@ class Flag(Term):
         "unreadable",
         "Its file cannot be read or judged.",
         "Replace it or discard it. To deliver it as it is, give its class and keep it.",
+    )
+    PARTED = (
+        "parted",
+        "It is part of a PDF with a signature, an attachment or a form entry that belongs to no page.",
+        "Make the file one document again. Or keep it, to send the pages alone; the file then stays here.",
     )
     RECOVERED = (
         "recovered",

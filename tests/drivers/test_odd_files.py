@@ -71,12 +71,13 @@ def test_a_jpeg_may_lack_its_end_marker_but_nothing_more(form, put):
         read_page(put(data[:-200] + bytes(9000)))
 
 
-@pytest.mark.parametrize("form", [form for form in JPEGS if not JPEGS[form].get("progressive")])
+@pytest.mark.parametrize("form", JPEGS)
 @pytest.mark.parametrize("channels", [slice(None), 0])
 def test_an_end_marker_does_not_make_a_short_jpeg_whole(form, channels, put):
     data = saved(NOISE[:, :, channels], "JPEG", **JPEGS[form])
-    with pytest.raises(ImageError, match="truncated"):
-        read_page(put(data[: len(data) * 2 // 3] + b"\xff\xd9"))
+    for percent in (25, 66, 88):
+        with pytest.raises(ImageError, match="truncated"):
+            read_page(put(data[: len(data) * percent // 100] + b"\xff\xd9"))
     grey = np.full_like(NOISE[:, :, channels], 128)
     assert (read_page(put(saved(grey, "JPEG", **JPEGS[form]))).pixels == 128).all()
 
@@ -142,6 +143,30 @@ def test_heic_is_read_upright_with_all_its_pictures(put):
         assert np.abs(read_page(path, index).pixels.astype(int) - expected).mean() < 2
     with pytest.raises(ImageError, match="truncated"):
         read_page(put(file.getvalue()[:-300]), 1)
+
+
+@pytest.mark.parametrize("format", ["GIF", "PNG", "WEBP", "AVIF"])
+def test_every_picture_of_a_file_is_a_page(put, format):
+    pages = [letter(seed)[:128, :192] for seed in (0, 1)]
+    path = put(saved(pages[0], format, save_all=True, append_images=[Image.fromarray(pages[1])], quality=95))
+    assert page_count(path) == 2
+    for index, expected in enumerate(pages):
+        assert np.abs(np.atleast_3d(read_page(path, index).pixels)[:, :, 0].astype(int) - expected).mean() < 2
+
+
+def test_the_further_pictures_of_a_jpeg_are_pages_only_if_they_say_so(put):
+    data = saved(NOISE, "MPO", save_all=True, append_images=[Image.fromarray(NOISE[:30])])
+    assert page_count(put(data)) == 1
+    tables = data.index(b"\xff\xdb")
+    second = data.rindex(struct.pack("<L", 0x030000), 0, tables) + 16
+    panorama = put(data[:second] + struct.pack("<L", 0x020001) + data[second + 4 :])
+    assert page_count(panorama) == 2 and len(read_page(panorama, 1).pixels) == 30
+
+
+@pytest.mark.parametrize("pixels", [NOISE, NOISE[:, :, 0], NOISE[:, :, 0] > 127])
+def test_pnm_pictures_that_are_strung_together_are_refused(put, pixels):
+    with pytest.raises(ImageError, match="several pictures"):
+        read_page(put(saved(pixels, "PPM") * 2))
 
 
 def test_avif_is_read(put):

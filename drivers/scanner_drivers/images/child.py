@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from scanner_drivers import images
+from scanner_drivers.images import parts
 from scanner_drivers.supervised import Parent, Reply
 
 _MOST_BYTES = 4 << 30
@@ -34,6 +35,9 @@ class Decoder:
             pages.append(images.PageInfo.of(frame, images.read_frame(Path(path), frame)))
             self._parent.report(frame)
         return pages
+
+    def write_part(self, path: str, frames: list[int], target: str) -> bool:
+        return parts.write_part(Path(path), frames, Path(target))
 
 
 def _limit_memory() -> None:

@@ -93,8 +93,15 @@ def _reader(path: Path) -> Iterator[ModuleType]:
     """A reader is a module with `page_frames(path)` and `read_frame(path, frame)`, None past the end."""
     name = {".tif": "tiff", ".pdf": "pdf"}.get(suffix_of(path), "pillow")
     module = import_module(f"{__package__}.{name}")
-    try:
+    with decoding():
         yield module
+
+
+@contextmanager
+def decoding() -> Iterator[None]:
+    """Turn whatever a library raises on a file into an ImageError."""
+    try:
+        yield
     except ImageError:
         raise
     except MemoryError as error:

@@ -4,7 +4,7 @@ A decoder can crash on a bad file, run for ever, or take all the memory. Here th
 file fails with an ImageError like any other that cannot be read.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -40,7 +40,12 @@ def survey(path: Path, check: Callable[[], Any] = lambda: None) -> list[PageInfo
     return [PageInfo(*page) for page in _call("survey", path, check=check).result]
 
 
-def _call(name: str, path: Path, *arguments: int, check: Callable[[], None] = lambda: None) -> Reply:
+def write_part(path: Path, frames: Sequence[int], target: Path, check: Callable[[], None]) -> bool:
+    """As `parts.write_part`."""
+    return bool(_call("write_part", path, list(frames), str(target), check=check).result)
+
+
+def _call(name: str, path: Path, *arguments: object, check: Callable[[], None] = lambda: None) -> Reply:
     seconds = SECONDS
     with suppress(OSError):  # the child says why the file cannot be opened
         seconds = min(SECONDS + _SECONDS_A_MEGABYTE * (path.stat().st_size // 10**6), _MOST_SECONDS)

@@ -52,19 +52,27 @@ def mended(data: bytes) -> bytes:
         data = data[: frame.start + 1] + kinds[_LINE_COUNT].body + data[frame.start + 3 :]
     elif frame.body[1:3] in (b"\0\0", b"\xff\xff"):
         raise ImageError("The file is truncated: it ends before it gives its height.")
+    if not _has_every_scan(frame, segments):
+        raise ImageError(_CUT_SHORT)
     if _END in kinds:
+        # A progressive picture that stops within its last scan has no grey filling to tell by.
+        if frame.kind in _PROGRESSIVE_FRAMES and not _last_scan_is_whole(_before_end(data)):
+            raise ImageError(_CUT_SHORT)
         return data
-    if data.endswith(_UNWRITTEN) or not _has_every_scan(frame, segments) or not _last_scan_is_whole(data):
+    if data.endswith(_UNWRITTEN) or not _last_scan_is_whole(data):
         raise ImageError(_CUT_SHORT)
     return data + _END_MARKER
 
 
 def refuse_filling(data: bytes, samples: NDArray[Any]) -> None:
     """Where data stops early at an end marker, libjpeg fills the rest of the picture with a middle grey."""
-    if (samples[-1, -1] == _FILLING).all():
-        *_, end = _segments(data)
-        if not _last_scan_is_whole(data[: data.rindex(_END_MARKER, 0, end.start)]):
-            raise ImageError(_CUT_SHORT)
+    if (samples[-1, -1] == _FILLING).all() and not _last_scan_is_whole(_before_end(data)):
+        raise ImageError(_CUT_SHORT)
+
+
+def _before_end(data: bytes) -> bytes:
+    *_, end = _segments(data)
+    return data[: data.rindex(_END_MARKER, 0, end.start)]
 
 
 def _segments(data: bytes) -> Iterator[_Segment]:

@@ -3,8 +3,10 @@
 import ctypes
 import io
 import logging
+import re
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +31,8 @@ from scanner_drivers.scanner import Mode
 
 _FORMATS = ("JPEG", "PNG", "JPEG2000", "PPM", "GIF", "WEBP", "BMP", "AVIF")
 _MENDERS = {".jpg": jpeg.mended, ".png": png.mended}
+_MP_ENTRIES = 0xB002
+"""The tag that lists the pictures of a JPEG."""
 _LARGE_PIXELS = 20_000_000
 """From here on, the second copy that Pillow makes of a page is worth avoiding."""
 
@@ -42,24 +46,30 @@ with suppress(OSError, AttributeError):
     ctypes.CDLL(_imaging.__file__).TIFFSetErrorHandler(None)
 
 
-def page_frames(path: Path) -> range:
-    """Only HEIC holds several pictures. Further frames in the other formats are animation or previews."""
-    if suffix_of(path) != ".heic":
-        return range(1)
-    with _open(path, ".heic") as image:
+def page_frames(path: Path) -> Sequence[int]:
+    """Every picture is a page, except the previews, depth maps and gain maps that follow a JPEG."""
+    with _opened(path) as (image, _):
+        return _frames(image)
+
+
+def _frames(image: Any) -> Sequence[int]:
+    if image.format != "MPO":
         return range(getattr(image, "n_frames", 1))
+    kinds = [entry["Attribute"]["MPType"] for entry in image.mpinfo[_MP_ENTRIES]]
+    return [frame for frame, kind in enumerate(kinds) if frame == 0 or kind.startswith("Multi-Frame")]
 
 
 def read_frame(path: Path, frame: int) -> PageImage | None:
-    if frame not in page_frames(path):
-        return None
-    suffix = suffix_of(path)
-    data = _MENDERS[suffix](path.read_bytes()) if suffix in _MENDERS else None
-    with _open(path if data is None else io.BytesIO(data), suffix) as image:
+    with _opened(path) as (image, data):
+        if frame not in _frames(image):
+            return None
+        check_size(*image.size)
         image.seek(frame)
         check_size(*image.size)
         mode, depth = _stored_form(image)
-        samples = _decode_directly(image, path, data, depth)
+        if image.format == "PPM":
+            _refuse_further_pictures(image, path, depth)
+        samples = None if frame else _decode_directly(image, path, data, depth)
         if samples is None:
             samples = samples_of(image)
         elif samples.dtype.itemsize == 2:
@@ -68,20 +78,36 @@ def read_frame(path: Path, frame: int) -> PageImage | None:
         exif = Image.Image.getexif(image)
         resolution = _resolution(image, exif)
         image.close()
-    if data and suffix == ".jpg":
+    if data and image.format in ("JPEG", "MPO") and frame == 0:
         jpeg.refuse_filling(data, samples)
     return make_page(samples, resolution, mode, depth, exif.get(Tag.Orientation, 1))
 
 
-def _open(source: Path | io.BytesIO, suffix: str) -> ImageFile.ImageFile:
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[ImageFile.ImageFile, bytes | None]]:
+    """The image, and the file's bytes if they had to be mended for it."""
+    suffix = suffix_of(path)
+    data = _MENDERS[suffix](path.read_bytes()) if suffix in _MENDERS else None
     if suffix == ".heic":
-        import pillow_heif
+        import pi_heif
 
-        pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+        pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
     try:
-        return Image.open(source, formats=["HEIF"] if suffix == ".heic" else _FORMATS)
+        source = path if data is None else io.BytesIO(data)
+        image = Image.open(source, formats=["HEIF"] if suffix == ".heic" else _FORMATS)
     except UnidentifiedImageError as error:
         raise ImageError("The file is truncated or damaged (its header cannot be read).") from error
+    with image:
+        yield image, data
+
+
+def _refuse_further_pictures(image: ImageFile.ImageFile, path: Path, depth: int) -> None:
+    """PNM files may be strung together, and Pillow would read only the first."""
+    row = (image.width * len(image.getbands()) * depth + 7) // 8
+    with path.open("rb") as file:
+        file.seek(image.tile[0].offset + row * image.height)
+        if re.match(rb"\s*P[1-6]\s", file.read(16)):
+            raise ImageError("The PNM file holds several pictures. Save them one to a file, or as TIFF.")
 
 
 def _stored_form(image: ImageFile.ImageFile) -> tuple[Mode, int]:

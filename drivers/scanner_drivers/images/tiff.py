@@ -2,7 +2,7 @@
 
 import logging
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -42,7 +42,7 @@ def page_frames(path: Path) -> tuple[int, ...]:
 @lru_cache(maxsize=16)
 def _page_frames(path: Path, _state: tuple[int, ...]) -> tuple[int, ...]:
     """Remembered while the file is unchanged, since it is asked for each page and may decode them all."""
-    with _open(path) as tiff:
+    with open_tiff(path) as tiff:
         frames = [page if page and _is_whole(page, tiff.filehandle.size) else None for page in _frames(tiff)]
         return tuple(
             index
@@ -52,12 +52,19 @@ def _page_frames(path: Path, _state: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def read_frame(path: Path, frame: int) -> PageImage | None:
-    with _open(path) as tiff:
-        for page in islice(_frames(tiff), frame, None):
-            if page is None or not _is_whole(page, tiff.filehandle.size):
-                raise ImageError(f"The file is truncated: it breaks off at page {frame + 1}.")
-            return _read(path, page)
-    return None
+    with open_tiff(path) as tiff:
+        pages = pages_at(tiff, [frame])
+        return _read(path, pages[0]) if pages else None
+
+
+def pages_at(tiff: TiffFile, frames: Sequence[int]) -> list[TiffPage]:
+    """The pages in these frames, as far as the file has them."""
+    found, pages = list(islice(_frames(tiff), max(frames) + 1)), []
+    for frame in (one for one in frames if one < len(found)):
+        if (page := found[frame]) is None or not _is_whole(page, tiff.filehandle.size):
+            raise ImageError(f"The file is truncated: it breaks off at page {frame + 1}.")
+        pages.append(page)
+    return pages
 
 
 def _is_preview(path: Path, small: TiffPage | None, large: TiffPage | None) -> bool:
@@ -71,7 +78,7 @@ def _is_preview(path: Path, small: TiffPage | None, large: TiffPage | None) -> b
         return False
 
 
-def _open(path: Path) -> TiffFile:
+def open_tiff(path: Path) -> TiffFile:
     return TiffFile(path, is_ome=False, is_lsm=False, is_ndpi=False, is_scanimage=False)
 
 

@@ -1,11 +1,13 @@
-"""The font of a text layer, which has widths and meanings but nothing to draw."""
+"""The font of a text layer, which has widths and meanings but nothing to draw.
 
-import functools
-import io
+`glyphless.ttf` is a TrueType font with the metrics below and two glyphs: an empty `.notdef`, and a line from
+(0, DESCENT) to (ADVANCE, ASCENT). The line has no area. It gives readers the box in which to show a
+selection.
+"""
+
+from pathlib import Path
 
 import pikepdf
-from fontTools.fontBuilder import FontBuilder
-from fontTools.pens.ttGlyphPen import TTGlyphPen
 from pikepdf import Array, Dictionary, Name
 
 NAME = Name("/ScannerAgentHidden")
@@ -27,7 +29,7 @@ _TO_UNICODE = "\n".join(
 
 def add_to(pdf: pikepdf.Pdf) -> pikepdf.Object:
     """Every code shows the one empty glyph, so that one small font serves all languages."""
-    program = _font_program()
+    program = Path(__file__).with_name("glyphless.ttf").read_bytes()
     descriptor = Dictionary(
         Type=Name.FontDescriptor,
         FontName=Name.GlyphLessFont,
@@ -58,24 +60,3 @@ def add_to(pdf: pikepdf.Pdf) -> pikepdf.Object:
         ToUnicode=pdf.make_stream(_TO_UNICODE),
     )
     return pdf.make_indirect(whole)
-
-
-@functools.cache
-def _font_program() -> bytes:
-    """The glyph's outline has no area. It gives readers the box in which to show a selection."""
-    pen = TTGlyphPen(None)
-    pen.moveTo((0, DESCENT))
-    pen.lineTo((ADVANCE, ASCENT))
-    pen.closePath()
-    glyphs = {".notdef": TTGlyphPen(None).glyph(), "empty": pen.glyph()}
-    builder, file = FontBuilder(EM), io.BytesIO()
-    builder.updateHead(created=0, modified=0)
-    builder.setupGlyphOrder(list(glyphs))
-    builder.setupCharacterMap({})
-    builder.setupGlyf(glyphs)
-    builder.setupHorizontalMetrics(dict.fromkeys(glyphs, (ADVANCE, 0)))
-    builder.setupHorizontalHeader(ascent=ASCENT, descent=DESCENT)
-    builder.setupNameTable({"familyName": "GlyphLessFont", "styleName": "Regular"})
-    builder.setupPost()
-    builder.save(file)
-    return file.getvalue()

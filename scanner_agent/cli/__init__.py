@@ -6,6 +6,7 @@ import sys
 from importlib import import_module
 
 from scanner_agent.wire.errors import AgentError
+from scanner_drivers.paths import printable
 
 # Only the module of the command that is run gets imported, so that scripts can call it in a loop.
 _COMMANDS = {
@@ -46,9 +47,10 @@ def main() -> None:
     try:
         app(prog_name="scanner-agent")
     except AgentError as error:
-        effects = [objection.message for objection in error.objections]
-        print("Error:", *([*effects, "To go ahead, add --force."] if effects else [error]), file=sys.stderr)
+        effects = " ".join(objection.message for objection in error.objections)
+        message = f"{effects} To go ahead, add --force." if effects else str(error)
+        print("Error:", printable(message), file=sys.stderr)
         sys.exit(2 if error.code == "invalid" else 1)
     except OSError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print("Error:", printable(str(error)), file=sys.stderr)
         sys.exit(1)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct, field, inspect
+from msgspec import Meta, Struct, field
 
 from scanner_agent import judges
 from scanner_agent.export.options import ExportOptions
@@ -19,7 +19,7 @@ from scanner_agent.station.paper.port import ScanOptions
 from scanner_agent.store.records import Setup
 from scanner_agent.store.store import Store
 from scanner_agent.wire.errors import AgentError
-from scanner_agent.wire.mistakes import explain
+from scanner_agent.wire.mistakes import find_mistake
 from scanner_agent.wire.words import (
     AuditRate,
     Count,
@@ -107,11 +107,10 @@ def load(path: Path | None) -> Config:
         return Config()
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        _refuse_unknown_keys(inspect.type_info(Config), table, "")
+        if mistake := find_mistake(table, Config):
+            raise AgentError("invalid", f"{path}: {mistake}")
         config = msgspec.convert(table, Config)
         judges.make_judge(config.learning.stages or ("content",), config.learning.classifier or "moc-isvm")
-    except msgspec.ValidationError as error:
-        raise AgentError("invalid", f"{path}: {explain(error, Config, table)}") from None
     except OSError as error:
         raise AgentError("invalid", f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeError:
@@ -121,19 +120,6 @@ def load(path: Path | None) -> Config:
     if folder := config.learning.encoder:
         config.learning.encoder = str(path.absolute().parent / os.path.expanduser(folder))  # noqa: PTH111 - never raises
     return config
-
-
-def _refuse_unknown_keys(kind: inspect.Type, given: Any, path: str) -> None:
-    """msgspec passes over those of a dataclass, and the drivers' options are dataclasses."""
-    if isinstance(kind, inspect.StructType | inspect.DataclassType) and isinstance(given, dict):
-        fields = {one.name: one.type for one in kind.fields}
-        for key, value in given.items():
-            if key not in fields:
-                raise ValueError(f"{path}{key}: There is no such key. Valid: {', '.join(fields)}.")
-            _refuse_unknown_keys(fields[key], value, f"{path}{key}.")
-    elif isinstance(kind, inspect.CollectionType) and isinstance(given, list):
-        for item in given:
-            _refuse_unknown_keys(kind.item_type, item, path)
 
 
 class _Applied(Struct):

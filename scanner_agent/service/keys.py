@@ -1,23 +1,29 @@
 """CURVE keys: the daemon's own, and those that it allows over tcp."""
 
+import os
+
 import zmq
 from zmq.utils import z85
 
+from scanner_agent.store.files import durably
 from scanner_agent.store.store import Store
 from scanner_agent.wire.errors import AgentError
 
 ZAP = "inproc://zeromq.zap.01"
+_KEY_LENGTH = 40
 
 
 def server_keys(store: Store) -> tuple[bytes, bytes]:
     """Public and secret. They are made at first use, in a file that only the daemon's user can read."""
     path = store.folder / "server.key"
     if not path.exists():
-        draft = path.with_suffix(".new")
-        draft.touch(0o600)
-        draft.write_bytes(zmq.curve_keypair()[1])
-        draft.replace(path)
-    secret = path.read_bytes()
+        with durably(path) as file:
+            os.fchmod(file.fileno(), 0o600)
+            file.write(zmq.curve_keypair()[1])
+    secret = path.read_bytes().strip()
+    if len(secret) != _KEY_LENGTH or not set(secret) <= set(z85.Z85CHARS):
+        remedy = "Delete it, start again, and give each other PC a new key file with `keys add`."
+        raise AgentError("storage", f"{path} is damaged. {remedy}")
     return zmq.curve_public(secret), secret
 
 

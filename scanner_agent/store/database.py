@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from importlib.resources import files
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +70,8 @@ class Database:
             with self._lock:
                 return self._connection.execute(sql, params).fetchall()
         except sqlite3.DatabaseError as error:
-            if error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            name = getattr(error, "sqlite_errorname", "")  # errors of Python's own have none
+            if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
                 raise AgentError("storage", f"The database is damaged ({error}). {self._remedy()}") from None
             raise
 
@@ -89,10 +91,14 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Holds off other threads, so it also gives a steady view to read. An inner one joins the outer."""
+        """Holds off other threads, so it also gives a steady view to read.
+
+        An inner one is committed with the outer. If it fails, only its own writes are taken back.
+        """
         with self._lock:
             if self._connection.in_transaction:
-                yield
+                with self._savepoint():
+                    yield
                 return
             unsynced = threading.current_thread() in self._unsynced
             if unsynced:
@@ -112,6 +118,21 @@ class Database:
             for kind, subject in changes:
                 for listener in self.listeners:
                     listener(kind, subject)
+
+    @contextmanager
+    def _savepoint(self) -> Iterator[None]:
+        changes = len(self._changes)
+        self._connection.execute("SAVEPOINT nested")
+        try:
+            yield
+        except BaseException:
+            self._changes = dict.fromkeys(islice(self._changes, changes))
+            if self._connection.in_transaction:  # a full disk ends the whole transaction
+                self._connection.execute("ROLLBACK TO nested")
+            raise
+        finally:
+            if self._connection.in_transaction:
+                self._connection.execute("RELEASE nested")
 
     def skip_syncs(self, thread: threading.Thread) -> None:
         """Let this thread's transactions reach the disk with the next one of any other thread.

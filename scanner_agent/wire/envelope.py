@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Meta, Raw, Struct
 
 from scanner_agent.wire.errors import AgentError, Objection
-from scanner_agent.wire.mistakes import explain
+from scanner_agent.wire.mistakes import find_mistake
 from scanner_agent.wire.request import OPS, Request
 from scanner_agent.wire.words import Name
 
@@ -73,7 +73,7 @@ def make_request(op: str, args: Any) -> Request[Any]:
     try:
         request: Request[Any] = msgspec.convert(args, OPS[op])
     except msgspec.ValidationError as error:
-        raise AgentError("invalid", explain(error, OPS[op], args)) from None
+        raise AgentError("invalid", find_mistake(args, OPS[op]) or str(error)) from None
     return request
 
 

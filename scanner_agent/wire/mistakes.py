@@ -1,58 +1,59 @@
-"""A validation error as a sentence that names the key and the valid choices."""
+"""Checks plain data against a type, and words a mistake as a sentence with its key and the valid choices."""
 
-import re
-from typing import Any
+import dataclasses
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import msgspec
-from msgspec import inspect
 
 
-def explain(error: msgspec.ValidationError, model: Any, given: Any) -> str:
-    problem, _, path = str(error).partition(" - at `")
-    steps = re.findall(r"\w+|\[[^]]*\]", path.rpartition("$")[2])
-    expected, keys = inspect.type_info(model), []
-    for step in steps:
-        key, expected = _descend(expected, step, given)
-        keys.append(key)
-        given = given.get(key) if isinstance(given, dict) else None
-    sentence = f"{'.'.join(keys)}: {problem}" if keys else problem
-    choices = _choices(expected)
-    return f"{sentence}. Valid: {', '.join(choices)}." if choices else f"{sentence}."
-
-
-def _descend(outer: inspect.Type, step: str, given: Any) -> tuple[str, inspect.Type]:
-    for kind in _alternatives(outer):
-        if isinstance(kind, inspect.StructType | inspect.DataclassType):
-            for field in kind.fields:
-                if field.encode_name == step:
-                    return step, field.type
-        elif isinstance(kind, inspect.DictType):
-            return _culprit(kind.value_type, given), kind.value_type
-        elif isinstance(kind, inspect.CollectionType):
-            return step.strip("[]"), kind.item_type
-    return step.strip("[]"), inspect.AnyType()
-
-
-def _culprit(kind: inspect.Type, table: Any) -> str:
-    """msgspec does not say which entry of a table is wrong, so try each."""
-    if isinstance(kind, inspect.StructType | inspect.DataclassType) and isinstance(table, dict):
-        for key, value in table.items():
-            try:
-                msgspec.convert(value, kind.cls)
-            except msgspec.ValidationError:
-                return str(key)
-    return "*"
-
-
-def _alternatives(kind: inspect.Type) -> tuple[inspect.Type, ...]:
-    return kind.types if isinstance(kind, inspect.UnionType) else (kind,)
-
-
-def _choices(expected: inspect.Type) -> list[str]:
+def find_mistake(given: Any, kind: Any, path: tuple[str, ...] = ()) -> str | None:
+    """The innermost mistake, if there is any. An unknown key is one, which msgspec allows in a dataclass."""
     choices: list[str] = []
-    for kind in _alternatives(expected):
-        if isinstance(kind, inspect.LiteralType):
-            choices += map(str, kind.values)
-        elif isinstance(kind, inspect.StructType | inspect.DataclassType):
-            choices += (field.encode_name for field in kind.fields)
-    return choices
+    for option in _options(kind):
+        fields = _fields(option)
+        choices += map(str, get_args(option)) if get_origin(option) is Literal else fields
+        if fields and isinstance(given, dict) and (unknown := [key for key in given if key not in fields]):
+            return _sentence((*path, unknown[0]), "There is no such key", list(fields))
+        for key, value, inner in _parts(given, option):
+            if mistake := find_mistake(value, inner, (*path, str(key))):
+                return mistake
+    try:
+        msgspec.convert(given, kind)
+    except msgspec.ValidationError as error:
+        return _sentence(path, str(error), choices)
+    return None
+
+
+def _options(kind: Any) -> list[Any]:
+    """The members of a union, without their constraints."""
+    if get_origin(kind) is Annotated:
+        return _options(get_args(kind)[0])
+    if get_origin(kind) in (Union, UnionType):
+        return [option for member in get_args(kind) for option in _options(member)]
+    return [kind]
+
+
+def _fields(kind: Any) -> dict[str, Any]:
+    if dataclasses.is_dataclass(kind):
+        return get_type_hints(kind, include_extras=True)
+    if isinstance(kind, type) and issubclass(kind, msgspec.Struct):
+        return {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
+    return {}
+
+
+def _parts(given: Any, kind: Any) -> list[tuple[Any, Any, Any]]:
+    """The key, value and type of each thing that a table or a list holds."""
+    origin, inner = get_origin(kind), get_args(kind)
+    if isinstance(given, dict) and (fields := _fields(kind)):
+        return [(key, value, fields[key]) for key, value in given.items()]
+    if isinstance(given, dict) and origin is dict:
+        return [(key, value, inner[1]) for key, value in given.items()]
+    if isinstance(given, list) and (origin is list or ... in inner):
+        return [(index, value, inner[0]) for index, value in enumerate(given)]
+    return []
+
+
+def _sentence(path: tuple[str, ...], problem: str, choices: list[str]) -> str:
+    where = f"{'.'.join(path)}: " if path else ""
+    return f"{where}{problem}. Valid: {', '.join(choices)}." if choices else f"{where}{problem}."

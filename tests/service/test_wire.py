@@ -4,6 +4,7 @@ import json
 import socket
 import stat
 import time
+from contextlib import closing
 
 import pytest
 import zmq
@@ -11,8 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scanner_agent import AgentError, Client
-from scanner_agent.service import server
+from scanner_agent.service import keys, server
 from scanner_agent.service.daemon import private
+from scanner_agent.store.store import Store
 from scanner_agent.wire import envelope, requests
 from scanner_agent.wire.endpoints import Local, Remote
 from scanner_agent.wire.request import OPS, Request
@@ -156,6 +158,16 @@ def test_over_tcp_only_an_allowed_key_gets_anything(serve, tmp_path):
         desk.timeout = 0.5
         with pytest.raises(AgentError, match="no answer"):
             desk.status()
+
+
+@pytest.mark.parametrize("damaged", [b"", bytes(40), b"half a key"])
+def test_a_damaged_server_key_is_named_and_a_new_one_is_private(tmp_path, damaged):
+    with closing(Store(tmp_path)) as store:
+        assert keys.server_keys(store) == keys.server_keys(store)
+        assert stat.S_IMODE((tmp_path / "server.key").stat().st_mode) == 0o600
+        (tmp_path / "server.key").write_bytes(damaged)
+        with pytest.raises(AgentError, match=r"server\.key is damaged"):
+            keys.server_keys(store)
 
 
 def test_no_daemon_a_second_daemon_and_a_missing_scanner_are_told_plainly(serve, tmp_path):

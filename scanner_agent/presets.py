@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from scanner_agent.wire.words import PresetName, Protocol
+from scanner_agent.wire.words import PresetName, Protocol, Split
 
 QUALITY_CLASSES = {"distinct": 1, "blurred": 2, "very-blurred": 3}
 """Every station makes these classes first, so that the starter examples can name them by these ids."""
@@ -17,6 +17,7 @@ class Preset:
     """The content classes, each with its protocol."""
     by_document: bool
     """Whether a document is classified once, by its first page that is not blank."""
+    split: Split
     stages: tuple[str, ...]
     classifier: str
     uses_encoder: bool
@@ -40,6 +41,7 @@ PRESETS: dict[PresetName, Preset] = {
             "music": "music-600",
         },
         by_document=False,
+        split="manual",
         stages=("content",),
         classifier="moc-isvm",
         uses_encoder=False,
@@ -50,6 +52,7 @@ PRESETS: dict[PresetName, Preset] = {
         default_protocol="mail-300",
         classes={},
         by_document=True,
+        split="manual",
         stages=("content", "layout", "text"),
         classifier="ridge",
         uses_encoder=True,

@@ -49,7 +49,10 @@ def open_batch(
         int | None, typer.Option(help="Sheets a document; 0 for separators and cuts only.")
     ] = None,
     split: Annotated[
-        Split | None, typer.Option(help="With auto, the station finds where documents start.")
+        Split | None,
+        typer.Option(
+            help="Where the station looks for first pages: in stacks with no separators, or at every sheet."
+        ),
     ] = None,
     force: Force = False,
     state: State = None,

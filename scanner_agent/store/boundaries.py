@@ -65,6 +65,7 @@ class Boundaries(Table[TaughtPlace]):
             FROM pages AS page INDEXED BY pages_by_known_place JOIN pages AS last ON last.id = page.previous
             WHERE page.previous IS NOT NULL AND (page.guess IS NULL OR page.said_cut IS NOT NULL)
             AND page.trouble IS NULL AND last.trouble IS NULL AND page.state NOT IN ('captured', 'unpaired')
+            AND NOT page.join_lapsed
             AND (page.said_cut IS NOT NULL OR page.gap IN ('code', 'separator-back') OR
                 (page.lead = page.id OR NOT EXISTS
                     (SELECT 1 FROM pages WHERE lead = page.lead LIMIT 1 OFFSET {_LONGEST}))

@@ -24,6 +24,8 @@ class Guess(Struct, kw_only=True):
     doubt: str | None = None
     audit: float = 0.0
     """The rate at which it was drawn for an audit, if it was."""
+    new_neighbour: bool = False
+    """It was judged beside another page before, so only the operator may join it to this one."""
 
 
 class Seen(Struct, kw_only=True):
@@ -42,6 +44,8 @@ class Seen(Struct, kw_only=True):
     matching: bool = False
     """It may be a page of the re-feed list come again, and is no page of its own until that is known."""
     unpaired: bool = False
+    adrift: bool = False
+    """In a mailroom, where it belongs is unknown, so it joins neither of its neighbours."""
     flags: list[Flag] = []
     twin: int | None = None
     """The page that it shows again, or may show, if it is flagged as doing so."""
@@ -74,7 +78,9 @@ class Said(Struct, kw_only=True):
     blank: bool | None = None
     separator: bool | None = None
     cut: bool | None = None
-    """True starts a document here, and False joins the page to the one before."""
+    """True starts a document here, and False joins the page to `joined`."""
+    joined: int | None = None
+    """The page that was before it when the operator joined the two."""
     discarded: bool = False
     master: tuple[int, int] | None = None
     """The chosen capture, and the newest that there was to choose from. A later one may still be better."""
@@ -92,6 +98,8 @@ class Follows(Struct, kw_only=True):
     blank: bool = False
     separator: bool = False
     cut: bool | None = None
+    answer: bool | None = None
+    """What the operator said of the place that now lies before it: a cut, a join or nothing."""
     flags: list[Flag] = []
     sharpness: Verdict | None = None
     blurred: bool = False
@@ -123,8 +131,14 @@ class Follows(Struct, kw_only=True):
     previous: int | None = None
     """If it is the first side of its sheet that has content, the last page with content before it."""
     gap: Gap = "plain"
+    join_lapsed: bool = False
+    """The page that the operator joined it to is no longer its neighbour."""
+    counted: int = 0
+    """In a batch that is divided by a count, the sheets before its own since the last start."""
     coded: bool = False
     """A sticker, label or patch code on it starts a document at its sheet."""
+    divides: bool = False
+    """That code is of a kind that is put between documents, and not between batches."""
     printed: bool = False
     """It is not known to be empty, and so does not go with a separator on its other side."""
     to_guess: int | None = None

@@ -13,19 +13,27 @@ class Row(NamedTuple):
 
     id: int
     sheet: int | None
-    cut: bool | None
-    separator: bool
-    blank: bool
-    discarded: bool
-    document: int | None
-    lead: int | None
-    coded: bool = False
-    guessed_start: bool = False
-    printed: bool = False
+    position: int
+    starts: bool = False
+    adrift: bool = False
+    said_cut: bool | None = None
+    joined: int | None = None
+    separator: bool = False
     said_separator: bool | None = None
+    coded: bool = False
+    divides: bool = False
+    blank: bool = False
+    printed: bool = False
+    discarded: bool = False
+    twin: int | None = None
+    guess: str | None = None
+    guessed_start: bool = False
+    document: int | None = None
+    lead: int | None = None
     previous: int | None = None
     gap: Gap = "plain"
-    position: int = 0
+    join_lapsed: bool = False
+    counted: int = 0
 
 
 class Member(NamedTuple):
@@ -169,13 +177,48 @@ class Pages(Table[Page]):
 
     def documents(self, batch: int) -> list[Member]:
         sql = """SELECT id, document, lead, label, state NOT IN ('captured', 'unpaired'),
-                     guess IS 'doubtful' AND said_cut IS NULL, previous
+                     guess IS 'doubtful' AND answer IS NULL, previous
                  FROM pages WHERE batch = ? AND document IS NOT NULL ORDER BY position"""
         return [Member(*row) for row in self._db.execute(sql, batch)]
 
     def following(self, page: Page) -> Page | None:
         where = "batch = ? AND position > ? AND NOT matching ORDER BY position"
         return self._first(where, page.batch, page.position)
+
+    def kept_before(self, page: Page) -> Page | None:
+        """The nearest earlier page that is in a document."""
+        where = "batch = ? AND position < ? AND id != ? AND document IS NOT NULL ORDER BY position DESC"
+        return self._first(where, page.batch, page.position, page.id)
+
+    def kept_after(self, page: Page) -> Page | None:
+        where = "batch = ? AND position > ? AND document IS NOT NULL ORDER BY position"
+        return self._first(where, page.batch, page.position)
+
+    def end_before(self, page: Page) -> int | None:
+        """The page that this one would be joined to: the last with content in the document just before it.
+
+        Of a document that is all blank so far, it is the first page.
+        """
+        if not (last := self.kept_before(page)):
+            return None
+        sql = """SELECT id FROM pages WHERE batch = ?1 AND position < ?2 AND id != ?4
+                 AND (id = ?3 OR +document = ?3 AND NOT blank) ORDER BY position DESC LIMIT 1"""
+        return int(self._db.value(sql, page.batch, page.position, last.follows.document, page.id) or last.id)
+
+    def last_in(self, batch: int) -> Page | None:
+        return self._first("batch = ? AND NOT matching ORDER BY position DESC", batch)
+
+    def run_without_codes(self, batch: int, position: int) -> int | None:
+        """Where the run that reaches this position starts, unless it has had a separator or label so far."""
+        last = "SELECT max(position) FROM pages WHERE batch = ? AND position <= ? AND NOT matching AND "
+        start, code = (self._db.value(last + which, batch, position) or 0 for which in ("starts", "divides"))
+        return None if code and code >= start else start
+
+    def fed_between(self, batch: int, first: int, sheet: int) -> int:
+        """How many of the sheets from `first` to just before `sheet` came through the scanner."""
+        sql = """SELECT count(DISTINCT sheet) FROM pages JOIN captures ON captures.id = basis
+                 WHERE batch = ? AND sheet >= ? AND sheet < ? AND job IS NOT NULL"""
+        return int(self._db.value(sql, batch, first, sheet))
 
     def from_position(self, batch: int, position: int) -> list[int]:
         return self._db.column("SELECT id FROM pages WHERE batch = ? AND position >= ?", batch, position)
@@ -191,7 +234,7 @@ class Pages(Table[Page]):
         self._db.execute(sql, batch, position)
         self._db.changed("batch", batch)
 
-    def rows_from(self, batch: int, position: int, *, whole_document: bool) -> tuple[list[Row], int]:
+    def rows_from(self, batch: int, position: int) -> tuple[list[Row], int]:
         """The pages that a change at this position can regroup, after enough of the earlier ones.
 
         They start at an anchor, which is a page that the change cannot touch: one with content, on an
@@ -203,11 +246,10 @@ class Pages(Table[Page]):
                      AND sheet IS NOT (SELECT sheet {before} ORDER BY position DESC LIMIT 1)
                      ORDER BY position DESC LIMIT 1"""
         start, document, lead = next(iter(self._db.execute(anchor, batch, position)), (0, None, None))
-        first = self.get(document).position if document and whole_document else start
         rows = f"SELECT {', '.join(Row._fields)} FROM pages"
         sql = f"""{rows} WHERE id IN (?3, ?4)
                   UNION {rows} WHERE batch = ?1 AND position >= ?2 AND NOT matching ORDER BY position"""
-        return [Row(*row) for row in self._db.execute(sql, batch, first, document, lead)], start
+        return [Row(*row) for row in self._db.execute(sql, batch, start, document, lead)], start
 
     def _changed(self, record_id: int, old: Page | None, new: Page | None) -> None:
         super()._changed(record_id, old, new)
@@ -260,7 +302,7 @@ def _counted_in(page: Page | None) -> set[tuple[str, str]]:
         counts.add(("boundaries", "judged"))
         if not (seen.boundary.doubt or seen.boundary.audit):
             counts.add(("boundaries", "accepted"))
-        if seen.boundary.audit and page.said.cut is not None:
+        if seen.boundary.audit and follows.answer is not None:
             counts |= _audit("boundaries", seen.boundary.audit, follows.miscut)
     if seen.content and follows.learnable:
         counts |= {("stages", seen.content.stage), ("review", "judged")}

@@ -65,6 +65,8 @@ class Batch(Record, kw_only=True):
     """A page from a duplex run whose back has not come yet."""
     mid_stack: bool = False
     """Part of a stack has been fed, so the next page continues its document."""
+    stack_head: int | None = None
+    """The first page of that stack. Whatever else comes meanwhile goes ahead of it."""
     sheets: int = 0
     expected_sheets: int | None = None
     pinned_class: int | None = None
@@ -77,7 +79,7 @@ class Batch(Record, kw_only=True):
     @property
     def stacks_are_whole(self) -> bool:
         """In a mailroom, whether what is scanned next starts a new document."""
-        return self.document_sheets is None and (self.split == "manual" or self.source is not None)
+        return self.document_sheets is None and (self.split != "auto" or self.source is not None)
 
     @property
     def is_over(self) -> bool:
@@ -147,6 +149,7 @@ class Setup(Struct, kw_only=True):
         return cls(
             preset=name,
             by_document=preset.by_document,
+            split=preset.split,
             protocols=dict(preset.protocols),
             default_protocol=preset.default_protocol,
         )

@@ -266,12 +266,14 @@ class SamePage(Request[views.Page]):
 
 @writes(console=True)
 class MovePage(Request[views.Page]):
-    """Beside another page of its batch, whose document it joins; with none, to the end."""
+    """With `others` behind it: to the end, or beside a page whose document they join unless `apart`."""
 
     page: Id
     before: Id | None = None
     after: Id | None = None
     force: bool = False
+    others: Ids = []
+    apart: bool = False
 
 
 # Teaching

@@ -10,8 +10,9 @@ Side = Literal["front", "back"]
 Source = Literal["flatbed", "feeder", "duplex", "fronts", "backs"]
 """`fronts` and `backs` are the two passes of manual duplex."""
 Rotation = Literal[0, 90, 180, 270]
-Split = Literal["manual", "auto"]
-"""With `auto`, the station finds where documents start. Separators and cuts divide a batch with either."""
+Split = Literal["manual", "stacks", "auto"]
+"""Where the station itself looks for the starts of documents: nowhere, in each stack or file that has no
+separators or labels, or at every sheet. Codes and cuts divide a batch with any."""
 PresetName = Literal["library", "mailroom"]
 
 TASKS: tuple[Task, ...] = ("content", "quality")

@@ -29,6 +29,7 @@ SURE = Verdict(best=4, confidence=1.0, accepted=True, novel=False, stage="conten
 def mailroom(tmp_path):
     with closing(Store(tmp_path / "mail")) as store:
         set_up(store, "mailroom")
+        batches.open_batch(store, "Ada", requests.OpenBatch("b", split="manual"))
         yield store
 
 
@@ -58,7 +59,9 @@ def follows(store, page):
 
 
 STEPS = st.tuples(
-    st.sampled_from(["front", "front", "back", "discarded", "cut", "blank", "separator", "move", "validate"]),
+    st.sampled_from(
+        ["front", "front", "label", "back", "discarded", "cut", "blank", "separator", "move", "validate"]
+    ),
     st.integers(0, 30),
     st.integers(0, 30),
 )
@@ -80,8 +83,11 @@ def test_regrouping_only_what_a_change_touches_gives_what_regrouping_all_would(p
             if what in ("front", "back"):
                 blank = Answer.YES if other % 3 == 0 else Answer.NO
                 pages.append(add(store, pages[-1] if what == "back" else None, blank=blank))
+            elif what == "label":
+                pages.append(add(store, starts="document"))
             elif what == "move":
-                edits.move(store, "Ada", requests.MovePage(page, before=pages[other % len(pages)]))
+                place = {("before", "after")[one % 2]: pages[other % len(pages)]} if other % 5 else {}
+                edits.move(store, "Ada", requests.MovePage(page, **place, apart=other % 7 == 0))
             elif what == "validate":
                 validate(store, page, content="ab"[other % 2])
             else:
@@ -178,11 +184,7 @@ def test_two_validated_documents_that_become_one_are_asked_about(mailroom):
     letter, separator, invoice = add(mailroom), add(mailroom, separator=Answer.YES), add(mailroom)
     validate(mailroom, letter, content="letter")
     validate(mailroom, invoice, content="invoice")
-    edit(mailroom, separator, discarded=True)
-    assert follows(mailroom, invoice).reasons == [Reason.OVERRULED]
-    edit(mailroom, separator, discarded=False)
-    assert follows(mailroom, invoice).state == State.VALIDATED
-    edits.move(mailroom, "Ada", requests.MovePage(separator))
+    edit(mailroom, separator, separator=False, cut=False)
     assert follows(mailroom, invoice).reasons == [Reason.OVERRULED]
     validate(mailroom, invoice, content="letter")
     assert follows(mailroom, invoice).state == State.FOLLOWS

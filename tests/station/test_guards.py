@@ -14,7 +14,7 @@ def test_documents_are_merged_and_a_batch_is_overwritten_only_by_force(serve, tm
     daemon = serve(paper.stack(tmp_path / "paper", pages), preset="mailroom", config=config)
     client = daemon.client
     client.open_batch("Box 12", expected_sheets=4, document_sheets=1)
-    letter, separator, invoice, last = daemon.scan("feeder")
+    letter, _, invoice, last = daemon.scan("feeder")
     for page, name in (letter, "letter"), (invoice, "invoice"), (last, "memo"):
         daemon.validate(page, name)
 

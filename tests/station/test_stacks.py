@@ -274,7 +274,7 @@ def test_a_mailroom_classifies_and_learns_a_document_by_its_first_page_that_is_n
     daemon.client.wait_idle()
     assert (daemon.client.page(second.id).state, daemon.client.page(second.id).decision) == ("review", None)
     daemon.validate(second, "letter")
-    daemon.client.edit_pages([second.id], cut=False)
+    daemon.client.edit_pages([second.id], cut=False, force=True)
     assert daemon.pages(examples="letter") == []
 
 
@@ -304,7 +304,7 @@ def test_a_page_joins_the_document_that_it_is_put_in_and_a_new_first_page_is_ask
     assert (documents(), client.page(2).reasons) == ([[2, 1], [5, 3, 4]], ["reopened"])
     client.move_page(5, after=1)
     assert (documents(), client.page(4).decision.label) == ([[2, 1, 5], [3, 4]], "memo")
-    client.move_page(2)
+    client.move_page(2, after=4)
     assert (documents(), client.page(5).decision.label) == ([[1, 5], [3, 4, 2]], "invoice")
     [replacement] = daemon.scan("flatbed", replace=3)
     assert (documents(), replacement.reasons) == ([[1, 5], [6, 4, 2]], ["reopened"])

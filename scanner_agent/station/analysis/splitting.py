@@ -42,11 +42,11 @@ class Splitter:
         judge = self._model.current()
         if (state := (judge, store.setup.max_error)) == self._reconsidered:
             return
-        pages = store.pages.where(guess="doubtful", said_cut=None)
+        pages = store.pages.where(guess="doubtful", answer=None)
         for source in self._model.sources[-PULL_BACK:]:
             if isinstance(source, KnownPlace) and source.failed_audit:
                 pages += store.pages.where(
-                    batch=store.pages.get(source.page).batch, guess="sure", said_cut=None
+                    batch=store.pages.get(source.page).batch, guess="sure", answer=None
                 )
         for page in pages:
             if self._analyst.stopping.is_set():
@@ -62,18 +62,29 @@ class Splitter:
     def _guess(self, page: Page, judge: BoundaryJudge) -> Guess:
         setup, previous = self._store.setup, page.follows.to_guess
         assert previous is not None
+        old = page.seen.boundary
+        new_neighbour = bool(old and (old.new_neighbour or old.previous != previous))
         try:
             verdict = judge.judge(place_between(self._store, previous, page.id), setup.max_error)
         except Unavailable:
-            return Guess(previous=previous, starts=True, confidence=0.5, doubt=Reason.UNSURE)
+            return Guess(
+                previous=previous,
+                starts=True,
+                confidence=0.5,
+                doubt=Reason.UNSURE,
+                new_neighbour=new_neighbour,
+            )
+        starts = verdict.best == STARTS
+        doubt = verdict.doubt or (Reason.UNSURE if new_neighbour and not starts else None)
         # So that the share of documents with an audit at some place is the station's audit rate.
         rate = (setup.audit_rate or judge.audits.rate) / PLACES_PER_DOCUMENT
         return Guess(
             previous=previous,
-            starts=verdict.best == STARTS,
+            starts=starts,
             confidence=verdict.confidence,
-            doubt=verdict.doubt,
-            audit=rate if verdict.accepted and random.random() < rate else 0.0,
+            doubt=doubt,
+            audit=rate if not doubt and random.random() < rate else 0.0,
+            new_neighbour=new_neighbour,
         )
 
     def _record(self, judged: Page, guess: Guess | None) -> None:

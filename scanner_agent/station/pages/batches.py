@@ -68,14 +68,14 @@ def open_batch(store: Store, operator: str, request: OpenBatch) -> Batch:
     batch = select(store, request.name)
     if request.expected_sheets is not UNSET:
         batch.expected_sheets = request.expected_sheets or None
-    if request.split == "auto" and request.document_sheets not in (UNSET, None):
+    if request.split not in (UNSET, "manual") and request.document_sheets not in (UNSET, None):
         raise AgentError("invalid", "A batch is split by the station or by a count of sheets, not both.")
     if request.document_sheets is not UNSET:
         batch.document_sheets = request.document_sheets
         batch.split = batch.split if request.document_sheets is None else "manual"
     if request.split is not UNSET:
         batch.split = request.split
-        batch.document_sheets = None if request.split == "auto" else batch.document_sheets
+        batch.document_sheets = batch.document_sheets if request.split == "manual" else None
     if (label := request.pinned_class) is not UNSET:
         batch.pinned_class = classes.for_label(store, operator, "content", label).id if label else None
     if (protocol := request.pinned_protocol) is not UNSET:

@@ -65,6 +65,13 @@ class Change:
     def regroup(self, batch: int, position: int = 0) -> None:
         self._regroup_from[batch] = min(position, self._regroup_from.get(batch, position))
 
+    def regroup_run(self, batch: int, position: int) -> None:
+        """A stack's first separator or label bears on the places before it too."""
+        start = None
+        if self.store.batches.get(batch).split == "stacks":
+            start = self.store.pages.run_without_codes(batch, position - 1)
+        self.regroup(batch, position if start is None else start)
+
     def log(self, page: Page, kind: str, detail: str | None = None) -> None:
         assert self.operator is not None, "only the operator says things"
         entry = Entry(operator=self.operator, kind=kind, page=page.id, batch=page.batch, detail=detail)
@@ -87,6 +94,8 @@ class Change:
                     self._settle(copy, _place(copy.follows))
             if page.batch and _kept_flaws(page) != _kept_flaws(old):
                 excusing.add(page.batch)
+            if page.batch and (page.starts, page.follows.divides) != (old.starts, old.follows.divides):
+                self.regroup_run(page.batch, page.position)
             if page.batch and self._grouping(page) != self._grouping(old):
                 self.regroup(page.batch, page.position)
         for batch in excusing:
@@ -109,16 +118,20 @@ class Change:
             page.seen.outdated = page.seen.outdated or self.operator is not None
 
     def _log_edits(self, page: Page) -> None:
-        before = asdict(self._said_before[page.id])
-        for field, value in asdict(page.said).items():
-            if value != before[field] and field != "labels":  # a validation writes a fuller entry itself
-                self.log(page, field, _in_words(value))
+        before, now = asdict(self._said_before[page.id]), asdict(page.said)
+        changed = dict.fromkeys(
+            "cut" if field == "joined" else field for field in now if now[field] != before[field]
+        )
+        for field in changed:
+            if field != "labels":  # a validation writes a fuller entry itself
+                self.log(page, field, _in_words(now[field]))
 
     def _grouping(self, page: Page) -> tuple[object, ...]:
         """What a batch's documents depend on, besides the order of its pages."""
-        now, said = page.follows, page.said
+        now, seen, said = page.follows, page.seen, page.said
         codes = now.separator, said.separator, now.coded, now.printed
-        return page.sheet, now.cut, now.guessed_start, now.blank, said.discarded, page.seen.matching, codes
+        starts = page.starts, seen.adrift, said.cut, said.joined, now.guessed_start
+        return page.sheet, now.blank, said.discarded, seen.matching, codes, starts
 
     def _settle(self, page: Page, place: Place) -> None:
         store, label, lead = self.store, page.follows.label, place.lead
@@ -135,14 +148,17 @@ class Change:
                 self._settle(follower, _place(follower.follows)._replace(lead=lead))
 
     def _divide(self, batch: int, position: int) -> None:
-        options, with_leads = self.store.batches.get(batch), self._setup.by_document
-        every, auto = options.document_sheets, options.split == "auto"
-        rows, anchor = self.store.pages.rows_from(batch, position, whole_document=bool(every))
-        places = dict.fromkeys((row.id for row in rows), Place())
-        places |= documents.places(rows, every, with_leads=with_leads, auto=auto)
-        for row in rows:
-            if row.position <= anchor:  # what lies before these is unchanged, and was not read
-                places[row.id] = places[row.id]._replace(previous=row.previous, gap=row.gap)
+        options, pages = self.store.batches.get(batch), self.store.pages
+        rows, anchor = pages.rows_from(batch, position)
+        code_before = options.split == "stacks" and pages.run_without_codes(batch, anchor) is None
+        places = dict.fromkeys((row.id for row in rows), Place()) | documents.places(
+            rows,
+            options.document_sheets,
+            options.split,
+            with_leads=self._setup.by_document,
+            anchor=anchor,
+            code_before=code_before,
+        )
         leads, old_leads = {place.lead for place in places.values()}, {row.lead for row in rows}
         moved = [row for row in rows if places[row.id] != _place(row)]
         for row in moved:
@@ -165,7 +181,7 @@ def kept_with_flaws(store: Store, batch: int, but: int = 0) -> list[tuple[Findin
 
 
 def _place(page: Follows | Row) -> Place:
-    return Place(page.document, page.lead, page.previous, page.gap)
+    return Place(page.document, page.lead, page.previous, page.gap, bool(page.join_lapsed), page.counted)
 
 
 def _in_words(value: object) -> str:

@@ -1,9 +1,12 @@
 """The operator's changes to pages. None touches a capture's file, so each can be undone."""
 
+from itertools import pairwise
+
 from msgspec import UNSET
 
 from scanner_agent.features.page import add_turns
 from scanner_agent.station import names
+from scanner_agent.station.pages import evidence
 from scanner_agent.station.pages.changes import Change, changing
 from scanner_agent.station.pages.settle import DISMISSIBLE
 from scanner_agent.store.page import Page
@@ -33,6 +36,10 @@ def _edit(change: Change, page: Page, request: EditPages) -> None:
     for field in ("cut", "discarded", "blank", "separator"):
         if (value := getattr(request, field)) is not UNSET:
             setattr(said, field, value)
+    if request.cut is False:
+        said.joined = page.follows.to_guess or store.pages.end_before(page)
+    elif request.cut is not UNSET:
+        said.joined = None
     if request.checked is not UNSET:
         asked = [one for one in (*page.follows.reasons, *page.follows.flags) if one in DISMISSIBLE]
         said.checked = list(dict.fromkeys(said.checked + asked)) if request.checked else []
@@ -55,38 +62,109 @@ def _turn(change: Change, page: Page, rotation: Rotation) -> None:
         change.log(page, "rotation", str(rotation))
 
 
-def pass_start(giver: Page, taker: Page) -> None:
-    """Whether a document starts at `giver` now holds for the page that takes its place."""
-    taker.starts, taker.said.cut = giver.starts, giver.said.cut
-    giver.starts, giver.said.cut = False, None
+def _join(page: Page, to: int | None) -> None:
+    page.said.cut, page.said.joined = False if to else None, to
+
+
+def lead_in(change: Change, page: Page, anchor: Page) -> None:
+    """A page that is put just before `anchor` comes into its document, and so takes over a start there."""
+    page.starts, page.seen.adrift = anchor.starts, anchor.seen.adrift
+    page.said.cut, page.said.joined = anchor.said.cut, anchor.said.joined
+    sides = map(change.page, change.store.pages.ids(batch=anchor.batch, sheet=anchor.sheet))
+    is_marked = any(side.follows.coded or side.follows.guess for side in sides) or anchor.seen.adrift
+    if is_marked and anchor.follows.document == anchor.id and not page.starts:
+        page.said.cut, page.said.joined = True, None
+    anchor.starts = False
+    _join(anchor, page.id if is_marked else None)
+
+
+def hand_on_joins(change: Change, old: int, new: int | None) -> None:
+    """Whatever was joined to a page goes on from the one that takes its place in the document."""
+    for follower in map(change.page, change.store.pages.ids(joined=old, answer=False)):
+        if follower.id != new and follower.said.joined == old:
+            _join(follower, new)
+
+
+def _take_out(change: Change, page: Page) -> None:
+    """Before a page moves away. Its document stays whole, and its neighbours stay apart if they were."""
+    pages = change.store.pages
+    left, right, heir = pages.kept_before(page), pages.kept_after(page), pages.following(page)
+    if page.starts and heir:
+        change.page(heir.id).starts = True
+    if left and right and left.follows.document != right.follows.document:
+        right = change.page(right.id)
+        stands = right.follows.document == right.id and (right.starts or right.follows.guess)
+        if not stands or right.said.cut is False:
+            right.said.cut, right.said.joined = True, None
+    elif left:
+        hand_on_joins(change, page.id, pages.end_before(page))
+        if right and page.follows.answer is False:
+            _join(change.page(right.id), page.said.joined)
+    is_marked = page.follows.coded or page.follows.guessed_start
+    if is_marked and left and (left.sheet, left.follows.document) == (page.sheet, left.id):
+        change.page(left.id).said.cut = True  # the sheet's other side stays the first of its document
+    page.starts, page.seen.adrift = False, False
+    _join(page, None)
 
 
 def move(store: Store, operator: str, request: MovePage) -> None:
-    """The page joins the document of the one that it is put beside, and leaves its own whole."""
+    """The pages join the document of the one that they are put beside, unless they are to stay apart.
+
+    With no such page they go to the end, where mail joins nothing.
+    """
     if request.before and request.after:
         raise AgentError("invalid", "A page goes before another or after one, not both.")
+    first, *rest = dict.fromkeys([request.page, *request.others])
+    if (beside := request.before or request.after) in (first, *rest):
+        return
+    heads = {page.id for page in map(store.pages.get, rest) if page.follows.document == page.id}
+    with store.transaction():
+        apart = request.apart or (store.setup.by_document and not beside)
+        _move(store, operator, first, beside, before=bool(request.before), apart=apart)
+        for last, page in pairwise([first, *rest]):
+            _move(store, operator, page, last, before=False, apart=False)
+        with changing(store, operator) as change:
+            starts = heads if apart else set()
+            if apart and (following := store.pages.kept_after(store.pages.get([first, *rest][-1]))):
+                starts.add(following.id)
+            for start in map(change.page, starts):
+                if start.follows.document != start.id:
+                    start.said.cut, start.said.joined = True, None
+
+
+def _move(store: Store, operator: str, page: int, beside: int | None, *, before: bool, apart: bool) -> None:
     with changing(store, operator) as change:
-        moved, beside = change.page(request.page), request.before or request.after
-        batch, anchor = batch_of(moved), change.page(beside) if beside else None
+        moved, anchor = change.page(page), change.page(beside) if beside else None
+        batch = batch_of(moved)
         if anchor and anchor.batch != batch:
             raise AgentError("invalid", "A page moves only within its batch.")
-        heir = store.pages.following(moved)
-        if anchor is moved or not (anchor or heir):
+        if not (anchor or store.pages.following(moved)):
             return
-        if heir and heir.follows.cut is None:
-            pass_start(moved, change.page(heir.id))
-        if anchor and request.before:
-            pass_start(anchor, moved)
+        _take_out(change, moved)
+        change.regroup_run(batch, moved.position)
+        change.put(moved, anchor.position + (not before) if anchor else None)
+        change.regroup_run(batch, moved.position)
+        if store.setup.by_document and not anchor:
+            moved.seen.adrift = True
+        elif apart:
+            moved.said.cut = True
+        elif anchor and before:
+            lead_in(change, moved, anchor)
         elif anchor:
-            moved.starts, moved.said.cut = False, None
-        change.put(moved, anchor.position + bool(request.after) if anchor else None)
-        side = "before" if request.before else "after"
+            end, moved.seen.adrift = store.pages.end_before(moved), anchor.seen.adrift
+            if end and not moved.follows.blank:
+                hand_on_joins(change, end, moved.id)
+            is_judged = store.batches.get(batch).split != "manual"
+            if anchor.follows.document and (anchor.seen.adrift or is_judged) and not moved.follows.coded:
+                _join(moved, end)
+        side = "before" if before else "after"
         change.log(moved, "moved", f"{side} {names.page(store, anchor)}" if anchor else "to the end")
 
 
 def waiting_sides(store: Store, batch: int) -> tuple[list[Page], list[Page]]:
     """The fronts and the backs of a manual duplex that are not paired yet, each in the order scanned."""
-    waiting = store.pages.where(batch=batch, unpaired=True, discarded=False)
+    sides = store.pages.where(batch=batch, unpaired=True, discarded=False)
+    waiting = [one for one in sides if evidence.basis(store, one).source != "folder"]
     return [one for one in waiting if one.side == "front"], [one for one in waiting if one.side == "back"]
 
 
@@ -106,6 +184,6 @@ def pair_sides(store: Store, batch: int) -> None:
 def pair(change: Change, fronts: list[Page], backs: list[Page]) -> None:
     for sides in zip(fronts, reversed(backs), strict=True):
         front, back = (change.page(side.id) for side in sides)
-        front.seen.unpaired = back.seen.unpaired = False
+        front.seen.unpaired = back.seen.unpaired = back.seen.adrift = back.starts = False
         back.sheet = front.sheet
         change.put(back, front.position + 1)

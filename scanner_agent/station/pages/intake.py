@@ -7,11 +7,12 @@ from typing import BinaryIO
 from msgspec.structs import replace
 
 from scanner_agent.station import names
-from scanner_agent.station.pages import batches, edits, patches
+from scanner_agent.station.pages import batches, edits, evidence, patches
 from scanner_agent.station.pages.changes import Change, changing
 from scanner_agent.store.captures import Arrival, Capture, Place
 from scanner_agent.store.files import checksum, partial_of, write_with_checksum
 from scanner_agent.store.page import Page
+from scanner_agent.store.records import Batch
 from scanner_agent.store.store import Store
 from scanner_drivers.images import PageInfo
 
@@ -56,7 +57,7 @@ def record(store: Store, path: str, sha256: str, captures: list[Capture], place:
     job, source = captures[0].job, captures[0].source
     recorded = []
     with changing(store, store.jobs.get(job).operator if job else None) as change:
-        place = _in_its_batch(store, place, is_lone=len(captures) == 1 and source in ("flatbed", "folder"))
+        place = _in_its_batch(change, place, captures)
         for index, capture in enumerate(captures):
             if index < len(place.supersedes):
                 recorded.append(_supersede(change, place.supersedes[index], replace(capture, **file)))
@@ -70,8 +71,8 @@ def record(store: Store, path: str, sha256: str, captures: list[Capture], place:
         if job and not place.onto:
             store.remember("glass", page.id if source == "flatbed" and not page.seen.matching else None)
         in_stack = source in ("feeder", "duplex") and not (place.before or place.replace)
-        if in_stack and not (place.onto or page.seen.matching):
-            store.batches.update(page.batch, mid_stack=True)
+        if in_stack and not (place.onto or page.seen.matching or store.batches.get(page.batch).mid_stack):
+            store.batches.update(page.batch, mid_stack=True, stack_head=page.id)
         if place.awaits_back or place.front:
             batches.expect_back(change, page.batch, page.id if place.awaits_back else None)
     return recorded
@@ -90,16 +91,50 @@ def _supersede(change: Change, old_id: int, new: Capture) -> Capture:
     return new
 
 
-def _in_its_batch(store: Store, place: Place, *, is_lone: bool) -> Place:
-    """A patch sheet may have started another batch since the run began."""
+def _in_its_batch(change: Change, place: Place, captures: list[Capture]) -> Place:
+    """Keeps a stack and other paper from interleaving. A patch sheet may also have started another batch."""
     if place.onto:
         return place
-    anchor = place.before or place.replace or place.front or place.ahead_of
-    batch = patches.continued(store, place.page.batch or 0)
-    # Where the station splits a batch, a lone page may go on with the document before it.
-    starts = place.page.starts and not (is_lone and batch.split == "auto")
-    page = replace(place.page, batch=store.pages.get(anchor).batch if anchor else batch.id, starts=starts)
+    store, page = change.store, deepcopy(place.page)
+    if anchor := place.before or place.replace or place.front or place.ahead_of:
+        page.batch = store.pages.get(anchor).batch
+    else:
+        page.batch = patches.continued(store, page.batch or 0).id
+    assert page.batch is not None
+    batch, is_mail, is_file = (
+        store.batches.get(page.batch),
+        store.setup.by_document,
+        captures[0].source == "folder",
+    )
+    page.seen.adrift = (
+        is_mail and not is_file and (page.seen.matching or (page.seen.unpaired and page.side == "back"))
+    )
+    if anchor:
+        return replace(place, page=page)
+    if (
+        batch.mid_stack
+        and (is_file or (is_mail and page.seen.matching))
+        and (head := _head(store, batch))
+    ):
+        if is_mail:
+            page.starts, change.page(head).starts = is_file and not place.supersedes, True
+        return replace(place, page=page, ahead_of=head)
+    if is_mail and not (place.supersedes or page.seen.matching) and (last := store.pages.last_in(batch.id)):
+        came = evidence.basis(store, last).source
+        is_lone = len(captures) == 1 and came == captures[0].source and came in ("flatbed", "folder")
+        if batch.split == "auto" and is_lone and not page.seen.unpaired and (last.number == 1 or not is_file):
+            page.starts = False  # the operator has asked the station to judge pages that come one by one
+        elif is_file != (came == "folder"):
+            page.starts = True
     return replace(place, page=page)
+
+
+def _head(store: Store, batch: Batch) -> int | None:
+    """The page that the unfinished stack begins with, or in a mailroom the first of that page's document."""
+    head = store.pages.one(id=batch.stack_head, batch=batch.id) or store.pages.one(batch=batch.id)
+    if head and store.setup.by_document:
+        return head.follows.document or head.id
+    return head.id if head else None
 
 
 def _new_page(change: Change, place: Place, capture: Capture, index: int) -> Page:
@@ -114,19 +149,19 @@ def _new_page(change: Change, place: Place, capture: Capture, index: int) -> Pag
         old = change.page(place.replace)
         old.said.discarded = True
         position, page.sheet, page.side = old.position + 1, old.sheet, old.side
-        page.starts, page.said.cut, page.seen.reopened = (
-            old.starts,
-            old.said.cut,
-            "content" in old.said.labels,
-        )
+        page.starts, page.seen.adrift = old.starts, old.seen.adrift
+        page.said.cut, page.said.joined = old.said.cut, old.said.joined
+        page.seen.reopened = "content" in old.said.labels
     elif place.front:
         front = change.page(place.front)
         position, page.sheet = front.position + 1, front.sheet
     elif not (page.seen.matching or (page.seen.unpaired and page.side == "back")):
         page.sheet = change.store.pages.next_sheet(page.batch)
-    if place.before and not place.front:
-        edits.pass_start(change.page(place.before), page)  # it joins that page's document
     page = change.add(page, position)
+    if place.before and not place.front:
+        edits.lead_in(change, page, change.page(place.before))
+    elif place.replace:
+        edits.hand_on_joins(change, place.replace, page.id)
     if anchor := place.before or place.replace:
         beside = names.page(change.store, change.page(anchor))
         change.log(page, "inserted", f"{'before' if place.before else 'in place of'} {beside}")

@@ -22,6 +22,8 @@ _HARMLESS = {Flag.TOUCHES_EDGE}
 _HARMLESS_ON_BLANKS = _HARMLESS | {Flag.REPEATED, Flag.UNMATCHED}
 ABOUT_A_TWIN = Flag.DUPLICATE, Flag.MAYBE_SAME
 """These lapse while the twin is discarded, so that they never lead to both pages being discarded."""
+OF_ANOTHER_PAGE = "it does not show the same page, whole"
+"""In the notes of a capture that is kept with a page, though it may show another sheet."""
 
 
 class Facts(NamedTuple):
@@ -42,20 +44,23 @@ def settle(page: Page, facts: Facts) -> Follows:
     if seen.basis is None:
         return Follows(state=State.EXAMPLE, label=said.labels.get("content"), teaches=dict(said.labels))
     basis, master = facts.captures[seen.basis], facts.captures[_master(page)]
+    found = _codes(basis, master, facts.captures)
     unreadable = [Flag.UNREADABLE] if seen.trouble else []
     placed = [flag for flag in seen.flags if not (flag in ABOUT_A_TWIN and facts.twin_is_discarded)]
+    answer = None if said.cut is False and facts.place.join_lapsed else said.cut
     now = Follows(
+        answer=answer,
         master=master.id,
         rotation=master.rotation,
         blank=basis.findings.blank == Answer.YES if said.blank is None else said.blank,
-        separator=basis.findings.separator == Answer.YES if said.separator is None else said.separator,
-        cut=(page.starts or None) if said.cut is None else said.cut,
+        separator=found.separator == Answer.YES if said.separator is None else said.separator,
+        cut=(page.starts or None) if answer is None else answer,
         flags=[*master.findings.flags, *placed, *unreadable],
         sharpness=basis.findings.sharpness,
         **facts.place._asdict(),
         mistaken=is_mistaken(page, facts.classes),
     )
-    _settle_start(page, basis, now)
+    _settle_start(page, basis, found, now)
     left_out = said.discarded or seen.matching or now.document is None
     follows = now.lead not in (None, page.id)
     now.learnable = not (left_out or follows or now.blank or said.pinned_class)
@@ -63,7 +68,7 @@ def settle(page: Page, facts: Facts) -> Follows:
     now.blurred = _is_blurred(page, basis, master, facts.classes)
     now.flawed = any(flag in FLAWS for flag in now.flags)
     now.flaws = _flaws(page, master.findings, now, facts)
-    now.state, now.reasons = _state(page, basis, now, facts)
+    now.state, now.reasons = _state(page, basis, found, now, facts)
     now.to_analyse = not said.discarded and (
         now.state in (State.CAPTURED, State.MATCHING)
         or ((seen.outdated or now.begins_batch) and not unreadable)
@@ -79,19 +84,26 @@ def settle(page: Page, facts: Facts) -> Follows:
     return now
 
 
-def _settle_start(page: Page, basis: Capture, now: Follows) -> None:
+def _codes(basis: Capture, master: Capture, captures: Mapping[int, Capture]) -> Findings:
+    """The findings that a page's codes are taken from. Any capture that shows the page may have read them."""
+    others = [one for one in captures.values() if not any(OF_ANOTHER_PAGE in note for note in one.notes)]
+    findings = [one.findings for one in (master, basis, *others)]
+    return next((one for one in findings if one.starts), basis.findings)
+
+
+def _settle_start(page: Page, basis: Capture, found: Findings, now: Follows) -> None:
     """What the page's own codes, and the station's guess, say about a document starting here."""
-    seen, said, found, guess = page.seen, page.said, basis.findings, page.seen.boundary
+    seen, said, guess = page.seen, page.said, page.seen.boundary
     is_empty = now.blank or (found.separator_behind and said.separator is None)
     now.printed = (basis.inspected or Flag.UNREADABLE in now.flags) and not is_empty
-    now.coded = found.starts is not None and said.cut is not False
+    now.coded, now.divides = found.starts is not None, found.starts == "document"
     now.begins_batch = found.starts == "batch" and not (seen.began_batch or seen.unpaired or seen.matching)
     if now.gap == "open" and not (page.starts or seen.unpaired):
         now.to_guess = now.previous
     if guess:
         now.guess = "doubtful" if guess.doubt else "sure"
-        now.guessed_start = guess.starts and said.cut is None
-        now.miscut = not guess.doubt and said.cut not in (None, guess.starts)
+        now.guessed_start = guess.starts or guess.new_neighbour
+        now.miscut = not guess.doubt and now.answer not in (None, guess.starts)
 
 
 def _master(page: Page) -> int:
@@ -177,7 +189,9 @@ def _teaches(page: Page, now: Follows, classes: Classes, *, is_cured: bool) -> d
     return labels
 
 
-def _state(page: Page, basis: Capture, now: Follows, facts: Facts) -> tuple[State, list[str]]:
+def _state(
+    page: Page, basis: Capture, codes: Findings, now: Follows, facts: Facts
+) -> tuple[State, list[str]]:
     if page.said.discarded:
         return State.DISCARDED, []
     if page.seen.matching:
@@ -196,10 +210,12 @@ def _state(page: Page, basis: Capture, now: Follows, facts: Facts) -> tuple[Stat
     state, reasons = _content_state(page, now, facts.classes)
     if now.blurred and "quality" not in page.said.labels and not page.said.waived:
         reasons.append(Reason.BLURRED)
-    reasons += [one for one in _dismissible(page, basis.findings, now, facts) if one not in page.said.checked]
+    reasons += [
+        one for one in _dismissible(page, basis.findings, codes, now, facts) if one not in page.said.checked
+    ]
     if reasons and state != State.CAPTURED:
         state = State.REVIEW
-    if guess and (guess.doubt or guess.audit) and page.said.cut is None:
+    if guess and (guess.doubt or guess.audit) and now.answer is None:
         reasons.append(Reason.BOUNDARY)
         if state not in (State.CAPTURED, State.REVIEW):
             state = State.REVIEW if guess.doubt else State.AUDIT
@@ -233,16 +249,16 @@ DISMISSIBLE = (Reason.MAYBE_BLANK, Reason.MAYBE_SEPARATOR, Reason.BLANK_DOCUMENT
 """The reasons that `page keep` answers."""
 
 
-def _dismissible(page: Page, found: Findings, now: Follows, facts: Facts) -> list[str]:
+def _dismissible(page: Page, found: Findings, codes: Findings, now: Follows, facts: Facts) -> list[str]:
     said, label = page.said, page.said.labels.get("content")
     # To give a page its class is to say that it has content. To join it by hand is to overrule its class.
     overruled = label and now.label and facts.classes[label].id != facts.classes[now.label].id
-    may_separate = found.separator == Answer.ASK or now.gap == "separator-back"
+    may_separate = codes.separator == Answer.ASK or now.gap == "separator-back"
     holds = {
         Reason.MAYBE_BLANK: found.blank == Answer.ASK and said.blank is None and not label,
         Reason.MAYBE_SEPARATOR: may_separate and said.separator is None and not label,
         Reason.BLANK_DOCUMENT: now.blank and now.lead == page.id and not label,
-        Reason.OVERRULED: overruled and said.cut is not False,
+        Reason.OVERRULED: overruled and now.answer is not False,
     }
     harmless = (_HARMLESS_ON_BLANKS if now.blank else _HARMLESS) | (set(FLAWS) - set(now.flaws))
     return [*(one for one in holds if holds[one]), *(flag for flag in now.flags if flag not in harmless)]

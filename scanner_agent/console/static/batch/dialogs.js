@@ -15,7 +15,8 @@ import { protocolWords } from "./filters.js";
 
 const SPLITS = [
   ["manual", "At separators, labels and cuts"],
-  ["auto", "Also where the station finds a first page"],
+  ["stacks", "Also at the first pages of a stack that has none"],
+  ["auto", "Also wherever the station finds a first page"],
 ];
 
 /** The batch of this name, if there is one. */

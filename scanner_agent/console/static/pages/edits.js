@@ -134,20 +134,32 @@ function liesBefore(pages, before) {
   return inPlace && (!before || pages.every((page) => latest(page).document === latest(before).document));
 }
 
-/** Put pages before another, whose document they join, or with none at the end. */
+/** Whether these are all the pages of their documents. */
+function areWholeDocuments(pages) {
+  const ids = new Set(pages.map(({ id }) => id));
+  const documents = new Set(pages.map((page) => latest(page).document));
+  return batch.pages.every((page) => page.document === null || ids.has(page.id) || !documents.has(page.document));
+}
+
+/** Put pages before another, or with none at the end. They join its document, unless whole ones go ahead of it. */
 export function move(pages, before) {
   const moving = new Set(pages.map(({ id }) => id));
   if (moving.has(before?.id) || liesBefore(pages, before)) return sayUnchanged("that is its place already");
-  const put = (page, next) => post("move_page", { page: page.id, before: next?.id ?? null }, [page]);
   const places = batch.pages.map((page, index) => [page, batch.pages[index + 1]]);
   const homes = places.filter(([page]) => moving.has(page.id));
   const neighbours = [...new Set([...homes.flat(), before].filter(Boolean))];
   const cuts = neighbours.map((page) => valueOf(latest(page), "cut", ({ cut }) => cut));
   const heads = neighbours.map(startsDocument);
-  const saved = homes.map(([page]) => put(page, before));
+  const apart = Boolean(before) && startsDocument(latest(before)) && areWholeDocuments(pages);
+  const [first, ...others] = homes.map(([page]) => page.id);
+  const saved = [post("move_page", { page: first, others, before: before?.id ?? null, apart }, pages)];
+  const last = batch.pages.findLast(({ id }) => !moving.has(id));
   function revert() {
     // Last first, so that the page that each goes before is home already.
-    homes.toReversed().forEach((home) => put(...home));
+    for (const [page, next] of homes.toReversed()) {
+      const place = next ? { before: next.id } : { after: last?.id ?? null };
+      post("move_page", { page: page.id, ...place, force: true }, [page]);
+    }
     setEach(neighbours, "cut", cuts);
     neighbours.forEach((page, index) => (latest(page).sent.starts = heads[index]));
   }

@@ -29,6 +29,11 @@ class Decoder:
         image = images.read_frame(Path(path), frame)
         return Reply([image.pixels.shape, image.dpi, image.mode, image.depth], image.pixels)
 
+    def contains(self, later: str, earlier: str) -> bool:
+        from scanner_drivers.images.containment import contains  # few children need its parsers
+
+        return contains(Path(later), Path(earlier))
+
     def survey(self, path: str) -> list[images.PageInfo]:
         pages = []
         for frame in self.page_frames(path):

@@ -32,7 +32,12 @@ _UNREAD_SIGNATURES = {"JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL ", "DjVu": rb"AT&TFOR
 _EXTENSIONS = {*_SIGNATURES, ".tiff", ".jpeg", ".jpe", ".jfif", ".jpf", ".jpx", ".pnm", ".heif", ".hif"}
 # Pages in these would be missed without a word if they were not listed, to fail by name.
 _UNREAD_EXTENSIONS = {".jxl", ".djvu", ".djv"}
-_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+_SYSTEM_FOLDERS = {
+    *("__macosx", "$recycle.bin", "recycler", "system volume information", "lost+found"),
+    *("@eadir", "#recycle", "#snapshot", "@recycle", "@recently-snapshot", "~snapshot"),
+    *("network trash folder", "temporary items"),
+}
+"""In lower case. Most are where a system or a NAS keeps deleted files, old versions or previews."""
 
 
 def read_page(path: Path, index: int = 0) -> PageImage:
@@ -118,7 +123,12 @@ def find_images(folder: Path) -> list[Path]:
 def walk_images(
     folder: Path, on_error: Callable[[OSError], None] | None = None
 ) -> Iterator[os.DirEntry[str]]:
-    """In no order. Links are followed, to each folder once.
+    """Those of `walk_files` that are images by their extensions."""
+    return (entry for entry in walk_files(folder, on_error) if has_image_extension(entry.name))
+
+
+def walk_files(folder: Path, on_error: Callable[[OSError], None] | None = None) -> Iterator[os.DirEntry[str]]:
+    """The files that are not hidden, in no order. Links are followed, to each folder once.
 
     A folder that cannot be listed is an OSError, which is raised unless `on_error` takes it.
     """
@@ -140,8 +150,7 @@ def walk_images(
                 if is_hidden(entry.name):
                     continue
                 if not entry.is_dir():
-                    if _has_image_extension(entry.name):
-                        yield entry
+                    yield entry
                 elif entry.is_symlink():
                     waiting.insert(0, entry.path)  # last, so that a folder goes by its own name
                 else:
@@ -149,10 +158,10 @@ def walk_images(
 
 
 def is_hidden(name: str) -> bool:
-    return name.startswith(".") or name in _SYSTEM_FOLDERS
+    return name.startswith(".") or name.lower() in _SYSTEM_FOLDERS
 
 
-def _has_image_extension(name: str) -> bool:
+def has_image_extension(name: str) -> bool:
     extension = name[name.rfind(".") :].lower()
     return extension in _EXTENSIONS or extension in _UNREAD_EXTENSIONS
 

@@ -45,6 +45,11 @@ def write_part(path: Path, frames: Sequence[int], target: Path, check: Callable[
     return bool(_call("write_part", path, list(frames), str(target), check=check).result)
 
 
+def contains(later: Path, earlier: Path) -> bool:
+    """Whether a file stores all that an earlier state of it did."""
+    return bool(_call("contains", later, str(earlier.absolute())).result)
+
+
 def _call(name: str, path: Path, *arguments: object, check: Callable[[], None] = lambda: None) -> Reply:
     seconds = SECONDS
     with suppress(OSError):  # the child says why the file cannot be opened

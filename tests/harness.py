@@ -56,7 +56,10 @@ def until(condition, seconds=60, failure="the condition never came true"):
 
 
 class Daemon:
-    def __init__(self, folder, *devices, preset=None, config="", env=None):
+    def __init__(self, folder, *devices, preset=None, config="", env=None, split="manual"):
+        """Most tests of mail have each stack stay whole. With `split=None`, the preset divides it."""
+        if preset == "mailroom" and split and "documents" not in config:
+            config = f'documents.split = "{split}"\n{config}'
         self.state = Path(folder) / "state"
         self.state.mkdir(parents=True, exist_ok=True)
         self.config = self.state / "config.toml"

@@ -18,6 +18,7 @@ class Sheet(NamedTuple):
 
     kind: str
     starts: bool
+    is_separator: bool
 
 
 def config(post: Path) -> str:
@@ -34,7 +35,7 @@ def load_feeder(feeder: Path, sheets: dict[str, Sheet], pages: int, *, separator
         for pixels in (*separator, *drawn):
             path = feeder / f"{len(sheets):04}.jpg"
             Image.fromarray(pixels).save(path, quality=90)
-            sheets[path.name] = Sheet(kind, pixels is drawn[0])
+            sheets[path.name] = Sheet(kind, pixels is drawn[0], any(pixels is one for one in separator))
         documents += 1
     return documents
 
@@ -46,8 +47,8 @@ def _waiting(client: Client, batch: str) -> list[views.Page]:
     return sorted(pages, key=lambda page: "boundary" not in page.reasons)
 
 
-def play_stack(client: Client, batch: str, sheets: dict[str, Sheet], split: str) -> None:
-    client.open_batch(batch, split=split)
+def play_stack(client: Client, batch: str, sheets: dict[str, Sheet]) -> None:
+    client.open_batch(batch)
     if (job := client.wait(client.scan("feeder").job)).state == "failed":
         sys.exit(job.message)
     asked = set()
@@ -70,7 +71,7 @@ def play_stack(client: Client, batch: str, sheets: dict[str, Sheet], split: str)
         what = " and ".join(sorted({f"its {what}" for page, what in asked if page in one.pages}))
         print(f"{one.number:>8}  {one.label:<8} {' '.join(map(str, one.pages)):<12} {what or 'nothing'}")
         following = pages.get(one.pages[-1] + 1)
-        is_whole = split == "manual" or following is None or following.starts
+        is_whole = following is None or following.starts or following.is_separator
         exact += is_whole and [page for page in one.pages if pages[page].starts] == one.pages[:1]
     places = sum(what == "place" for _, what in asked)
     print(
@@ -83,9 +84,9 @@ def play(client: Client, feeder: Path, pages: int) -> None:
     sheets: dict[str, Sheet] = {}
     count = load_feeder(feeder, sheets, pages, separators=True)
     print(f"\nMonday: {count} documents, with separator sheets. The station learns from them.", flush=True)
-    play_stack(client, "Monday", sheets, "manual")
+    play_stack(client, "Monday", sheets)
     count = load_feeder(feeder, sheets, pages // 2, separators=False)
     print(f"Tuesday: {count} documents, with none. The station finds where each starts.", flush=True)
-    play_stack(client, "Tuesday", sheets, "auto")
+    play_stack(client, "Tuesday", sheets)
     load_feeder(feeder, sheets, 10, separators=False)  # for whoever opens the console
-    client.open_batch("Wednesday", split="auto")
+    client.open_batch("Wednesday")

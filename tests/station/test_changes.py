@@ -70,13 +70,13 @@ STEPS = st.tuples(
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(
     st.sampled_from(["library", "mailroom"]),
-    st.none() | st.integers(1, 3),
+    st.sampled_from([{"split": "manual"}, {"split": "stacks"}, {"document_sheets": 1}, {"document_sheets": 3}]),
     st.lists(STEPS, min_size=25, max_size=25),
 )
-def test_regrouping_only_what_a_change_touches_gives_what_regrouping_all_would(preset, every, steps):
+def test_regrouping_only_what_a_change_touches_gives_what_regrouping_all_would(preset, how, steps):
     with TemporaryDirectory() as folder, closing(Store(Path(folder))) as store, store.transaction():
         set_up(store, preset)
-        batch = batches.open_batch(store, "Ada", requests.OpenBatch("b", document_sheets=every)).id
+        batch = batches.open_batch(store, "Ada", requests.OpenBatch("b", **how)).id
         pages = [add(store)]
         for what, one, other in steps:
             page = pages[one % len(pages)]

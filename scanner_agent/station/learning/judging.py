@@ -2,13 +2,14 @@
 
 import random
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from scanner_agent.station.learning.models import Model
 from scanner_agent.station.learning.teacher import Teacher
 from scanner_agent.station.pages.evidence import Stored
 from scanner_agent.store.page import Page
-from scanner_models.judge import Evidence, Policy, Verdict
+from scanner_models.judge import Evidence, Policy, Unavailable, Verdict
 
 _NEIGHBOURS_EACH_WAY = 4
 """Few enough to be of the same book, even where a batch holds several."""
@@ -27,7 +28,13 @@ def judge(teacher: Teacher, page: Page, evidence: Evidence, policy: Policy | Non
             if (stored := Stored(store, near)).has(model.judge.likeness_group):
                 yield label, stored
 
-    return Judged(teacher.judge("content", evidence, neighbours(), policy), model)
+    verdict = teacher.judge("content", evidence, neighbours(), policy)
+    if verdict.doubt == "untrained":
+        # Measured while its pixels are at hand, or the first answer would have every waiting page read again.
+        for group in model.judge.groups:
+            with suppress(Unavailable):
+                evidence[group]
+    return Judged(verdict, model)
 
 
 def give(teacher: Teacher, page: Page, judged: Judged) -> None:

@@ -47,9 +47,6 @@ class Reading:
         gone = {one.page for one in self.held if one.pruned and one.capture == one.master}
         self.pruned = {one.capture for one in self.held if one.pruned and one.page in gone}
         """The captures of the pages that the station can no longer deliver."""
-        self._documents: dict[str, set[int | None]] = defaultdict(set)
-        for row in self.rows:
-            self._documents[row.path].add(row.document)
 
     def parcels(
         self, form: Format, *, automatic: bool = False, patience: float | None = None
@@ -90,7 +87,6 @@ class Reading:
             shown = list(filter(_has_content, rows))
             label = self.current(shown[0].label) if shown else None
             parcel = self._parcel(Contents(form.kinds[0], number, _parts(shown), label), shown or rows, rows)
-            parcel.divided = any(len(self._documents[row.path]) > 1 for row in shown)
             pdfs = {row.path for row in shown if row.path.endswith(".pdf")}
             parcel.with_blanks = _parts([row for row in rows if _has_content(row) or row.path in pdfs])
             parcel.title = None if self.mail else self.batch.name

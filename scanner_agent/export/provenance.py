@@ -25,6 +25,8 @@ class Leaf(NamedTuple):
     """Its `file` is as seen from the sidecars' folder."""
     page: views.Page
     capture: views.Capture
+    place: int
+    """In its master, from 0."""
 
 
 def leaves(deliveries: Sequence[Delivery], pages: Sequence[views.Page]) -> list[Leaf]:
@@ -32,11 +34,16 @@ def leaves(deliveries: Sequence[Delivery], pages: Sequence[views.Page]) -> list[
     known = {page.id: page for page in pages}
     captures = {capture.id: capture for page in pages for capture in page.captures}
     masters = [one for one in deliveries if one.contents.kind == "master"]
-    return [
-        Leaf(one, known[part.page], captures[part.capture])
-        for one in sorted(masters, key=lambda one: one.contents.number)
-        for part in one.contents.parts
-    ]
+    found = []
+    for master in sorted(masters, key=lambda one: one.contents.number):
+        own = [(known[part.page], captures[part.capture]) for part in master.contents.parts]
+        frames = sorted({capture.frame for _, capture in own})
+        for page, capture in own:
+            is_whole = capture.sha256 == master.sha256
+            found.append(
+                Leaf(master, page, capture, capture.frame if is_whole else frames.index(capture.frame))
+            )
+    return found
 
 
 def rows(client: Client, batch: str, delivered: Sequence[Leaf], pages: Sequence[views.Page]) -> list[Row]:
@@ -63,6 +70,7 @@ def rows(client: Client, batch: str, delivered: Sequence[Leaf], pages: Sequence[
     used = {name for fields in later for name, value in fields.items() if value}
     return [
         {"file": leaf.master.file, "sha256": leaf.master.sha256, "batch": batch}
+        | {"page_in_file": leaf.place + 1}
         | _row(leaf.page, leaf.capture)
         | {name: value for name, value in fields.items() if name in used}
         for leaf, fields in zip(delivered, later, strict=True)
@@ -90,7 +98,6 @@ def utc(time: float) -> str:
 def _row(page: views.Page, capture: views.Capture) -> Row:
     decision, quality = page.decision, page.quality
     return {
-        "page_in_file": capture.frame + 1,
         "page": page.id,
         "position": page.position,
         "document": page.document,

@@ -1,7 +1,8 @@
 """A page's feature groups, each computed when first asked for and never twice."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
@@ -15,7 +16,7 @@ from scanner_agent.features import digest as digests
 from scanner_agent.features.geometry import Pyramid, Rectangle
 from scanner_agent.wire.words import Rotation
 from scanner_drivers.images import PageImage
-from scanner_models.judge import Value
+from scanner_models.judge import Unavailable, Value
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,17 @@ def turned(image: PageImage, degrees: Rotation) -> PageImage:
     return replace(image, pixels=np.ascontiguousarray(pixels, np.uint8))
 
 
+@contextmanager
+def within_memory() -> Iterator[None]:
+    """A page too large for the memory is Unavailable, so that other pages are judged without it."""
+    try:
+        yield
+    except (MemoryError, cv2.error) as error:
+        if isinstance(error, cv2.error) and error.code != cv2.Error.StsNoMem:
+            raise
+        raise Unavailable("There is not enough memory for a page of this size.") from None
+
+
 class PageFeatures:
     """The Evidence of one page.
 
@@ -80,14 +92,17 @@ class PageFeatures:
         """What each group computed here took, less the groups that it asked for."""
 
     @cached_property
+    @within_memory()
     def image(self) -> PageImage:
         return turned(self._read_image(), self.rotation)
 
     @cached_property
+    @within_memory()
     def pyramid(self) -> Pyramid:
         return Pyramid(self.image.pixels)
 
     @cached_property
+    @within_memory()
     def digest(self) -> digests.Digest:
         return self._read_digest() or digests.make_digest(self.image, self.pyramid)
 
@@ -98,6 +113,7 @@ class PageFeatures:
         x, y = width * (left + right) / 2, height * (top + bottom) / 2
         return Rectangle(x, y, width * (right - left), height * (bottom - top), self.digest.skew)
 
+    @within_memory()
     def turn(self, degrees: Rotation) -> None:
         """Turn the page clockwise, and forget what was computed from it as it lay."""
         if degrees:
@@ -105,6 +121,7 @@ class PageFeatures:
             self.pyramid = Pyramid(self.image.pixels)
             self.digest, self.values, self.seconds = digests.make_digest(self.image, self.pyramid), {}, {}
 
+    @within_memory()
     def __getitem__(self, group: str) -> Value:
         if group not in self.values:
             start, counted = time.perf_counter(), sum(self.seconds.values())

@@ -3,6 +3,7 @@
 import time as clock
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct, field
 
@@ -10,6 +11,7 @@ from scanner_agent.inspection.findings import Findings
 from scanner_agent.store.database import Database
 from scanner_agent.store.page import Page
 from scanner_agent.store.tables import AMONG, Record, Table, listed
+from scanner_agent.wire.terms import Flag
 from scanner_agent.wire.words import Mode, Protocol, Rotation
 
 FOLDER = "captures"
@@ -33,6 +35,8 @@ class Capture(Record, kw_only=True):
     dpi: int | None = None
     mode: Mode = "gray"
     depth: int = 8
+    bound: bool = False
+    """Its file has several pages, and content that belongs to none of them, such as a signature."""
     corner: tuple[float, float] = (0.0, 0.0)
     """Where its top left corner was on the glass, in millimetres."""
     device: str
@@ -85,6 +89,17 @@ class Arrival(Record, kw_only=True):
         return f"{FOLDER}/{self.id // _FILES_A_FOLDER:05}/{self.id:08}{self.suffix}"
 
 
+class BoundPage(NamedTuple):
+    """A page with a capture in a bound file."""
+
+    page: int
+    document: int | None
+    is_master: bool
+    flagged: bool
+    kept: bool
+    """Whether it has the flag `parted`, and whether the operator has dismissed that."""
+
+
 class Captures(Table[Capture]):
     def __init__(self, db: Database) -> None:
         super().__init__(db, "captures", Capture)
@@ -110,6 +125,17 @@ class Captures(Table[Capture]):
         """The pages that the earlier captures of its run went to, in order."""
         sql = "SELECT page FROM captures WHERE job = ? AND id < ? ORDER BY id"
         return self._db.column(sql, capture.job, capture.id)
+
+    def bound_files(self, pages: Iterable[int]) -> list[str]:
+        return self._db.column(
+            f"SELECT DISTINCT path FROM captures WHERE page {AMONG} AND bound", listed(pages)
+        )
+
+    def pages_of_bound_file(self, path: str) -> list[BoundPage]:
+        sql = """SELECT page, document, master = captures.id,
+                        seen -> 'flags' LIKE ?2, said -> 'checked' LIKE ?2
+                 FROM captures JOIN pages ON pages.id = page WHERE path = ?1 ORDER BY batch, position"""
+        return [BoundPage(*row) for row in self._db.execute(sql, path, f'%"{Flag.PARTED}"%')]
 
     def usual_size(self) -> float | None:
         sql = "SELECT avg(size) FROM (SELECT size FROM captures ORDER BY id DESC LIMIT ?)"

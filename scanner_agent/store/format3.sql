@@ -37,3 +37,6 @@ WHERE mid_stack;
 UPDATE settings SET value = json_set(value, '$.split', 'stacks')
 WHERE key = 'setup' AND value ->> 'preset' = 'mailroom'
 AND (SELECT value ->> '$.setup.split' FROM settings WHERE key = 'configuration') IS NULL;
+
+-- An imported file may hold content that belongs to none of its pages.
+ALTER TABLE captures ADD COLUMN bound INTEGER NOT NULL DEFAULT FALSE;

@@ -102,7 +102,7 @@ class Parcel(Struct):
     shared: bool = False
     """Its first master is a file of several pages."""
     divided: bool = False
-    """It has pages of a file that has others in another document."""
+    """Its master has only some pages of an imported file."""
     folder: str | None = None
     """The name of its class in a path."""
     title: str | None = None

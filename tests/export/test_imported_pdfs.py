@@ -4,15 +4,19 @@ import json
 import sqlite3
 from contextlib import closing
 
+import numpy as np
 import pikepdf
 import pytest
 from pikepdf import Array, Dictionary, Name
+from PIL import Image
 
 from scanner_agent.export.pdf.imported import examine
 from scanner_agent.wire.endpoints import DATABASE
+from scanner_drivers.images import page_count, read_page
 from tests.export.checkers import needs_ocr
-from tests.export.support import export, import_file, kept, new_batch, prune
+from tests.export.support import export, import_file, kept, new_batch, prune, states
 from tests.export.typeset import places, two_columns, words_of
+from tests.payslips import attach, everything_in, loosen, payslips, sign
 
 TEXT = "Größe: 2 × 3 m, Ærø cedar"
 
@@ -113,15 +117,83 @@ def test_a_signature_that_is_on_no_page_seals_a_pdf_too(tmp_path):
     assert not examine(str(invoice(tmp_path / "two.pdf"))).sealed
 
 
-def test_a_signed_pdf_goes_untouched_and_is_attached_if_it_is_cut(mailroom, send, tmp_path):
+def test_a_signed_pdf_goes_untouched_and_is_attached_if_it_is_joined(mailroom, send, tmp_path):
     signed = invoice(tmp_path / "signed.pdf", signed=True, pages=2)
     pages = import_file(mailroom, signed)
     mailroom.client.edit_pages([pages[1].id], rotation=180)
     [(path, why)] = send(text=True)
     assert path.read_bytes() == signed.read_bytes() and "signed" in why
 
-    mailroom.client.edit_pages([pages[1].id], cut=True)
-    assert [signed.read_bytes() in holdings(path)[2] for path, _ in send()] == [True, True]
+    other, _ = import_file(mailroom, invoice(tmp_path / "other.pdf"))
+    mailroom.client.edit_pages([other.id], cut=False, force=True)
+    [(path, _)] = send()
+    assert signed.read_bytes() in holdings(path)[2]
+
+
+def asked(daemon, batch):
+    return ["parted" in page.reasons for page in daemon.pages(batch=batch)]
+
+
+@pytest.mark.parametrize("edit", ["cut", "discarded"])
+@pytest.mark.parametrize("extra", [sign, attach, loosen])
+def test_a_pdf_with_content_of_no_page_is_parted_only_on_request(mailroom, send, tmp_path, edit, extra):
+    client, parts = mailroom.client, 2 if edit == "cut" else 1
+    anna, bert = import_file(mailroom, payslips(tmp_path / "pay.pdf", extra))
+    client.edit_pages([anna.id, bert.id], checked=True)
+    for parted in (True, False, True):
+        client.edit_pages([bert.id], force=True, **{edit: parted})
+        assert asked(mailroom, send.batch) == [parted, parted and edit == "cut"]
+    client.finish_batch()
+    assert states(export(client, tmp_path / "out", send.batch)) == ["waiting"] * parts
+
+    client.edit_pages([anna.id], checked=True)
+    assert asked(mailroom, send.batch) == [False, False]
+    held = [everything_in(path) for path, _ in send()]
+    found = [[who in one for who in (b"Anna", b"Bert", b"Whole")] for one in held]
+    assert found == [[True, False, False], [False, True, False]][:parts]
+    assert prune(mailroom, send.batch)[0] == 0 and len(kept(mailroom, send.batch)) == 2
+
+
+def test_a_pdf_with_bookmarks_is_cut_unasked_and_kept(mailroom, send, tmp_path):
+    pages = import_file(mailroom, payslips(tmp_path / "pay.pdf"))
+    mailroom.client.edit_pages([page.id for page in pages], checked=True, cut=True)
+    mailroom.client.finish_batch()
+    items = export(mailroom.client, tmp_path / "out", send.batch)
+    held = [everything_in(tmp_path / "out" / item.file) for item in items]
+    assert [(b"Anna" in one, b"Bert" in one) for one in held] == [(True, False), (False, True)]
+    assert prune(mailroom, send.batch)[0] == 0 and prune(mailroom, send.batch, left_out=True)[0] == 1
+
+
+def test_both_pictures_of_a_gif_are_delivered(mailroom, send, tmp_path):
+    first, second = (two_columns(seed, 75, 4)[0] for seed in (1, 2))
+    first.save(tmp_path / "two.gif", save_all=True, append_images=[second])
+    import_file(mailroom, tmp_path / "two.gif")
+    assert [holdings(path)[0] for path, _ in send()] == [2]
+
+
+@pytest.mark.parametrize("suffix, delivered", [(".tif", ".tif"), (".gif", ".tif"), (".pdf", ".pdf")])
+def test_a_master_goes_without_its_discarded_page(lab, tmp_path, suffix, delivered):
+    batch, whole = new_batch(lab, pinned_class="print"), tmp_path / f"two{suffix}"
+    first, second = (two_columns(seed, 75, 4)[0] for seed in (1, 2))
+    first.save(whole, save_all=True, append_images=[second])
+    lab.client.edit_pages([import_file(lab, whole)[0].id], discarded=True, force=True)
+    [item] = export(lab.client, tmp_path / "out", batch, include_waiting=True)
+    path = tmp_path / "out" / item.file
+    assert path.suffix == delivered and page_count(path) == 1
+    np.testing.assert_array_equal(read_page(path).pixels, read_page(whole, 1).pixels)
+    assert '"page_in_file": 1' in (tmp_path / "out" / batch / "provenance.json").read_text()
+
+
+@pytest.mark.parametrize("fault", [None, "huge", "tiny", "intent", "operator", "nesting"])
+def test_a_scan_that_would_fail_as_pdfa_is_not_declared_so(tmp_path, fault):
+    Image.new("L", (40, 40)).save(tmp_path / "scan.pdf")
+    with pikepdf.open(tmp_path / "scan.pdf", allow_overwriting_input=True) as pdf:
+        page = pdf.pages[0]
+        page.CropBox = [0, 0, {"huge": 14_401, "tiny": 2}.get(fault, 40), 40]
+        page.Resources.XObject.image.Intent = Name.Vivid if fault == "intent" else Name.Perceptual
+        page.contents_add({"operator": b" /Vivid ri", "nesting": b" q" * 29 + b" Q" * 29}.get(fault, b""))
+        pdf.save()
+    assert examine(str(tmp_path / "scan.pdf")).bare == (fault is None)
 
 
 @needs_ocr

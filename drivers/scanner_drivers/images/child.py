@@ -35,9 +35,10 @@ class Decoder:
         return contains(Path(later), Path(earlier))
 
     def survey(self, path: str) -> list[images.PageInfo]:
-        pages = []
-        for frame in self.page_frames(path):
-            pages.append(images.PageInfo.of(frame, images.read_frame(Path(path), frame)))
+        pages, frames = [], self.page_frames(path)
+        bound = len(frames) > 1 and parts.is_bound(Path(path))
+        for frame in frames:
+            pages.append(images.PageInfo.of(frame, images.read_frame(Path(path), frame), bound))
             self._parent.report(frame)
         return pages
 

@@ -48,11 +48,13 @@ class PageInfo(NamedTuple):
     dpi: float | None
     mode: Mode
     depth: int
+    bound: bool = False
+    """Its file holds content that belongs to no page."""
 
     @classmethod
-    def of(cls, frame: int, image: PageImage) -> "PageInfo":
+    def of(cls, frame: int, image: PageImage, bound: bool) -> "PageInfo":
         height, width = image.pixels.shape[:2]
-        return cls(frame, width, height, image.dpi, image.mode, image.depth)
+        return cls(frame, width, height, image.dpi, image.mode, image.depth, bound)
 
 
 def check_size(width: int, height: int) -> None:

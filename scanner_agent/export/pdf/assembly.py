@@ -49,8 +49,8 @@ class About(NamedTuple):
 def join(leaves: Sequence[Leaf], originals: Sequence[Original], about: About, path: str) -> None:
     """Write the file, as PDF/A unless an original has more than pictures.
 
-    The first that has is the base that the other pages are added to, so that its forms, attachments,
-    bookmarks and metadata stay as they are.
+    Every original belongs to this document alone. The first that has more is the base that the other pages
+    are added to, so that its forms, attachments, bookmarks and metadata stay as they are.
     """
     rich = [one for one in originals if not one.bare]
     job: dict[str, Any] = {"inputFile": rich[0].path} if rich else {"empty": ""}
@@ -105,7 +105,7 @@ def _profile_stream(pdf: pikepdf.Pdf, profile: bytes) -> pikepdf.Stream:
 
 def _keep_originals(pdf: pikepdf.Pdf, originals: Sequence[Original], *, mixed: bool) -> None:
     for number, original in enumerate(originals, 1):
-        if original.sealed:
+        if original.sealed or (original.outlined and number > 1):
             whole = pikepdf.AttachedFileSpec(
                 pdf, Path(original.path).read_bytes(), mime_type="application/pdf"
             )

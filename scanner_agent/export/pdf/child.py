@@ -9,6 +9,7 @@ from scanner_drivers.supervised import Parent
 
 
 class Pdfs:
+    count = staticmethod(imported.count)
     examine = staticmethod(imported.examine)
     holds_unseen = staticmethod(imported.holds_unseen)
     unread = staticmethod(imported.unread)

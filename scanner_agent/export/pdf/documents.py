@@ -3,6 +3,7 @@
 import functools
 import tempfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import wait
 from contextlib import ExitStack
@@ -13,7 +14,7 @@ from typing import Any
 import msgspec
 import pikepdf
 
-from scanner_agent.export import pictures
+from scanner_agent.export import masters, pictures
 from scanner_agent.export.folder import FileError
 from scanner_agent.export.naming import UNSORTED, scan_time
 from scanner_agent.export.pdf import assembly, scans, text_layer
@@ -21,9 +22,10 @@ from scanner_agent.export.pdf.assembly import Leaf
 from scanner_agent.export.pdf.imported import Original, Unread
 from scanner_agent.export.task import Task
 from scanner_agent.features import word_boxes
+from scanner_agent.wire import views
 from scanner_agent.wire.envelope import CHUNK
 from scanner_agent.wire.exports import Part
-from scanner_drivers.images import PageImage
+from scanner_drivers.images import PageImage, isolated
 from scanner_drivers.supervisor import Child, ChildError, Pool
 from scanner_models.judge import Unavailable
 
@@ -46,11 +48,29 @@ class _Document:
         self._task, self._scratch, self._parts = task, scratch, task.parcel.contents.parts
         self._captures = {part: task.sources.capture(part) for part in self._parts}
         self._one_copy = functools.cache(lambda profile: profile)
-        files = {one.path: part for part, one in self._captures.items() if one.path.endswith(".pdf")}
-        self._originals: dict[str, Original] = {
-            name: self._in_child(Original, "examine", str(stack.enter_context(task.sources.file(part))))
-            for name, part in files.items()
-        }
+        self._originals: list[Original] = []
+        self._own_pages: dict[Part, Leaf] = {}
+        """Where each page of an imported PDF lies in its original."""
+        self._has_a_part = False
+        files = defaultdict[str, dict[Part, views.Capture]](dict)
+        for part in task.parcel.with_blanks or self._parts:
+            capture = self._captures.get(part) or task.sources.capture(part)
+            if capture.path.endswith(".pdf"):
+                files[capture.path][part] = capture
+        for captures in files.values():
+            self._add_original(stack.enter_context(task.sources.file(next(iter(captures)))), captures)
+
+    def _add_original(self, path: Path, captures: dict[Part, views.Capture]) -> None:
+        """Unless this document has every page of a file, all later steps see only its part of that file."""
+        frames = sorted({one.frame for one in captures.values()})
+        if len(frames) < self._in_child(int, "count", str(path)):
+            whole, path = path, self._scratch / f"part-{len(self._originals)}.pdf"
+            masters.write_part(self._task, whole, frames, path)
+            self._has_a_part = True
+        self._originals.append(self._in_child(Original, "examine", str(path)))
+        places = {frame: place for place, frame in enumerate(frames)}
+        for part, capture in captures.items():
+            self._own_pages[part] = Leaf(str(path), places[capture.frame], part.rotation)
 
     def _in_child(self, result: Any, method: str, *arguments: object) -> Any:
         """A PDF from outside may crash the library that reads it, which must not end the daemon."""
@@ -66,9 +86,11 @@ class _Document:
     def write(self) -> str:
         """Returns the path of the file to deliver."""
         task, captures = self._task, list(self._captures.values())
-        only = self._originals.get(captures[0].path) if len({one.path for one in captures}) == 1 else None
-        if only and only.sealed and not task.parcel.divided:
-            task.remark("it is a signed PDF or an XFA form, so it goes on as it came, and is not made PDF/A")
+        originals = self._originals
+        is_one_file = len({one.path for one in captures}) == 1 and not self._has_a_part
+        only = originals[0] if originals and is_one_file else None
+        if only and only.sealed:
+            task.remark("it is a signed PDF or a form that cannot be copied, so it goes on as it came")
             return only.path
         leaves = self._leaves()
         if only and leaves == [Leaf(only.path, frame) for frame in range(only.pages)]:
@@ -78,7 +100,7 @@ class _Document:
         label, times = task.parcel.label or UNSORTED, [one.time for one in captures]
         title = task.parcel.title or f"{label}, {scan_time(task.parcel):%Y-%m-%d}, no. {task.parcel.document}"
         about = assembly.About(title, label, min(times), max(times))
-        path, originals = str(self._scratch / "document.pdf"), list(self._originals.values())
+        path = str(self._scratch / "document.pdf")
         if originals:
             self._in_child(None, "join", leaves, originals, about, path)
         else:
@@ -86,7 +108,9 @@ class _Document:
         if not all(one.bare for one in originals):
             task.remark("it keeps the pages of an imported PDF as they came, and is not made PDF/A")
         if any(one.sealed for one in originals):
-            task.remark("a signed PDF or an XFA form was cut or joined, so its original is attached")
+            task.remark(
+                "a signed PDF or a form that cannot be copied was joined, so its original is attached"
+            )
         return path
 
     def _leaves(self) -> list[Leaf]:
@@ -102,11 +126,9 @@ class _Document:
     def _leaf(self, part: Part) -> Leaf | None:
         """None for a blank page, unless something would be lost with it."""
         if part not in self._captures:
-            capture = self._task.sources.capture(part)
-            blank = Leaf(self._originals[capture.path].path, capture.frame, part.rotation)
+            blank = self._own_pages[part]
             return blank if self._in_child(bool, "holds_unseen", blank.path, blank.frame) else None
-        original = self._originals.get(self._captures[part].path)
-        leaf = self._own_page(part, original) if original else self._scan(part)
+        leaf = self._own_page(part) if part in self._own_pages else self._scan(part)
         self._task.on_page(part.page)
         return leaf
 
@@ -122,13 +144,16 @@ class _Document:
         layer = text_layer.drawing(self._words(image), len(image.pixels), points)
         return Leaf(str(path), layer=layer and zlib.compress(layer), profile=self._one_copy(profile))
 
-    def _own_page(self, part: Part, original: Original) -> Leaf:
-        leaf = Leaf(original.path, self._captures[part].frame, part.rotation)
+    def _own_page(self, part: Part) -> Leaf:
+        leaf = self._own_pages[part]
         page = self._task.target.text and self._in_child(Unread | None, "unread", *leaf[:3])
         if not page:
             return leaf
-        image = pictures.decode(self._task.sources, part, Path(original.path))
-        image = replace(image, pixels=pictures.turned(image.pixels, part.rotation))
+        with masters.reading(self._task):
+            image = isolated.read_frame(Path(leaf.path), leaf.frame)
+        image = replace(
+            image, pixels=pictures.turned(image.pixels, part.rotation), dpi=self._captures[part].dpi
+        )
         rows, points = len(image.pixels), page.width / image.pixels.shape[1]
         placing = pikepdf.Matrix(*page.placing)
 

@@ -8,6 +8,8 @@ import pikepdf
 import pypdfium2 as pdfium
 from pikepdf import Name
 
+from scanner_drivers.images.parts.pdf import has_loose_values, is_sealed
+
 _STAMP = 200
 """A scan with fewer characters of its own has only a stamp or a fax header, and has not been read."""
 _STRAY = 10
@@ -22,27 +24,40 @@ _IMAGE = "Type Subtype Name Width Height BitsPerComponent ColorSpace Decode Filt
 _IMAGE += " ImageMask Mask SMask Interpolate Intent"
 _FILTERS = {"/DCTDecode", "/FlateDecode", "/CCITTFaxDecode", "/JBIG2Decode", "/RunLengthDecode"}
 _OPERATORS = {"q", "Q", "cm", "Do", "re", "W", "W*", "n", "f", "g", "G", "rg", "RG", "gs", "ri", "w", "i"}
+_INTENTS = Name.RelativeColorimetric, Name.AbsoluteColorimetric, Name.Perceptual, Name.Saturation
+_BOXES = Name.MediaBox, Name.CropBox, Name.TrimBox, Name.BleedBox, Name.ArtBox
+SHORTEST, LONGEST = 3, 14_400
+"""The sides that PDF/A allows a page, in its units."""
+_DEEPEST = 28
+"""How deep PDF/A lets a page nest its graphics states."""
+_LARGEST_INTEGER = 2**31 - 1
 
 
 class Original(NamedTuple):
     path: str
     pages: int
     sealed: bool
-    """It is signed, or is an XFA form. Neither survives having its pages taken apart."""
+    """It has a signature, an XFA form or a value on no page, which would not survive a copy of its pages."""
     bare: bool
     """It holds nothing but pictures."""
     needs_appearances: bool
     """It leaves it to the reader to draw the entries of its form."""
+    outlined: bool
+    """It has bookmarks or tags."""
+
+
+def count(path: str) -> int:
+    """The number of its pages. pdfium reads that without a look at each."""
+    with closing(pdfium.PdfDocument(path)) as document:
+        return len(document)
 
 
 def examine(path: str) -> Original:
     with pikepdf.open(path) as pdf:
-        # An invisible signature may be on no page, and the library lists only the fields that are on one.
-        entries = (one.get(Name.V) for one in pdf.objects if isinstance(one, pikepdf.Dictionary))
-        signed = any(isinstance(entry, pikepdf.Dictionary) and Name.ByteRange in entry for entry in entries)
-        sealed = signed or Name.Perms in pdf.Root or Name.XFA in pdf.Root.get(Name.AcroForm, {})
         bare = not pdf.is_encrypted and _has_only(pdf.Root, _CATALOG) and all(map(_is_bare, pdf.pages))
-        return Original(path, len(pdf.pages), sealed, bare, pdf.acroform.needs_appearances)
+        sealed = is_sealed(pdf) or has_loose_values(pdf)
+        outlined = Name.First in pdf.Root.get(Name.Outlines, {}) or Name.StructTreeRoot in pdf.Root
+        return Original(path, len(pdf.pages), sealed, bare, pdf.acroform.needs_appearances, outlined)
 
 
 def holds_unseen(path: str, frame: int) -> bool:
@@ -72,8 +87,28 @@ def _is_bare(page: pikepdf.Page) -> bool:
         and _has_only(resources, _RESOURCES)
         and all(_has_only(state, _STATE) for _, state in resources.get(Name.ExtGState, {}).items())
         and all(map(_is_bare_image, _images(page)))
-        and all(str(step.operator) in _OPERATORS for step in pikepdf.parse_content_stream(page))
+        and all(_suits_as_box(page.obj[box]) for box in _BOXES if box in page.obj)
+        and _is_bare_drawing(page)
     )
+
+
+def _suits_as_box(box: pikepdf.Object) -> bool:
+    left, bottom, right, top = map(float, box.as_list())
+    return all(SHORTEST <= abs(side) <= LONGEST for side in (right - left, top - bottom))
+
+
+def _is_bare_drawing(page: pikepdf.Page) -> bool:
+    depth = 0
+    for step in pikepdf.parse_content_stream(page):
+        operator = str(step.operator)
+        depth += (operator == "q") - (operator == "Q")
+        if operator not in _OPERATORS or depth > _DEEPEST:
+            return False
+        if operator == "ri" and any(one not in _INTENTS for one in step.operands):
+            return False
+        if any(isinstance(one, int) and abs(one) > _LARGEST_INTEGER for one in step.operands):
+            return False
+    return True
 
 
 def _images(page: pikepdf.Page) -> Iterator[pikepdf.Object]:
@@ -88,6 +123,8 @@ def _is_bare_image(image: pikepdf.Object) -> bool:
     return (
         _has_only(image, _IMAGE)
         and image.get(Name.Subtype) == Name.Image
+        and image.get(Name.Intent, Name.Perceptual) in _INTENTS
+        and image.get(Name.BitsPerComponent, 1) in (1, 2, 4, 8, 16)
         and _is_grey_or_rgb(image.get(Name.ColorSpace, Name.DeviceGray))
         and {str(one) for one in filters.as_list()} <= _FILTERS
     )

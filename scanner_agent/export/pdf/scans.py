@@ -15,22 +15,20 @@ from PIL import Image
 from scanner_agent.export import pictures, tone
 from scanner_agent.export.options import Target
 from scanner_agent.export.pdf.assembly import PICTURE
+from scanner_agent.export.pdf.imported import LONGEST, SHORTEST
 from scanner_agent.features.geometry import Pixels, to_gray
 from scanner_drivers.images import PageImage
-
-_SHORTEST, _LONGEST = 3, 14_400
-"""The sides that a page may have, in its units. A longer one needs larger units."""
 
 
 def write(path: Path, image: PageImage, target: Target) -> float:
     """Returns the page's units to a pixel of the image."""
     dpi = image.dpi or pictures.ASSUMED_DPI
-    unit: int = math.ceil(72 * max(image.pixels.shape[:2]) / dpi / _LONGEST)
+    unit: int = math.ceil(72 * max(image.pixels.shape[:2]) / dpi / LONGEST)
     height, width = (round(72 * side / dpi / unit, 3) for side in image.pixels.shape[:2])
     with pikepdf.new() as pdf:
         page = Dictionary(
             Type=Name.Page,
-            MediaBox=[0, 0, max(width, _SHORTEST), max(height, _SHORTEST)],
+            MediaBox=[0, 0, max(width, SHORTEST), max(height, SHORTEST)],
             Resources=Dictionary(XObject=Dictionary({str(PICTURE): _picture(pdf, image, dpi, target)})),
             Contents=pdf.make_stream(f"q {width:f} 0 0 {height:f} 0 0 cm {PICTURE} Do Q".encode()),
         )

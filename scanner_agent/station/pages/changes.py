@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 
 from scanner_agent.inspection.findings import Findings
 from scanner_agent.inspection.flaws import FLAWS
-from scanner_agent.station.pages import documents, evidence
+from scanner_agent.station.pages import documents, evidence, parted
 from scanner_agent.station.pages.documents import Place
 from scanner_agent.station.pages.settle import Facts, settle
 from scanner_agent.store.captures import Capture
@@ -20,6 +20,7 @@ from scanner_agent.store.log import Entry
 from scanner_agent.store.page import Follows, Page, Said
 from scanner_agent.store.pages import Row
 from scanner_agent.store.store import Store
+from scanner_agent.wire.terms import Flag
 
 _KEPT = 30
 """How many of the pages that were kept with a flaw speak for a batch: those scanned last."""
@@ -103,6 +104,10 @@ class Change:
                 self._settle(page, _place(page.follows))
         for batch, position in self._regroup_from.items():
             self._divide(batch, position)
+        for page in map(self.page, parted.to_toggle(store, list(self._pages))):
+            others: list[Flag] = [flag for flag in page.seen.flags if flag != Flag.PARTED]
+            page.seen.flags = others if Flag.PARTED in page.seen.flags else [*others, Flag.PARTED]
+            self._settle(page, _place(page.follows))
 
     def _save_capture(self, capture: Capture) -> None:
         old, page = self.store.captures.get(capture.id), self.page(capture.page)

@@ -111,11 +111,7 @@ def _in_its_batch(change: Change, place: Place, captures: list[Capture]) -> Plac
     )
     if anchor:
         return replace(place, page=page)
-    if (
-        batch.mid_stack
-        and (is_file or (is_mail and page.seen.matching))
-        and (head := _head(store, batch))
-    ):
+    if batch.mid_stack and (is_file or (is_mail and page.seen.matching)) and (head := _head(store, batch)):
         if is_mail:
             page.starts, change.page(head).starts = is_file and not place.supersedes, True
         return replace(place, page=page, ahead_of=head)

@@ -39,7 +39,9 @@ class Desk:
         page.seen.matching = matching
         job = None if source == "folder" else self.job
         captures = [
-            Capture(device="d", source=source, job=job, inspected=True, findings=Findings(**found), notes=[*notes])
+            Capture(
+                device="d", source=source, job=job, inspected=True, findings=Findings(**found), notes=[*notes]
+            )
             for _ in range(count)
         ]
         return intake.record(self.store, "lock", "", captures, Place(page=page, **place or {}))[0].page
@@ -52,7 +54,9 @@ class Desk:
     def guess(self, page, starts, doubt=None):
         with changing(self.store) as change:
             previous = change.page(page).follows.to_guess
-            change.page(page).seen.boundary = Guess(previous=previous, starts=starts, confidence=1, doubt=doubt)
+            change.page(page).seen.boundary = Guess(
+                previous=previous, starts=starts, confidence=1, doubt=doubt
+            )
 
     def move(self, page, **where):
         edits.move(self.store, "Ada", requests.MovePage(page, **where))

@@ -70,7 +70,9 @@ STEPS = st.tuples(
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(
     st.sampled_from(["library", "mailroom"]),
-    st.sampled_from([{"split": "manual"}, {"split": "stacks"}, {"document_sheets": 1}, {"document_sheets": 3}]),
+    st.sampled_from(
+        [{"split": "manual"}, {"split": "stacks"}, {"document_sheets": 1}, {"document_sheets": 3}]
+    ),
     st.lists(STEPS, min_size=25, max_size=25),
 )
 def test_regrouping_only_what_a_change_touches_gives_what_regrouping_all_would(preset, how, steps):

@@ -1,18 +1,23 @@
-"""A folder that another program fills with scans. It is only ever read."""
+"""A folder that another program fills with scans. It is only ever read.
+
+It is polled, since a network share sends no word of what another machine writes to it.
+"""
 
 import hashlib
 import os
 import shutil
 import stat
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Protocol
 from urllib.parse import quote
 
 from scanner_drivers.images import ImageError, PageInfo, isolated
-from scanner_drivers.images.files import natural_key, walk_images
+from scanner_drivers.images.files import has_image_extension, natural_key, walk_files
 from scanner_drivers.paths import path_text
 from scanner_drivers.scanner import Fault
 
@@ -20,6 +25,18 @@ Stamp = tuple[int, ...]
 """A file's size, and the times at which it was last written and changed."""
 
 _TAIL_BYTES = 1 << 16
+_FILES_A_POLL = 1000
+"""A larger folder is listed less often, so that polling costs the same however many files there are."""
+_MOST_RECENT = 50
+"""Between two listings, so many of the latest files and folders are still looked at in each poll."""
+_DECODERS = 3
+_RETRY_SECONDS = 5.0
+_SIDE_FILES = (
+    *(".xml", ".xmp", ".xst", ".json", ".csv", ".txt", ".dat", ".log", ".md5", ".sha256"),
+    *(".db", ".ini", ".lock", ".tmp", ".part", ".filepart", ".crdownload"),
+)
+"""The endings of what copiers and systems put beside scans, which holds no pages."""
+_RAW_FILES = (".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".pef", ".iiq", ".3fr")
 
 
 @dataclass(frozen=True)
@@ -42,27 +59,27 @@ class Arrival:
         with self.path.open("rb") as original:
             shutil.copyfileobj(original, file)
         if _stamp(self.path) != self.stamp:
-            raise Fault("io", f"{path_text(self.path)} changed while it was copied.")
+            raise Fault("io", "It changed while it was copied.")
 
 
-class Stamps:
+class Stamps(Protocol):
     """The stamp that each file had when it was taken. One that outlasts a restart spares reading them all."""
 
-    def get(self, path: Path) -> Stamp | None:
-        return None
+    def get(self, path: Path, /) -> Stamp | None: ...
 
-    def put(self, path: Path, stamp: Stamp) -> None:
-        pass
+    def __setitem__(self, path: Path, stamp: Stamp, /) -> None: ...
 
 
 @dataclass
 class _File:
-    """One state of a file. Any change to the file starts a new one."""
+    """One state of a file that is not taken yet. Any change to the file starts a new one."""
 
     stamp: Stamp
     since: float
-    doubted: bool = False
-    done: bool = False
+    due: float
+    """When to look into it next."""
+    reading: Future[Arrival | None] | None = None
+    problem: str | None = None
 
 
 class WatchedFolder:
@@ -70,94 +87,156 @@ class WatchedFolder:
         self,
         path: Path,
         seen: Callable[[str], bool],
+        stamps: Stamps,
         settle_seconds: float = 2.0,
         give_up_seconds: float = 60.0,
-        stamps: Stamps | None = None,
+        slow_seconds: float = 5.0,
     ) -> None:
-        """A file must stay unchanged for `settle_seconds`, or `give_up_seconds` if it seems unfinished."""
-        self.path = path
-        self._seen = seen
-        self._settle_seconds = settle_seconds
+        """A file must stay unchanged for `settle_seconds`, or `give_up_seconds` if it seems unfinished.
+
+        Later files go ahead of one that takes over `slow_seconds` to decode.
+        """
+        self.path = path.absolute()
+        self._seen, self._stamps = seen, stamps
+        self._settle_seconds, self._slow_seconds = settle_seconds, slow_seconds
         self._give_up_seconds = max(give_up_seconds, settle_seconds)
-        self._stamps = Stamps() if stamps is None else stamps
-        self._files: dict[str, _File] = {}
-        self._given: set[str] = set()
+        self._decoders = ThreadPoolExecutor(_DECODERS, "decoding")
+        self._known: dict[str, Stamp] = {}
+        self._waiting: dict[str, _File] = {}
+        self._latest: deque[str] = deque(maxlen=_MOST_RECENT)
+        self._folder_times: dict[str, int] = {}
+        self._polls_to_listing = 0
+        self._listing_problems: list[str] = []
+
+    @property
+    def problems(self) -> list[str]:
+        """What is in the folder and cannot be taken, as of the last poll."""
+        stuck = [(name, file.problem) for name, file in self._waiting.items() if file.problem]
+        waiting = [f"{path_text(name)} is not taken yet. {problem}" for name, problem in stuck]
+        return self._listing_problems + waiting
 
     def poll(self, check: Callable[[], None] = lambda: None) -> Iterator[Arrival]:
         """The files that are complete and new, in name order. It waits for none that is still being written.
 
-        An arrival counts as taken once the next is asked for, so one that could not be stored comes again.
-        `check` is called now and then, and may raise to give up.
+        An arrival counts as taken once the next is asked for, unless it was put off.
+        `check` is called now and then, also from other threads, and may raise to give up.
         """
         now = time.monotonic()
         self._look(now)
-        due = [
-            Path(name)
-            for name, file in self._files.items()
-            if not file.done
-            and now - file.since >= (self._give_up_seconds if file.doubted else self._settle_seconds)
-        ]
+        due = [Path(name) for name, file in self._waiting.items() if file.due <= now]
         for path in sorted(due, key=natural_key):
             check()
-            file = self._files[str(path)]
+            file = self._waiting[str(path)]
             if self._stamps.get(path) != file.stamp:
-                origin = self._origin(path, file)
-                if origin not in self._given and not self._seen(origin):
-                    arrival = self._arrival(path, origin, file, check)
-                    if arrival is None:
-                        continue
+                if file.reading is None:
+                    file.reading = self._decoders.submit(self._read, path, file, check)
+                    wait([file.reading], self._slow_seconds)
+                if not file.reading.done():
+                    continue
+                reading, file.reading = file.reading, None
+                try:
+                    arrival = reading.result()
+                except OSError as error:
+                    self.put_off(path, f"It cannot be opened: {error.strerror}.")
+                    continue
+                if arrival and not self._seen(arrival.origin):
+                    file.reading = reading
                     yield arrival
-                    self._given.add(origin)
-                self._stamps.put(path, file.stamp)
-            file.done = True
+                if file.due > now or _stamp(path) != file.stamp:
+                    continue
+                self._stamps[path] = file.stamp
+                self._latest.append(str(path))
+            del self._waiting[str(path)]
 
-    def _arrival(self, path: Path, origin: str, file: _File, check: Callable[[], None]) -> Arrival | None:
-        """None while the file may still be completed."""
+    def put_off(self, path: Path, why: str) -> None:
+        """Have a file that could not be stored come again shortly. The others go on."""
+        file = self._waiting[str(path)]
+        file.problem, file.due = why, time.monotonic() + _RETRY_SECONDS
+
+    def _read(self, path: Path, file: _File, check: Callable[[], None]) -> Arrival | None:
+        """None if the file was taken before, or may still be completed. The latter makes it due later."""
+        with path.open("rb") as content:
+            digest = hashlib.file_digest(content, "sha256").hexdigest()
+        origin = f"folder:{quote(os.fsencode(path.relative_to(self.path)))}:{digest}"
+        if self._seen(origin):
+            return None
         try:
             pages, error = isolated.survey(path, check), None
-            file.doubted = max(page.depth for page in pages) > 1 and _ends_in_zeros(path)
-        except (ImageError, OSError) as problem:
+            doubted = max(page.depth for page in pages) > 1 and _ends_in_zeros(path)
+        except ImageError as problem:
             # A file that cost a minute is not given another.
-            pages, error, file.doubted = [], str(problem), not isinstance(problem, isolated.Overran)
-        patient = time.monotonic() - file.since < self._give_up_seconds
-        if _stamp(path) != file.stamp or (file.doubted and patient):
+            pages, error, doubted = [], str(problem), not isinstance(problem, isolated.Overran)
+        if doubted and time.monotonic() < file.since + self._give_up_seconds:
+            file.due = file.since + self._give_up_seconds
             return None
-        return Arrival(path, origin, error, pages, file.stamp)
+        return Arrival(path, origin, error, pages, file.stamp) if _stamp(path) == file.stamp else None
 
     def _look(self, now: float) -> None:
-        try:
-            names = [entry.path for entry in walk_images(self.path.absolute())]
-        except OSError as error:
-            if not self.path.is_dir():
-                raise Fault("missing", f"The watched folder {self.path} does not exist.") from error
-            if isinstance(error, FileNotFoundError):
-                self._files = {name: file for name, file in self._files.items() if file.done}
-                return  # a subfolder went away under our hands; the next poll looks again
-            reason = f"The folder {error.filename} cannot be listed: {error.strerror}."
-            raise Fault("denied" if isinstance(error, PermissionError) else "io", reason) from error
-        files = {}
+        """A file that is written over leaves its folder's time alone, so only a listing finds everything."""
+        self._polls_to_listing -= 1
+        if self._polls_to_listing <= 0 or _times(list(self._folder_times)) != self._folder_times:
+            names = self._list()
+            for gone in self._known.keys() - names:
+                self._note(gone, None, now)
+        else:
+            names = {*self._waiting, *self._latest}
         for name in names:
-            if stamp := _stamp(name):
-                known = self._files.get(name)
-                files[name] = known if known and known.stamp == stamp else _File(stamp, now)
-        self._files = files
+            self._note(name, _stamp(name), now)
 
-    def _origin(self, path: Path, file: _File) -> str:
-        try:
-            with path.open("rb") as content:
-                digest = hashlib.file_digest(content, "sha256").hexdigest()
-        except OSError:
-            digest = "unreadable-" + "-".join(map(str, file.stamp))
-        return f"folder:{quote(os.fsencode(path.relative_to(self.path.absolute())))}:{digest}"
+    def _note(self, name: str, stamp: Stamp | None, now: float) -> None:
+        if stamp is None:
+            self._known.pop(name, None)
+            self._waiting.pop(name, None)
+        elif stamp != self._known.get(name):
+            self._known[name], self._waiting[name] = stamp, _File(stamp, now, now + self._settle_seconds)
+
+    def _list(self) -> set[str]:
+        """The image files. What else there is to say of the folder goes into the problems."""
+        if not self.path.is_dir():
+            raise Fault("missing", f"The watched folder {self.path} does not exist.")
+        errors: list[OSError] = []
+        names = {entry.path for entry in walk_files(self.path, errors.append)}
+        images = set(filter(has_image_extension, names))
+        self._listing_problems = [
+            f"The folder {path_text(error.filename)} cannot be listed: {error.strerror}."
+            for error in errors
+            if not isinstance(error, FileNotFoundError)  # it went away under our hands
+        ] + _of_other_types(names - images, images)
+        times = _times([str(self.path), *{name.rpartition("/")[0] for name in names}])
+        latest = sorted(times, key=times.__getitem__)[-_MOST_RECENT:]
+        self._folder_times = {name: times[name] for name in (str(self.path), *latest)}
+        self._polls_to_listing = len(names) // _FILES_A_POLL
+        return images
+
+
+def _of_other_types(others: set[str], images: set[str]) -> list[str]:
+    """A sentence on the files that may hold pages and are not read. A raw file beside its JPEG is fine."""
+    unread = [name for name in others if not name.lower().endswith(_SIDE_FILES)]
+    stems = {name.rpartition(".")[0] for name in images} if unread else set()
+    twins = {name for name in unread if name.lower().endswith(_RAW_FILES) and name[:-4] in stems}
+    if not (unread := [name for name in unread if name not in twins]):
+        return []
+    more = f" So are {len(unread) - 1} more." if unread[1:] else ""
+    advice = "Save such files as PDF, TIFF or JPEG, and take them out of the watched folder."
+    return [f"{path_text(min(unread))} is of a type that is not read.{more} {advice}"]
+
+
+def _times(folders: list[str]) -> dict[str, int]:
+    return {name: status.st_mtime_ns if (status := _status(name)) else 0 for name in folders}
+
+
+def _status(path: str | Path) -> os.stat_result | None:
+    try:
+        return os.stat(path)  # noqa: PTH116 - making a Path of each name would double the cost of a poll
+    except OSError:
+        return None
 
 
 def _stamp(path: str | Path) -> Stamp | None:
     """None for what is gone or is no file. The change time shows a copy that kept its size and date."""
-    try:
-        status = os.stat(path)  # noqa: PTH116 - making a Path of each name would double the cost of a poll
-    except OSError:
-        return None
-    return (status.st_size, status.st_mtime_ns, status.st_ctime_ns) if stat.S_ISREG(status.st_mode) else None
+    if (status := _status(path)) and stat.S_ISREG(status.st_mode):
+        return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return None
 
 
 def _ends_in_zeros(path: Path) -> bool:

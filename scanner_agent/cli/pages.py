@@ -115,6 +115,27 @@ def same(
 
 
 @page.command()
+def pair(fronts: int, backs: int, state: State = None, as_json: Json = False) -> None:
+    """Pair two watched files as a stack's fronts and backs. Name each by any of its pages."""
+    with options.station(state) as client:
+        output.show_pages(client.pair_files(fronts, backs).pages, as_json)
+
+
+@page.command()
+def apart(page: int, state: State = None, as_json: Json = False) -> None:
+    """Let the watched file that this page came from go on without other sides."""
+    with options.station(state) as client:
+        output.show_pages(client.keep_apart(page).pages, as_json)
+
+
+@page.command()
+def unpair(page: int, state: State = None, as_json: Json = False) -> None:
+    """Undo `pair` or `apart`: this page's file waits for its other sides again."""
+    with options.station(state) as client:
+        output.show_pages(client.unpair_file(page).pages, as_json)
+
+
+@page.command()
 def master(page: int, capture: int, state: State = None, as_json: Json = False) -> None:
     """Choose which capture of a page counts. `pages --json` gives their ids."""
     _edit(state, as_json, [str(page)], master=capture)

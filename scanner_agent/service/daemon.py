@@ -120,7 +120,7 @@ class Daemon:
         if runner:
             parts.append(str(runner.port.fault or f"{runner.port.activity.capitalize()}."))
         if watcher:
-            parts.append(watcher.problem or f"Watching {watcher.path}.")
+            parts.append(" ".join(watcher.problems) or f"Watching {watcher.path}.")
         return " ".join(parts)
 
     def _shut_down(self) -> None:

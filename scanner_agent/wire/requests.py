@@ -276,6 +276,28 @@ class MovePage(Request[views.Page]):
     apart: bool = False
 
 
+@writes(console=True)
+class PairFiles(Request[views.Pages]):
+    """Pair two watched files, each named by any of its pages, as a stack's fronts and its backs."""
+
+    fronts: Id
+    backs: Id
+
+
+@writes(console=True)
+class KeepApart(Request[views.Pages]):
+    """The watched file that this page came from has no other sides, and goes on alone."""
+
+    page: Id
+
+
+@writes(console=True)
+class UnpairFile(Request[views.Pages]):
+    """Undo `pair_files` or `keep_apart`: this page's file waits for its other sides again."""
+
+    page: Id
+
+
 # Teaching
 
 

@@ -334,6 +334,16 @@ class Outstanding(Struct):
     """The first hundred: overdue, outdated and then held, and of each kind the oldest first."""
 
 
+class UnpairedFile(Struct):
+    """A watched file that waits for the file with its other sides."""
+
+    file: str
+    batch: int
+    side: Side | None
+    """What its name says that it holds."""
+    pages: list[int]
+
+
 class Status(Struct):
     version: str
     preset: str
@@ -356,6 +366,8 @@ class Status(Struct):
     """The same counts as `review`, of the places that the station has judged."""
     cleared: list[Cleared] = []
     """For the latest answers, oldest first."""
+    unpaired: list[UnpairedFile] = []
+    """Oldest first."""
     outstanding: Outstanding = field(default_factory=Outstanding)
 
 

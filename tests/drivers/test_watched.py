@@ -1,5 +1,6 @@
 import io
 import os
+import threading
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,6 +10,7 @@ from PIL import Image
 from scanner_drivers import watched
 from scanner_drivers.scanner import Fault
 from scanner_drivers.watched import WatchedFolder
+from tests.harness import until
 
 
 def image(seed, format="TIFF", pages=1):
@@ -16,6 +18,14 @@ def image(seed, format="TIFF", pages=1):
     file = io.BytesIO()
     page.save(file, format, **({"save_all": True, "append_images": [page]} if pages == 2 else {}))
     return file.getvalue()
+
+
+def at_once(folder, seen=lambda origin: False, stamps=None, slow_seconds=60):
+    return WatchedFolder(folder, seen, {} if stamps is None else stamps, 0, slow_seconds=slow_seconds)
+
+
+def names(folder):
+    return [arrival.path.name for arrival in folder.poll()]
 
 
 class Station:
@@ -26,7 +36,7 @@ class Station:
         self.restart()
 
     def restart(self):
-        self.watcher = WatchedFolder(self.folder, self.origins.__contains__)
+        self.watcher = WatchedFolder(self.folder, self.origins.__contains__, {}, slow_seconds=60)
 
     def after(self, seconds):
         """What arrives now and at a second poll that much later."""
@@ -93,7 +103,7 @@ def test_a_broken_file_is_reported_once_and_holds_nothing_up(station, tmp_path):
 
 def test_an_arrival_that_could_not_be_stored_comes_again(tmp_path):
     (tmp_path / "a.tif").write_bytes(image(0))
-    watcher = WatchedFolder(tmp_path, lambda origin: False, settle_seconds=0)
+    watcher = at_once(tmp_path)
     dropped = next(watcher.poll())
     assert list(watcher.poll()) == [dropped]
     assert list(watcher.poll()) == []
@@ -103,29 +113,24 @@ def test_taken_files_are_not_looked_into_again(tmp_path):
     for number in range(20):
         (tmp_path / f"{number}.tif").touch()
     asked = []
-    watcher = WatchedFolder(tmp_path, lambda origin: not asked.append(origin), settle_seconds=0)
+    watcher = at_once(tmp_path, lambda origin: not asked.append(origin))
     assert [*watcher.poll(), *watcher.poll()] == []
     assert len(asked) == 20
 
 
 def test_remembered_stamps_spare_reading_the_folder_at_a_start(tmp_path):
-    class Kept(dict):
-        put = dict.__setitem__
-
-    stamps, asked = Kept(), []
+    stamps, asked = {}, []
     for name in ("a.tif", "b.tif"):
         (tmp_path / name).write_bytes(image(0))
-    assert len(list(WatchedFolder(tmp_path, asked.append, 0, stamps=stamps).poll())) == 2
+    assert names(at_once(tmp_path, stamps=stamps)) == ["a.tif", "b.tif"]
     (tmp_path / "b.tif").write_bytes(image(1))
-    assert [one.path.name for one in WatchedFolder(tmp_path, asked.append, 0, stamps=stamps).poll()] == [
-        "b.tif"
-    ]
-    assert len(asked) == 3, "only a file that was hashed is asked about"
+    assert names(at_once(tmp_path, asked.append, stamps)) == ["b.tif"]
+    assert all(origin.startswith("folder:b.tif:") for origin in asked), "only a hashed file is asked about"
 
 
 def test_a_file_that_changes_before_it_is_copied_is_not_stored(tmp_path):
     (tmp_path / "a.tif").write_bytes(image(0))
-    arrival = next(WatchedFolder(tmp_path, lambda origin: False, settle_seconds=0).poll())
+    arrival = next(at_once(tmp_path).poll())
     (tmp_path / "a.tif").write_bytes(image(1, pages=2))
     with pytest.raises(Fault, match="changed while it was copied"):
         arrival.copy_to(io.BytesIO())
@@ -133,5 +138,85 @@ def test_a_file_that_changes_before_it_is_copied_is_not_stored(tmp_path):
 
 def test_a_missing_folder(tmp_path):
     with pytest.raises(Fault, match="does not exist") as raised:
-        list(WatchedFolder(tmp_path / "gone", bool).poll())
+        list(at_once(tmp_path / "gone").poll())
     assert raised.value.kind == "missing"
+
+
+def test_a_file_that_is_put_off_holds_nothing_up_and_comes_again(station, tmp_path):
+    for name in ("a.tif", "b.tif"):
+        (tmp_path / name).write_bytes(image(0))
+    folder, came = at_once(tmp_path), []
+    for arrival in folder.poll():
+        came.append(arrival.path.name)
+        if came == ["a.tif"]:
+            folder.put_off(arrival.path, "No room.")
+    assert (came, names(folder)) == (["a.tif", "b.tif"], [])
+    assert folder.problems == [f"{tmp_path}/a.tif is not taken yet. No room."]
+    station.now += 5
+    assert (names(folder), folder.problems) == (["a.tif"], [])
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root may read everything")
+def test_what_may_not_be_read_holds_nothing_up(tmp_path):
+    for name in ("a.tif", "b.tif"):
+        (tmp_path / name).write_bytes(image(0))
+    (tmp_path / "a.tif").chmod(0)
+    (tmp_path / "private").mkdir(0)
+    folder = at_once(tmp_path)
+    assert names(folder) == ["b.tif"]
+    assert ["Permission denied" in problem for problem in folder.problems] == [True, True]
+    (tmp_path / "a.tif").chmod(0o600)
+    (tmp_path / "private").chmod(0o700)
+    assert (names(folder), folder.problems) == (["a.tif"], [])
+
+
+def test_later_files_go_ahead_of_one_that_is_slow_to_decode(tmp_path, monkeypatch):
+    for name in ("a.tif", "b.tif"):
+        (tmp_path / name).write_bytes(image(0))
+    decoded, survey = threading.Event(), watched.isolated.survey
+
+    def slow_survey(path, check):
+        assert path.name != "a.tif" or decoded.wait(60)
+        return survey(path, check)
+
+    monkeypatch.setattr(watched.isolated, "survey", slow_survey)
+    folder = at_once(tmp_path, slow_seconds=0.01)
+    assert until(lambda: names(folder)) == ["b.tif"]
+    decoded.set()
+    assert until(lambda: names(folder)) == ["a.tif"]
+
+
+def test_the_bins_and_snapshots_of_a_nas_are_not_read(tmp_path):
+    for name in ("#recycle", "@Recycle", "#snapshot", "@Recently-Snapshot", "$Recycle.Bin", "#2 urgent"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "letter.tif").write_bytes(image(0))
+    assert [arrival.path.parent.name for arrival in at_once(tmp_path).poll()] == ["#2 urgent"]
+
+
+def test_a_file_of_another_type_is_a_problem_while_it_is_there(tmp_path):
+    for name in ("scan.xps", "index.xml", "Thumbs.db", "shot.CR2"):
+        (tmp_path / name).write_bytes(b"PK")
+    (tmp_path / "shot.jpg").write_bytes(image(0, "JPEG"))
+    folder = at_once(tmp_path)
+    assert names(folder) == ["shot.jpg"]
+    [problem] = folder.problems
+    assert problem.startswith(f"{tmp_path}/scan.xps is of a type that is not read. Save")
+    (tmp_path / "scan.xps").unlink()
+    assert (names(folder), folder.problems) == ([], [])
+
+
+def test_a_large_folder_is_listed_less_often_and_nothing_is_missed(tmp_path, monkeypatch):
+    for number in range(100):
+        (tmp_path / f"{number}.tif").touch()
+    os.utime(tmp_path, (0, 0))
+    listings, walk, old = [], watched.walk_files, [True]
+    monkeypatch.setattr(watched, "_FILES_A_POLL", 10)
+    monkeypatch.setattr(watched, "walk_files", lambda *args: listings.append(1) or walk(*args))
+    folder = at_once(tmp_path, lambda origin: bool(old))
+    assert ([names(folder) for _ in range(21)], len(listings)) == ([[]] * 21, 3)
+    old.clear()
+    for name in ("new.tif", "99.tif"):
+        (tmp_path / name).write_bytes(image(0))
+        assert names(folder) == [name], "a new file, and one that came lately, are seen at once"
+    (tmp_path / "0.tif").write_bytes(image(0))
+    assert [name for _ in range(10) for name in names(folder)] == ["0.tif"]

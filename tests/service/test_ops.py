@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import socket
 import sqlite3
 import time
@@ -23,7 +24,7 @@ from scanner_agent.wire.endpoints import DATABASE, Local
 from scanner_agent.wire.request import OPS
 from scanner_agent.wire.words import Protocol
 from tests import paper
-from tests.harness import Daemon
+from tests.harness import Daemon, until
 from tools import generate_ops
 
 TOKEN = "0" * 32
@@ -71,6 +72,16 @@ def rescan_due(daemon):
     return requests.Rescan()
 
 
+def unpaired_file(daemon, name):
+    """The page of a new file that waits for its other side."""
+    folder = daemon.state.parent
+    shutil.copy(next((folder / "paper").iterdir()), folder / name)
+    (folder / name).rename(folder / "inbox" / "double-sided" / name)
+    return until(lambda: [one for one in daemon.client.status().unpaired if one.file.endswith(name)])[
+        0
+    ].pages[0]
+
+
 SAMPLES = {
     "configure": requests.Configure(max_error=0.01),
     "authorise": requests.Authorise("desk", "0" * 40),
@@ -115,6 +126,11 @@ SAMPLES = {
     "recover": upkeep.Recover(),
     "copy_database": upkeep.CopyDatabase(),
     "drop_copy": lambda daemon: upkeep.DropCopy(daemon.client.copy_database().name),
+    "keep_apart": lambda daemon: requests.KeepApart(unpaired_file(daemon, "alone.png")),
+    "unpair_file": lambda daemon: requests.UnpairFile(max(page.id for page in daemon.pages())),
+    "pair_files": lambda daemon: requests.PairFiles(
+        daemon.client.status().unpaired[0].pages[0], unpaired_file(daemon, "other.png")
+    ),
 }
 """A request that succeeds, or a function that prepares one, for each op that changes something.
 
@@ -145,14 +161,17 @@ def restarted(tmp_path_factory):
     """A daemon that got each sample twice at once and was then killed; and the requests and replies."""
     folder = tmp_path_factory.mktemp("ops")
     (folder / "archive").mkdir()
+    (folder / "inbox" / "double-sided").mkdir(parents=True)
     config = f"""
         default_protocol = "small"
         protocols.small.dpi = 75
         classes.print = "small"
+        folder.settle_seconds = 0
         wire.tcp = "127.0.0.1:{free_port()}"
         export.destinations.archive.path = "{folder / "archive"}"
     """
-    daemon = Daemon(folder, paper.stack(folder / "paper", [("print", 0), ("print", 1)]), config=config)
+    scanner = paper.stack(folder / "paper", [("print", 0), ("print", 1)])
+    daemon = Daemon(folder, scanner, f"folder:{folder / 'inbox'}", config=config)
     sent = {}
     try:
         daemon.start()

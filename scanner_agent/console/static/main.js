@@ -14,6 +14,7 @@ import { toasts } from "./core/toasts.js";
 import * as learningScreen from "./learning/screen.js";
 import { fetchBatch } from "./pages/batch.js";
 import { findPage } from "./pages/find.js";
+import * as pairsScreen from "./pairs/screen.js";
 import * as reportScreen from "./report/screen.js";
 import { followPages } from "./scan/current.js";
 import { followPause, isStarting } from "./scan/paper.js";
@@ -30,6 +31,7 @@ const SCREENS = {
   classes: classesScreen,
   learning: learningScreen,
   report: reportScreen,
+  pairs: pairsScreen,
 };
 
 const find = { key: "/", label: "Find a page", run: findPage };

@@ -6,6 +6,7 @@ from scanner_agent.service.dispatch import Handler
 from scanner_agent.service.handlers import (
     classes,
     exports,
+    folder,
     pages,
     report,
     scanning,
@@ -50,6 +51,9 @@ HANDLERS: dict[type, Handler] = {
     requests.EditPages: pages.edit_pages,
     requests.SamePage: pages.same_page,
     requests.MovePage: pages.move_page,
+    requests.PairFiles: folder.pair_files,
+    requests.KeepApart: folder.keep_apart,
+    requests.UnpairFile: folder.unpair_file,
     requests.Validate: teaching.validate,
     requests.ValidateMany: teaching.validate_many,
     requests.Withdraw: teaching.withdraw,

@@ -11,6 +11,7 @@ from scanner_agent.station import classes, names, protocols
 from scanner_agent.station.learning import encoding, models
 from scanner_agent.station.pages import batches
 from scanner_agent.station.paper import glass
+from scanner_agent.station.paper.folder import two_passes
 from scanner_agent.station.paper.port import page_bytes
 from scanner_agent.station.reports.present import Presenter
 from scanner_agent.station.room import spare_bytes
@@ -46,6 +47,7 @@ def status(station: Station) -> views.Status:
         cascade=_cascade(store),
         settings=settings(station),
         pages_that_fit=_pages_that_fit(station),
+        unpaired=two_passes.waiting(store),
         cleared=list(station.clearer.answers),
         warnings=_warnings(station),
         outstanding=station.outstanding,
@@ -149,7 +151,8 @@ def _warnings(station: Station) -> list[str]:
     store = station.store
     problems = [
         *(worker.failure for worker in station.workers),
-        station.watcher.problem if station.watcher else None,
+        *(station.watcher.warnings() if station.watcher else []),
+        two_passes.warning(store),
         *_export_warnings(station.outstanding),
         models.ocr_problem(store.setup),
         encoding.problem(store.setup),

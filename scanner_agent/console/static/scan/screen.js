@@ -18,6 +18,7 @@ import { asksBoundary, batch, latest, waits } from "../pages/batch.js";
 import { editCommands } from "../pages/edits.js";
 import { pickClass } from "../pages/picker.js";
 import { undoCommand } from "../pages/undo.js";
+import { reminder } from "../pairs/screen.js";
 import { button, chip, empty } from "../ui/controls.js";
 import { thumbnail } from "../ui/pictures.js";
 import { boundaryCommands, boundaryPanel, pairViewer } from "./boundary.js";
@@ -174,11 +175,12 @@ export function view() {
   if (!page) {
     const advice =
       "Each page appears here with what the station makes of it. Accept that with Enter, or correct it with a digit. The more it learns, the less it asks.";
-    return [banner(), batch.loaded && empty("page", "No pages in this batch yet", advice)];
+    return [banner(), reminder(), batch.loaded && empty("page", "No pages in this batch yet", advice)];
   }
   const all = commands();
   return [
     banner(),
+    reminder(),
     h(
       "div.desk",
       { drawn: () => pageDrawn(page) },

@@ -67,7 +67,7 @@ export function header(screens, find, help) {
     "header.top",
     null,
     h("div.brand", null, h("img", { src: "icon.svg", alt: "" }), h("span", null, "Scanner Agent")),
-    h("nav", null, Object.entries(screens).map(tab)),
+    h("nav", null, Object.entries(screens).filter(([, screen]) => !screen.tabless).map(tab)),
     h("div.spacer"),
     now && h("a.pill", { href: "#scan", class: now.tone }, now.title),
     noted > 0 && button({ label: count(noted, "notice"), run: showNotices }, "quiet noted"),

@@ -4,14 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from scanner_agent.station import names
 from scanner_agent.station.pages import batches
-from scanner_agent.station.paper.folder.two_passes import SUBFOLDER
+from scanner_agent.station.pages.changes import changing
 from scanner_agent.store.captures import Capture, Place
 from scanner_agent.store.records import Batch
 from scanner_agent.store.store import Store
 from scanner_drivers.images import ImageError, isolated
 from scanner_drivers.watched import Arrival
+
+_RELEASED = "released states"
 
 
 def continuation(
@@ -21,10 +22,10 @@ def continuation(
     if not (earlier and len(earlier) <= len(arrival.pages)):
         return None
     last = store.pages.get(earlier[-1].page)
-    if last.batch != batch.id or last.file != earlier[-1].file or last.seen.matching:
+    if last.batch != batch.id or last.file != earlier[-1].file:
         return None
-    if SUBFOLDER in arrival.path.parts and not last.seen.unpaired:
-        return None  # its pages have their backs between them by now
+    if last.sheet and store.pages.with_other_sides([last.id])[1:]:
+        return None  # its pages have their other sides between them by now
     for old, new in zip(earlier, arrival.pages, strict=False):
         check()
         if not _same_pixels(store, old, arrival, new.frame):
@@ -36,20 +37,42 @@ def continuation(
     )
 
 
-def doubt(store: Store, batch: Batch, earlier: list[Capture], arrival: Arrival) -> str | None:
-    """What to tell of a name that comes again as new pages. Some copiers give all mail one name."""
-    first = store.pages.get(earlier[0].page)
-    if not arrival.pages:
-        return None
+def release(store: Store, earlier: list[Capture], later: list[Capture]) -> None:
+    """Give up the copy of a grown file's earlier state, if the later one contains it byte for byte."""
+    path = earlier[0].path
+    try:
+        if not isolated.contains(store.folder / later[0].path, store.folder / path):
+            return
+    except ImageError:
+        return
+    with changing(store) as change:
+        held = store.captures.where(origin=earlier[0].origin, path=path)
+        if any(change.page(old.page).follows.master == old.id for old in held):
+            return
+        for old, new in zip(earlier, later, strict=False):
+            if (seen := change.page(old.page).seen).basis == old.id:
+                seen.basis = new.id
+        store.captures.mark_pruned([old.page for old in held], path)
+        store.remember(_RELEASED, [*(store.recall(_RELEASED, list[str]) or []), path])
+
+
+def delete_released(store: Store) -> None:
+    """Delete the copies that were given up, once no job can still be reading them."""
+    if (paths := store.recall(_RELEASED, list[str])) and not store.jobs.ids(state="running"):
+        for path in paths:
+            (store.folder / path).unlink(missing_ok=True)
+        store.remember(_RELEASED, None)
+
+
+def may_repeat(store: Store, batch: Batch, earlier: list[Capture], arrival: Arrival) -> bool:
+    """Whether a name that comes again may bring its old pages again. Some copiers give all mail one name."""
+    if not (earlier and earlier[0].width and arrival.pages):
+        return False
+    if store.pages.get(earlier[0].page).batch == batch.id and not store.setup.by_document:
+        return True
     if earlier[0].pruned:
-        repeats = len(arrival.pages) > len(earlier)
-    else:
-        unreadable = not earlier[0].width
-        repeats = unreadable or _same_pixels(store, earlier[0], arrival, arrival.pages[0].frame)
-    if repeats or (first.batch == batch.id and not store.setup.by_document):
-        taken = f"has changed since it was taken as {names.page(store, first)}"
-        return f"{taken}, and is taken again whole. Discard what is there twice."
-    return None
+        return len(arrival.pages) > len(earlier)
+    return _same_pixels(store, earlier[0], arrival, arrival.pages[0].frame)
 
 
 def _same_pixels(store: Store, old: Capture, arrival: Arrival, frame: int) -> bool:

@@ -25,14 +25,11 @@ def next_by_name(store: Store, batch: int, root: Path, name: Path) -> Page | Non
     return later
 
 
-def obstacle(store: Store, later: Page) -> str | None:
-    """Why no file may be put ahead of this page."""
+def may_precede(store: Store, later: Page) -> bool:
+    """Whether a file may be put ahead of this page: not once its batch is delivered in part, or arranged."""
     assert later.batch is not None
-    if Ledger(store).standing(later.batch, None):
-        return "part of that batch has been delivered"
-    if store.log.ids(batch=later.batch, kind="moved") or later.said.cut is False:
-        return "an operator has arranged that batch"
-    return None
+    arranged = store.log.ids(batch=later.batch, kind="moved") or later.said.cut is False
+    return not (arranged or Ledger(store).standing(later.batch, None))
 
 
 def _from_the_end(store: Store, batch: int) -> Iterator[Page]:

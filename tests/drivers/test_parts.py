@@ -29,6 +29,19 @@ def test_a_pdfs_part_looks_the_same_and_has_no_trace_of_the_rest(tmp_path, frame
         assert pdf.is_encrypted == locked != pdf.allow.modify_other and not pdf.check_pdf_syntax()
 
 
+def test_odd_names_inline_images_and_broken_annotations_are_copied(tmp_path):
+    pdf, parse = pikepdf.new(), pikepdf.Object.parse
+    page = pdf.add_blank_page(page_size=(99, 99))
+    font = b"/Font << /F#E9 << /Type /Font /Subtype /Type1 /BaseFont /Times-Bold /Caf#E9 /Caf#E9 >> >>"
+    page.Resources = parse(b"<< %b /ColorSpace << /C [/Indexed /DeviceRGB 1 <ff000000ff00>] >> >>" % font)
+    picture = b"50 0 0 50 0 0 cm BI /W 2 /H 1 /BPC 8 /CS /C ID \0\1 EI"
+    page.Contents = pdf.make_stream(b"BT /F#E9 20 Tf 5 70 Td (Hi) Tj ET " + picture)
+    page.Annots = parse(b"[null 3 << /Subtype /Square /Rect [60 0 90.5 30] /C [0 0 1] /Dest 4 >>]")
+    pdf.save(tmp_path / "whole")
+    write_part(tmp_path / "whole", [0], tmp_path / "part")
+    np.testing.assert_array_equal(read_page(tmp_path / "part").pixels, read_page(tmp_path / "whole").pixels)
+
+
 def test_links_within_a_part_still_lead_to_their_pages(tmp_path):
     write_part(payslips(tmp_path / "whole.pdf"), [1, 0], tmp_path / "part")
     with pikepdf.open(tmp_path / "part") as pdf:

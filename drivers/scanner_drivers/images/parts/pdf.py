@@ -195,7 +195,7 @@ class _Part:
         return new
 
     def _fill(self, new: Any, old: Any, keys: Iterable[str], resources: Any) -> None:
-        for key in keys:
+        for key in map(_name, keys):
             if (value := self._copy(old.get(key), resources)) is not None:
                 new[key] = value
 
@@ -229,7 +229,7 @@ class _Part:
             for step in pikepdf.parse_content_stream(drawing):
                 if isinstance(step, pikepdf.ContentStreamInlineImage):
                     colours = step.iimage.obj.get(Name.ColorSpace, Array()).wrap_in_array().as_list()
-                    names["/ColorSpace"] |= {str(one) for one in colours if isinstance(one, Name)}
+                    names["/ColorSpace"] |= {_key(one) for one in colours if isinstance(one, Name)}
                 elif kind := _RESOURCE_KINDS.get(str(step.operator)):
                     operands = list(step.operands)[-1:] if kind == "/Properties" else step.operands
                     names[kind] |= {_key(one) for one in operands if isinstance(one, Name)}
@@ -248,7 +248,7 @@ class _Part:
             new.A = Dictionary(S=Name.URI, URI=self._copy(action.get(Name.URI, ""), Dictionary()))
         target = action.get(Name.D) if action.get(Name.S) == Name.GoTo else old.get(Name.Dest)
         if isinstance(target, Name | pikepdf.String):
-            target = self._whole.destinations.get(str(target))
+            target = self._whole.destinations.get(_key(target) if isinstance(target, Name) else str(target))
         target = self._copy(target.get(Name.D) if isinstance(target, Dictionary) else target, Dictionary())
         if isinstance(target, Array) and len(target) and isinstance(target[0], Dictionary):
             new.Dest = target
@@ -285,6 +285,13 @@ class _Part:
 def _key(name: Any) -> str:
     """A name as a dictionary's key. Its bytes need not be UTF-8."""
     return bytes(name).decode(errors="surrogateescape")
+
+
+def _name(key: str) -> Any:
+    """The reverse of `_key`."""
+    return pikepdf.Object.parse(
+        b"/" + b"".join(b"#%02x" % byte for byte in key.encode(errors="surrogateescape")[1:])
+    )
 
 
 def _drawings(holder: Any) -> list[Any]:

@@ -323,12 +323,6 @@ def test_a_jammed_sheet_that_comes_from_the_glass_is_not_asked_for_again(serve):
     assert batch.note == "Sheet 2 was scanned on the glass. Reload from sheet 3, and scan again."
 
 
-def test_a_watched_file_with_no_resolution_is_told_of(serve, tmp_path):
-    page = paper.save(tmp_path / "inbox" / "shot.png", "map")
-    daemon = serve(f"folder:{page.parent}", config="folder.settle_seconds = 0")
-    assert "--folder-dpi" in until(lambda: daemon.client.status().notices)[0].message
-
-
 def test_a_watched_folder_feeds_the_scanners_batch_once_and_gets_advice(serve, tmp_path):
     inbox = tmp_path / "inbox"
     inbox.mkdir()

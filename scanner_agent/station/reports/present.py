@@ -150,7 +150,7 @@ class Presenter:
         if not batch.reload_sheet or (batch.reload_place or 1) == 1:
             return None
         if batch.source == "backs":
-            sides = self._store.pages.ids(batch=batch.id, unpaired=True, side="back")[::-1]
+            sides = self._store.pages.ids(batch=batch.id, unpaired=True, side="back", file=None)[::-1]
         else:
             sides = self._store.pages.ids(batch=batch.id, sheet=batch.reload_sheet - 1)
         return next(iter(sides), None)

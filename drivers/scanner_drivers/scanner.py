@@ -22,6 +22,7 @@ FaultKind = Literal[
     "crash",
     "io",
     "cancelled",
+    "unconfirmed",  # no more frames come, but the device has not said that its feeder is empty
 ]
 
 MODES: tuple[Mode, ...] = ("lineart", "gray", "color")
@@ -81,6 +82,12 @@ class Device:
     """It takes the whole stack through by itself, so a run that is ended early loses sheets."""
     has_button: bool = False
     senses_paper: bool = False
+    may_send_jpeg: bool = False
+    """Its back end may fetch JPEG and decode it unseen."""
+    detects_double_feeds: bool = True
+    """Otherwise the driver cannot switch that on, and it rests on the device's own setting."""
+    confirms_empty: bool = True
+    """Otherwise nothing tells an empty feeder from a job that broke off."""
 
 
 @dataclass(frozen=True)
@@ -119,6 +126,10 @@ class Frame:
     """The file that the pixels came from, if any, and which of its pages (from 1)."""
     page: int = 1
     warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Limits of the device that belong in the capture's record, but call for no act."""
+    too_long: bool = False
+    """The sheet runs to the end of the feeder's window."""
 
 
 class Fault(Exception):

@@ -13,7 +13,7 @@ _COMMANDS = {
     "serving": ("serve", "devices", "doctor", "keys"),
     "status": ("status", "settings", "log"),
     "report": ("report",),
-    "scanning": ("scan", "pause", "cancel", "refeed", "separator"),
+    "scanning": ("scan", "pause", "cancel", "end-stack", "refeed", "separator"),
     "batches": ("batches", "documents"),
     "pages": ("pages", "questions", "page"),
     "teaching": ("validate", "withdraw", "learn", "rejudge"),

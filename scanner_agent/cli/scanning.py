@@ -67,6 +67,15 @@ def cancel(state: State = None, as_json: Json = False) -> None:
         _stopped(client, client.cancel(), as_json)
 
 
+@app.command()
+def end_stack(batch: BatchName = None, state: State = None, as_json: Json = False) -> None:
+    """Say that every sheet of a paused stack is stored."""
+    with options.station(state) as client:
+        ended = client.end_stack(batch)
+        output.show(ended, as_json, f"The stack is ended. Sheets in batch {ended.name}: {ended.sheets}.")
+        output.warn(*ended.warnings)
+
+
 @refeed.command("list")
 def refeed_list(batch: BatchName = None, state: State = None, as_json: Json = False) -> None:
     """List the pages to scan again, in a group for each protocol."""

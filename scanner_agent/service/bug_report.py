@@ -17,8 +17,8 @@ from scanner_agent.service.config import Config
 from scanner_agent.service.doctor import peek_at
 from scanner_agent.wire.client import Client
 from scanner_agent.wire.errors import AgentError
-from scanner_agent.wire.upkeep import FailedRun, Troubles
-from scanner_drivers.sane import Finding, SaneScanner
+from scanner_agent.wire.upkeep import FailedRun, Finding, Troubles
+from scanner_drivers.sane import SaneScanner
 from scanner_drivers.scanner import Fault
 
 _DEBIAN_PACKAGES = ("libsane1", "sane-airscan", "libsane-hpaio", "ipp-usb", "avahi-daemon")

@@ -6,7 +6,6 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
@@ -19,29 +18,48 @@ from scanner_agent.station import protocols
 from scanner_agent.station.learning import encoding, models
 from scanner_agent.station.paper.port import ScanOptions, page_bytes
 from scanner_agent.station.paper.runner import FAULTS_REPORTED, KINDS
+from scanner_agent.station.room import spare_bytes
+from scanner_agent.station.station import Station
 from scanner_agent.store.database import sqlite_problem
 from scanner_agent.store.peek import Peek, peek
 from scanner_agent.store.records import Setup
-from scanner_agent.wire import views
 from scanner_agent.wire.client import Client
 from scanner_agent.wire.endpoints import DATABASE
 from scanner_agent.wire.errors import AgentError
-from scanner_agent.wire.words import Protocol
-from scanner_drivers.sane import Finding, SaneScanner, diagnose
-from scanner_drivers.scanner import Device, Fault, Offer
+from scanner_agent.wire.upkeep import Doctor, Finding
+from scanner_drivers.sane import SaneScanner, diagnose
+from scanner_drivers.scanner import Device, Fault
 from scanner_drivers.simulator import Simulator
 
 _FEW_PAGES = 100
 
 
-class _Needs(NamedTuple):
-    """What the station asks of its PC."""
+def checks(
+    setup: Setup, options: ScanOptions, device: Device | Fault | None, pages_that_fit: int
+) -> list[Finding]:
+    """The one list of checks, with a daemon or without. `device` is the scanner, or why it is silent."""
+    findings = []
+    if isinstance(device, Fault):
+        fix = "Switch it on and check its cable, or name one from `scanner-agent devices` with --device."
+        findings.append(Finding(False, str(device), fix))
+    elif device:
+        findings += [*_panel(device, options), *_limits(device, setup), *_protocols(device, setup)]
+    return [*findings, _ocr(setup), _encoder(setup), _room(pages_that_fit)]
 
-    protocols: dict[str, Protocol]
-    first: Protocol
-    languages: tuple[str, ...]
-    reads_text: bool
-    encoder: Finding
+
+def of_station(station: Station, request: Doctor) -> list[Finding]:
+    """A running daemon's checks. It does not open its scanner for them, since that may be in a run."""
+    store, port = station.store, station.runner.port if station.runner else None
+    device = (
+        (port.known or port.fault or Fault("busy", "The scanner has not answered yet.")) if port else None
+    )
+    size = store.captures.usual_size() or _page_bytes(store.setup)
+    pages = int(spare_bytes(store, station.options.min_free_mb) / size)
+    return [
+        Finding(True, f"The daemon is running, with the {store.setup.preset} preset."),
+        *(_sane() if port and port.sane and isinstance(device, Fault) else ()),
+        *checks(store.setup, station.options, device, pages),
+    ]
 
 
 def examine(state: Path, config_path: Path | None, names: Sequence[str]) -> list[Finding]:
@@ -53,15 +71,9 @@ def examine(state: Path, config_path: Path | None, names: Sequence[str]) -> list
         return [Finding(False, str(error), "Correct it, and run this again.")]
     try:
         with Client(state) as client:
-            return list(_with_daemon(client, config))
+            return client.doctor()
     except AgentError as error:
-        findings = [Finding(error.code == "no-daemon", str(error), None)]
-    try:
-        needs = _configured(config, peek_at(state).settings)
-    except AgentError as error:
-        findings.append(Finding(False, str(error), None))
-        needs = _configured(config, {})
-    return [*findings, *_without_daemon(state, config, drivers, needs)]
+        return [Finding(error.code == "no-daemon", str(error)), *_without_daemon(state, config, drivers)]
 
 
 def peek_at(state: Path) -> Peek:
@@ -73,77 +85,56 @@ def peek_at(state: Path) -> Peek:
         raise AgentError("storage", f"{state / DATABASE} cannot be read: {error}.") from None
 
 
-def _configured(config: Config, stored: dict[str, str]) -> _Needs:
-    """What a daemon would need if it started now."""
-    setup = Setup.of(config.preset or "library")
-    if "setup" in stored:
-        setup = msgspec.json.decode(stored["setup"], type=Setup)
-    known = setup.protocols | configuration.new_protocols(config, stored.get("configuration"))
-    reads_text = "text" in (config.learning.stages or models.stages(setup, "content"))
-    setup = encoding.with_encoder(setup, config.learning.encoder)
-    setup.stages = config.learning.stages or setup.stages
-    encoder = _encoder(models.stages(setup, "content"), encoding.problem(setup))
-    languages = config.ocr.languages or setup.ocr_languages
-    return _Needs(known, known[setup.default_protocol], languages, reads_text, encoder)
-
-
-def _stored(client: Client) -> _Needs:
-    status, known = client.status(), client.protocols()
-    default = known[status.settings.default_protocol]
-    stages = list(status.cascade.stages)
-    problem = next((warning for warning in status.warnings if warning.startswith(encoding.WITHOUT)), None)
-    return _Needs(known, default, client.ocr_languages(), "text" in stages, _encoder(stages, problem))
-
-
-def _with_daemon(client: Client, config: Config) -> Iterator[Finding]:
-    status, needs = client.status(), _stored(client)
-    yield Finding(True, f"The daemon is running, with the {status.preset} preset.", None)
-    if status.scanner.device:
-        try:
-            yield from _check_device(_device(client.device()), needs.protocols, config.scan)
-        except AgentError as error:
-            real = status.scanner.device.startswith("sane:")
-            yield Finding(False, str(error), "Switch the scanner on, and check its cable." if real else None)
-            yield from diagnose() if real else ()
-    yield _ocr(needs)
-    yield needs.encoder
-    yield _room(status.pages_that_fit)
-
-
-def _device(view: views.Device) -> Device:
-    offers = {
-        source: Offer(tuple(offer.resolutions), tuple(offer.modes), tuple(offer.depths))
-        for source, offer in view.sources.items()
-    }
-    traits = view.feeds_ahead, view.has_button, view.senses_paper
-    return Device(view.name, view.vendor, view.model, offers, *traits)
-
-
-def _without_daemon(state: Path, config: Config, drivers: dict[str, str], needs: _Needs) -> Iterator[Finding]:
-    known = needs.protocols
+def _without_daemon(state: Path, config: Config, drivers: dict[str, str]) -> Iterator[Finding]:
+    """Whether a daemon could start here, and what it would then find."""
+    stored = {}
+    try:
+        stored = peek_at(state).settings
+    except AgentError as error:
+        yield Finding(False, str(error))
     if problem := sqlite_problem():
         yield Finding(False, problem, "Use a newer system, such as Debian 12, or a Python built on one.")
-    if "sane" in drivers:
-        yield from diagnose()
-        try:
-            with closing(SaneScanner(drivers["sane"], config.sane)) as scanner:
-                yield from _check_device(scanner.describe(), known, config.scan)
-        except Fault as fault:
-            yield Finding(False, str(fault), "Name a device from `scanner-agent devices` with --device.")
-    elif "sim" in drivers:
-        yield from _check_device(
-            Simulator(None, config.simulator, lambda _: False).describe(), known, config.scan
-        )
-    yield _ocr(needs)
-    yield needs.encoder
     folder = next(one for one in (state.absolute(), *state.absolute().parents) if os.access(one, os.F_OK))
     if not os.access(folder, os.W_OK):
         yield Finding(False, f"You cannot write to {folder}.", "Give --state a folder of your own.")
+    if "sane" in drivers:
+        yield from _sane()
+    setup = _setup_at_start(config, stored)
     spare = shutil.disk_usage(folder).free - config.scan.min_free_mb * 10**6
-    yield _room(max(0, spare // page_bytes(protocols.settings(needs.first))))
+    yield from checks(setup, config.scan, _describe(drivers, config), spare // _page_bytes(setup))
 
 
-def _check_device(device: Device, known: dict[str, Protocol], options: ScanOptions) -> Iterator[Finding]:
+def _setup_at_start(config: Config, stored: dict[str, str]) -> Setup:
+    setup = Setup.of(config.preset or "library")
+    if "setup" in stored:
+        setup = msgspec.json.decode(stored["setup"], type=Setup)
+    return msgspec.structs.replace(
+        encoding.with_encoder(setup, config.learning.encoder),
+        protocols=setup.protocols | configuration.new_protocols(config, stored.get("configuration")),
+        stages=config.learning.stages or setup.stages,
+        ocr_languages=config.ocr.languages or setup.ocr_languages,
+    )
+
+
+def _describe(drivers: dict[str, str], config: Config) -> Device | Fault | None:
+    if "sane" not in drivers:
+        return Simulator(None, config.simulator, lambda _: False).describe() if "sim" in drivers else None
+    try:
+        with closing(SaneScanner(drivers["sane"], config.sane)) as scanner:
+            return scanner.describe()
+    except Fault as fault:
+        return fault
+
+
+def _sane() -> list[Finding]:
+    return msgspec.convert(diagnose(), list[Finding], from_attributes=True)
+
+
+def _page_bytes(setup: Setup) -> int:
+    return page_bytes(protocols.settings(setup.protocols[setup.default_protocol]))
+
+
+def _panel(device: Device, options: ScanOptions) -> Iterator[Finding]:
     yield Finding(True, f"{device.vendor} {device.model} answers. It has: {', '.join(device.sources)}.", None)
     for part, key, present, wanted in (
         ("Scan button", "start_on_button", device.has_button, options.start_on_button),
@@ -154,15 +145,40 @@ def _check_device(device: Device, known: dict[str, Protocol], options: ScanOptio
             yield Finding(True, f"Its {part} {does}.", None)
         elif wanted:
             yield Finding(False, f"It shows no {part}, so scan.{key} does nothing.", "Take that key out.")
-    for name, protocol in known.items():
+
+
+def _limits(device: Device, setup: Setup) -> Iterator[Finding]:
+    """What the scanner cannot promise. None of it is a failure of the set-up."""
+    if device.may_send_jpeg:
+        fix = None if setup.by_document else "For lossless masters, use a back end that reads raw pixels."
+        yield Finding(
+            True, "It may send its images as JPEG, which loses detail. Each capture notes that.", fix
+        )
+    if not (feeder := device.sources.get("feeder") or device.sources.get("duplex")):
+        return
+    if feeder.area:
+        yield Finding(True, f"Its feeder scans up to {feeder.area.width:.0f} × {feeder.area.height:.0f} mm.")
+    if device.detects_double_feeds:
+        yield Finding(True, "Double-feed detection is switched on.")
+    else:
+        fix = "Switch it on at the scanner if that has it, and give each batch its expected count of sheets."
+        yield Finding(True, "Double-feed detection is not switched on by the driver.", fix)
+    if not device.confirms_empty:
+        fix = "If `airscan-discover` prints an eSCL line for it, put that under [devices] in airscan.conf."
+        message = "It cannot be asked whether its feeder is empty, so a stack needs a count or `end-stack`."
+        yield Finding(True, message, fix)
+
+
+def _protocols(device: Device, setup: Setup) -> Iterator[Finding]:
+    for name, protocol in setup.protocols.items():
         problems = protocols.shortfalls(device, name, protocol)
         fix = f"Lower it with `scanner-agent protocols set {name}`, or its pages go on the re-feed list."
         met = f"Protocol {name} ({protocols.describe(protocol)}) is met."
         yield Finding(not problems, " ".join(problems) or met, fix if problems else None)
 
 
-def _ocr(needs: _Needs) -> Finding:
-    problem, needed = text.problem(OcrOptions(needs.languages)), needs.reads_text
+def _ocr(setup: Setup) -> Finding:
+    problem, needed = text.problem(OcrOptions(setup.ocr_languages)), "text" in models.stages(setup, "content")
     if problem is None:
         return Finding(True, "OCR is ready.", None)
     return Finding(
@@ -170,11 +186,10 @@ def _ocr(needs: _Needs) -> Finding:
     )
 
 
-def _encoder(stages: Sequence[str], problem: str | None) -> Finding:
-    if problem:
-        return Finding(
-            False, "The image encoder cannot be used.", problem.removeprefix(encoding.WITHOUT).strip()
-        )
+def _encoder(setup: Setup) -> Finding:
+    if obstacle := encoding.obstacle(setup):
+        return Finding(False, "The image encoder cannot be used.", obstacle)
+    stages = models.stages(setup, "content")
     if "encoder" in stages:
         return Finding(True, "The image encoder is ready.", None)
     if "text" not in stages:
@@ -185,4 +200,4 @@ def _encoder(stages: Sequence[str], problem: str | None) -> Finding:
 
 def _room(pages: int) -> Finding:
     fix = "Free some space, for instance with `scanner-agent prune`." if pages < _FEW_PAGES else None
-    return Finding(fix is None, f"About {pages} more pages fit on the disk.", fix)
+    return Finding(fix is None, f"About {max(0, pages)} more pages fit on the disk.", fix)

@@ -40,3 +40,7 @@ AND (SELECT value ->> '$.setup.split' FROM settings WHERE key = 'configuration')
 
 -- An imported file may hold content that belongs to none of its pages.
 ALTER TABLE captures ADD COLUMN bound INTEGER NOT NULL DEFAULT FALSE;
+
+ALTER TABLE batches ADD COLUMN awaits TEXT NOT NULL DEFAULT 'reload';
+UPDATE batches SET awaits = 'rest' WHERE 'nothing owed ' || id IN (SELECT key FROM settings WHERE value = 'true');
+DELETE FROM settings WHERE key LIKE 'nothing owed %';

@@ -47,6 +47,10 @@ class ClassChange(Record, kw_only=True):
     undone: bool = False
 
 
+Awaited = Literal["reload", "rest", "confirmation"]
+"""What a paused batch waits for: a sheet that is owed, any rest of its stack, or word that it is whole."""
+
+
 class Batch(Record, kw_only=True):
     name: str
     key: str
@@ -55,6 +59,7 @@ class Batch(Record, kw_only=True):
     """The agent opened it, for a day's pages that came with no batch named."""
     state: Literal["open", "scanning", "paused", "finished"] = "open"
     note: str | None = None
+    awaits: Awaited = "reload"
     reload_sheet: int | None = None
     reload_place: int | None = None
     """The place of that sheet in the stack that was being fed, from 1."""

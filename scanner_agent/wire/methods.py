@@ -16,6 +16,7 @@ class Methods(Connection):
     rescan = method(requests.Rescan)
     cancel = method(requests.Cancel)
     pause = method(requests.Pause)
+    end_stack = method(requests.EndStack)
     refeed_list = method(requests.RefeedList)
     refeed = method(requests.Refeed)
     batches = method(requests.Batches)
@@ -81,4 +82,5 @@ class Methods(Connection):
     copy_database = method(upkeep.CopyDatabase)
     drop_copy = method(upkeep.DropCopy)
     config_file = method(upkeep.ConfigFile)
+    doctor = method(upkeep.Doctor)
     scanner_troubles = method(upkeep.ScannerTroubles)

@@ -108,6 +108,13 @@ class Pause(Request[Outcome]):
     """Stop the run after the sheet in hand."""
 
 
+@writes(console=True)
+class EndStack(Request[views.Batch]):
+    """Say that every sheet of a paused stack is stored, which opens its batch again."""
+
+    batch: Name | None = None
+
+
 @reads()
 class RefeedList(Request[list[views.RefeedGroup]]):
     batch: Name | None = None

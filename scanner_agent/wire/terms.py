@@ -99,6 +99,11 @@ class Flag(Term):
         "The writing runs off a side of the scan.",
         "Lay the whole sheet within the scan area and scan it again. If the original ends there, keep it.",
     )
+    TOO_LONG = (
+        "too-long",
+        "The sheet runs to the end of the feeder's scan, and may be longer.",
+        "If its end is missing, scan that part too. Then keep it.",
+    )
     REPEATED = "repeated", "The scanner gave the very same image twice.", "Discard it, or keep it."
     DUPLICATE = (
         "duplicate",

@@ -40,6 +40,12 @@ class Copy(Struct):
     sha256: str
 
 
+class Finding(Struct):
+    ok: bool
+    message: str
+    fix: str | None = None
+
+
 class FailedRun(Struct):
     id: int
     kind: str
@@ -97,6 +103,11 @@ class DropCopy(Request[None]):
 @reads("slow")
 class ConfigFile(Request[bytes]):
     """The state folder's config.toml; empty if it has none."""
+
+
+@reads("slow")
+class Doctor(Request[list[Finding]]):
+    """The daemon's checks of its scanner, OCR, encoder and disk, each with `ok`, `message` and `fix`."""
 
 
 @reads("slow")

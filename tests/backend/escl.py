@@ -26,6 +26,7 @@ class EsclScanner:
 
     `load` fills the tray, and `fed` counts the sheets that have left it. `trouble` maps a sheet's index to
     what happens in its place: an AdfState such as "Jam", "DoorOpen" or "MultipickDetected", or "gone".
+    With "Processing" the job ends there, and the rest of the stack passes unseen.
     """
 
     def __init__(self, folder):
@@ -35,6 +36,13 @@ class EsclScanner:
         self.takes_empty_jobs = False
         """Whether an empty feeder shows only when the first side is asked for."""
         self.trouble_status = 409
+        self.refusal_status = 409
+        """Its answer to a new job while it is stuck."""
+        self.tells_feeder = True
+        self.counts_images = False
+        self.busy_after_job = 0
+        """For how many requests for its status."""
+        self.jams_when_empty = False
         self.finds_length = True
         """Otherwise it scans the whole window, with grey backing below the sheet."""
         self.paper_level = 235
@@ -56,6 +64,7 @@ class EsclScanner:
 
     def reload_from(self, sheet):
         self.fed, self.stuck, self.gone, self._back = sheet, None, False, None
+        self._images = self._busy_for = 0
 
     def close(self):
         self._server.shutdown()
@@ -63,9 +72,16 @@ class EsclScanner:
 
     def status(self):
         feeder = self.stuck or ("Loaded" if self.fed < len(self.sizes) or self._back else "Empty")
-        state = "Processing" if self.busy else "Idle"
+        state = "Processing" if self.busy or self._busy_for else "Idle"
+        self._busy_for = max(0, self._busy_for - 1)
+        if self.stuck == "Processing" and not self._busy_for:
+            self.stuck = None
+        job = _tag("JobInfo", _tag("Age", 0), f"<pwg:ImagesCompleted>{self._images}</pwg:ImagesCompleted>")
         return _document(
-            "ScannerStatus", f"<pwg:State>{state}</pwg:State>{_tag('AdfState', f'ScannerAdf{feeder}')}"
+            "ScannerStatus",
+            f"<pwg:State>{state}</pwg:State>"
+            + _tag("AdfState", f"ScannerAdf{feeder}") * self.tells_feeder
+            + _tag("Jobs", job) * self.counts_images,
         )
 
     def begin(self, request):
@@ -75,9 +91,10 @@ class EsclScanner:
             return 503
         empty = self.fed == len(self.sizes) and not self.takes_empty_jobs
         if job["InputSource"] == "Feeder" and (self.stuck or empty):
-            return 409
+            self.stuck = self.stuck or ("Jam" if self.jams_when_empty else None)
+            return self.refusal_status if self.stuck else 409
         self.jobs.append(job)
-        self._back = None
+        self._back, self._images = None, 0
         return 201
 
     def next_side(self):
@@ -92,13 +109,19 @@ class EsclScanner:
         trouble = self.trouble.pop(self.fed, None)
         self.gone = trouble == "gone"
         self.stuck = self.stuck or trouble
+        if trouble == "Processing":
+            self._images += len(self.sizes) - self.fed
+            self.fed, self._busy_for = len(self.sizes), self.busy_after_job
+            return 404, b""
         if self.stuck:
             return self.trouble_status, b""
         if self.fed == len(self.sizes):
             time.sleep(0.05)  # the rollers try for a moment
+            self._busy_for = self.busy_after_job
             return 404, b""
         size, sheet = self.sizes[self.fed], self.fed
         self.fed += 1
+        self._images += 2 if job.get("Duplex") == "true" else 1
         if job.get("Duplex") == "true":
             self._back = self._image(job, size, 2 * sheet + 1, self.finds_length)
             sheet *= 2

@@ -145,11 +145,20 @@ def test_poorer_modes_round_up_and_richer_ones_warn(having):
     )
 
 
-def test_the_feeder_holds_a4_and_letter_and_drops_no_side(having):
+def test_the_feeder_takes_its_longest_sheet_and_drops_no_side(having):
     device = having(OFFICE, count=1)
     (frame,) = scan(scanner(), "feeder", DRAFT)
-    assert (frame.settings.area, frame.warnings) == (Area(0, 0, 215.9, 297), ())
+    assert (frame.settings.area, frame.warnings) == (Area(0, 0, 215.9, 900), ())
     assert [device.values[name] for name in ("df-action", "df-thickness", "swskip")] == ["Stop", 1, 0]
+    assert (frame.notes, scanner().describe().detects_double_feeds) == ((), True)
+    assert not scanner(options={"df-action": "Continue"}).describe().detects_double_feeds
+
+
+@pytest.mark.parametrize("options", [{"swskip": 5}, {"lowmemory": True}])
+def test_an_option_that_unpairs_the_sides_is_refused_for_duplex(having, options):
+    device = having(OFFICE.plus(Option("lowmemory", "bool", False)))
+    assert "fronts and backs" in str(refusal(scanner(options=options), "duplex", DRAFT))
+    assert "start" not in device.log
 
 
 def test_longer_paper_can_be_set_and_a_shortfall_is_reported(having):

@@ -9,8 +9,12 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+import tifffile
 
+from scanner_drivers.images import write_tiff
 from scanner_drivers.sane import list_devices
+from scanner_drivers.sane.escl import address_of
+from scanner_drivers.sane.listing import Listing
 from scanner_drivers.scanner import Settings
 from tests.backend.escl import A4, LEGAL, LETTER, number_of
 from tests.backend.running import attach, refusal, scan, scanner, start, until_fault
@@ -84,16 +88,76 @@ def test_an_empty_feeder_is_no_fault(escl, driver, takes_empty_jobs):
         ("DoorOpen", 409, "cover-open", "cover"),
         ("MultipickDetected", 409, "jam", "Two sheets"),
         ("MultipickDetected", 404, "jam", "Two sheets"),
+        ("Mispick", 404, "jam", "pull a sheet"),
     ],
 )
 def test_trouble_between_sheets_is_never_the_end_of_the_stack(escl, driver, trouble, status, kind, words):
     escl.load([A4] * 4, {2: trouble})
-    escl.trouble_status = status
+    escl.trouble_status, escl.refusal_status = status, 503
     frames, fault = until_fault(start(driver, "feeder", GRAY))
     assert (sides(frames), fault.kind) == ([0, 1], kind)
     assert words in str(fault)
     escl.reload_from(2)
     assert sides(scan(driver, "feeder", GRAY)) == [2, 3]
+
+
+def test_no_job_is_started_on_an_empty_feeder(escl, driver):
+    escl.jams_when_empty, escl.busy_after_job = True, 3
+    escl.load([A4] * 4)
+    assert sides(scan(driver, "feeder", GRAY)) == [0, 1, 2, 3]
+    assert scan(driver, "feeder", GRAY) == []
+    assert (len(escl.jobs), escl.stuck) == (1, None)
+
+
+@pytest.mark.parametrize(
+    ("traits", "trouble", "stored", "kind"),
+    [
+        ({"tells_feeder": False}, None, 3, "unconfirmed"),
+        ({"busy_after_job": 1000}, None, 3, "unconfirmed"),
+        ({"busy_after_job": 3}, "Processing", 1, "unconfirmed"),
+        ({"counts_images": True}, "Processing", 1, "io"),
+    ],
+)
+def test_only_an_empty_feeder_ends_a_stack(escl, monkeypatch, traits, trouble, stored, kind):
+    monkeypatch.setattr("scanner_drivers.sane.escl.SETTLE_SECONDS", 1)
+    vars(escl).update(traits)
+    escl.load([A4] * 3, {1: trouble})
+    frames, fault = until_fault(start(scanner(), "feeder", GRAY))
+    assert (len(frames), fault.kind, len(escl.jobs)) == (stored, kind, 1)
+
+
+def test_only_the_address_that_sane_was_given_for_the_device_is_asked(escl):
+    (escl.folder / "airscan.d").mkdir()
+    (escl.folder / "airscan.d" / "more").write_text(
+        f"[devices]\n#Gone = {escl.url}/gone\n  Mock 2 (A1) = {escl.url}/two/, eSCL\n"
+    )
+    for name, address in {
+        "airscan:e0:Mock": f"{escl.url}/eSCL",
+        "airscan:e1:Mock 2 (A1)": f"{escl.url}/two/",
+        f"escl:{escl.url}": f"{escl.url}/eSCL",
+        "airscan:e2:Gone": None,
+        "airscan:w0:Mock": None,
+        "net:127.0.0.1:airscan:e0:Mock": None,
+    }.items():
+        assert address_of(Listing(name)) == address
+
+
+@pytest.mark.parametrize("options", [{"brightness": -10}, {"contrast": -10}])
+def test_padding_that_airscan_has_dimmed_is_removed(escl, options):
+    escl.load([A4])
+    (frame,) = scan(scanner(options=options), "feeder", GRAY)
+    assert len(frame.pixels) / DPI * 25.4 == pytest.approx(297, abs=1)
+
+
+def test_a_frame_says_what_airscan_cannot_promise(escl, tmp_path):
+    escl.load([A4])
+    device, (frame,) = scanner().describe(), scan(scanner(), "feeder", GRAY)
+    assert (device.may_send_jpeg, device.detects_double_feeds, device.confirms_empty) == (True, False, True)
+    assert ("JPEG" in frame.notes[0], "double-feed" in frame.notes[1]) == (True, True)
+    with (tmp_path / "master.tif").open("wb") as file:
+        write_tiff(file, frame, compress=False, device=device)
+    with tifffile.TiffFile(tmp_path / "master.tif") as tiff:
+        assert ("Make" in tiff.pages[0].tags, tiff.pages[0].tags["Model"].value) == (False, "Mock")
 
 
 def test_a_scanner_that_goes_in_mid_stack_is_missing_until_it_is_back(escl):

@@ -45,6 +45,55 @@ def test_fujitsu_finds_the_length_so_legal_needs_no_setting(tmp_path, monkeypatc
     assert [(length_of(frame), frame.warnings) for frame in frames] == [(297, ()), (356, ()), (279, ())]
 
 
+@pytest.mark.parametrize("level", [230, 255])
+@pytest.mark.parametrize(
+    "table", [OFFICE, OFFICE.without("tl-x", "tl-y", "br-x", "br-y")], ids=["window", "epjitsu"]
+)
+def test_a_feeder_that_finds_no_length_gives_each_sheet_whole(tmp_path, monkeypatch, table, level):
+    lengths = [297, 356, 600, 950]
+    sheets = [sheet(length, level) for length in lengths]
+    for one in sheets:
+        one[-360:-300, 300:900] = 0  # a signature, 25 mm above the end
+    sheets[-1][::100, 300:900] = 0
+    attach(tmp_path, monkeypatch, table).load(sheets)
+    frames = scan(scanner(), "feeder", DRAFT)
+    assert [length_of(frame) for frame in frames] == pytest.approx([297, 356, 600, 900], abs=1)
+    assert [(frame.too_long, len(frame.warnings)) for frame in frames] == [(False, 0)] * 3 + [(True, 1)]
+    assert [(frame.pixels == 0).sum() for frame in frames[:3]] == [15 * 150] * 3
+
+
+def test_a_feeder_that_is_too_short_for_legal_notes_that(tmp_path, monkeypatch):
+    attach(tmp_path, monkeypatch, PLAIN.plus(*window(215.9, 297))).load([sheet(356)])
+    (frame,) = scan(scanner(), "feeder", DRAFT)
+    assert (length_of(frame), frame.too_long, "ends at 297 mm" in frame.notes[-1]) == (297, False, True)
+
+
+def test_a_wide_feeder_takes_a3_and_gives_a4_at_the_width_of_letter(tmp_path, monkeypatch):
+    table = OFFICE.plus(*window(304, 300)).changed("page-width", values=(0, 304, 0))
+    centred = [
+        np.pad(sheet(297), ((0, 0), (555, 555)), constant_values=255),
+        np.full((4960, 3508), 230, "u1"),
+    ]
+    attach(tmp_path, monkeypatch, table).load(centred)
+    a4, a3 = scan(scanner(), "feeder", DRAFT)
+    assert a4.pixels.shape == pytest.approx((877, 629), abs=2)
+    assert (a4.pixels == 230).sum() == pytest.approx(877 * 620, abs=900)
+    assert a3.pixels.shape == pytest.approx((1240, 877), abs=2)
+
+
+@pytest.mark.parametrize(("backing", "paper"), [(20, 235), (130, 235), (235, 235), (254, 254)])
+@pytest.mark.parametrize("length", [297, 356])
+def test_a_noisy_backing_is_removed_but_no_faint_mark(backing, paper, length):
+    scale = 100 / 25.4
+    levels = np.full((round(900 * scale), 850), float(backing))
+    levels[: round(length * scale)] = paper
+    levels[round((length - 20) * scale) :][:4, 100:110] -= 15
+    levels[:, 400] -= 20  # a streak
+    pixels = np.random.default_rng(0).normal(levels, 2).clip(0, 255).astype(np.uint8)
+    frame = without_padding(Frame(pixels, Settings(100, "gray", 8, Area(0, 0, 216, 900))), guess_length=True)
+    assert (length <= length_of(frame) <= length + 3, frame.too_long) == (True, False)
+
+
 def test_hpaio_stops_where_the_sheet_ends(tmp_path, monkeypatch):
     table = LEGAL_FEEDER.plus(unpadded=FED)
     attach(tmp_path / "hp", monkeypatch, table, back_end="hpaio").load([sheet(297), sheet(120)])
@@ -62,6 +111,7 @@ def test_epsonds_scans_while_it_is_asked_for_parameters(tmp_path, monkeypatch):
     frames, fault = until_fault(start(scanner(call_timeout=1.4), "feeder"))
     assert (numbers(frames), fault.kind) == ([0, 1], "jam")
     assert "Two sheets" in str(fault)
+    assert scanner().describe().feeds_ahead
 
     device.script({2: "no-docs@parameters"})
     assert scan(scanner(), "feeder") == []

@@ -82,6 +82,12 @@ def unpaired_file(daemon, name):
     ].pages[0]
 
 
+def paused_stack(daemon):
+    daemon.client.open_batch("short", expected_sheets=2)
+    daemon.scan("feeder")
+    return requests.EndStack()
+
+
 SAMPLES = {
     "configure": requests.Configure(max_error=0.01),
     "authorise": requests.Authorise("desk", "0" * 40),
@@ -114,6 +120,7 @@ SAMPLES = {
     "assign_protocol": requests.AssignProtocol("both", "finer"),
     "remove_protocol": requests.RemoveProtocol("spare"),
     "finish_batch": requests.FinishBatch("box", force=True),
+    "end_stack": paused_stack,
     "stage_delivery": staging("first"),
     "confirm_delivery": exports.ConfirmDelivery(1),
     "move_delivery": exports.MoveDelivery(1, "second"),
@@ -170,7 +177,7 @@ def restarted(tmp_path_factory):
         wire.tcp = "127.0.0.1:{free_port()}"
         export.destinations.archive.path = "{folder / "archive"}"
     """
-    scanner = paper.stack(folder / "paper", [("print", 0), ("print", 1)])
+    scanner = paper.stack(folder / "paper", [("print", seed) for seed in range(3)])
     daemon = Daemon(folder, scanner, f"folder:{folder / 'inbox'}", config=config)
     sent = {}
     try:

@@ -4,18 +4,20 @@ import json
 import sqlite3
 from contextlib import closing
 
+import numpy as np
 import pytest
 
 from scanner_agent import AgentError
 from scanner_agent.station.paper.panel import Trigger
 from scanner_agent.station.paper.port import ScanOptions
 from scanner_agent.station.setup import set_up
+from scanner_agent.store.database import MIGRATIONS, Database
 from scanner_agent.store.store import Store
 from scanner_drivers.scanner import Panel
 from tests.backend.escl import A4, number_of
 from tests.backend.running import attach, pages, scanner
 from tests.backend.scripted import ScriptedScanner
-from tests.backend.tables import PLAIN, Option, Table
+from tests.backend.tables import OFFICE, PLAIN, Option, Table
 from tests.harness import lines, run, until
 from tests.paper import master, pixels
 
@@ -65,6 +67,46 @@ def test_no_sheet_of_a_scanner_that_feeds_ahead_is_lost(serve, escl):
     assert client.status().batch.state == "open"
 
 
+def test_a_stack_whose_end_is_unconfirmed_needs_a_count_or_the_operators_word(serve, escl):
+    escl.tells_feeder, escl.takes_empty_jobs = False, True
+    daemon = serve("sane:", config=DRAFT, preset="mailroom")
+    client = daemon.client
+
+    def feed(count):
+        escl.load([A4] * count)
+        daemon.scan("feeder")
+        return client.status().batch
+
+    client.open_batch("post", expected_sheets=2, split="manual")
+    assert feed(2).state == "open"
+    client.open_batch("more", split="manual")
+    batch = feed(2)
+    assert (batch.state, "has not said that its feeder is empty" in batch.note) == ("paused", True)
+    assert "end-stack" in daemon.wait(client.scan(), "failed").message
+    assert feed(1).state == "paused"
+    [ended] = daemon.cli("end-stack")
+    assert (ended["state"], ended["note"], ended["sheets"]) == ("open", None, 3)
+    first, second, third = (page.document for page in daemon.pages()[2:])
+    assert first == second != third
+    with pytest.raises(AgentError, match="not paused"):
+        client.end_stack()
+
+    said = " ".join(finding.message for finding in client.doctor())
+    notes = " ".join(client.page(1).captures[0].notes)
+    assert ("JPEG" in said, "detection is not switched on" in said) == (True, True)
+    assert ("JPEG" in notes, "double-feed" in notes) == (True, True)
+
+
+def test_a_sheet_that_outruns_the_window_is_flagged(serve, tmp_path):
+    device = ScriptedScanner(tmp_path / "device", OFFICE.changed("page-height", values=(0, 330, 0)))
+    sheets = [np.full((rows, 2480), 235, np.uint8) for rows in (3508, 4200)]
+    for sheet in sheets:
+        sheet[-400:-370, 300:900] = 0
+    device.load(sheets)
+    a4, legal = serve("sane:", env=device.environment, config=DRAFT).scan("feeder")
+    assert ("too-long" in a4.flags, "too-long" in legal.flags, legal.state) == (False, True, "review")
+
+
 def test_a_stack_that_is_paused_on_its_last_sheet_ends_when_it_is_resumed(serve, tmp_path):
     device = ScriptedScanner(tmp_path / "device")
     device.load(pages(2), {1: "slow"})
@@ -78,6 +120,21 @@ def test_a_stack_that_is_paused_on_its_last_sheet_ends_when_it_is_resumed(serve,
         "The feeder is empty, so the stack ends with sheet 2."
     ]
     assert daemon.client.status().batch.state == "open"
+
+
+def test_a_pause_between_sheets_in_format_2_still_awaits_only_the_rest(tmp_path):
+    path = tmp_path / "station.sqlite"
+    with closing(Database(path, MIGRATIONS[:2])) as old:
+        for batch, nothing_owed in ((1, "false"), (2, "true")):
+            old.execute(
+                """INSERT INTO batches (id, name, key, time, daily, state, mid_stack, sheets)
+                   VALUES (?1, ?1, ?1, 0, 0, 'paused', 1, 0)""",
+                batch,
+            )
+            old.execute("INSERT INTO settings VALUES (?, ?)", f"nothing owed {batch}", nothing_owed)
+    with closing(Database(path)) as new:
+        assert new.column("SELECT awaits FROM batches ORDER BY id") == ["reload", "rest"]
+        assert not new.column("SELECT key FROM settings WHERE key LIKE 'nothing%'")
 
 
 def test_paper_starts_a_stack_and_the_button_resumes_it_after_a_jam(serve, tmp_path):

@@ -46,6 +46,8 @@ def write_tiff(
     packed = ((np.packbits(strip, axis=1) if bilevel else strip).tobytes() for strip in strips)
     suits = profile and not bilevel and profile[16:20] == (b"RGB " if pixels.ndim == 3 else b"GRAY")
     names = {"Make": device.vendor, "Model": device.model} if device else {}
+    if device and device.vendor in ("eSCL", "WSD"):  # airscan gives the protocol as the vendor
+        del names["Make"]
     # A tag's text must be ASCII.
     tags = [(tag, "s", 0, name.encode("ascii", "replace"), True) for tag, name in names.items() if name]
     tifffile.imwrite(

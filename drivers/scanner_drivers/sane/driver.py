@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
 from ..scanner import Device, Fault, Frame, Panel, Run
-from . import quirks
+from . import escl, quirks
 from .controls import Controls
 from .finder import Finder
 from .job import Job
@@ -156,14 +156,18 @@ class SaneScanner:
 
 def _describe(link: Link, device: Listing, options: SaneOptions) -> Device:
     controls = Controls(link, options.options)
+    mapper, known = Mapper(controls, options, device.sheetfed), quirks.of(device.name, options)
     return Device(
         f"sane:{device.name}",
         device.vendor,
         device.model,
-        Mapper(controls, options, device.sheetfed).offers(),
-        feeds_ahead="feeds_ahead" in quirks.of(device.name, options),
+        mapper.offers(),
+        feeds_ahead="feeds_ahead" in known,
         has_button=bool(controls.sensors(quirks.SCAN_BUTTONS)),
         senses_paper=bool(controls.sensors(quirks.PAPER_SENSORS)),
+        may_send_jpeg="may_send_jpeg" in known,
+        detects_double_feeds=mapper.detects_double_feeds(),
+        confirms_empty="hides_faults" not in known or escl.address_of(device) is not None,
     )
 
 

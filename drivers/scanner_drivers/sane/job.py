@@ -1,19 +1,22 @@
 """One run on an open device: its frames, and whether the stack has really ended."""
 
 import contextlib
-import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import replace
 
 from ..scanner import Fault, Frame, Run, Side
-from . import quirks
+from . import escl, quirks, window
 from .controls import Controls
 from .frames import Shape, read_frame
 from .link import Link
 from .listing import Listing
-from .mapping import Mapper
+from .mapping import Mapper, detects_double_feeds
 from .options import SaneOptions
-from .padding import without_padding
+from .padding import without_padding, without_sides
 from .status import NO_DOCUMENTS, SaneError
+
+_JPEG = "The scanner may have sent this image as JPEG, which loses detail."
+_DOUBLE_FEEDS = "The driver did not switch on double-feed detection, so two sheets may have passed as one."
 
 
 class Job:
@@ -22,9 +25,16 @@ class Job:
     ) -> None:
         self._link, self._options, self._run, self._progress = link, options, run, progress
         self._fed = run.source != "flatbed"
-        self._quirks = quirks.of(device.name, options) if self._fed else set()
+        self._quirks = quirks.of(device.name, options)
+        self._address = escl.address_of(device)
         self._controls = Controls(link, options.options)
         self._setup = Mapper(self._controls, options, device.sheetfed).configure(run)
+        self._is_wide = window.is_wide(self._controls)
+        self._notes: tuple[str, ...] = ()
+        if "may_send_jpeg" in self._quirks or self._controls.get("compression") == "JPEG":
+            self._notes += (_JPEG,)
+        if self._fed and not detects_double_feeds(self._controls):
+            self._notes += (_DOUBLE_FEEDS,)
         with contextlib.suppress(SaneError):  # some back ends announce nothing until they have started
             Shape.announced(link).check_layout()
 
@@ -37,21 +47,24 @@ class Job:
             side,
             self._progress,
             allow_short=self._options.allow_short,
-            ends_with_sheet="ends_frame_with_sheet" in self._quirks,
+            ends_with_sheet=self._fed and "ends_frame_with_sheet" in self._quirks,
         )
-        if self._fed and self._setup.area and self._run.settings.area is None:
-            stated = self._options.paper_height or {"page-height", "br-y"} & self._options.options.keys()
-            return without_padding(frame, guess_length=not stated)
-        return frame
+        frame = replace(frame, notes=self._notes)
+        if not self._fed or self._run.settings.area:
+            return frame
+        options = self._options
+        has_length = options.paper_height or {"page-height", "br-y"} & options.options.keys()
+        has_width = options.paper_width or {"page-width", "tl-x", "br-x"} & options.options.keys()
+        if self._is_wide and not has_width:
+            frame = without_sides(frame)
+        return without_padding(frame, guess_length=not has_length)
 
     def stack(self) -> Iterator[Frame]:
-        senses = self._controls.senses
+        senses, must_ask = self._controls.senses, "hides_faults" in self._quirks
+        if must_ask and escl.read_status(self._address).feeder == "Empty":
+            return  # some scanners answer a job on an empty feeder with a jam
         try:
-            yield from self._until_empty()
-            if "hides_faults" in self._quirks:
-                # A new job meets the fault that ended the last one, or finds the feeder empty indeed.
-                self._link.call("cancel")
-                yield from self._until_empty(after_job=True)
+            received = yield from self._until_empty()
         except SaneError as error:
             # SANE has no status for a double feed, so back ends report a jam or an I/O error.
             if error.kind in ("jam", "io") and senses(quirks.DOUBLE_FEED_SENSORS):
@@ -61,22 +74,23 @@ class Job:
             raise
         if senses(quirks.PAPER_SENSORS):
             raise Fault("io", "The feeder stopped, although it still senses paper.")
+        if must_ask:
+            escl.confirm_empty(self._address, received, self._link.check_cancelled)
 
     def may_be_double_feed(self, error: SaneError) -> bool:
-        return "double_feed_is_vague" in self._quirks and error.kind in ("io", "unsupported")
+        return self._fed and "double_feed_is_vague" in self._quirks and error.kind in ("io", "unsupported")
 
-    def _until_empty(self, after_job: bool = False) -> Iterator[Frame]:
-        """Back ends report an empty feeder from the start, from the parameters or from the first read."""
+    def _until_empty(self) -> Generator[Frame, None, int]:
+        """Yield frames until the back end reports no more documents, and return their number."""
         sides: tuple[Side, ...] = ("front", "back") if self._run.source == "duplex" else ("front",)
-        for count, side in enumerate(itertools.cycle(sides)):
-            try:
-                yield self.frame(side)
-            except SaneError as error:
-                if after_job and not count and error.kind == "busy":
-                    return  # it is still tidying up after the job, so it has not jammed
-                if error.status != NO_DOCUMENTS:
-                    raise
-                if side == "back":
-                    message = "The scanner delivered the front of a sheet, but not its back."
-                    raise Fault("io", message) from error
-                return
+        count = 0
+        try:
+            while True:
+                yield self.frame(sides[count % len(sides)])
+                count += 1
+        except SaneError as error:  # from the start, from the parameters or from the first read
+            if error.status != NO_DOCUMENTS:
+                raise
+            if count % len(sides):
+                raise Fault("io", "The scanner delivered the front of a sheet, but not its back.") from error
+        return count

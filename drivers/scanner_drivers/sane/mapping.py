@@ -27,6 +27,18 @@ class Setup:
     gray: bool
 
 
+def _detectors(controls: Controls) -> list[str]:
+    """The device's switches for double-feed detection, the best first."""
+    options = filter(None, map(controls.find, quirks.DOUBLE_FEED_DETECTORS))
+    return [option.name for option in options if option.settable and option.accepts(True)]
+
+
+def detects_double_feeds(controls: Controls) -> bool:
+    """Whether the device, as it is set now, stops at a double feed."""
+    stops = all(controls.get(name) in (None, value) for name, value in quirks.DOUBLE_FEED_ACTION.items())
+    return stops and any(map(controls.get, _detectors(controls)))
+
+
 class Mapper:
     def __init__(self, controls: Controls, options: SaneOptions, sheetfed: bool) -> None:
         self._controls = controls
@@ -38,6 +50,13 @@ class Mapper:
         """Try each source in turn: what the other options allow depends on it."""
         return {source: self._offer(source) for source in SOURCES if self._select(source)}
 
+    def detects_double_feeds(self) -> bool:
+        """Whether a feeder run would have that switched on."""
+        if not (self._select("feeder") or self._select("duplex")):
+            return False
+        self._set_extras("feeder", None)
+        return detects_double_feeds(self._controls)
+
     def configure(self, run: Run) -> Setup:
         controls = self._controls
         if not self._select(run.source):
@@ -47,7 +66,7 @@ class Mapper:
         dpi = Offer(self._resolutions()).nearest(run.settings).dpi
         for name in quirks.RESOLUTIONS:
             controls.set(name, dpi)
-        window.set_window(controls, run.source, run.settings.area, self._options)
+        window.set_window(controls, run.source, run.settings.area, dpi, self._options)
         controls.set_overrides()
         controls.settle()
         self._check_source(run.source)
@@ -61,7 +80,7 @@ class Mapper:
         tones = self._tones()
         self._set_tone(tones, Settings(300, "color", 8))
         self._set_extras(source, None)
-        window.set_window(self._controls, source, None, self._options)
+        window.set_window(self._controls, source, None, 300, self._options)
         return Offer(
             resolutions=self._resolutions(),
             modes=tuple(mode for mode in MODES if any(mode == offered for offered, _ in tones)),
@@ -110,6 +129,9 @@ class Mapper:
                 raise Fault(
                     "unsupported", f'The scanner would not keep "{name}" at {value} for a {source} scan.'
                 )
+        for name in quirks.UNPAIRING if source == "duplex" else ():
+            if self._controls.get(name):
+                raise Fault("unsupported", f'The option "{name}" mixes up fronts and backs. Switch it off.')
 
     def _no_source(self, source: Source) -> Fault:
         lack = "cannot scan both sides" if source == "duplex" else f"has no {source}"
@@ -160,10 +182,8 @@ class Mapper:
             if controls.can_set(name, value):
                 controls.set(name, value)
         if source != "flatbed":
-            for name in quirks.DOUBLE_FEED_DETECTORS:
-                if (option := controls.find(name)) and option.settable and option.accepts(True):
-                    controls.set(name, True)
-                    break
+            for name in _detectors(controls)[:1]:
+                controls.set(name, True)
         controls.set_overrides(but=quirks.RESOLUTIONS + window.OPTIONS)
 
     def _resolutions(self) -> tuple[int, ...]:

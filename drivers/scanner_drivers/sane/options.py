@@ -12,6 +12,7 @@ Quirk = Literal[
     "hides_faults",  # a jam or double feed between two sheets may end the job as an empty feeder does
     "double_feed_is_vague",  # a double feed is an I/O error, and no sensor tells
     "ends_frame_with_sheet",  # it announces the window's length, and stops where the sheet ends
+    "may_send_jpeg",  # the back end may fetch JPEG from the device, and decode it unseen
 ]
 
 
@@ -23,7 +24,7 @@ class SaneOptions:
     """The device's exact name for a source, where the driver does not recognise it or picks another."""
     paper_width: float | None = None
     paper_height: float | None = None
-    """The largest sheet in the feeder, in millimetres. Unset, both A4 and Letter fit."""
+    """The largest sheet in the feeder, in millimetres. Unset, it is the largest that the device takes."""
     allow_short: bool = False
     """Take a frame with fewer lines than announced as a page, with a warning, instead of as a fault."""
     call_timeout: float = 60.0

@@ -7,9 +7,10 @@ from ..scanner import Mode, Source
 from .options import Quirk, SaneOptions, Value
 
 _QUIRKS: dict[str, set[Quirk]] = {
-    "airscan": {"feeds_ahead", "hides_faults", "double_feed_is_vague"},
-    "escl": {"feeds_ahead", "hides_faults", "double_feed_is_vague"},
-    "epsonds": {"double_feed_is_vague"},
+    "airscan": {"feeds_ahead", "hides_faults", "double_feed_is_vague", "may_send_jpeg"},
+    "escl": {"feeds_ahead", "hides_faults", "double_feed_is_vague", "may_send_jpeg"},
+    "epsonds": {"feeds_ahead", "double_feed_is_vague", "may_send_jpeg"},  # JPEG on models with no raw mode
+    "pixma": {"may_send_jpeg"},  # on some models, or only from their feeder
     "hpaio": {"ends_frame_with_sheet"},  # on models that speak LEDM
 }
 
@@ -47,8 +48,12 @@ FAITHFUL: dict[str, Value] = {
     "swskip": 0,  # fujitsu and canon_dr can drop blank pages, which would unpair the sides
     "compression": "None",  # JPEG loses detail, and some back ends hand it over undecoded
     "preview": False,
+    "lowmemory": False,  # fujitsu then interleaves the data of the two sides
 }
 """Set for every scan, so that every side comes, at full quality."""
+
+UNPAIRING = ("swskip", "lowmemory")
+"""With one of these on, a duplex run's frames are not front and back in turn."""
 
 LENGTH_FINDERS = ("ald", "adf-crp")  # fujitsu, epsonds
 """Switches that make a feeder's frame end where its sheet does."""

@@ -11,23 +11,27 @@ OPTIONS = ("page-width", "page-height", "tl-x", "tl-y", "br-x", "br-y")
 MM_PER_INCH = 25.4
 A4 = Area(0, 0, 210, 297)
 LETTER_WIDTH = 215.9
-LONGEST_SHEET = 432.0
-"""A3 and Ledger fit. Some feeders offer a window of a metre, and fill all of it."""
+LEGAL_LENGTH = 355.6
+LONGEST_SHEET = 1000.0
+"""At up to 600 dpi. Some feeders offer several metres and fill them all, which no frame could hold."""
+WIDE_FEEDER = 250.0
+"""A feeder with a narrower window takes no sheet that is wider than Letter."""
 TOLERANCE = 1.5
 """Millimetres. Many devices stop just short of a standard size."""
 
 
-def set_window(controls: Controls, source: Source, area: Area | None, options: SaneOptions) -> None:
-    """The page size goes first, because it limits the window."""
+def set_window(controls: Controls, source: Source, area: Area | None, dpi: int, options: SaneOptions) -> None:
+    """Open a feeder for the largest sheet that it takes. The page size limits the window, so goes first."""
     right = bottom = math.inf
     if source != "flatbed":
-        width = options.paper_width or LETTER_WIDTH
-        height = options.paper_height or (LONGEST_SHEET if finds_length(controls) else A4.height)
+        width = options.paper_width or (math.inf if is_wide(controls) and not area else LETTER_WIDTH)
+        longest = max(LEGAL_LENGTH, LONGEST_SHEET * min(1, 600 / dpi) ** 2)
+        height = options.paper_height or (A4.height if area else longest)
         _set_length(controls, "page-width", max(width, area.left + area.width if area else 0))
         _set_length(controls, "page-height", max(height, area.top + area.height if area else 0))
         # Without a page width, nothing says where in the feeder a narrow sheet runs: keep the full width.
         if not controls.find("page-height"):
-            bottom = options.paper_height or LONGEST_SHEET
+            bottom = height
     left = top = -math.inf
     if area and _in_millimetres(controls, "br-x", "br-y"):
         left, top, right, bottom = area.left, area.top, area.left + area.width, area.top + area.height
@@ -36,6 +40,12 @@ def set_window(controls: Controls, source: Source, area: Area | None, options: S
         _set_length(controls, near, -math.inf, upwards=False)
         _set_length(controls, far, end if _in_millimetres(controls, far) else math.inf)
         _set_length(controls, near, start, upwards=False)
+
+
+def is_wide(controls: Controls) -> bool:
+    """Whether the feeder centres its sheets in a page width that can be set beyond Letter's."""
+    option = controls.find("page-width")
+    return option is not None and WIDE_FEEDER <= option.fit(math.inf, upwards=True) < math.inf
 
 
 def finds_length(controls: Controls) -> bool:

@@ -32,6 +32,7 @@ _MESSAGES: dict[FaultKind, str] = {
     "crash": "The scanner's driver crashed.",
     "io": "The connection to the scanner failed.",
     "cancelled": "The scan was cancelled.",
+    "unconfirmed": "The scanner has not said that its feeder is empty.",
 }
 
 

@@ -2,6 +2,7 @@
 
 from scanner_agent import wire
 from scanner_agent.export.off_limits import off_limits
+from scanner_agent.service import doctor
 from scanner_agent.service.dispatch import Handler
 from scanner_agent.service.handlers import (
     classes,
@@ -34,6 +35,7 @@ HANDLERS: dict[type, Handler] = {
     requests.Rescan: scanning.rescan,
     requests.Cancel: scanning.cancel,
     requests.Pause: scanning.pause,
+    requests.EndStack: scanning.end_stack,
     requests.RefeedList: scanning.refeed_list,
     requests.Refeed: scanning.refeed,
     requests.Batches: listings.batch_list,
@@ -104,5 +106,6 @@ HANDLERS: dict[type, Handler] = {
     wire.upkeep.DownloadCopy: upkeep.download_copy,
     wire.upkeep.DropCopy: upkeep.drop_copy,
     wire.upkeep.ConfigFile: upkeep.config_file,
+    wire.upkeep.Doctor: doctor.of_station,
     wire.upkeep.ScannerTroubles: upkeep.scanner_troubles,
 }

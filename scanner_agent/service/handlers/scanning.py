@@ -3,6 +3,7 @@
 from scanner_agent.service.dispatch import Call
 from scanner_agent.station.analysis import refeeds
 from scanner_agent.station.pages import batches
+from scanner_agent.station.paper import runs
 from scanner_agent.station.reports.present import Presenter, device_view
 from scanner_agent.wire import requests, views
 from scanner_agent.wire.errors import AgentError
@@ -33,6 +34,15 @@ def cancel(call: Call, request: requests.Cancel) -> Outcome:
 
 def pause(call: Call, request: requests.Pause) -> Outcome:
     return Outcome(call.station.scanner().pause())
+
+
+def end_stack(call: Call, request: requests.EndStack) -> views.Batch:
+    batch = batches.named_or_current(call.store, request.batch)
+    if call.station.runner and call.station.runner.jobs("queued", "running"):
+        raise AgentError("conflict", "The scanner is in a run. Let it end, or cancel it.")
+    ended = Presenter(call.store).batch(runs.end_stack(call.store, call.operator, batch))
+    ended.warnings = list(filter(None, [batches.miscount(batch)]))
+    return ended
 
 
 def refeed_list(call: Call, request: requests.RefeedList) -> list[views.RefeedGroup]:

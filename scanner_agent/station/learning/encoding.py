@@ -11,8 +11,6 @@ from scanner_agent.store.records import Setup
 from scanner_agent.store.store import Store
 from scanner_models.judge import Unavailable
 
-WITHOUT = "Pages are judged without the encoder."
-
 
 def with_encoder(setup: Setup, configured: str | None) -> Setup:
     """The setup with the folder that the environment names, or else this one, and with what it holds now."""
@@ -32,11 +30,16 @@ def adopt(store: Store, configured: str | None) -> None:
 
 
 def problem(setup: Setup) -> str | None:
+    """A warning if an encoder is named but not used."""
+    return (why := obstacle(setup)) and f"Pages are judged without the encoder. {why}"
+
+
+def obstacle(setup: Setup) -> str | None:
     """Why an encoder that is named cannot serve in this process."""
     if setup.encoder is None:
         return None
     try:
         model.open_encoder(encoder_options(setup))
     except Unavailable as error:
-        return f"{WITHOUT} {error}"
-    return None if setup.encoder_sha256 else f"{WITHOUT} It is ready now: restart or reload the daemon."
+        return str(error)
+    return None if setup.encoder_sha256 else "It is ready now: restart or reload the daemon."

@@ -10,7 +10,7 @@ from scanner_agent.station import classes, names, protocols
 from scanner_agent.station.pages.changes import Change, changing
 from scanner_agent.store.log import Entry
 from scanner_agent.store.page import Page, Said
-from scanner_agent.store.records import Batch
+from scanner_agent.store.records import Awaited, Batch
 from scanner_agent.store.store import Store
 from scanner_agent.wire.errors import AgentError
 from scanner_agent.wire.requests import OpenBatch
@@ -111,9 +111,18 @@ def expect_back(change: Change, batch_id: int, front: int | None) -> None:
     change.store.batches.update(batch_id, lone_front=front)
 
 
-def pause(store: Store, batch_id: int, why: str, sheet: int | None = None, place: int | None = None) -> None:
+def pause(
+    store: Store,
+    batch_id: int,
+    why: str,
+    sheet: int | None = None,
+    place: int | None = None,
+    awaits: Awaited = "reload",
+) -> None:
     """`sheet` is the one to reload, and `place` its place in the stack that was being fed."""
-    store.batches.update(batch_id, state="paused", note=why, reload_sheet=sheet, reload_place=place)
+    store.batches.update(
+        batch_id, state="paused", note=why, reload_sheet=sheet, reload_place=place, awaits=awaits
+    )
 
 
 def miscount(batch: Batch) -> str | None:

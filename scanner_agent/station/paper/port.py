@@ -124,7 +124,8 @@ class Port:
                     in_hand = run.source == "flatbed" or (run.source == "duplex" and frame.side == "front")
                     yield frame
         except Fault as fault:
-            self.fault = None if fault.kind == "cancelled" else Fault(fault.kind, str(fault))
+            if fault.kind not in ("cancelled", "unconfirmed"):  # with these the scanner is in order
+                self.fault = Fault(fault.kind, str(fault))
             if fault.kind == "missing":
                 self.known = None  # another scanner may come in its place
             raise
@@ -139,9 +140,9 @@ class Port:
     ) -> Capture:
         """`rotation` is the one that the frame is expected to need."""
         asked, got = self.store.setup.protocols[protocol], frame.settings
-        notes = list(frame.warnings)
+        warnings = list(frame.warnings)
         if not richness(got).meets(richness(asked)):
-            notes.append(f"The scanner gave {describe(got)} where {protocol} asks for {describe(asked)}.")
+            warnings.append(f"The scanner gave {describe(got)} where {protocol} asks for {describe(asked)}.")
         device = self.device()
         capture = Capture(
             job=job.id,
@@ -157,14 +158,14 @@ class Port:
             origin=frame.origin,
             protocol=protocol,
             asked=asked,
-            notes=notes,
+            notes=[*warnings, *frame.notes],
             findings=Findings(rotation=rotation),
         )
         compress = asked.format == "tiff-compressed"
         write = partial(write_tiff, frame=frame, compress=compress, device=device, profile=self._profile)
         [capture] = intake.receive(self.store, write, ".tif", [capture], place)
-        if notes:
-            warn(self.store, job.id, *notes)
+        if warnings:
+            warn(self.store, job.id, *warnings)
         return capture
 
     def quarantine(self, fault: Fault, job: Job) -> None:

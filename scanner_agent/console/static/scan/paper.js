@@ -97,6 +97,12 @@ export function paperCommands() {
       enabled: scanner.rescan_due || (!scannerIsBusy() && Boolean(spoilageOnGlass())),
       run: () => act("rescan"),
     },
+    endStack: {
+      key: "Shift+E",
+      label: "End the stack",
+      enabled: batch?.state === "paused" && !scannerIsBusy(),
+      run: () => act("end_stack"),
+    },
     pause: { key: "P", label: "Pause", enabled: running, run: () => act("pause") },
     cancel: { key: "X", label: "Cancel the scan", enabled: running, run: () => act("cancel") },
   };

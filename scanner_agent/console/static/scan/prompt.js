@@ -105,6 +105,7 @@ export function banner() {
             kbd("F"),
           ),
         commands.rescan.enabled && button(commands.rescan, "large primary"),
+        commands.endStack.enabled && button(commands.endStack),
         commands.scan.enabled &&
           button(commands.scan, tone === "good" || tone === "bad" ? "large primary" : "large"),
       ];

@@ -76,6 +76,25 @@ def test_patch_3_starts_a_batch_in_the_middle_of_a_run(serve, tmp_path):
     assert daemon.client.status().batch.name == "post (2)"
 
 
+def test_patch_3_starts_a_batch_inside_a_file_and_each_batch_delivers_its_own_pages(serve, tmp_path):
+    [[first], [second, third]], inbox = mail([0, 1]), tmp_path / "inbox"
+    inbox.mkdir()
+    config = QUICK + "[folder]\nsettle_seconds = 0"
+    daemon = serve(f"folder:{inbox}", preset="mailroom", config=config)
+    daemon.client.open_batch("post", pinned_class="letter")
+    first, *rest = map(Image.fromarray, [first, with_patch(sheet(), "3"), second, third])
+    first.save(tmp_path / "stack.tif", save_all=True, append_images=rest, dpi=(200, 200))
+    (tmp_path / "stack.tif").rename(inbox / "stack.tif")
+    until(lambda: daemon.client.status().pages == 4)
+    daemon.client.wait_idle()
+    assert (documents(daemon, "post"), documents(daemon, "post (2)")) == ([[1]], [[3, 4]])
+    daemon.cli("export", tmp_path / "out", "--batch", "post", "--format", "tiff", "--include-waiting")
+    with Image.open(next((tmp_path / "out").rglob("*.tif"))) as master:
+        assert master.n_frames == 1
+    daemon.cli("prune", "--left-out")
+    assert not daemon.client.page(3).captures[0].pruned
+
+
 def test_an_empty_station_asks_at_each_sheet_and_holds_both_neighbours(serve, tmp_path):
     [[first], [second, third]], blank = mail([0, 1]), np.full((1286, 909), 244, np.uint8)
     sides = [first, second, third, blank, blank, blank, first, blank]

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from scanner_agent.station import names
 from scanner_agent.station.pages.changes import changing
-from scanner_agent.store.page import Page
 from scanner_agent.store.records import Batch
 from scanner_agent.store.store import Store
 
@@ -34,8 +33,9 @@ def begin_batch(store: Store, page_id: int) -> None:
         rest = store.pages.from_position(old.id, first.position)
         if not (earlier := set(store.pages.ids(batch=old.id)) - set(rest)):
             return
-        if why := _obstacle(store, first, earlier):
-            store.notify(f"Patch 3 ({names.page(store, page)}) starts a document but no batch, since {why}.")
+        if (following := store.pages.following(first)) and following.id < first.id:
+            name = names.page(store, page)
+            store.notify(f"Patch 3 ({name}) starts a document but no batch, since it was put among earlier pages.")
             return
         name = _next_name(store, old)
         new = replace(old, id=0, name=name, key=names.key(name), time=page.time, sheets=0)
@@ -56,12 +56,3 @@ def _next_name(store: Store, batch: Batch) -> str:
     stem = re.sub(r" \(\d+\)$", "", batch.name)[:_LONGEST_STEM]
     candidates = (f"{stem} ({number})" for number in count(2))
     return next(name for name in candidates if not store.batches.one(key=names.key(name)))
-
-
-def _obstacle(store: Store, first: Page, earlier: set[int]) -> str | None:
-    """Deliveries and pruning know a file by its one batch."""
-    [basis] = store.captures.where(id=first.seen.basis)
-    if any(one.page in earlier for one in store.captures.where(path=basis.path)):
-        return "the pages of one file stay in one batch"
-    following = store.pages.following(first)
-    return "it was put among earlier pages" if following and following.id < first.id else None

@@ -1,14 +1,16 @@
-"""Roughly how much is written on a sheet, without reading it."""
+"""Roughly how much is written on a sheet, and where, without reading it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from scanner_agent.features.geometry import Pyramid, Rectangle, quantile
+from scanner_agent.features.geometry import Pixels, Pyramid, Rectangle, quantile
 
 _PIXELS_PER_MM = 6
+DPI = 25.4 * _PIXELS_PER_MM
 _INK = 0.06
 """The least contrast of a mark, which takes in faded print. Most of what shows through paper has less."""
 _LEAST_LETTER_MM = 1.4
@@ -23,6 +25,12 @@ _STROKE = 3 * _PIXELS_PER_MM + 1
 _ROW_GAP_MM = 2
 _MARGIN_MM = 4
 """So much around an ignored area is ignored with it."""
+_WORD_GAP_MM = 7
+"""Marks that are closer than this form one block."""
+_BLOCK_MM, _HOLE_MM = 5, 9
+"""A smaller block is dirt, and so is a lone mark up to the second size, such as a punch hole."""
+_BLOCK_INK = 0.1
+"""A block of less contrast shows through from the back."""
 
 
 class Lettering(NamedTuple):
@@ -31,6 +39,8 @@ class Lettering(NamedTuple):
     rows: int
     darkest: float
     """The contrast of the darkest letter, as a share of the paper's tone."""
+    blocks: list[Pixels]
+    """Each line or paragraph of writing and each drawing, cut out at `DPI`."""
 
 
 def measure_lettering(
@@ -66,4 +76,23 @@ def measure_lettering(
     across = min(middles, key=len)
     rows = np.count_nonzero(np.diff(across, prepend=-np.inf) > _ROW_GAP_MM)
     darkest = gray[np.append(False, counted)[np.asarray(numbers, np.intp)]].min(initial=paper)
-    return Lettering(float(letters[counted].sum()), int(rows), 1 - int(darkest) / max(paper, 1))
+    # A signature or a table is as thin as a frame, but has ink away from its bounds.
+    for number in np.flatnonzero(is_rule & ~is_bed & (short > _RULE_MM)):
+        x, y, wide, high = boxes[number + 1, :4] + np.array([1, 1, -2, -2]) * 2 * _STROKE
+        counted[number] = (numbers[y : y + high, x : x + wide] == number + 1).any()
+        letters[number] = 0
+    written = np.append(False, counted)[np.asarray(numbers, np.intp)].view(np.uint8)
+    blocks = [block for block in _blocks(gray, written) if block.min() < (1 - _BLOCK_INK) * paper]
+    return Lettering(float(letters[counted].sum()), int(rows), 1 - int(darkest) / max(paper, 1), blocks)
+
+
+def _blocks(gray: Pixels, written: Pixels) -> Iterator[Pixels]:
+    near = cv2.dilate(written, np.ones((_WORD_GAP_MM * _PIXELS_PER_MM,) * 2, np.uint8))
+    _, numbers, boxes, _ = cv2.connectedComponentsWithStats(near)
+    for number, (left, top, width, height, _) in enumerate(boxes[1:].tolist(), 1):
+        around = np.s_[top : top + height, left : left + width]
+        own = written[around] * (numbers[around] == number)
+        x, y, width, height = cv2.boundingRect(own)
+        is_lone = cv2.connectedComponents(own)[0] == 2
+        if max(width, height) > (_HOLE_MM if is_lone else _BLOCK_MM) * _PIXELS_PER_MM:
+            yield gray[around][y : y + height, x : x + width]

@@ -1,8 +1,8 @@
 """Whether a page is blank.
 
 It is if every mark on it has an excuse: dust, a punch hole, a fold, a streak, or the shadow of an edge.
-It is not if it plainly bears writing. What lies between, such as faded print or a torn staple hole, is put
-to the operator.
+It is not if it plainly bears writing. What lies between, such as faded print, a plate under tissue or a torn
+staple hole, is put to the operator.
 """
 
 import cv2
@@ -13,7 +13,7 @@ from scanner_agent.features.overlay import find_overlay
 from scanner_agent.features.page import PageFeatures
 from scanner_agent.features.sheet import find_sheet
 from scanner_agent.inspection.findings import Answer, Findings, Knowledge
-from scanner_agent.inspection.marks import Mask, Paper
+from scanner_agent.inspection.marks import Mark, Mask, Paper
 from scanner_drivers.images import PageImage
 
 _A4_MM = 297
@@ -37,6 +37,12 @@ _SMUDGE, _MOST_SMUDGES = 7.0, 8
 """So many marks of up to so many millimetres may be staple holes and dirt, or else a page number."""
 _FADED = {0.05: 60, 0.07: 1}
 """For two contrasts, how many soft marks may be faded print. In show-through only a heading is so dark."""
+_FAINTEST_PRINT, _FEWEST_LETTERS = 0.025, 8
+"""So many marks of this contrast are faded print if they are in focus, which show-through is not."""
+_DOTS, _DOTS_REACH = 6, 10.0
+"""A speck with so many others within so many millimetres is one of a row of dots."""
+_VEILED, _VEILED_MM2 = 0.045, 150
+"""Shapes of this contrast in some colour, over so many square millimetres, may be a picture."""
 _PALE_YELLOW_INK, _YELLOW_INK = 35, 60
 """Levels out of 255. Foxing and a scanner's colour fringes mostly stay under the first."""
 _FEWEST_YELLOW = 11
@@ -49,7 +55,7 @@ def check(page: PageFeatures, found: Findings, known: Knowledge) -> None:
         return
     paper = _paper(page.pyramid, digest.dpi)
     found.blank = Answer.ASK if paper is None else _answer(paper, known)
-    if found.blank is Answer.YES and yellow > _PALE_YELLOW_INK:
+    if found.blank is Answer.YES and (yellow > _PALE_YELLOW_INK or _veiled_area(page.pyramid) > _VEILED_MM2):
         found.blank = Answer.ASK
 
 
@@ -73,25 +79,39 @@ def _answer(paper: Paper, known: Knowledge) -> Answer:
 
 
 def _by_marks(paper: Paper, where: Mask) -> Answer:
-    plain, faintest = paper.plain & where, paper.strokes(min(_FADED)) & where
+    plain, faintest = paper.plain & where, paper.strokes(_FAINTEST_PRINT) & where
     if not (plain.any() or faintest.any()):
         return Answer.YES
     marks, lines = paper.marks(plain), paper.lines[1]
     larger = [mark for mark in marks if mark.size > _DUST]
     shaped = [mark for mark in larger if not mark.is_blot]
-    if any(map(_is_ruling, lines)) or any(mark.is_dark and mark.size > _SMUDGE for mark in larger):
+    # On a white backing, only the outline of a folded corner shows.
+    large = (mark for mark in larger if mark.size > _SMUDGE and not paper.is_in_a_corner(mark))
+    if any(map(_is_ruling, lines)) or any(mark.is_dark for mark in large):
         return Answer.NO
     specks = sum(mark.is_dark for mark in marks) - sum(mark.is_dark for mark in larger)
     if sum(mark.is_dark for mark in shaped) > _MOST_SMUDGES + specks // 4:  # specks that touch make shapes
         return Answer.NO
     if larger or specks > _MOST_SPECKS or max(map(len, lines)) > _MOST_LINES:
         return Answer.ASK
-    for contrast, fewest in _FADED.items():
+    if _has_dots([mark for mark in marks if mark.is_dark]):
+        return Answer.ASK
+
+    def letters(contrast: float) -> int:
         # What is faint and round is a stain, and what is dark has been excused above.
         faint = paper.marks(paper.strokes(contrast) & where | plain)
-        if sum(mark.size > _DUST and not (mark.is_blot or mark.is_dark) for mark in faint) >= fewest:
-            return Answer.ASK
-    return Answer.YES
+        return sum(mark.size > _DUST and not (mark.is_blot or mark.is_dark) for mark in faint)
+
+    if any(letters(contrast) >= fewest for contrast, fewest in _FADED.items()):
+        return Answer.ASK
+    is_faded_print = letters(_FAINTEST_PRINT) >= _FEWEST_LETTERS and paper.is_in_focus(faintest)
+    return Answer.ASK if is_faded_print else Answer.YES
+
+
+def _has_dots(specks: list[Mark]) -> bool:
+    centres = np.array([speck.centre for speck in specks]).reshape(-1, 2)
+    is_near = np.linalg.norm(centres[:, None] - centres, axis=2) < _DOTS_REACH
+    return bool((is_near.sum(axis=1) > _DOTS).any())
 
 
 def _is_ruling(places: list[float]) -> bool:
@@ -111,6 +131,18 @@ def _showing_through(paper: Paper, front: PageImage | None) -> Mask | None:
     ink = overlay.pull(np.ascontiguousarray(other.plain[:, ::-1]).view(np.uint8), faint.shape)
     # Show-through is never dark, so dark marks stay whatever lies behind them.
     return np.asarray((cv2.dilate(ink, np.ones((7, 7), np.uint8)) > 0) & (paper.gray > 0.75 * paper.tone))
+
+
+def _veiled_area(pyramid: Pyramid) -> int:
+    """The square millimetres of pale, wide shapes, in any colour. Shading and folded panels have none."""
+    sheet = find_sheet(pyramid) or pyramid.bounds
+    small = pyramid.cut(sheet, _A4_MM, color=True)
+    # A median wipes out what is narrow for its size, and keeps slopes and straight steps as they are.
+    shapes, paper = cv2.medianBlur(small, 5), cv2.medianBlur(small, 61)
+    departure = cv2.absdiff(shapes, paper).max(axis=2) / max(float(np.median(paper)), 1)
+    margin = round(0.1 * min(departure.shape))
+    inner = departure[margin : len(departure) - margin, margin : departure.shape[1] - margin]
+    return int(np.count_nonzero(inner > _VEILED))
 
 
 def _yellowness(sheet: Pixels) -> float:

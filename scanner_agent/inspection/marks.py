@@ -5,6 +5,7 @@ Contrasts are shares of that tone. Sizes are in millimetres, as they would be on
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise, product
 
 import cv2
 import numpy as np
@@ -30,6 +31,10 @@ _RIM = 4.5
 _DEEPEST_SHADOW = 18.0
 _HOLE_SIZES = 3.5, 15.0
 _HOLE_REACH = 30.0
+_CORNER = 40.0
+"""How far along its edges the corner of a sheet may be turned over."""
+_PRINT_DETAIL = 0.8
+"""The energy of the finest detail over that of the next. Show-through seldom has over 0.6."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,23 @@ class Mark:
     is_blot: bool
     """It is about as round and solid as a speck or a stain. No letter or word is."""
     is_dark: bool
+    centre: tuple[float, float]
+
+
+def _fold(missing: Mask) -> NDArray[np.float64] | None:
+    """The corners of the flap, if a triangle is missing at the top left: one end, its tip, and the other."""
+    widths = missing.sum(axis=1)
+    rows = np.flatnonzero((widths > widths[-1] + 3) & (widths < missing.shape[1]))[3:]
+    if len(rows) < 10:
+        return None
+    slope, along_top = np.polyfit(rows, widths[rows], 1)
+    if not -5 < slope < -0.2:
+        return None
+    left, top = float(widths[-1]), float(missing[:, -1].sum())  # a sliver of bed may lie along the edges
+    one, other = np.array([along_top + slope * top, top]), np.array([left, (left - along_top) / slope])
+    normal = np.array([1, -slope]) / np.hypot(1, slope)
+    corner = np.array([left, top])
+    return np.array([one, corner + 2 * ((one - corner) @ normal) * normal, other])
 
 
 class Paper:
@@ -75,6 +97,34 @@ class Paper:
     def strokes(self, contrast: float) -> Mask:
         """All of at least this contrast, however soft, and even if they are as wide as a headline's."""
         return self._wide_contrast > self._level(contrast) + self._grain // 3
+
+    def is_in_focus(self, strokes: Mask) -> bool:
+        """Whether faint strokes have the fine detail of print on this side, taken together."""
+        near = cv2.dilate(strokes.view(np.uint8), np.ones((5, 5), np.uint8)) > 0
+        near &= cv2.dilate((self.plain | self.lines[0]).view(np.uint8), np.ones((15, 15), np.uint8)) == 0
+        if not near.any() or near.all():
+            return False
+        blurs = [cv2.GaussianBlur(self.gray.astype(np.float32), (0, 0), sigma) for sigma in (0.7, 1.4, 2.8)]
+        # The grain of bare paper is taken off both. A median leaves out the edges of holes and shadows.
+        fine, coarse = (
+            energy[near].mean() - 2.2 * np.median(energy[::4, ::4])
+            for energy in ((first - second) ** 2 for first, second in pairwise(blurs))
+        )
+        return bool(fine > _PRINT_DETAIL * coarse)
+
+    @cached_property
+    def _flap_edges(self) -> Mask:
+        """Where a corner is turned over: the two edges of the flap, which mirrors the missing triangle."""
+        mask, reach = np.zeros_like(self.gray), round(_CORNER * self._per_mm)
+        last = np.array(self.gray.shape[::-1]) - 1
+        for down, across in product((1, -1), repeat=2):
+            missing = self.plain[::down, ::across][:reach, :reach]
+            _, parts = cv2.connectedComponents(cv2.erode(missing.view(np.uint8), np.ones((3, 3), np.uint8)))
+            if not parts[0, 0] or (fold := _fold(np.asarray(parts == parts[0, 0]))) is None:
+                continue
+            flap = np.where(np.array([across, down]) > 0, fold, last - fold)
+            cv2.polylines(mask, [np.rint(flap).astype(np.int32)], False, 1, round(3 * self._per_mm) + 1)
+        return mask.view(bool)
 
     @cached_property
     def lines(self) -> tuple[Mask, list[list[float]]]:
@@ -123,11 +173,11 @@ class Paper:
         return bool(np.abs(np.diff(darkness[::2].astype(int))).mean() > 0.2 * darkness.mean())
 
     def marks(self, pixels: Mask) -> list[Mark]:
-        """Those among the pixels that are neither a line, nor the sheet's edge, nor a punch hole."""
+        """Those among the pixels that are no line, edge of the sheet, folded corner or punch hole."""
         if not pixels.any():
             return []
         # Closing joins the letters of a word, and the pieces of a faint stroke.
-        loose = (pixels & ~self.lines[0]).view(np.uint8)
+        loose = (pixels & ~self.lines[0] & ~self._flap_edges).view(np.uint8)
         joined = cv2.morphologyEx(loose, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
         marks = []
         for outline in cv2.findContours(joined, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
@@ -137,8 +187,14 @@ class Paper:
             if side < 0.8 * self._per_mm or not (self._is_edge(points) or self._is_hole(points)):
                 is_blot = np.count_nonzero(joined[box]) > 0.6 * side**2
                 is_dark = self.gray[box].min() < (1 - _SOFT_FROM) * self.tone
-                marks.append(Mark(side / self._per_mm, bool(is_blot), bool(is_dark)))
+                centre = (left + width / 2) / self._per_mm, (top + height / 2) / self._per_mm
+                marks.append(Mark(side / self._per_mm, bool(is_blot), bool(is_dark), centre))
         return marks
+
+    def is_in_a_corner(self, mark: Mark) -> bool:
+        centre = np.array(mark.centre)
+        nearest = np.minimum(centre, np.array(self.gray.shape[::-1]) / self._per_mm - centre)
+        return bool(nearest.max() + mark.size / 2 < _CORNER)
 
     def _depths(self, points: NDArray[np.int32]) -> NDArray[np.float64]:
         """How far each point is from the sheet's nearest edge."""

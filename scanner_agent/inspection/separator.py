@@ -1,7 +1,7 @@
 """A page's barcodes, and whether they make it a separator sheet or the first page of a document.
 
 A separator is left out of every delivery, so its code alone is no proof: the same code comes as a sticker on
-letters. What tells them apart is how much else is printed on the sheet, and how the code is placed.
+letters, and people write on separators. A sheet is left out unasked only if it bears nothing but a caption.
 """
 
 import re
@@ -12,6 +12,7 @@ from scanner_agent.features.barcodes import PATCH, Code, read_codes
 from scanner_agent.features.geometry import Rectangle
 from scanner_agent.features.lettering import Lettering, measure_lettering
 from scanner_agent.features.page import PageFeatures
+from scanner_agent.inspection.caption import is_caption
 from scanner_agent.inspection.findings import Answer, Findings, Knowledge
 from scanner_agent.wire.words import Barcode
 
@@ -24,8 +25,8 @@ _LINE = 70
 _CAPTION_ROWS = 2
 """A title and the code's own text."""
 _INSTRUCTIONS, _SHORT_LETTER = 7 * _LINE, 14 * _LINE
-"""With up to the first count of letters beside a prominent code, a sheet is a separator. With up to the
-second it may be one."""
+"""With up to the first count of letters beside a prominent code, a sheet is a separator if they are
+its caption. With up to the second it may be one."""
 _CAPTION, _NOTE = 0.7 * _LINE, 4 * _LINE
 """The same limits beside a code that is placed as a sticker would be."""
 _LARGE_BARS_MM, _LARGE_SQUARE_MM, _BEYOND_STICKERS_MM = 50, 25, 85
@@ -53,6 +54,8 @@ def check(page: PageFeatures, found: Findings, known: Knowledge) -> None:
     lettering = measure_lettering(page.pyramid, sheet, [code.area for code in codes], scale)
     if own := [code for code in separating if code in printed]:
         found.separator = _answer(own, lettering, sheet, dpi / 25.4)
+        if found.separator is Answer.YES and not (own == printed and is_caption(lettering.blocks, page.ocr)):
+            found.separator = Answer.ASK
     elif lettering.letters <= _INSTRUCTIONS:
         # It is the back of a separator, a pale copy of one, or a short note that one shows through.
         contrast = max(code.contrast for code in separating)

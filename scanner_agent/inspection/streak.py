@@ -62,7 +62,7 @@ def is_among(place: float, places: Iterable[float]) -> bool:
 
 def find_streaks(scan: NDArray[Any]) -> list[Line]:
     """In pixels of any depth, as they came from the scanner."""
-    lines = _lines(scan, _ROWS) if _may_have_lines(scan) else []
+    lines = _lines(scan, _ROWS) if len(scan) >= len(_ROWS) and _may_have_lines(scan) else []
     if not lines:
         return []
     # A table's rules stop at the margins. They excuse several lines, as of a ledger, but not a single one.

@@ -31,6 +31,20 @@ def test_a_dirty_back_is_blank_or_asked_about(dirt):
     assert blank(sheet_with([DIRT[dirt]], 1)) != "no"
 
 
+@pytest.mark.parametrize("quarters", range(4))
+def test_a_folded_corner_is_no_content_and_excuses_none(quarters):
+    assert blank(np.rot90(sheet_with([DIRT["a folded corner"]], quarters), quarters).copy()) == "yes"
+    page = sheet_with([DIRT["a folded corner"]], quarters)
+    cv2.putText(page, "17", (260, 260), cv2.FONT_HERSHEY_SIMPLEX, 1.2, (40, 40, 40), 2)
+    assert blank(np.rot90(page, quarters).copy()) != "yes"
+
+
+def test_a_veiled_plate_is_seen_by_its_colour_alone():
+    page = np.full((1754, 1240, 3), (232, 222, 200), np.uint8)
+    cv2.circle(page, (600, 800), 120, (246, 215, 200), cv2.FILLED)
+    assert blank(cv2.GaussianBlur(page, (0, 0), 6)) == "ask"
+
+
 def test_strong_show_through_is_excused_only_by_its_own_front():
     back = sheet_with([STRONG_SHOW_THROUGH], 0)
     assert blank(back) == "ask"

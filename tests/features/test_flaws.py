@@ -124,4 +124,4 @@ def test_a_kept_page_speaks_only_for_pages_with_much_the_same_flaw(flag, spoil, 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 900), (900, 2), (60, 60), (130, 4000)])
 def test_no_size_of_image_is_an_error(shape):
     pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
-    assert Flag.STREAK not in found(pixels).flags or min(shape) < 10
+    assert Flag.STREAK not in found(pixels).flags

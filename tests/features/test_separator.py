@@ -39,6 +39,63 @@ def test_a_separator_with_instructions_needs_no_operator_in_any_symbology(symbol
     assert outcome(np.rot90(skewed(page, 2, 244))) == ("yes", "document")
 
 
+def written(page, words, at, size=1.3, font=cv2.FONT_HERSHEY_DUPLEX, tone=30):
+    return cv2.putText(page, words, at, font, size, tone, 2, cv2.LINE_AA)
+
+
+@pytest.mark.parametrize(
+    ("words", "answer"),
+    [
+        ("Next document", "yes"),
+        ("PATCH T", "yes"),
+        ("Trennblatt", "yes"),
+        ("Separator sheet - do not remove", "yes"),
+        ("Do NOT pay", "ask"),
+        ("Do NOT pay the enclosed invoice", "ask"),
+        ("Scan this document for Miller", "ask"),
+        ("Document 4711", "ask"),
+    ],
+)
+def test_a_caption_is_told_from_a_typed_note_in_its_place(words, answer):
+    page = written(with_code(sheet(), "PATCHT", **MIDDLE), words, (520, 1250))
+    assert outcome(page[::-1, ::-1]) == (answer, "document")
+
+
+NOTES = {
+    "ink": lambda page: written(page, "call me", (200, 1900), 2, cv2.FONT_HERSHEY_SCRIPT_SIMPLEX),
+    "pencil": lambda page: written(page, "paid", (1100, 300), 2, cv2.FONT_HERSHEY_SCRIPT_SIMPLEX, 200),
+    "under the title": lambda page: written(page, "urgent", (600, 690), 1.2),
+    "a flourish": lambda page: cv2.polylines(
+        page, [np.array([(200, 1750), (700, 2200), (600, 1750)])], 0, 30, 3
+    ),
+    "another code": lambda page: with_code(page, "CASE0042", "Code128", (20, 250)),
+}
+
+
+@pytest.mark.parametrize("note", NOTES)
+def test_a_note_on_our_separator_is_asked_about(note):
+    assert outcome(NOTES[note](separator_sheet(DPI))) == ("ask", "document")
+
+
+def test_our_worn_separator_needs_neither_the_operator_nor_ocr(monkeypatch, tmp_path):
+    monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))
+    page = separator_sheet(DPI)
+    for y in (850, 1480):
+        cv2.circle(page, (95, y), 24, 20, cv2.FILLED)
+    cv2.line(page, (0, 780), (1654, 785), 215, 2)
+    cv2.circle(page, (1500, 120), 5, 40, cv2.FILLED)
+    assert outcome(noisy(page, 3)) == ("yes", "document")
+    assert outcome(written(with_code(sheet(), "PATCHT", **MIDDLE), "PATCH T", (520, 1250)))[0] == "ask"
+
+
+@pytest.mark.parametrize("module", [12, 17, 30])
+def test_a_large_qr_code_in_grainy_toner_is_read(module):
+    page = with_code(sheet(), "PATCHT", "QRCode", (45, 90), module)
+    grain = blurred(np.random.default_rng(0).standard_normal(page.shape, np.float32), 0.8)
+    page = np.where(page < 128, (45 + 70 * grain).clip(0, 255), page).astype(np.uint8)
+    assert outcome(page) == ("yes", "document")
+
+
 @pytest.mark.parametrize(
     ("kind", "lines", "place", "answer"),
     [

@@ -95,6 +95,39 @@ def _faded_line(layer: Pixels, rng: Random) -> None:
     np.minimum(layer[1500:1620], line, out=layer[1500:1620])
 
 
+def _receipt(layer: Pixels, rng: Random) -> None:
+    """Print of 2.5 mm that has faded to between 4 and 8%."""
+    lines = np.full((900, WIDTH), 255, np.uint8)
+    for row in range(rng.integers(5, 15)):
+        _write(lines, f"{row + 1} x milk and bread   {rng.integers(100)}.49", (800, 60 + 55 * row), 1.1, 0)
+    palest = round(255 * rng.uniform(0.92, 0.96))
+    lines = cv2.normalize(
+        cv2.GaussianBlur(lines, (0, 0), rng.uniform(0.3, 1)), None, palest, 255, cv2.NORM_MINMAX
+    )
+    np.minimum(layer[1250:2150], lines, out=layer[1250:2150])
+
+
+def _veiled_plate(layer: Pixels, rng: Random) -> None:
+    plate = np.full((HEIGHT // 8, WIDTH // 8), 255, np.uint8)
+    for x, y in rng.integers((70, 70), (240, 370), (8, 2)).tolist():
+        cv2.circle(plate, (x, y), int(rng.integers(12, 35)), int(rng.integers(215, 238)), cv2.FILLED)
+    np.minimum(layer, cv2.resize(cv2.GaussianBlur(plate, (0, 0), 2), (WIDTH, HEIGHT)), out=layer)
+
+
+def _dots(layer: Pixels, rng: Random) -> None:
+    for x in range(800, 1400, int(rng.integers(20, 32))):
+        cv2.circle(layer, (x, 2000), 3, 40, cv2.FILLED)
+
+
+def _folded_corner(layer: Pixels, rng: Random) -> None:
+    across, down = rng.integers(110, 260, 2).tolist()
+    tip = 2 * across * down / (across**2 + down**2) * np.array([down, across])
+    flap = np.array([(across, 0), tip, (0, down)], np.int32)
+    cv2.fillConvexPoly(layer, flap, 246)
+    cv2.polylines(layer, [flap], False, 190, 3, cv2.LINE_AA)
+    cv2.fillConvexPoly(layer, np.array([(0, 0), (across, 0), (0, down)]), int(rng.choice([20, 128])))
+
+
 FLAWS: dict[str, Painter] = {
     "tint and grain": lambda layer, rng: None,
     "dust": _dust,
@@ -108,6 +141,7 @@ DIRT: dict[str, Painter] = {
     "staple holes": _staple_holes,
     "feeder streaks": _streaks,
     "heavy dust": _heavy_dust,
+    "a folded corner": _folded_corner,
 }
 CONTENTS: dict[str, Painter] = {
     "faint pencil": lambda layer, rng: _scrawl(layer, rng, int(rng.integers(200, 228)), 2),
@@ -118,6 +152,9 @@ CONTENTS: dict[str, Painter] = {
     "a faded letter": _soft_letter((0.12, 0.2), (1, 2), mirrored=False),
     "one faded line": _faded_line,
     "a pale headline": lambda layer, rng: _write(layer, "DRAFT", (400, 2000), 16, 228),
+    "a faded receipt": _receipt,
+    "a plate under tissue": _veiled_plate,
+    "a row of dots": _dots,
 }
 
 

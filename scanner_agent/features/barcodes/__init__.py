@@ -41,8 +41,9 @@ _BARS_MARGIN_MM, _SQUARE_MARGIN_MM = 18, 5
 _LONGEST_LINE = 5000
 _LONGEST_SIDE = 32_000
 """OpenCV cannot sample a longer image. At 300 dpi it is 2.7 metres."""
-_SQUARE_PIXELS = 300
-"""A square code is halved while it stays this large, which leaves a payment slip's 4 pixels a module."""
+_SQUARE_PIXELS = 300, 150, 75
+"""A square code is halved while it stays this large. The first leaves a payment slip's 4 pixels a module,
+and the others are tried if that fails."""
 
 _BARS = zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.AllLinear)
 _SQUARES = zxingcpp.barcode_formats_from_str("QRCode,DataMatrix,Aztec")
@@ -126,7 +127,12 @@ def _read_squares(pyramid: Pyramid, place: Rectangle, dpi: float) -> list[Code]:
     area = replace(place, width=place.width + 2 * margin, height=place.height + 2 * margin)
     if place.long_side > _SMALL_MM / 25.4 * dpi and not _is_chequered(pyramid.levels[0], place):
         return []
-    level = _level(pyramid, min(place.width, place.height) / _SQUARE_PIXELS)
+    # Where a module is many pixels wide, the decoder takes the grain of its toner for modules.
+    levels = (_level(pyramid, min(place.width, place.height) / side) for side in _SQUARE_PIXELS)
+    return next(filter(None, (_read_level(pyramid, level, area) for level in dict.fromkeys(levels))), [])
+
+
+def _read_level(pyramid: Pyramid, level: int, area: Rectangle) -> list[Code]:
     scale = 2**level
     left, top = (max(round(side / scale), 0) for side in area.corners()[0])
     right, bottom = (round(side / scale) for side in area.corners()[2])

@@ -1,4 +1,4 @@
-"""A page's layout in 144 numbers, and a few small hashes of them by which its look-alikes are looked up.
+"""A page's layout in 144 numbers, by which its look-alikes are found.
 
 The numbers are the coarsest cosine waves of the page's fingerprint. They survive a new scan, and turning the
 page only swaps them and changes their signs.
@@ -15,16 +15,10 @@ VERSION = 100 * matching.VERSION + 1
 
 _WAVES = 12
 """Each way. Finer waves move too much when a new scan is framed a little differently."""
+SIZE = _WAVES**2
 _DOWN, _ACROSS = np.indices((_WAVES, _WAVES))
 _WEIGHTS = np.hypot(_DOWN, _ACROSS) * np.where(_DOWN * _ACROSS == 0, 0.4, 1)
 """The coarsest waves, and those along one axis, are strong on every page and tell little about it."""
-
-_HASHES, _GROUPS, _GROUP_SIZE = 16, 3, 8
-_STRIDES = np.array([5, 7, 11, 13, 17, 19, 23, 25, 29, 31, 35, 37, 41, 43, 47, 49])
-_MEMBERS = (
-    (9 * np.arange(_HASHES)[:, None] + _STRIDES[:, None] * np.arange(_GROUPS * _GROUP_SIZE)) % _WAVES**2
-).reshape(_HASHES, _GROUPS, _GROUP_SIZE)
-"""For each hash, three groups of waves. No stride shares a factor with 144, so no wave is taken twice."""
 
 
 def extract(page: PageFeatures) -> Plane:
@@ -40,14 +34,3 @@ def in_every_turn(sketch: Plane) -> Plane:
     for _ in range(3):
         turns.append(turns[-1].T * (-1) ** _ACROSS)
     return np.array(turns, np.float32).reshape(4, -1)
-
-
-def hashes(sketch: Plane) -> list[int]:
-    """Each names the strongest wave of three groups, and its sign. Two scans of a page share several.
-
-    They are stored, so a change here needs a migration that empties their table.
-    """
-    groups = sketch[_MEMBERS]
-    strongest = np.concatenate([groups, -groups], axis=2).argmax(axis=2)
-    digits = np.column_stack([strongest, np.arange(_HASHES)])
-    return list((digits @ (2 * _GROUP_SIZE) ** np.arange(_GROUPS + 1)).tolist())

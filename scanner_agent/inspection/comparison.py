@@ -38,11 +38,21 @@ _FAINTEST = 0.02
 _ABOVE_NOISE = 30
 
 _DIFFERS = 0.75, 0.95
-"""The difference at a place, as a share of the ink there, from which the captures are not surely alike.
+"""The difference at a place, as a share of the ink there, from which something else is plainly there.
 
-Two captures of one page seldom reach 0.55 anywhere, and a 3 in the place of an 8 gives 1.1 or more. The
-limit rises to the second value where all the ink differs a little, as after a scanner's rough resampling.
+The limit rises to the second value where all the ink differs a little, as after a scanner's rough resampling.
 """
+_OTHER_DIGIT = 0.5
+"""The difference on writing from which it may be another digit. In sharp 8-point type an 8 in the place of
+a 6 gives 0.6, which is the least of any pair. Two captures of one page seldom reach 0.4.
+"""
+_BLUR_HIDES_FROM = 1.7
+"""From this softness, what is left of another digit falls with the softness to the power of 1.5.
+
+It falls likewise with the size of the pixels.
+"""
+_MOST_RESAMPLING = 0.4
+"""How far, in pixels, resampling moves or widens a stroke."""
 _CLEAN = 0.15
 """Where three quarters of the ink differ by less than this, the scanner cannot be blamed for the rest."""
 _MOST_DIFFERING = 0.25
@@ -76,6 +86,9 @@ class View:
         step = min(math.sqrt(pixels / _VIEW_PIXELS), (image.dpi or math.inf) / _VIEW_DPI)
         step = max(step, math.sqrt(pixels / _MOST_VIEW_PIXELS), area.long_side / 30_000, 1)
         self.gray = pyramid.cut(area, round(area.long_side / step))
+        coarseness = _VIEW_DPI / image.dpi if image.dpi else math.sqrt(_VIEW_PIXELS / pixels)
+        self.coarseness = max(coarseness, 1)
+        """How many times the scan's resolution falls short of a view's."""
         self.usable = np.zeros_like(self.gray)
         """1 where it can be compared, and 0 along the edges."""
         self.usable[_RIM:-_RIM, _RIM:-_RIM] = 1
@@ -113,11 +126,11 @@ def compare(old: View, new: View, *, in_old_tones: bool = False) -> Comparison:
         before, after, shared = _laid_together(old, new, overlay)
     else:
         after, before, shared = _laid_together(new, old, overlay.inverse())
-    same, turn = _same(before, after, shared), cast(Rotation, overlay.turn)
+    coarseness = (old if overlay.scale >= 1 else new).coarseness
+    same, turn = _same(before, after, shared, coarseness), cast(Rotation, overlay.turn)
     if same is Answer.ASK and in_old_tones:
-        same = (
-            Answer.YES if _same(before, _in_tones_of(before, after, shared), shared) is Answer.YES else same
-        )
+        toned = _in_tones_of(before, after, shared)
+        same = Answer.YES if _same(before, toned, shared, coarseness) is Answer.YES else same
     if same is Answer.NO:
         return Comparison(same, turn)
     return Comparison(same, turn, _lies_within(old, new, overlay), _lies_within(new, old, overlay.inverse()))
@@ -138,15 +151,16 @@ def _in_tones_of(model: Plane, gray: Plane, shared: Pixels) -> Plane:
     return np.asarray(wanted[np.minimum(ranks, len(wanted) - 1)][gray.astype(np.uint8)], np.float32)
 
 
-def _same(before: Plane, after: Plane, shared: Pixels) -> Answer:
+def _same(before: Plane, after: Plane, shared: Pixels, coarseness: float) -> Answer:
     first, second = _strokes(before) * shared, _strokes(after) * shared
     if min(cv2.norm(first), cv2.norm(second)) < 1:
         return Answer.NO
     second = bent_to(first, second * np.float32(cv2.norm(first) / cv2.norm(second)))
     sharper, softer = sorted((first, second), key=_softness)
     inner = cv2.erode(shared, np.ones((2 * _BLUR_REACH + 1,) * 2, np.uint8))
-    halved = (_halved(plane * inner) for plane in (_blurred_like(sharper, softer, shared), softer))
-    return _judge(*halved)
+    fitted = _resampled_like(_blurred_like(sharper, softer, shared), softer)
+    other_digit = _OTHER_DIGIT / (coarseness * max(_softness(softer) / _BLUR_HIDES_FROM, 1)) ** 1.5
+    return _judge(_halved(fitted * inner), _halved(softer * inner), other_digit)
 
 
 def _strokes(gray: Plane) -> Plane:
@@ -192,7 +206,29 @@ def _blurred_like(sharper: Plane, softer: Plane, shared: Pixels) -> Plane:
     return np.asarray(cv2.filter2D(sharper, -1, kernel), np.float32)
 
 
-def _judge(first: Plane, second: Plane) -> Answer:
+def _resampled_like(plane: Plane, model: Plane) -> Plane:
+    """With its strokes moved and widened by a fraction of a pixel, word by word, to come closest to `model`.
+
+    Thin strokes look different according to how they fall on the pixels, by nearly as much as digits do.
+    """
+    grid = tuple(max(side // 8, 1) for side in plane.shape[::-1])
+
+    def around(values: Plane) -> Plane:
+        cells = cv2.resize(values, grid, interpolation=cv2.INTER_AREA)
+        return np.asarray(cv2.GaussianBlur(cells, (0, 0), 0.8), np.float32)
+
+    for dx, dy in (1, 0), (0, 1), (2, 0), (0, 2):
+        change = np.asarray(cv2.Sobel(model, -1, dx, dy, ksize=1), np.float32)
+        energy = around(change * change)
+        amount = around(change * (model - plane)) / (energy + _FAINTEST * _typical(energy))
+        plane = plane + change * cv2.resize(
+            amount.clip(-_MOST_RESAMPLING, _MOST_RESAMPLING), plane.shape[::-1]
+        )
+    return plane
+
+
+def _judge(first: Plane, second: Plane, other_digit: float) -> Answer:
+    """`other_digit` is the least difference that another digit would make, as blurred as these are."""
     inks = _energy(first, 7), _energy(second, 7)
     ink = (inks[0] + inks[1]) / 2
     typical = _typical(ink)
@@ -209,11 +245,13 @@ def _judge(first: Plane, second: Plane) -> Answer:
     limit = np.clip(2.4 * np.quantile(on_ink, 0.95), *_DIFFERS)
     # Without the halo that the filters put around it, a black speck is as small as it is on the paper.
     cores = residue > 0.2 * cv2.dilate(residue, np.ones((11, 11), np.uint8))
-    large, on_writing = _places((difference > limit) & cores, np.minimum(*inks) > least)
+    inked_in_both = np.minimum(*inks) > least
+    large, on_writing = _places((difference > limit) & cores, inked_in_both)
     if np.count_nonzero(large & on_writing) > 1 and np.quantile(on_ink, 0.75) < _CLEAN:
         return Answer.NO
     # A speck on bare paper is dust. On writing it may be another digit, and a larger mark may be a hair.
-    return Answer.ASK if (large | on_writing).any() else Answer.YES
+    may_be_a_digit = (difference[inked_in_both & cores] > other_digit).any()
+    return Answer.ASK if may_be_a_digit or (large | on_writing).any() else Answer.YES
 
 
 def _places(differs: Mask, inked_in_both: Mask) -> tuple[Mask, Mask]:

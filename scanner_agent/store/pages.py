@@ -99,12 +99,6 @@ class Pages(Table[Page]):
             found.setdefault(protocol, []).append(page)
         return found
 
-    def ends_of_refeed_list(self, batch: int, count: int) -> list[int]:
-        """The first and the last so many pages on a batch's list."""
-        sql = "SELECT id FROM pages WHERE batch = ? AND refeed IS NOT NULL ORDER BY position {} LIMIT ?"
-        first, last = (self._db.column(sql.format(way), batch, count) for way in ("ASC", "DESC"))
-        return list(dict.fromkeys(first + last[::-1]))
-
     def before(self, page: Page, count: int) -> list[Page]:
         """The pages just before it in its batch, the nearest first."""
         where = "batch = ? AND position < ? AND NOT matching ORDER BY position DESC LIMIT ?"

@@ -13,7 +13,6 @@ from scanner_agent.store.boundaries import Boundaries
 from scanner_agent.store.captures import FOLDER, Arrivals, Captures
 from scanner_agent.store.database import Database
 from scanner_agent.store.extracts import Extracts
-from scanner_agent.store.hashes import Hashes
 from scanner_agent.store.log import Log
 from scanner_agent.store.pages import Pages
 from scanner_agent.store.questions import Questions
@@ -67,7 +66,6 @@ class Store:
         self.arrivals = Arrivals(db, self.folder)
         self.extracts = Extracts(db, self.notify)
         self.questions = Questions(db)
-        self.hashes = Hashes(db)
         self.boundaries = Boundaries(db)
         self.notices = Table(db, "notices", Notice)
 

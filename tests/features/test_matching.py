@@ -28,6 +28,7 @@ from tools.benchmarks.captures import (
     line_art,
     on_bed,
     page_of,
+    scaled,
 )
 
 
@@ -58,17 +59,30 @@ def test_another_page_of_its_kind_is_neither(kind):
 @pytest.mark.parametrize("quarters", range(4))
 def test_a_sheet_is_found_in_any_turn_and_the_match_says_which(quarters):
     first, again = drawn_page("print"), shot(fed_again(drawn("print"), quarters))
-    hashes = itertools.chain(*map(sketch.hashes, sketch.in_every_turn(again.page["sketch"])))
-    assert len(set(hashes) & set(sketch.hashes(first["sketch"]))) > 3
+    assert (sketch.in_every_turn(again.page["sketch"]) @ first["sketch"]).max() > 0.9
     seen = same_page(Shot(first, Findings()), again, expected=False)
     assert (seen.same, seen.turn) == ("yes", 90 * quarters)
 
 
-@pytest.mark.parametrize("spoil", [np.asarray, lambda pixels: blurred(pixels, 2)], ids=["sharp", "blurred"])
-def test_invoices_that_differ_in_one_digit_are_never_surely_the_same(spoil):
-    first = shot(spoil(invoice(20483, points=8)))
-    assert same(first, fed_again(invoice(20483, points=8))) == "yes"
-    assert same(first, fed_again(invoice(20488, points=8)), expected=True) == "ask"
+@pytest.mark.parametrize(
+    ("points", "sigma"), [(8, 0), (8, 1), (8, 2), (8, 4), (9, 1.2), (9, 1.5), (10, 1.5), (10, 3), (10, 5)]
+)
+def test_invoices_that_differ_in_one_digit_are_never_surely_the_same(points, sigma):
+    first = shot(blurred(invoice(20463, points=points), sigma))
+    assert same(first, invoice(20453, points=points), expected=True) != "yes"
+    assert same(first, invoice(20483, points=points), expected=True) != "yes"
+
+
+@pytest.mark.parametrize(("dpi", "factor"), [(300, 0.25), (200, 0.5)])
+def test_a_coarse_scan_hides_no_digit_either(dpi, factor):
+    first = shot(scaled(invoice(20463, dpi=dpi, points=8), factor))
+    assert same(first, invoice(20483, dpi=dpi, points=8), expected=True) != "yes"
+
+
+@pytest.mark.parametrize("sigma", [0, 1.2])
+def test_small_print_is_known_again_through_a_blur_that_hides_no_digit(sigma):
+    bill = invoice(20463, points=8)
+    assert same(shot(blurred(bill, sigma)), fed_again(bill)) == "yes"
 
 
 def test_invoices_with_other_numbers_and_sums_are_other_pages():

@@ -14,7 +14,7 @@ from tests.backend.scripted import ScriptedScanner
 from tests.harness import until
 from tests.paper import master
 from tools.benchmarks.blanks import STRONG_SHOW_THROUGH, front, sheet_with
-from tools.benchmarks.captures import fed_again, invoice, scaled
+from tools.benchmarks.captures import blurred, fed_again, invoice, scaled
 
 
 def feeder(serve, tmp_path):
@@ -72,7 +72,7 @@ def test_documents_may_share_their_terms_but_a_file_that_comes_again_is_flagged(
 
 def test_sheets_that_are_re_fed_in_any_turn_and_order_join_their_pages_upright(serve, tmp_path):
     device, daemon, feed = feeder(serve, tmp_path)
-    sheets = [np.dstack([invoice(20481 + number, dpi=150)] * 3) for number in range(4)]
+    sheets = [np.dstack([invoice(20481 + number, dpi=300)] * 3) for number in range(4)]
     upside_down, *_ = pages = feed(sheets[0][::-1, ::-1], *sheets[1:])
     daemon.client.edit_pages([upside_down.id], rotation=180)
     daemon.client.validate_many([Label(page.id, "map") for page in pages])
@@ -86,7 +86,27 @@ def test_sheets_that_are_re_fed_in_any_turn_and_order_join_their_pages_upright(s
     assert [(page.rotation, master(page).dpi) for page in now] == [(90 * turns, 400) for turns in range(4)]
 
 
-def test_a_watched_file_joins_a_listed_page_only_if_it_surely_shows_it(serve, tmp_path):
+@pytest.mark.parametrize("flaw", ["blur", "cut"])
+def test_a_re_fed_bill_never_takes_the_place_of_another_on_its_template(serve, tmp_path, flaw):
+    device, daemon, feed = feeder(serve, tmp_path)
+    if flaw == "blur":
+        bills = [invoice(20453, dpi=150, points=9), invoice(20463, dpi=150, points=9)]
+        pages = feed(blurred(bills[0], 1.2))
+    else:  # all that tells them apart is cut off
+        bills = [paper.page("print").copy() for _ in range(2)]
+        bills[1][-500:-400] = paper.page("print", 1)[-500:-400]
+        pages = feed(*(bill[:-600] for bill in bills))
+        assert all("cut-off" in page.flags for page in pages)
+    daemon.client.validate_many([Label(page.id, "map") for page in pages])
+    device.load([to_rgb(bills[1])])
+    daemon.wait(daemon.client.refeed(source="feeder"))
+    daemon.client.wait_idle()
+    *olds, new = daemon.pages()
+    assert [(page.id, len(page.captures)) for page in olds] == [(page.id, 1) for page in pages]
+    assert "maybe-same" in new.reasons
+
+
+def test_a_watched_file_joins_a_listed_page_only_on_the_operators_word(serve, tmp_path):
     folder = tmp_path / "in"
     folder.mkdir()
     daemon = serve(f"folder:{folder}", config="[folder]\nsettle_seconds = 0.05\n")
@@ -96,7 +116,7 @@ def test_a_watched_file_joins_a_listed_page_only_if_it_surely_shows_it(serve, tm
         count = len(list(folder.iterdir())) + 1
         Image.fromarray(to_rgb(image)).save(tmp_path / "new.png", dpi=(dpi, dpi), compress_level=1)
         (tmp_path / "new.png").rename(folder / f"{count}.png")
-        until(lambda: sum(len(page.captures) for page in daemon.pages()) >= count)
+        until(lambda: len(daemon.pages()) >= count)
         daemon.client.wait_idle()
         return daemon.pages()
 
@@ -107,7 +127,9 @@ def test_a_watched_file_joins_a_listed_page_only_if_it_surely_shows_it(serve, tm
     noted = draw_page("print", 0, 300)
     cv2.putText(noted, "seen", (700, 100), cv2.FONT_HERSHEY_SIMPLEX, 2, (0, 0, 0), 4)
     put(noted, 300)
-    listed, book, other, alike, doubtful = put(np.rot90(invoice(20483, dpi=300)), 300)
+    listed, book, other, alike, doubtful, better = put(np.rot90(invoice(20483, dpi=300)), 300)
+    assert (len(listed.captures), better.reasons, better.twin) == (1, ["maybe-same"], listed.id)
+    listed = daemon.client.same_page(better.id)
     assert (master(listed).file, listed.rotation, listed.refeed) == (str(folder / "6.png"), 90, None)
     assert (other.flags, other.twin) == ([], None)
     assert (alike.reasons, alike.twin) == (["maybe-same"], listed.id)

@@ -23,8 +23,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.inspection.sameness import Shot
-from scanner_agent.station.analysis import lookalikes
 from scanner_agent.station.learning import validations
 from scanner_agent.station.pages import evidence
 from scanner_agent.station.pages.changes import changing
@@ -114,7 +112,6 @@ def _fill_batch(state: Path, size: int) -> None:
             ).astype(np.float32)
             features.seconds = dict.fromkeys(features.values, 0.0)
             evidence.keep(store, page, features)
-            lookalikes.index(store, page, Shot(features, capture.findings))
 
 
 def taking_pages(folder: Path, size: int) -> Iterator[Round]:

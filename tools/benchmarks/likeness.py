@@ -21,7 +21,7 @@ from PIL import Image
 
 from scanner_agent.features.geometry import Pixels, to_rgb
 from scanner_agent.inspection.sameness import Shot, same_page
-from scanner_agent.station.analysis import duplicates
+from scanner_agent.station.analysis import duplicates, lookalikes
 from scanner_agent.station.pages import evidence
 from scanner_agent.store.store import Store
 from scanner_agent.wire import views
@@ -68,14 +68,15 @@ def pairs(corpus: Path) -> None:
         for way, counts in answers.items():
             print(f"{name}, {way}: {dict(counts)}")
 
-    for points, sigma in ((10, 0), (8, 0), (8, 2)):
-        first, counts = shot(blurred(invoice(71040, points=points), sigma)), Counter()
-        for digit in range(10):
-            seen = same_page(
-                first, shot(fed_again(invoice(71040 + digit, points=points), digit)), expected=True
-            )
-            counts[f"{'another digit' if digit else 'the same'}: {seen.same}"] += 1
-        print(f"one invoice in {points} points, blurred by {sigma}: {dict(counts)}")
+    for points, sigma in itertools.product((8, 9, 10), (0, 1, 1.5, 2, 3)):
+        counts: Counter[str] = Counter()
+        for seed, digits in enumerate(("65", "86", "98", "60", "53")):
+            one, other = (invoice(int(f"71{digit}42"), points=points) for digit in digits)
+            first = shot(captures.noisy(blurred(one, sigma), 2, seed))
+            for name, pixels in ("the same", one), ("another digit", other):
+                seen = same_page(first, shot(fed_again(pixels, seed)), expected=True)
+                counts[f"{name}: {seen.same}"] += 1
+        print(f"invoices in {points} points, blurred by {sigma}: {dict(counts)}")
 
 
 class Inbox:
@@ -158,10 +159,11 @@ def batches(corpus: Path) -> None:
 def _search_ms(state: Path, count: int) -> float:
     times = []
     with closing(Store(state)) as store:
+        sketches = lookalikes.BatchSketches(store)
         for page in store.pages.where(blank=False)[: count : count // 40]:
             new = Shot(evidence.page_features(store, page), evidence.basis(store, page).findings)
             start = time.process_time()
-            duplicates.twin_of(store, page, new)
+            duplicates.twin_of(store, sketches, page, new)
             times.append(1000 * (time.process_time() - start))
     return median(times)
 

@@ -47,6 +47,7 @@ class Analyst(Worker):
         super().__init__(teacher.store)
         self._teacher = teacher
         self._splitter = Splitter(self)
+        self._sketches = lookalikes.BatchSketches(self.store)
         self._has_survived = False
         self.retry_soon()
 
@@ -146,7 +147,8 @@ class Analyst(Worker):
             self._splitter.guess(page, features)
         page = store.pages.get(page.id)
         if page.seen.matching:
-            refeeds.match(self._teacher, page, Shot(features, evidence.basis(store, page).findings))
+            shot = Shot(features, evidence.basis(store, page).findings)
+            refeeds.match(self._teacher, self._sketches, page, shot)
         elif page.seen.content is None and page.follows.state in (State.CAPTURED, State.VALIDATED):
             verdict = judging.judge(self._teacher, page, features)
             with changing(store) as change:
@@ -176,7 +178,7 @@ class Analyst(Worker):
         )
         findings = inspect(features, known)
         shot, is_new = Shot(features, findings), not (basis.inspected or before.seen.matching)
-        twin = duplicates.twin_of(store, before, shot) if is_new else None
+        twin = duplicates.twin_of(store, self._sketches, before, shot) if is_new else None
         if findings.has_content:
             features["sketch"]  # kept now, with its fingerprint, for the day that the sheet comes again
             self._prepare_to_split(before, features)
@@ -200,8 +202,8 @@ class Analyst(Worker):
                     judging.give(self._teacher, page, verdict)
             evidence.keep(store, page, features)
             store.extracts.keep(page.id, THUMBNAIL, thumbnail)
-            if not page.seen.matching:
-                lookalikes.index(store, page, shot)
+        if findings.has_content and not page.seen.matching:
+            self._sketches.put(page, features)
         return page
 
     def _tones_before(self, page: Page) -> list[Tones]:

@@ -1,20 +1,26 @@
 """Finding the few pages that a capture may show, cheaply, before any of them gets a close look."""
 
 from collections.abc import Iterable
-from itertools import chain
+from functools import lru_cache
 
 import numpy as np
 
 from scanner_agent.features import matching, sketch
 from scanner_agent.features.matching import Plane
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.inspection.sameness import Shot
 from scanner_agent.station.pages import evidence
 from scanner_agent.store.page import Page
 from scanner_agent.store.store import Store
 from scanner_models.judge import Evidence, Unavailable
 
-_FROM_THE_INDEX = 16
+_CACHED_BATCHES = 4
+_NEAREST = 16
+_MOST_FINGERPRINTS = 8
+_MOST_CANDIDATES = 5
+"""These bound the cost of a page in a batch of forms on one template."""
+_LEAST_CLOSENESS = 0.5
+_LEAST_LIKENESS = 0.3
+"""Both are low, since a page is often scanned again because its capture is poor."""
 
 
 def _vector(page: Evidence, group: str) -> Plane:
@@ -23,7 +29,7 @@ def _vector(page: Evidence, group: str) -> Plane:
 
 def _stored(store: Store, pages: Iterable[int], group: str) -> dict[int, Plane]:
     found = {}
-    for page in dict.fromkeys(pages):
+    for page in pages:
         try:
             found[page] = _vector(evidence.Stored(store, page), group)
         except Unavailable:
@@ -31,33 +37,49 @@ def _stored(store: Store, pages: Iterable[int], group: str) -> dict[int, Plane]:
     return found
 
 
-def index(store: Store, page: Page, shot: Shot) -> None:
-    """Have a page found from now on, if it has content."""
-    assert page.batch is not None
-    if shot.found.has_content:
-        store.hashes.add(page.batch, page.id, sketch.hashes(_vector(shot.page, "sketch")))
+class Sketches:
+    """The sketches of some pages, as the rows of one matrix."""
+
+    def __init__(self, store: Store, pages: Iterable[int]) -> None:
+        stored = _stored(store, pages, "sketch")
+        self._pages = np.array(list(stored), np.int64)
+        self._matrix = np.array(list(stored.values()), np.float32).reshape(-1, sketch.SIZE)
+
+    def put(self, page: int, features: PageFeatures) -> None:
+        others = self._pages != page
+        self._pages = np.append(self._pages[others], page)
+        self._matrix = np.vstack([self._matrix[others], _vector(features, "sketch")])
+
+    def nearest(self, features: PageFeatures, least: float = -1) -> list[int]:
+        """The pages whose sketch correlates best with the capture's, in any turn, and at least so well."""
+        closeness = (sketch.in_every_turn(_vector(features, "sketch")) @ self._matrix.T).max(axis=0)
+        best = np.argsort(-closeness, kind="stable")[:_NEAREST]
+        return list(self._pages[best[closeness[best] >= least]].tolist())
 
 
-def in_batch(store: Store, page: Page, features: PageFeatures) -> list[int]:
-    """Pages of its batch that share hashes with it, in any turn."""
-    assert page.batch is not None
-    if not store.hashes.has_any(page.batch):  # a batch may be older than the index
-        judged = store.pages.ids(batch=page.batch, to_analyse=False, blank=False, separator=False)
-        for one, vector in _stored(store, judged, "sketch").items():
-            store.hashes.add(page.batch, one, sketch.hashes(vector))
-    hashes = chain(*map(sketch.hashes, sketch.in_every_turn(_vector(features, "sketch"))))
-    return store.hashes.sharing_most(page.batch, hashes, _FROM_THE_INDEX)
+class BatchSketches:
+    """The sketches of the batches that were last searched, kept in memory. It is for one thread."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._of = store, lru_cache(_CACHED_BATCHES)(self._load)
+
+    def _load(self, batch: int | None) -> Sketches:
+        pages = self._store.pages.ids(batch=batch, to_analyse=False, blank=False, separator=False)
+        return Sketches(self._store, pages)
+
+    def put(self, page: Page, features: PageFeatures) -> None:
+        self._of(page.batch).put(page.id, features)
+
+    def nearest(self, page: Page, features: PageFeatures) -> list[Page]:
+        """The other pages of its batch that are laid out most like it, the nearest first."""
+        ids = self._of(page.batch).nearest(features, _LEAST_CLOSENESS)
+        others = (one for one in self._store.pages.where(id=ids) if one.batch == page.batch)
+        return sorted((one for one in others if one.id != page.id), key=lambda one: ids.index(one.id))
 
 
-def by_sketch(store: Store, pages: Iterable[int], features: PageFeatures, least: float) -> list[int]:
-    """Those whose sketch correlates with the capture's at least so well, the closest first."""
-    turns = sketch.in_every_turn(_vector(features, "sketch"))
-    closeness = {page: (turns @ vector).max() for page, vector in _stored(store, pages, "sketch").items()}
-    return sorted((page for page in closeness if closeness[page] >= least), key=lambda page: -closeness[page])
-
-
-def likenesses(store: Store, pages: Iterable[int], features: PageFeatures) -> dict[int, float]:
-    """Of their fingerprints with the capture's, the greatest first."""
-    own = _vector(features, "matching")
-    found = {page: matching.likeness(other, own) for page, other in _stored(store, pages, "matching").items()}
-    return dict(sorted(found.items(), key=lambda item: -item[1]))
+def candidates(store: Store, nearest: list[int], features: PageFeatures) -> dict[int, float]:
+    """The pages that deserve a close look, each with the likeness of its fingerprint, the greatest first."""
+    own, theirs = _vector(features, "matching"), _stored(store, nearest[:_MOST_FINGERPRINTS], "matching")
+    scores = {page: matching.likeness(other, own) for page, other in theirs.items()}
+    best = sorted(scores, key=lambda page: -scores[page])[:_MOST_CANDIDATES]
+    return {page: scores[page] for page in best if scores[page] >= _LEAST_LIKENESS}

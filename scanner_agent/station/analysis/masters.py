@@ -34,15 +34,19 @@ def shot(store: Store, capture: Capture) -> Shot:
     return Shot(features, capture.findings) if capture.inspected else Shot.inspected(features)
 
 
-def compared(store: Store, page: Page, new: Shot, *, expected: bool) -> Comparison:
-    """With the page's master, upright. Raises Unavailable if that is gone."""
-    return same_page(shot(store, evidence.master(store, page)), new, expected=expected)
+def compared(store: Store, page: Page, new: Shot) -> Comparison:
+    """How a capture compares with the master of a page whose very sheet was asked for.
+
+    Only a yes from here lets a capture take another's place without the operator: likeness alone proves
+    nothing. Raises Unavailable if the master is gone.
+    """
+    return same_page(shot(store, evidence.master(store, page)), new, expected=True)
 
 
 def as_asked_for(store: Store, page_id: int, new: PageFeatures) -> Comparison:
     """How a capture compares with the page whose sheet was asked for."""
     try:
-        return compared(store, store.pages.get(page_id), Shot.inspected(new), expected=True)
+        return compared(store, store.pages.get(page_id), Shot.inspected(new))
     except Unavailable:
         return Comparison(Answer.ASK)
 

@@ -1,4 +1,4 @@
-"""Finding the page that a re-fed sheet, or a file shot again, belongs to."""
+"""Finding the page that a re-fed sheet belongs to."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,7 +14,6 @@ from scanner_agent.station.analysis import duplicates, lookalikes, masters
 from scanner_agent.station.learning.teacher import Teacher
 from scanner_agent.station.pages import edits, evidence
 from scanner_agent.station.pages.changes import Change, changing
-from scanner_agent.station.protocols import richness
 from scanner_agent.station.worker import warn
 from scanner_agent.store.captures import Capture
 from scanner_agent.store.page import Page
@@ -26,13 +25,7 @@ from scanner_models.judge import Unavailable
 MAX_RUN = 1000
 """A sheet's sketch is compared with that of every page of its run."""
 
-_ENDS_OF_THE_LIST = 15
-"""A watched file is compared with so many pages at each end of the list, and those that the index names."""
-_LEAST_CLOSENESS = 0.5
-_MOST_FINGERPRINTS = 12
-_LEAST_LIKENESS = 0.3
-"""Lower than for a duplicate, since a page is on the list because its capture is poor."""
-_MOST_LOOKS = 5
+_NEXT_IN_THE_RUN = 15
 _MOST_GUESSES = 2
 
 
@@ -41,35 +34,46 @@ class Match(NamedTuple):
     seen: Comparison
 
 
-def match(teacher: Teacher, page: Page, new: Shot) -> None:
-    """Hand a newcomer's capture to the page that it surely shows.
+def match(teacher: Teacher, sketches: lookalikes.BatchSketches, page: Page, new: Shot) -> None:
+    """Hand a re-fed sheet's capture to the page of its run that it surely shows.
 
     If there is none, the newcomer becomes a page of its own, which names the page that it may show.
     """
     store, capture = teacher.store, evidence.basis(teacher.store, page)
-    doubtful = None
-    for found in _looks(store, page, capture, new):
-        if found.seen.same is Answer.YES:
-            wanted = store.pages.get(found.page).follows.refeed
-            objection = masters.weigh(teacher, found.page, capture, turn=found.seen.turn, same=True)
-            store.pages.delete(page.id)
-            if objection and wanted and capture.job:
-                warn(store, capture.job, objection)
-            return
-        if found.seen.same is Answer.ASK:
-            doubtful = doubtful or found.page
-    twin = None if doubtful else duplicates.twin_of(store, page, new)
+    found = _best(store, _looks(store, page, capture, new))
+    if found and found.seen.same is Answer.YES:
+        wanted = store.pages.get(found.page).follows.refeed
+        objection = masters.weigh(teacher, found.page, capture, turn=found.seen.turn, same=True)
+        store.pages.delete(page.id)
+        if objection and wanted and capture.job:
+            warn(store, capture.job, objection)
+        return
+    twin = None if found else duplicates.twin_of(store, sketches, page, new)
     with changing(store) as change:
-        stand_alone(change, change.page(page.id), doubtful)
+        stand_alone(change, change.page(page.id), found.page if found else None)
         duplicates.flag(change.page(page.id), twin)
-        lookalikes.index(store, page, new)
+    if new.found.has_content:
+        sketches.put(page, new.page)
+
+
+def _best(store: Store, looks: Iterator[Match]) -> Match | None:
+    """The first sure match, or else the first doubtful one."""
+    doubtful = None
+    for found in looks:
+        if found.seen.same is Answer.YES:
+            # A flaw may hide all that tells two pages apart, so the sheet must then fit no other.
+            rivals = (one for one in looks if one.page != found.page and one.seen.same is Answer.YES)
+            if store.pages.get(found.page).follows.flaws and any(rivals):
+                return Match(found.page, Comparison(Answer.ASK))
+            return found
+        if found.seen.same is Answer.ASK:
+            doubtful = doubtful or found
+    return doubtful
 
 
 def _looks(store: Store, page: Page, capture: Capture, new: Shot) -> Iterator[Match]:
-    """Close looks at the pages that the capture may show, the likeliest first."""
+    """Close looks at the pages that the capture's run asked for, the likeliest first."""
     if capture.job is None:
-        if new.found.has_content:
-            yield from _looks_among(store, _listed(store, page, capture, new), new, expected=False)
         return
     taken = store.captures.pages_before(capture)
     # A back goes to the sheet of its front if it can. All blank backs look alike, so they go nowhere else.
@@ -78,42 +82,27 @@ def _looks(store: Store, page: Page, capture: Capture, new: Shot) -> Iterator[Ma
         blanks = evidence.basis(store, other).findings.blank, new.found.blank
         if Answer.YES in blanks and Answer.NO not in blanks:  # one of the two scans has picked up dirt
             yield Match(other.id, Comparison(Answer.YES))
-        yield from _looks_among(store, [other.id], new, expected=True)
+        yield from _looks_among(store, [other.id], new)
     if not (its_sheet and page.follows.blank):
         wanted, passed = store.jobs.get(capture.job).args["pages"], {*taken, *its_sheet}
         sides = [one for one in store.pages.with_other_sides(wanted) if one not in passed]
-        yield from _looks_among(store, sides, new, expected=True)
+        yield from _looks_among(store, sides, new)
 
 
-def _listed(store: Store, page: Page, capture: Capture, new: Shot) -> list[int]:
-    """A file that could not take a page off the list was not shot for it, and is at most its duplicate."""
-
-    def could_improve(other: Page) -> bool:
-        is_richer = not richness(evidence.master(store, other)).meets(richness(capture))
-        return is_richer or other.follows.blurred or bool(other.follows.flaws)
-
-    assert page.batch is not None
-    ends = store.pages.ends_of_refeed_list(page.batch, _ENDS_OF_THE_LIST)
-    others = map(store.pages.get, dict.fromkeys(ends + lookalikes.in_batch(store, page, new.page)))
-    return [other.id for other in others if other.follows.refeed and could_improve(other)]
-
-
-def _looks_among(store: Store, pages: list[int], new: Shot, *, expected: bool) -> Iterator[Match]:
+def _looks_among(store: Store, pages: list[int], new: Shot) -> Iterator[Match]:
     """`pages` are in the order in which they are expected."""
     blanks = set(store.pages.ids(id=pages, blank=True))
     if new.found.blank is Answer.YES:
         yield from (Match(one, Comparison(Answer.YES)) for one in pages if one in blanks)
         return
     pages = [one for one in pages if one not in blanks]
-    close = lookalikes.by_sketch(store, pages, new.page, -1 if expected else _LEAST_CLOSENESS)
-    scores = lookalikes.likenesses(store, close[:_MOST_FINGERPRINTS], new.page)
-    alike = [one for one in scores if scores[one] >= _LEAST_LIKENESS][:_MOST_LOOKS]
+    nearest = lookalikes.Sketches(store, pages).nearest(new.page)
+    scores = lookalikes.candidates(store, nearest, new.page)
     # A capture that is cut off has another fingerprint than its page, so some pages are tried regardless.
-    cut_off = [one for one in pages[:_ENDS_OF_THE_LIST] if Flag.CUT_OFF in store.pages.get(one).follows.flags]
-    guesses = [*pages[:1], *close[:1], *cut_off[:_MOST_GUESSES]] if expected else cut_off[:_MOST_GUESSES]
-    for one in dict.fromkeys(alike + guesses):
+    cut_off = [one for one in pages[:_NEXT_IN_THE_RUN] if Flag.CUT_OFF in store.pages.get(one).follows.flags]
+    for one in dict.fromkeys([*scores, *pages[:1], *nearest[:1], *cut_off[:_MOST_GUESSES]]):
         try:
-            yield Match(one, masters.compared(store, store.pages.get(one), new, expected=expected))
+            yield Match(one, masters.compared(store, store.pages.get(one), new))
         except Unavailable:  # its captures were pruned, and a fingerprint alone is never sure
             yield Match(one, Comparison(Answer.ASK if scores.get(one, 0) >= matching.ALIKE else Answer.NO))
 
@@ -159,7 +148,7 @@ def take_as_same(teacher: Teacher, operator: str, page_id: int, other_id: int | 
         raise AgentError("invalid", f"The capture of {names.page(store, page)} is gone, or cannot be read.")
     if not store.captures.one(page=other.id, path=capture.path, frame=capture.frame):
         try:
-            turn = masters.compared(store, other, masters.shot(store, capture), expected=True).turn
+            turn = masters.compared(store, other, masters.shot(store, capture)).turn
         except Unavailable:
             turn = 0
         found = replace(capture.findings, rotation=capture.rotation)

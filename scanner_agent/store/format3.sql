@@ -44,3 +44,6 @@ ALTER TABLE captures ADD COLUMN bound INTEGER NOT NULL DEFAULT FALSE;
 ALTER TABLE batches ADD COLUMN awaits TEXT NOT NULL DEFAULT 'reload';
 UPDATE batches SET awaits = 'rest' WHERE 'nothing owed ' || id IN (SELECT key FROM settings WHERE value = 'true');
 DELETE FROM settings WHERE key LIKE 'nothing owed %';
+
+-- Look-alikes are found from the sketches themselves.
+DROP TABLE hashes;

@@ -13,7 +13,7 @@ from scanner_agent.cli import options, output
 from scanner_agent.cli.options import BatchName, Json, Operator, State
 from scanner_agent.wire.client import Client
 from scanner_agent.wire.errors import AgentError
-from scanner_agent.wire.exports import Delivery, Format
+from scanner_agent.wire.exports import Delivery, Export, Format
 from scanner_drivers.paths import path_text
 
 if TYPE_CHECKING:
@@ -66,10 +66,10 @@ def export(
     with options.station(state, operator) as client:
         client.timeout = 60
         if dest in {one.name for one in client.destinations()}:
-            if chosen or afresh or include_waiting:
+            if chosen:
                 advice = f"Give its path instead, or ./{dest} for a folder of that name"
                 raise AgentError("invalid", f"The configuration sets the options of {dest}. {advice}.")
-            _export_by_name(client, dest, batch, again, as_json)
+            _export_by_name(client, Export(dest, batch, again, afresh, include_waiting), as_json)
             return
         target = _target(client, folder, chosen)
         if batch:
@@ -95,8 +95,8 @@ def export(
         raise AgentError("failed", failures[-1])
 
 
-def _export_by_name(client: Client, name: str, batch: str | None, again: bool, as_json: bool) -> None:
-    job = output.follow(client, client.export(name, batch, again), "Exporting")
+def _export_by_name(client: Client, request: Export, as_json: bool) -> None:
+    name, job = request.destination, output.follow(client, client.call(request), "Exporting")
     assert job is not None
     if as_json:
         output.emit({"destination": name} | job.result)

@@ -163,7 +163,11 @@ class Export:
             if delivery.changed and delivery.id not in claimed:
                 yield from self._withdraw(batch, delivery)
         if not self._form.by_document and (plan.parcels or plan.deliveries):
-            sidecars = Sidecars(self._client, self._folder, batch, layout)
+            is_as_planned = all(one.state == "delivered" for one in plan.parcels) and not (
+                order.again or order.afresh
+            )
+            sent = plan.deliveries if is_as_planned else None
+            sidecars = Sidecars(self._client, self._folder, batch, layout, sent)
             yield from sidecars.deliver(plan.revision, afresh=order.afresh)
 
     def _withdraw(self, batch: views.Batch, delivery: Delivery) -> Iterator[Item]:

@@ -55,9 +55,12 @@ def seen_from(sidecar: str, file: str) -> str:
 
 
 class Sidecars:
-    def __init__(self, client: Client, folder: Folder, batch: views.Batch, layout: Layout) -> None:
+    def __init__(
+        self, client: Client, folder: Folder, batch: views.Batch, layout: Layout, sent: list[Delivery] | None
+    ) -> None:
+        """`sent` is what the folder has had of the batch, if the caller knows that."""
         self._client, self._folder, self._batch, self._layout = client, folder, batch, layout
-        self._sent = self._standing()
+        self._sent = self._standing() if sent is None else {one.file: one for one in sent}
 
     def _standing(self) -> dict[str, Delivery]:
         deliveries = self._client.deliveries(self._batch.name, self._folder.id)

@@ -77,10 +77,8 @@ class Exporter(JobWorker):
 
     def _export(self, job: Job) -> None:
         target = self.options.destination(job.args["destination"])
-        order, report = (
-            Order(again=job.args["again"], beat=partial(self.pause_for_others, 0), configured=True),
-            Report(),
-        )
+        wishes = {name: job.args[name] for name in ("again", "afresh", "include_waiting")}
+        order, report = Order(**wishes, beat=partial(self.pause_for_others, 0), configured=True), Report()
         try:
             with self._connect(operator=job.operator) as client, exporting(client, target, order) as export:
                 for item in export.run(job.args["batch"]):

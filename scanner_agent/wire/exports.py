@@ -155,6 +155,8 @@ class Export(Request[Outcome]):
     destination: Name
     batch: Name | None = None
     again: bool = False
+    afresh: bool = False
+    include_waiting: bool = False
 
 
 @writes()

@@ -78,6 +78,8 @@ def test_masters_go_when_their_batch_is_finished_and_are_pruned_on_schedule(serv
     assert (job.result["delivered"], job.result["waiting"]) == (1, 1)
     assert f"sheet {second.sheet} waits for review" in job.warnings[0]
     assert files(archive) == []
+    assert daemon.cli("export", "spare", "--afresh", "--include-waiting")[0]["delivered"] == 2
+    assert len(daemon.cli("deliveries", "spare")) == 5
 
     daemon.validate(second, "leaf")
     client.finish_batch()

@@ -35,7 +35,9 @@ def begin_batch(store: Store, page_id: int) -> None:
             return
         if (following := store.pages.following(first)) and following.id < first.id:
             name = names.page(store, page)
-            store.notify(f"Patch 3 ({name}) starts a document but no batch, since it was put among earlier pages.")
+            store.notify(
+                f"Patch 3 ({name}) starts a document but no batch, since it was put among earlier pages."
+            )
             return
         name = _next_name(store, old)
         new = replace(old, id=0, name=name, key=names.key(name), time=page.time, sheets=0)

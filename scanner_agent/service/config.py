@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -20,17 +20,8 @@ from scanner_agent.store.records import Setup
 from scanner_agent.store.store import Store
 from scanner_agent.wire.errors import AgentError
 from scanner_agent.wire.mistakes import find_mistake
-from scanner_agent.wire.words import (
-    AuditRate,
-    Count,
-    Dpi,
-    MaxError,
-    MaxLoss,
-    Name,
-    PresetName,
-    Protocol,
-    Split,
-)
+from scanner_agent.wire.settings import KEYS, TYPES
+from scanner_agent.wire.words import Name, PresetName, Protocol
 from scanner_drivers.sane import SaneOptions
 from scanner_drivers.simulator import SimulatorOptions
 
@@ -41,32 +32,25 @@ class Table(Struct, forbid_unknown_fields=True):
     pass
 
 
-class Learning(Table):
-    learner: Literal["default", "paper"] | None = None
-    classifier: str | None = None
-    stages: tuple[str, ...] | None = None
-    every: Count | None = None
-    max_error: MaxError | None = None
-    audit_rate: AuditRate | None = None
-    max_loss: MaxLoss | None = None
+def _settings_in(table: str) -> Any:
+    """A base class with the keys that the settings have in this table of the file. Each may be left out."""
+    keys = [(key.name, TYPES[name] | None, None) for name, key in KEYS.items() if key.table == table]
+    return msgspec.defstruct("Settings", keys, bases=(Table,))
+
+
+class Learning(_settings_in("learning")):  # type: ignore[misc]
     encoder: str | None = None
 
 
-class Ocr(Table):
-    languages: Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
-    seconds: Annotated[float, Meta(gt=0, le=300)] | None = None
+class Ocr(_settings_in("ocr")):  # type: ignore[misc]
+    pass
 
 
-class Folder(Table):
+class Folder(_settings_in("folder")):  # type: ignore[misc]
     settle_seconds: Annotated[float, Meta(ge=0, le=3600)] = 2.0
-    dpi: Dpi | None = None
 
 
-class Documents(Table):
-    split: Split | None = None
-    separators: tuple[Name, ...] | None = None
-    label_pattern: Annotated[str, Meta(min_length=1, max_length=200)] | None = None
-
+class Documents(_settings_in("documents")):  # type: ignore[misc]
     def __post_init__(self) -> None:
         try:
             re.compile(self.label_pattern or "")
@@ -137,15 +121,10 @@ def new_protocols(config: Config, applied: str | None) -> dict[str, Protocol]:
 
 
 def _setup_values(config: Config) -> dict[str, Any]:
-    values = msgspec.structs.asdict(config.learning) | {
-        "ocr_languages": config.ocr.languages,
-        "ocr_seconds": config.ocr.seconds,
-        "folder_dpi": config.folder.dpi,
-        "default_protocol": config.default_protocol,
+    values = {
+        name: getattr(getattr(config, key.table) if key.table else config, key.name)
+        for name, key in KEYS.items()
     }
-    values |= msgspec.structs.asdict(config.documents)
-    values["learn_every"] = values.pop("every")
-    del values["encoder"]  # the environment may name another, so `encoding.adopt` sets it
     return {name: value for name, value in values.items() if value is not None}
 
 

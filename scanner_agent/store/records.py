@@ -4,10 +4,11 @@ import datetime
 import time as clock
 from typing import Any, Literal
 
-from msgspec import Struct, field
+from msgspec import field
 
 from scanner_agent.presets import PRESETS
 from scanner_agent.store.tables import Record
+from scanner_agent.wire.settings import Settings
 from scanner_agent.wire.words import PresetName, Protocol, Source, Split, Task
 
 
@@ -119,33 +120,16 @@ class ScannerFault(Record, kw_only=True):
     kind: str
 
 
-class Setup(Struct, kw_only=True):
+class Setup(Settings, kw_only=True):
     """How the station works: a preset at first, then the configuration and the operator's changes."""
 
     preset: PresetName
     by_document: bool = False
     protocols: dict[str, Protocol]
-    default_protocol: str
-    stages: tuple[str, ...] | None = None
-    """None, here and for `classifier`, leaves it to the preset."""
-    classifier: str | None = None
-    learner: str = "default"
-    learn_every: int = 1
-    max_error: float = 0.02
-    audit_rate: float | None = None
-    """None leaves it to how the audits go."""
-    max_loss: float = 0.01
-    ocr_languages: tuple[str, ...] = ("eng",)
-    ocr_seconds: float = 30.0
-    folder_dpi: int | None = None
     encoder: str | None = None
     """The folder of the pretrained image encoder."""
     encoder_sha256: str | None = None
     """Of the encoder that the station found there. None if it found none that it could use."""
-    split: Split = "manual"
-    """For new batches."""
-    separators: tuple[str, ...] = ("PATCHT",)
-    label_pattern: str | None = None
 
     @classmethod
     def of(cls, name: PresetName) -> "Setup":

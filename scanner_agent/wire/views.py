@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from scanner_agent.wire.settings import LiveSettings
 from scanner_agent.wire.words import Barcode, Mode, Protocol, Side, Split, Task
 
 
@@ -255,16 +256,10 @@ class ScannerStatus(Struct):
     """The page on the glass still needs a scan that this scanner can give, as after a cancelled rescan."""
 
 
-class Settings(Struct):
-    learn_every: int
-    """Validations to a learning step: 1 is online, and 0 only when told."""
-    max_error: float
+class Settings(LiveSettings, kw_only=True):
     audit_rate: float
     """The one in force."""
-    max_loss: float
-    folder_dpi: int | None
-    default_protocol: str
-    audit_rate_fixed: bool = True
+    audit_rate_fixed: bool
     """The user set it. Otherwise it follows how the audits go."""
 
 

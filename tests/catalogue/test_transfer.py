@@ -39,7 +39,9 @@ def test_a_new_station_gives_the_same_verdicts_and_a_second_time_adds_nothing(
     command, state, source, tmp_path
 ):
     with options.station(state) as client:
-        client.validate_many([Label(1, quality="blurred"), Label(2, content="Carte é"), Label(3, "old")])
+        client.validate_many(
+            [Label(1, quality="blurred"), Label(2, content="Carte é"), Label(3, "old")], force=True
+        )
         client.withdraw([4])
         client.rename_class("distinct", "sharp", "quality")
         client.rename_class("print", "text")

@@ -1,9 +1,14 @@
+import inspect
 import signal
+from pathlib import Path
 
 import pytest
 
 from scanner_agent import AgentError
+from scanner_agent.cli import status
 from scanner_agent.service import config
+from scanner_agent.wire import requests
+from scanner_agent.wire.settings import KEYS, LiveSettings
 from tests.harness import lines, run, until
 
 
@@ -34,6 +39,13 @@ def test_a_mistake_is_reported_with_its_key_and_the_valid_choices(tmp_path, text
     with pytest.raises(AgentError) as caught:
         config.load(tmp_path / "config.toml")
     assert all(word in str(caught.value) for word in words), caught.value
+
+
+def test_every_setting_is_in_the_manual_and_each_live_one_can_be_changed():
+    manual = "".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
+    assert [key for key in KEYS.values() if key.name not in manual] == []
+    assert requests.Configure.__struct_fields__ == LiveSettings.__struct_fields__
+    assert set(LiveSettings.__struct_fields__) <= set(inspect.signature(status.settings).parameters)
 
 
 def test_a_file_saved_by_notepad_reads_the_same(tmp_path):

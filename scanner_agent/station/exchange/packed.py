@@ -9,7 +9,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO, Literal
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -22,6 +22,7 @@ from scanner_agent.station import names
 from scanner_agent.station.classes import MAX_CLASSES
 from scanner_agent.wire import words
 from scanner_agent.wire.errors import AgentError
+from scanner_agent.wire.settings import KEYS, TYPES, Settings
 from scanner_agent.wire.words import Name, Protocol, Task
 from scanner_drivers.images import MAX_PIXELS
 
@@ -46,19 +47,12 @@ Key = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}:\d{1,9}(#\d{1,9})?\Z")]
 Extent = Annotated[int, Meta(ge=0, le=MAX_PIXELS)]
 
 
-class Settings(Struct):
-    """Those fields of the Setup that travel."""
-
-    default_protocol: Name
-    stages: Annotated[tuple[Name, ...], Meta(max_length=20)] | None
-    classifier: Name | None
-    learner: Literal["default", "paper"]
-    learn_every: words.Count
-    max_error: words.MaxError
-    audit_rate: words.AuditRate | None
-    max_loss: words.MaxLoss
-    ocr_languages: Annotated[tuple[Name, ...], Meta(min_length=1, max_length=200)]
-    ocr_seconds: Annotated[float, Meta(gt=0, le=300)]
+if TYPE_CHECKING:
+    PackedSettings = Settings
+else:
+    PackedSettings = msgspec.defstruct(
+        "PackedSettings", [(name, TYPES[name]) for name in KEYS if KEYS[name].packed]
+    )
 
 
 class Class(Struct):
@@ -74,7 +68,7 @@ class Class(Struct):
 
 class Header(Struct, tag=True):
     preset: words.PresetName
-    settings: Settings
+    settings: PackedSettings
     protocols: Annotated[dict[Name, Protocol], Meta(max_length=MAX_PROTOCOLS)]
     classes: Annotated[dict[words.Id, Class], Meta(max_length=2 * MAX_CLASSES)]
 

@@ -107,7 +107,7 @@ def _header(store: Store) -> packed.Header:
         for one in store.classes.where()
         if one.state != "removed"
     }
-    settings = msgspec.convert(setup, packed.Settings, from_attributes=True)
+    settings = msgspec.convert(setup, packed.PackedSettings, from_attributes=True)
     return packed.Header(setup.preset, settings, setup.protocols, every_class)
 
 

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from PIL import Image
 
-from scanner_drivers.drawing import draw_page
 from scanner_drivers.separator import separator_sheet
+from scanner_drivers.simulator.drawing import draw_page
 
 KINDS = ("print", "handwriting", "music", "map")
 

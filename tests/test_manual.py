@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from scanner_agent.wire.terms import Flag, Reason, State
+from scanner_agent.domain.states import Flag, Reason, State
 from scanner_drivers.scanner import FaultKind
 
 ROOT = Path(__file__).parent.parent

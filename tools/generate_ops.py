@@ -12,7 +12,7 @@ from typing import Any, get_args, get_origin
 import msgspec
 
 from scanner_agent import Client
-from scanner_agent.wire.request import OPS, Request
+from scanner_agent.wire.ops import OPS, Request
 
 ROOT = Path(__file__).parents[1]
 METHODS = ROOT / "scanner_agent/wire/methods.py"

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scanner_agent.features import quality
-from scanner_agent.features.geometry import to_gray
-from scanner_drivers.drawing import KINDS, MAIL_KINDS, draw_page
+from scanner_agent.imaging.geometry import to_gray
+from scanner_drivers.simulator.drawing import KINDS, MAIL_KINDS, draw_page
 from tools.benchmarks.captures import as_jpeg, blurred, noisy, page_of
 
 SIGMAS = {"distinct": 0.0, "blurred": 0.8, "very-blurred": 1.2}

@@ -9,8 +9,8 @@ from PIL import Image
 
 from scanner_agent import Client
 from scanner_agent.wire import requests, views
-from scanner_drivers.drawing import MAIL_KINDS, draw_document
 from scanner_drivers.separator import separator_sheet
+from scanner_drivers.simulator.drawing import MAIL_KINDS, draw_document
 
 
 class Sheet(NamedTuple):

@@ -11,7 +11,7 @@ def separator_sheet(dpi: int = 300) -> NDArray[np.uint8]:
     """An A4 page in grey with the Code 39 barcode PATCHT, which paperless-ngx and NAPS2 look for too."""
     import zxingcpp
 
-    from scanner_drivers.drawing.canvas import A4, CENTRE, Canvas
+    from scanner_drivers.simulator.drawing.canvas import A4, CENTRE, Canvas
 
     barcode = zxingcpp.create_barcode("PATCHT", zxingcpp.BarcodeFormat.Code39)
     bars = np.asarray(zxingcpp.write_barcode_to_image(barcode, add_quiet_zones=False))[0] == 0

@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import BinaryIO, Protocol
 from urllib.parse import quote
 
-from scanner_drivers.images import ImageError, PageInfo, isolated
-from scanner_drivers.images.files import has_image_extension, natural_key, walk_files
+from scanner_drivers.files import ImageError, PageInfo, isolated
+from scanner_drivers.files.detection import has_image_extension, natural_key, walk_files
 from scanner_drivers.paths import path_text
 from scanner_drivers.scanner import Fault
 

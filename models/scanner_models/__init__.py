@@ -1,5 +1,5 @@
 """Vectors in, scores out."""
 
-from scanner_models.mocisvm import MOCISVM
+from scanner_models.mocisvm.default import MOCISVM
 
 __all__ = ["MOCISVM"]

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from scanner_models.audits import Audits
 from scanner_models.judge import Verdict
-from scanner_models.review import ReviewPolicy
-from scanner_models.solver import Floats
+from scanner_models.mocisvm.solver import Floats
+from scanner_models.review.audits import Audits
+from scanner_models.review.policy import ReviewPolicy
 
 GOES_ON, STARTS = 0, 1
 """The two classes of a verdict."""

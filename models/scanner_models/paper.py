@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scanner_models.judge import Arrays
-from scanner_models.learner import NOVEL, Assessment, Label, Learner, lead
-from scanner_models.neighbours import votes
-from scanner_models.solver import Floats, solve_one_class, squared_distances
+from scanner_models.mocisvm.base import NOVEL, Assessment, Label, Learner, lead
+from scanner_models.mocisvm.neighbours import votes
+from scanner_models.mocisvm.solver import Floats, solve_one_class, squared_distances
 
 GAMMAS = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 NUS = (0.05, 0.1, 0.25, 0.5)

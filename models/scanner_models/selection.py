@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from scanner_models.solver import solve_two_class
+from scanner_models.mocisvm.solver import solve_two_class
 
 
 def rank_features(X: ArrayLike, y: ArrayLike) -> NDArray[np.intp]:

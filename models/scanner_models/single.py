@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from scanner_models import usefulness
-from scanner_models.audits import Audits
 from scanner_models.judge import Arrays, Evidence, Example, Neighbours, Policy, Suggestion, Verdict
-from scanner_models.learner import NOVEL, UNFAMILIAR, Learner, nest, unnest
-from scanner_models.mocisvm import MOCISVM
+from scanner_models.mocisvm.base import NOVEL, UNFAMILIAR, Learner, nest, unnest
+from scanner_models.mocisvm.default import MOCISVM
+from scanner_models.mocisvm.solver import Floats
 from scanner_models.paper import PaperMOCISVM
-from scanner_models.review import ReviewPolicy
-from scanner_models.solver import Floats
+from scanner_models.review import usefulness
+from scanner_models.review.audits import Audits
+from scanner_models.review.policy import ReviewPolicy
+from scanner_models.review.verdicts import Guess, decide, untrained
 from scanner_models.suggest import Sample, confused_classes, new_classes, two_sided_classes
-from scanner_models.verdicts import Guess, decide, untrained
 
 LEARNERS: dict[str, Callable[[], Learner[Any]]] = {"default": MOCISVM, "paper": PaperMOCISVM}
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scanner_models.judge import Suggestion
-from scanner_models.learner import Learner
-from scanner_models.mocisvm import MOCISVM
-from scanner_models.solver import Floats
+from scanner_models.mocisvm.base import Learner
+from scanner_models.mocisvm.default import MOCISVM
+from scanner_models.mocisvm.solver import Floats
 
 _LEAST_NEW = 4
 _ALIKE = 0.75

@@ -5,7 +5,7 @@ import os
 import sys
 from importlib import import_module
 
-from scanner_agent.wire.errors import AgentError
+from scanner_agent.domain.errors import AgentError
 from scanner_drivers.paths import printable
 
 # Only the module of the command that is run gets imported, so that scripts can call it in a loop.
@@ -22,8 +22,7 @@ _COMMANDS = {
     "classify": ("classify", "evaluate"),
     "export": ("export", "deliveries", "prune"),
     "encoder": ("encoder",),
-    "transfer": ("pack", "unpack"),
-    "upkeep": ("verify", "recover", "backup", "restore"),
+    "backups": ("verify", "recover", "backup", "restore", "pack", "unpack"),
 }
 
 

@@ -7,9 +7,9 @@ import typer
 
 from scanner_agent.cli import options, output
 from scanner_agent.cli.options import BatchName, Force, Json, State
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.types import Split
 from scanner_agent.wire import views
-from scanner_agent.wire.errors import AgentError
-from scanner_agent.wire.words import Split
 
 app = typer.Typer()
 batches = typer.Typer(

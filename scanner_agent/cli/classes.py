@@ -9,9 +9,10 @@ import typer
 
 from scanner_agent.cli import options, output, suggestions
 from scanner_agent.cli.options import Force, Json, Operator, State, Task
-from scanner_agent.wire import views, words
+from scanner_agent.domain import types
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.wire import views
 from scanner_agent.wire.client import Client
-from scanner_agent.wire.errors import AgentError
 
 app = typer.Typer()
 classes = typer.Typer(no_args_is_help=True, help="The classes of content and of quality.")
@@ -20,7 +21,7 @@ app.add_typer(classes, name="classes")
 app.add_typer(protocols, name="protocols")
 
 
-def _show(client: Client, task: words.Task, as_json: bool, retired: bool = False) -> None:
+def _show(client: Client, task: types.Task, as_json: bool, retired: bool = False) -> None:
     found = [one for one in client.classes(task) if retired or one.state in ("active", "inactive")]
 
     def row(one: views.Class) -> tuple[object, ...]:
@@ -39,7 +40,7 @@ def _show(client: Client, task: words.Task, as_json: bool, retired: bool = False
 def _change(
     state: Path | None,
     operator: str | None,
-    task: words.Task,
+    task: types.Task,
     as_json: bool,
     send: Callable[[Client], views.Outcome],
 ) -> None:
@@ -234,7 +235,7 @@ def _area(text: str | None) -> str | list[float] | None:
 def set_protocol(
     name: str,
     dpi: int | None = None,
-    mode: words.Mode | None = None,
+    mode: types.Mode | None = None,
     depth: Annotated[int | None, typer.Option(help="8 or 16 bits.")] = None,
     area: Annotated[str | None, typer.Option(help="all, sheet, or LEFT,TOP,WIDTH,HEIGHT in mm.")] = None,
     format: Literal["tiff", "tiff-compressed"] | None = None,
@@ -243,7 +244,7 @@ def set_protocol(
     as_json: Json = False,
 ) -> None:
     """Change a protocol, or make one from the default."""
-    from scanner_agent.station.names import key
+    from scanner_agent.domain.names import key
 
     given = options.given(dpi=dpi, mode=mode, depth=depth, area=_area(area), format=format)
     with options.station(state) as client:

@@ -10,12 +10,13 @@ import typer
 
 from scanner_agent.cli import options, output
 from scanner_agent.cli.options import Json, State, Task
-from scanner_agent.wire import views, words
-from scanner_agent.wire.errors import AgentError
+from scanner_agent.domain import types
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.wire import views
 
 if TYPE_CHECKING:
-    from scanner_agent.catalogue.evaluation import Point, Result
-    from scanner_agent.store.records import Setup
+    from scanner_agent.bulk.evaluate import Point, Result
+    from scanner_agent.domain.records import Setup
 
 app = typer.Typer()
 
@@ -45,20 +46,21 @@ def classify(
     """Judge files with the station's models. If it is interrupted, the same command goes on from there."""
     with options.station(state) as client:
         models = client.models()
-    from scanner_agent.catalogue import judging, workers
-    from scanner_agent.catalogue.cluster import Cluster
-    from scanner_agent.station.exchange.classifier import Classifier
-    from scanner_agent.store.journal import Journal
+    from scanner_agent.bulk import classify as judging
+    from scanner_agent.bulk import worker_pool
+    from scanner_agent.bulk.cluster import Cluster
+    from scanner_agent.bulk.file_classifier import Classifier
+    from scanner_agent.bulk.journal import Journal
 
     if cluster is not None and not cluster.strip():
         raise AgentError("invalid", "--cluster needs a scheduler's address, such as tcp://HOST:8786.")
-    classifier, pool = Classifier(models), workers.WorkerPool(timeout, models)
+    classifier, pool = Classifier(models), worker_pool.WorkerPool(timeout, models)
     output.warn(*classifier.warnings())
     files = judging.list_files(paths)
     backend: judging.Backend = (
         Cluster(pool, all_stages, classifier.fingerprint, cluster, jobs, output.warn)
         if cluster
-        else judging.Cores(pool, all_stages, jobs or workers.cores())
+        else judging.Cores(pool, all_stages, jobs or worker_pool.cores())
     )
     run = (classifier.fingerprint, all_stages, [path.absolute() for path in paths])
     journal = Journal(run, output.warn)
@@ -95,7 +97,7 @@ def evaluate(
         Path, typer.Argument(help="A folder with a subfolder a class, or a CSV with file and label columns.")
     ],
     task: Task = "content",
-    preset: Annotated[words.PresetName | None, typer.Option(help="Whose judges (default: library).")] = None,
+    preset: Annotated[types.PresetName | None, typer.Option(help="Whose judges (default: library).")] = None,
     learner: Annotated[Literal["default", "paper", "both"], typer.Option(help="Which to score.")] = "both",
     every: Annotated[
         int, typer.Option(min=1, max=1_000_000, help="Examples a learning step; 1 is online.")
@@ -119,16 +121,17 @@ def evaluate(
 ) -> None:
     """Measure how well a station would learn your labelled files. No station learns anything by it."""
     files = options.labelled(source)
-    from scanner_agent.catalogue import evaluation, examples, workers
-    from scanner_agent.station.learning import encoding, models
+    from scanner_agent.bulk import evaluate as evaluation
+    from scanner_agent.bulk import labelled_pages, worker_pool
+    from scanner_agent.learning import encoder_config, models
 
     setup, protocols = _setup(state, preset)
-    jobs = jobs or workers.cores()
+    jobs = jobs or worker_pool.cores()
     if max_error is not None:
         setup = msgspec.structs.replace(setup, max_error=max_error)
     if task == "content" and (problem := models.ocr_problem(setup)):
         output.warn(f"Pages are judged without their text. {problem}")
-    if task == "content" and (problem := encoding.problem(setup)):
+    if task == "content" and (problem := encoder_config.problem(setup)):
         output.warn(problem)
     errors: list[str | None] = []
     with output.progress("Reading", len(files)) as advance:
@@ -139,7 +142,7 @@ def evaluate(
             if error:
                 _show(path, {"error": error}, as_json)
 
-        pages = examples.read(files, setup, task, jobs, timeout, report)
+        pages = labelled_pages.read(files, setup, task, jobs, timeout, report)
     trial = evaluation.plan(pages, task, folds, every, seed, in_order, protocols)
     output.warn(*trial.warnings)
     learners = ("default", "paper") if learner == "both" else (learner,)
@@ -152,12 +155,12 @@ def evaluate(
     raise typer.Exit(any(errors))
 
 
-def _setup(state: Path | None, preset: words.PresetName | None) -> "tuple[Setup, Mapping[str, str | None]]":
+def _setup(state: Path | None, preset: types.PresetName | None) -> "tuple[Setup, Mapping[str, str | None]]":
     """The settings to evaluate, and each known class's protocol: a station's, or else the preset's."""
-    from scanner_agent.presets import PRESETS
-    from scanner_agent.station.exchange.classifier import Classifier
-    from scanner_agent.station.learning.encoding import with_encoder
-    from scanner_agent.store.records import Setup
+    from scanner_agent.bulk.file_classifier import Classifier
+    from scanner_agent.domain.presets import PRESETS
+    from scanner_agent.domain.records import Setup
+    from scanner_agent.learning.encoder_config import with_encoder
 
     if state:
         try:

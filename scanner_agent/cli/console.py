@@ -9,8 +9,8 @@ import typer
 
 from scanner_agent.cli import options, output
 from scanner_agent.cli.options import Json, State
+from scanner_agent.domain.errors import AgentError
 from scanner_agent.wire.client import Client
-from scanner_agent.wire.errors import AgentError
 
 app = typer.Typer()
 

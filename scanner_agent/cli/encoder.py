@@ -11,7 +11,7 @@ import typer
 
 from scanner_agent.cli import options, output
 from scanner_agent.cli.options import Json
-from scanner_agent.wire.errors import AgentError
+from scanner_agent.domain.errors import AgentError
 
 app = typer.Typer()
 encoder = typer.Typer(no_args_is_help=True, help="The pretrained image encoder, which helps to sort mail.")

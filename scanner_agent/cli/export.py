@@ -11,8 +11,8 @@ import typer
 
 from scanner_agent.cli import options, output
 from scanner_agent.cli.options import BatchName, Json, Operator, State
+from scanner_agent.domain.errors import AgentError
 from scanner_agent.wire.client import Client
-from scanner_agent.wire.errors import AgentError
 from scanner_agent.wire.exports import Delivery, Export, Format
 from scanner_drivers.paths import path_text
 
@@ -226,9 +226,11 @@ def prune(
     as_json: Json = False,
 ) -> None:
     """Delete the captures of batches that are finished, delivered, and found whole where they went."""
-    from scanner_agent.store import reserve
+    from scanner_agent.store import disk_space
 
-    reserve.release(options.state_folder(state))  # or on a full disk the station could not even be opened
+    disk_space.release_reserve(
+        options.state_folder(state)
+    )  # or on a full disk the station could not even be opened
     folders = [one.expanduser() for one in check or []]
     with options.station(state, operator) as client:
         job = output.follow(client, client.prune(batch, days, left_out, dry_run, folders), "Pruning")

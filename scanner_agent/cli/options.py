@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from scanner_agent.wire import words
+from scanner_agent.domain import types
+from scanner_agent.domain.errors import AgentError
 from scanner_agent.wire.client import Client
 from scanner_agent.wire.endpoints import DATABASE, Local, default_state
-from scanner_agent.wire.errors import AgentError
 from scanner_drivers.paths import path_text as path_text
 
 if TYPE_CHECKING:
-    from scanner_drivers.labels import LabelledFile
+    from scanner_agent.bulk.label_sources import LabelledFile
 
 _LOCK_SECONDS = 8.0
 TIMES = ["%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"]
@@ -26,11 +26,11 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line
 Force = Annotated[
     bool, typer.Option("--force", help="Go ahead, though it overrules or overwrites something.")
 ]
-Task = Annotated[words.Task, typer.Option(help="Whose classes are meant.")]
+Task = Annotated[types.Task, typer.Option(help="Whose classes are meant.")]
 BatchName = Annotated[str | None, typer.Option("--batch", metavar="NAME", help="The batch.")]
 Operator = Annotated[str | None, typer.Option(metavar="NAME", help="Your name in the log.")]
 Preset = Annotated[
-    words.PresetName | None, typer.Option(help="Sets up a new state folder (default: library).")
+    types.PresetName | None, typer.Option(help="Sets up a new state folder (default: library).")
 ]
 ConfigFile = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="The TOML configuration.")]
 
@@ -41,7 +41,7 @@ def given(**values: Any) -> dict[str, Any]:
 
 
 def labelled(source: Path) -> "list[LabelledFile]":
-    from scanner_drivers.labels import LabelError, labelled_files
+    from scanner_agent.bulk.label_sources import LabelError, labelled_files
 
     try:
         return labelled_files(source)
@@ -77,7 +77,7 @@ def station(
     operator: str | None = None,
     *,
     create: bool = False,
-    preset: words.PresetName | None = None,
+    preset: types.PresetName | None = None,
     config: Path | None = None,
 ) -> Iterator[Client]:
     """Through the daemon if one runs, and else on the state folder itself, which `create` may set up."""
@@ -88,7 +88,7 @@ def station(
             if not (create or (folder / DATABASE).exists()):
                 advice = "Start one with `scanner-agent serve`, or teach one with `scanner-agent learn`."
                 raise AgentError("no-daemon", f"There is no daemon and no station in {folder}. {advice}")
-            from scanner_agent.service.daemon import private
+            from scanner_agent.daemon.service import private
 
             try:
                 state = stack.enter_context(private(folder, preset, config))

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.states import Flag, Reason, State
 from scanner_agent.wire import views
 from scanner_agent.wire.client import Client
-from scanner_agent.wire.errors import AgentError
-from scanner_agent.wire.terms import Flag, Reason, State
 from scanner_drivers.paths import printable
 
 T = TypeVar("T")

@@ -7,8 +7,8 @@ import typer
 
 from scanner_agent.cli import options, output, ranges
 from scanner_agent.cli.options import BatchName, Force, Json, State
+from scanner_agent.domain.errors import AgentError
 from scanner_agent.wire import requests
-from scanner_agent.wire.errors import AgentError
 
 app = typer.Typer()
 page = typer.Typer(

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from scanner_agent.domain.errors import AgentError
 from scanner_agent.wire import requests
 from scanner_agent.wire.client import Client
-from scanner_agent.wire.errors import AgentError
 
 MOST_PAGES = 1000
 """What one request can name, and so change all or none of."""

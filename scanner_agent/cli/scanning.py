@@ -8,9 +8,9 @@ import typer
 
 from scanner_agent.cli import options, output, ranges
 from scanner_agent.cli.options import BatchName, Json, State
+from scanner_agent.domain.types import Source
 from scanner_agent.wire import requests, views
 from scanner_agent.wire.client import Client
-from scanner_agent.wire.words import Source
 
 app = typer.Typer()
 refeed = typer.Typer(

@@ -12,9 +12,9 @@ import zmq
 
 from scanner_agent.cli import options, output
 from scanner_agent.cli.options import ConfigFile, Json, Preset, State
+from scanner_agent.domain.errors import AgentError
 from scanner_agent.wire import views
 from scanner_agent.wire.endpoints import Remote
-from scanner_agent.wire.errors import AgentError
 
 app = typer.Typer()
 keys = typer.Typer(no_args_is_help=True, help="Let other PCs reach the daemon over tcp.")
@@ -33,9 +33,9 @@ def serve(
     device: Devices = None, state: State = None, preset: Preset = None, config: ConfigFile = None
 ) -> None:
     """Run the daemon."""
-    from scanner_agent.service import daemon
+    from scanner_agent.daemon import service
 
-    daemon.serve(options.state_folder(state), config, preset, device or [])
+    service.serve(options.state_folder(state), config, preset, device or [])
 
 
 def _offers(device: views.Device) -> str:
@@ -51,7 +51,7 @@ def _offers(device: views.Device) -> str:
 @app.command()
 def devices(state: State = None, as_json: Json = False) -> None:
     """List the scanners that SANE finds on this PC."""
-    from scanner_agent.station.reports.present import device_view
+    from scanner_agent.reports.serializers import device_view
     from scanner_drivers.sane import list_devices
     from scanner_drivers.scanner import Fault
 
@@ -78,8 +78,8 @@ def doctor(
     file: Annotated[Path | None, typer.Argument(help="A name for that file.")] = None,
 ) -> None:
     """Check SANE, permissions, the scanner against each protocol, OCR and disk space. It changes nothing."""
-    from scanner_agent.service import bug_report
-    from scanner_agent.service.doctor import examine
+    from scanner_agent.daemon import bug_report
+    from scanner_agent.daemon.doctor import examine
 
     if file and not report:
         raise AgentError("invalid", "A file is written only with --report.")

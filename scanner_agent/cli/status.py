@@ -8,8 +8,8 @@ import typer
 
 from scanner_agent.cli import options, output
 from scanner_agent.cli.options import Json, State
+from scanner_agent.domain.types import counted
 from scanner_agent.wire import requests, views
-from scanner_agent.wire.words import counted
 
 app = typer.Typer()
 

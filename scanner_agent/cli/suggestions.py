@@ -3,13 +3,14 @@
 from itertools import count, islice
 
 from scanner_agent.cli import output
-from scanner_agent.wire import requests, views, words
+from scanner_agent.domain import types
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.types import counted
+from scanner_agent.wire import requests, views
 from scanner_agent.wire.client import Client
-from scanner_agent.wire.errors import AgentError
-from scanner_agent.wire.words import counted
 
 
-def current(client: Client, task: words.Task) -> list[views.Suggestion]:
+def current(client: Client, task: types.Task) -> list[views.Suggestion]:
     client.wait_idle()
     return client.suggestions(task)
 
@@ -22,13 +23,13 @@ def show(found: list[views.Suggestion], as_json: bool) -> None:
     output.table(found, as_json, ("NUMBER", "SUGGESTION", "CLASSES", "PAGES"), row, "Nothing to suggest.")
 
 
-def _free_names(client: Client, task: words.Task, stem: str, how_many: int) -> list[str]:
+def _free_names(client: Client, task: types.Task, stem: str, how_many: int) -> list[str]:
     taken = {one.name.casefold() for one in client.classes(task)}
     numbered = (f"{stem[:90]} {number}" for number in count(1))
     return list(islice((name for name in numbered if name.casefold() not in taken), how_many))
 
 
-def apply(client: Client, task: words.Task, number: int, names: list[str], force: bool) -> views.Outcome:
+def apply(client: Client, task: types.Task, number: int, names: list[str], force: bool) -> views.Outcome:
     """With no `names`, a merged class keeps its first class's name, and a new one gets a numbered name."""
     found = current(client, task)
     if number > len(found):

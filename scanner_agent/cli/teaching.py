@@ -12,13 +12,14 @@ import typer
 
 from scanner_agent.cli import options, output, ranges
 from scanner_agent.cli.options import BatchName, ConfigFile, Force, Json, Operator, Preset, State, Task
-from scanner_agent.wire import requests, views, words
+from scanner_agent.domain import types
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.wire import requests, views
 from scanner_agent.wire.client import Client
-from scanner_agent.wire.errors import AgentError
 from scanner_agent.wire.requests import Label
 
 if TYPE_CHECKING:
-    from scanner_drivers.labels import LabelledFile
+    from scanner_agent.bulk.label_sources import LabelledFile
 
 app = typer.Typer()
 
@@ -92,7 +93,7 @@ def validate(
 @app.command()
 def withdraw(
     page_ids: Annotated[list[str] | None, typer.Argument(metavar="[PAGE_ID...]", help=ranges.HELP)] = None,
-    task: Annotated[words.Task | None, typer.Option(help="Of these pages, only this task's.")] = None,
+    task: Annotated[types.Task | None, typer.Option(help="Of these pages, only this task's.")] = None,
     by: Annotated[str | None, typer.Option(metavar="NAME", help="All of this operator's, instead.")] = None,
     since: Annotated[
         datetime | None, typer.Option(formats=options.TIMES, metavar="TIME", help="Local time.")
@@ -124,7 +125,7 @@ def _sample(path: Path) -> tuple[int, int]:
 
 def _labelled_once(files: "list[LabelledFile]") -> "list[LabelledFile]":
     """Of copies with different labels, the last counts. Teaching them all would undo one with the next."""
-    from scanner_agent.station import names
+    from scanner_agent.domain import names
     from scanner_agent.store.files import checksum
 
     alike: defaultdict[tuple[int, int], list[LabelledFile]] = defaultdict(list)
@@ -147,7 +148,7 @@ def _labelled_once(files: "list[LabelledFile]") -> "list[LabelledFile]":
 
 
 def _taught(
-    client: Client, files: "list[LabelledFile]", task: words.Task, every: int
+    client: Client, files: "list[LabelledFile]", task: types.Task, every: int
 ) -> Iterator[dict[str, int | str]]:
     """Each file's result, in order. The next few are sent while the station looks at one."""
     sent: deque[tuple[str, int | str]] = deque()

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
+from scanner_agent.domain.errors import AgentError
 from scanner_agent.wire import views
 from scanner_agent.wire.connection import Connection
-from scanner_agent.wire.errors import AgentError
-from scanner_agent.wire.request import Request
+from scanner_agent.wire.ops import Request
 
 R = TypeVar("R")
 

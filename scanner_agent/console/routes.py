@@ -13,10 +13,10 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from scanner_agent.console.link import Link
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.types import Name
 from scanner_agent.wire import envelope
-from scanner_agent.wire.errors import AgentError
-from scanner_agent.wire.request import OPS
-from scanner_agent.wire.words import Name
+from scanner_agent.wire.ops import OPS
 
 _OPS = {op for op, kind in OPS.items() if kind.in_console and kind.result is not bytes}
 _PICTURE_OPS = {op for op, kind in OPS.items() if kind.in_console and kind.result is bytes}

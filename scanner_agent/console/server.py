@@ -10,8 +10,8 @@ import uvicorn
 from scanner_agent.console.guard import Guard
 from scanner_agent.console.link import Link
 from scanner_agent.console.routes import make_app
+from scanner_agent.domain.errors import AgentError
 from scanner_agent.wire.connection import Connection
-from scanner_agent.wire.errors import AgentError
 
 
 def _listen(port: int) -> socket.socket:

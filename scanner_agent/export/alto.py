@@ -14,9 +14,9 @@ from scanner_agent.export.folder import FileError
 from scanner_agent.export.markup import SCHEMA_INSTANCE, document, tag
 from scanner_agent.export.task import Task
 from scanner_agent.features import word_boxes
-from scanner_agent.features.geometry import Rectangle
 from scanner_agent.features.word_boxes import Line, Word
-from scanner_drivers.images import suffix_of
+from scanner_agent.imaging.geometry import Rectangle
+from scanner_drivers.files import suffix_of
 from scanner_models.judge import Unavailable
 
 _NAMESPACE = "http://www.loc.gov/standards/alto/ns-v4#"

@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from scanner_agent.features import framing
-from scanner_agent.features.geometry import Pixels, Points, Pyramid, Rectangle, axes, quantile, to_gray
-from scanner_agent.features.sheet import find_sheet
+from scanner_agent.imaging import framing
+from scanner_agent.imaging.geometry import Pixels, Points, Pyramid, Rectangle, axes, quantile, to_gray
+from scanner_agent.imaging.sheet import find_sheet
 
 Mask = NDArray[np.bool_]
 

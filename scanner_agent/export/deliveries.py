@@ -7,7 +7,7 @@ from collections import defaultdict
 from itertools import groupby
 
 from scanner_agent.export.formats import Format, format_of
-from scanner_agent.export.parcels import Reading
+from scanner_agent.export.plan import Reading
 from scanner_agent.store import ledger
 from scanner_agent.store.store import Store
 from scanner_agent.wire.exports import Contents, Delivery, Parcel, Plan

@@ -19,11 +19,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from scanner_agent.domain.errors import AgentError
 from scanner_agent.store.files import PARTIAL, checksum, sync_folder
 from scanner_agent.wire import destinations
 from scanner_agent.wire.client import Client
 from scanner_agent.wire.destinations import identity
-from scanner_agent.wire.errors import AgentError
 from scanner_agent.wire.exports import Contents, Delivery
 from scanner_drivers.paths import path_text
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from scanner_agent.export.folder import FileError
 from scanner_agent.export.task import Task
 from scanner_agent.wire.envelope import CHUNK
-from scanner_drivers.images import ImageError, isolated
+from scanner_drivers.files import ImageError, isolated
 
 
 def render(task: Task) -> Iterator[bytes]:

@@ -5,12 +5,12 @@ from typing import Annotated, cast
 
 from msgspec import Meta, Struct
 
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.presets import PRESETS
+from scanner_agent.domain.types import Dpi, Name, PresetName
 from scanner_agent.export.formats import FORMATS
 from scanner_agent.export.naming import Template
-from scanner_agent.presets import PRESETS
-from scanner_agent.wire.errors import AgentError
 from scanner_agent.wire.exports import Days, Format
-from scanner_agent.wire.words import Dpi, Name, PresetName
 
 
 class Target(Struct, frozen=True, forbid_unknown_fields=True):

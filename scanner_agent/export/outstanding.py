@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from scanner_agent.export import deliveries
 from scanner_agent.export.formats import FORMATS, format_of
 from scanner_agent.export.options import ExportOptions
-from scanner_agent.export.parcels import Reading
+from scanner_agent.export.plan import Reading
 from scanner_agent.store.ledger import Ledger
 from scanner_agent.store.store import Store
 from scanner_agent.wire.destinations import identity

@@ -15,9 +15,9 @@ from scanner_agent.export import cropping
 from scanner_agent.export.folder import FileError
 from scanner_agent.export.sources import Sources
 from scanner_agent.export.task import Task
-from scanner_agent.features.geometry import Pixels
+from scanner_agent.imaging.geometry import Pixels
 from scanner_agent.wire.exports import Part
-from scanner_drivers.images import ImageError, PageImage, isolated, read_frame, suffix_of
+from scanner_drivers.files import ImageError, PageImage, isolated, read_frame, suffix_of
 
 ASSUMED_DPI = 300
 _JPEG_SIDE = 65_500

@@ -9,23 +9,23 @@ from typing import NamedTuple
 
 import msgspec
 
+from scanner_agent.domain.page import Page
+from scanner_agent.domain.records import Batch, Job
+from scanner_agent.editing import batches
 from scanner_agent.export import deliveries
 from scanner_agent.export.formats import FORMATS, Format
 from scanner_agent.export.off_limits import off_limits
 from scanner_agent.export.options import ExportOptions, Target
-from scanner_agent.export.parcels import Reading, name_of
-from scanner_agent.station.chores import Chores, chore
-from scanner_agent.station.learning import models
-from scanner_agent.station.pages import batches, evidence
-from scanner_agent.station.worker import queue_job, warn
-from scanner_agent.store import reserve
+from scanner_agent.export.plan import Reading, name_of
+from scanner_agent.jobs import Chores
+from scanner_agent.learning import models
+from scanner_agent.store import disk_space, evidence
 from scanner_agent.store.extracts import DIGEST, TEXT
 from scanner_agent.store.ledger import Held, Ledger
-from scanner_agent.store.page import Page
-from scanner_agent.store.records import Batch, Job
 from scanner_agent.store.store import Store
 from scanner_agent.wire import destinations
 from scanner_agent.wire.exports import Delivery, Prune
+from scanner_agent.workers import queue_job, warn
 from scanner_models.judge import Unavailable
 
 _DAY = 24 * 3600
@@ -47,7 +47,7 @@ class _File(NamedTuple):
 def queue_prune(store: Store, operator: str, request: Prune, options: ExportOptions) -> int:
     if request.batch:
         batches.find(store, request.batch)
-    reserve.release(store.folder)
+    disk_space.release_reserve(store.folder)
     return queue_job(store, "prune", operator, request=request, destinations=options.destinations)
 
 
@@ -74,7 +74,6 @@ def too_early(store: Store, batch: Batch, days: float) -> str | None:
     return None
 
 
-@chore
 def prune(chores: Chores, job: Job) -> None:
     store = chores.store
     request = msgspec.convert(job.args["request"], Prune)
@@ -290,12 +289,12 @@ def _mark(store: Store, files: list[_File]) -> list[_File]:
     files = [file for file in files if all(map(spared, file.pages))]
     for file in files:
         store.captures.mark_pruned(file.pages, file.path)
-    store.remember("pruning", [file.path for file in files])
+    store.set_state("pruning", [file.path for file in files])
     return files
 
 
 def _delete_marked(store: Store) -> None:
     """The mark comes first, so that no record names a file that is gone. A crash here is made good later."""
-    for path in store.recall("pruning", list[str]) or []:
+    for path in store.get_state("pruning", list[str]) or []:
         (store.folder / path).unlink(missing_ok=True)
-    store.remember("pruning", None)
+    store.set_state("pruning", None)

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from scanner_agent.domain.errors import AgentError
 from scanner_agent.export import folder as folders
 from scanner_agent.export.folder import FileError, Folder, NameTaken, Staged
 from scanner_agent.export.formats import FORMATS, KINDS
@@ -28,7 +29,6 @@ from scanner_agent.export.sources import Sources
 from scanner_agent.export.task import Task
 from scanner_agent.wire import destinations, views
 from scanner_agent.wire.client import Client
-from scanner_agent.wire.errors import AgentError
 from scanner_agent.wire.exports import Contents, Delivery, Parcel, Plan
 from scanner_drivers.paths import path_text
 

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
+from scanner_agent.domain import names
+from scanner_agent.domain.errors import AgentError
 from scanner_agent.export.folder import FileError
-from scanner_agent.station import names
 from scanner_agent.wire import views
 from scanner_agent.wire.client import Client
-from scanner_agent.wire.errors import AgentError
 from scanner_agent.wire.exports import Part
 
 

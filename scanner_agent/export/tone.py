@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from scanner_agent.features.geometry import Pixels, quantile
+from scanner_agent.imaging.geometry import Pixels, quantile
 
 _SURVEY_DPI = 100
 _TINTED_PAPER = 12

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from scanner_agent.features.geometry import quantile
 from scanner_agent.features.page import PageFeatures
+from scanner_agent.imaging.geometry import quantile
 
 VERSION = 1
 LIKENESSES = 4

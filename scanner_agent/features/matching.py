@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from scanner_agent.features.framing import is_pattern
 from scanner_agent.features.page import PageFeatures
+from scanner_agent.imaging.framing import is_pattern
 
 VERSION = 2
 ALIKE = 0.55

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scanner_agent.features import text
-from scanner_agent.features.geometry import Pixels, quantile
 from scanner_agent.features.page import PageFeatures
-from scanner_drivers.images import PageImage
+from scanner_agent.imaging.geometry import Pixels, quantile
+from scanner_drivers.files import PageImage
 from scanner_models.judge import Unavailable
 
 VERSION = 1

@@ -13,12 +13,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from scanner_agent.features import patches
+from scanner_agent.features import ink_squares
 from scanner_agent.features.content import lines
 from scanner_agent.features.content.ink import find_ink
-from scanner_agent.features.geometry import Pixels, quantile, to_rgb
+from scanner_agent.features.ink_squares import SIDE, Patches
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.features.patches import SIDE, Patches
+from scanner_agent.imaging.geometry import Pixels, quantile, to_rgb
 
 VERSION = 4
 
@@ -79,7 +79,7 @@ def _dark_on_light(gray: Pixels) -> Pixels:
 
 
 def _of_letters(gray: Pixels, count: int) -> Signs:
-    each = _run("letters", patches.take_letters(gray, count))
+    each = _run("letters", ink_squares.take_letters(gray, count))
     mean = each.sum(axis=0) / (len(each) + _FEW_LETTERS * count)
     signs = np.zeros((4, 1 + 4 * _HIDDEN), np.float32)
     signs[:, 0], signs[:, -_HIDDEN:] = _LETTER_WEIGHT * mean[:, 0], mean[:, 1:]
@@ -87,9 +87,9 @@ def _of_letters(gray: Pixels, count: int) -> Signs:
 
 
 def _of_patches(gray: Pixels, count: int) -> Signs:
-    levels = patches.sizes(gray)
-    written = patches.writing(levels[1])
-    each = _run("patches", patches.take_patches(levels, written, (count, count, count)))
+    levels = ink_squares.sizes(gray)
+    written = ink_squares.writing(levels[1])
+    each = _run("patches", ink_squares.take_patches(levels, written, (count, count, count)))
     means = each.reshape(3, count, 4, -1).mean(axis=1) * written.sum() / (written.sum() + _FEW_CELLS)
     signs = np.zeros((4, 1 + 4 * _HIDDEN), np.float32)
     signs[:, 0], signs[:, 1:-_HIDDEN] = means[:, :, 0].mean(axis=0), np.hstack(list(means[:, :, 1:]))

@@ -12,10 +12,10 @@ from typing import cast
 import cv2
 import numpy as np
 
-from scanner_agent.features import digest as digests
-from scanner_agent.features.geometry import Pyramid, Rectangle
-from scanner_agent.wire.words import Rotation
-from scanner_drivers.images import PageImage
+from scanner_agent.domain.types import Rotation
+from scanner_agent.imaging import reduced_page as digests
+from scanner_agent.imaging.geometry import Pyramid, Rectangle
+from scanner_drivers.files import PageImage
 from scanner_models.judge import Unavailable, Value
 
 

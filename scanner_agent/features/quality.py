@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from scanner_agent.features.digest import CROP_DPI, Digest
 from scanner_agent.features.page import PageFeatures
+from scanner_agent.imaging.reduced_page import CROP_DPI, Digest
 
 VERSION = 2
 

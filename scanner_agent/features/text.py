@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scanner_agent.features.page import OcrOptions, PageFeatures
-from scanner_drivers.images import PageImage
+from scanner_drivers.files import PageImage
 from scanner_drivers.supervisor import Child, ChildError, Hung, Pool
 from scanner_models.judge import Unavailable
 

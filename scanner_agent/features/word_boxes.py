@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 
 from scanner_agent.features import text
-from scanner_agent.features.geometry import Pixels, quantile, to_gray
 from scanner_agent.features.page import OcrOptions
-from scanner_drivers.images import PageImage
+from scanner_agent.imaging.geometry import Pixels, quantile, to_gray
+from scanner_drivers.files import PageImage
 
 _LEAST_DPI, _MOST_DPI = 200, 300
 """Tesseract misreads small print below the first, and gains nothing above the second."""

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from msgspec import field
 
+from scanner_agent.domain.types import Record
 from scanner_agent.store.database import Database
-from scanner_agent.store.tables import Record, Table
+from scanner_agent.store.tables import Table
 
 _LONGEST = 30
 """Pages. A longer document is more likely a stack that nobody has divided, so it teaches no joins."""

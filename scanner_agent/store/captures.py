@@ -1,64 +1,22 @@
 """Captures, and the arrivals that announce their files before these are written."""
 
-import time as clock
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec import Struct, field
+from msgspec import Struct
 
-from scanner_agent.inspection.findings import Findings
+from scanner_agent.domain.page import Capture, Page
+from scanner_agent.domain.states import Flag
+from scanner_agent.domain.types import Record
 from scanner_agent.store.database import Database
-from scanner_agent.store.page import Page
-from scanner_agent.store.tables import AMONG, Record, Table, listed
-from scanner_agent.wire.terms import Flag
-from scanner_agent.wire.words import Mode, Protocol, Rotation
+from scanner_agent.store.tables import AMONG, Table, listed
 
 FOLDER = "captures"
 
 _FILES_A_FOLDER = 1000
 _SAMPLE = 50
 """How many of the latest captures tell their usual size."""
-
-
-class Capture(Record, kw_only=True):
-    page: int = 0
-    job: int | None = None
-    time: float = field(default_factory=clock.time)
-    path: str = ""
-    """Relative to the state folder. The pages of an imported file share it."""
-    frame: int = 0
-    sha256: str = ""
-    size: int = 0
-    width: int = 0
-    height: int = 0
-    dpi: int | None = None
-    mode: Mode = "gray"
-    depth: int = 8
-    bound: bool = False
-    """Its file has several pages, and content that belongs to none of them, such as a signature."""
-    corner: tuple[float, float] = (0.0, 0.0)
-    """Where its top left corner was on the glass, in millimetres."""
-    device: str
-    source: str
-    file: str | None = None
-    """The file that it was imported from."""
-    origin: str | None = None
-    """The name by which its driver knows the sheet or file again."""
-    protocol: str | None = None
-    asked: Protocol | None = None
-    notes: list[str] = []
-    pruned: bool = False
-    inspected: bool = False
-    findings: Findings = field(default_factory=Findings)
-    """Until it is inspected, these hold only the rotation that it is expected to need."""
-    said_rotation: Rotation | None = None
-    """The operator's, which wins over the one that was found."""
-
-    @property
-    def rotation(self) -> Rotation:
-        """The clockwise degrees that turn it upright."""
-        return self.findings.rotation if self.said_rotation is None else self.said_rotation
 
 
 class Place(Struct, kw_only=True):

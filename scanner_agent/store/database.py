@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from scanner_agent.wire.errors import AgentError
+from scanner_agent.domain.errors import AgentError
 
 MIGRATIONS = [files(__package__).joinpath(f"format{version}.sql").read_text() for version in (1, 2, 3)]
 """Script N takes format version N to N + 1. A released script never changes."""

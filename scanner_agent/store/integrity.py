@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scanner_agent.store.files import checksum
+from scanner_agent.wire.backups import Damage
 from scanner_agent.wire.endpoints import DATABASE
-from scanner_agent.wire.upkeep import Damage
 
 
 class CaptureFile(NamedTuple):

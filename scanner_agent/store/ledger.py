@@ -7,12 +7,12 @@ from typing import NamedTuple
 from msgspec import field
 from msgspec.structs import replace
 
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.types import Record, Rotation
 from scanner_agent.store.extracts import DIGEST, TEXT, THUMBNAIL
 from scanner_agent.store.store import Store
-from scanner_agent.store.tables import Record, Table
-from scanner_agent.wire.errors import AgentError
+from scanner_agent.store.tables import Table
 from scanner_agent.wire.exports import Contents, Kind
-from scanner_agent.wire.words import Rotation
 
 
 class Delivery(Record, kw_only=True):

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from msgspec import field
 
+from scanner_agent.domain.types import Record, Task
 from scanner_agent.store.database import Database
-from scanner_agent.store.tables import AMONG, Record, Table, listed
-from scanner_agent.wire.words import Task
+from scanner_agent.store.tables import AMONG, Table, listed
 
 
 class Entry(Record, kw_only=True):

@@ -3,37 +3,10 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from scanner_agent.domain.documents import Row
+from scanner_agent.domain.page import Page
 from scanner_agent.store.database import Database
-from scanner_agent.store.page import Gap, Page
 from scanner_agent.store.tables import AMONG, Table, Tallies, conditions, listed
-
-
-class Row(NamedTuple):
-    """As much of a page as it takes to divide a batch into documents."""
-
-    id: int
-    sheet: int | None
-    position: int
-    starts: bool = False
-    adrift: bool = False
-    said_cut: bool | None = None
-    joined: int | None = None
-    separator: bool = False
-    said_separator: bool | None = None
-    coded: bool = False
-    divides: bool = False
-    blank: bool = False
-    printed: bool = False
-    discarded: bool = False
-    twin: int | None = None
-    guess: str | None = None
-    guessed_start: bool = False
-    document: int | None = None
-    lead: int | None = None
-    previous: int | None = None
-    gap: Gap = "plain"
-    join_lapsed: bool = False
-    counted: int = 0
 
 
 class Member(NamedTuple):

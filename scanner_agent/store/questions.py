@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from scanner_agent.domain.page import Page
 from scanner_agent.store.database import Database
-from scanner_agent.store.page import Page
 
 _IN_BATCH = "(?1 IS NULL OR batch = ?1)"
 _LACKS_CLASS = "state = 'review' AND label IS NULL AND learnable AND seen ->> 'content' IS NOT NULL"

@@ -9,6 +9,10 @@ from typing import Any, TextIO, TypeVar
 
 import msgspec
 
+from scanner_agent.domain import names
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.page import Page
+from scanner_agent.domain.records import Batch, Class, ClassChange, Job, Notice, ScannerFault, Setup
 from scanner_agent.store.boundaries import Boundaries
 from scanner_agent.store.captures import FOLDER, Arrivals, Captures
 from scanner_agent.store.database import Database
@@ -16,10 +20,8 @@ from scanner_agent.store.extracts import Extracts
 from scanner_agent.store.log import Log
 from scanner_agent.store.pages import Pages
 from scanner_agent.store.questions import Questions
-from scanner_agent.store.records import Batch, Class, ClassChange, Job, Notice, ScannerFault, Setup
 from scanner_agent.store.tables import Table, Tallies
 from scanner_agent.wire.endpoints import DATABASE
-from scanner_agent.wire.errors import AgentError
 
 T = TypeVar("T")
 
@@ -69,23 +71,23 @@ class Store:
         self.boundaries = Boundaries(db)
         self.notices = Table(db, "notices", Notice)
 
-    def recall(self, key: str, kind: type[T]) -> T | None:
+    def get_state(self, key: str, kind: type[T]) -> T | None:
         value = self.db.value("SELECT value FROM settings WHERE key = ?", key)
         return None if value in (None, "null") else msgspec.json.decode(value, type=kind)
 
-    def remember(self, key: str, value: Any) -> None:
+    def set_state(self, key: str, value: Any) -> None:
         self.db.execute("REPLACE INTO settings VALUES (?, ?)", key, msgspec.json.encode(value).decode())
 
     @property
     def setup(self) -> Setup:
-        setup = self.recall("setup", Setup)
+        setup = self.get_state("setup", Setup)
         assert setup is not None, "a preset is applied before anything else"
         return setup
 
     @setup.setter
     def setup(self, setup: Setup) -> None:
         with self.transaction():
-            self.remember("setup", setup)
+            self.set_state("setup", setup)
             self.db.changed("status")
 
     def notify(self, message: str, about: int | None = None) -> None:
@@ -113,6 +115,12 @@ class Store:
             return current(every[one.merged_into]) if one.merged_into else one
 
         return {class_id: current(one) for class_id, one in every.items()}
+
+    def page_name(self, page: Page) -> str:
+        """A page's one name for people, as in "Box 12, sheet 3, back". An example goes by its file."""
+        if page.batch is None:
+            return Path(page.file or "an example").name + (f", page {page.number}" if page.number > 1 else "")
+        return f"{self.batches.get(page.batch).name}, {names.in_batch(page.sheet, page.side)}"
 
     def unrecorded_files(self) -> list[str]:
         """The files among the captures that no record knows, as after the database was lost, oldest first."""

@@ -6,15 +6,12 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.types import Record
 from scanner_agent.store.database import Database
-from scanner_agent.wire.errors import AgentError
 
 AMONG = "IN (SELECT value FROM json_each(?))"
 """Its parameter comes from `listed`."""
-
-
-class Record(msgspec.Struct, kw_only=True):
-    id: int = 0
 
 
 T = TypeVar("T", bound=Record)

@@ -1,5 +1,5 @@
-"""Typed messages and the Client. It imports nothing else of ours, and nothing heavy."""
+"""Typed messages and the Client. It imports only the domain's small types, and nothing heavy."""
 
-from scanner_agent.wire import exports, report, requests, transfer, upkeep
+from scanner_agent.wire import backups, exports, report, requests
 
-__all__ = ["exports", "report", "requests", "transfer", "upkeep"]
+__all__ = ["backups", "exports", "report", "requests"]

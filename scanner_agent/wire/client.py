@@ -10,10 +10,10 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
-from scanner_agent.wire import destinations, exports, requests, transfer, upkeep, views
+from scanner_agent.wire import backups, destinations, exports, requests, views
 from scanner_agent.wire.envelope import CHUNK, MAX_UPLOAD
 from scanner_agent.wire.methods import Methods
-from scanner_agent.wire.request import Request
+from scanner_agent.wire.ops import Request
 
 
 class Client(Methods):
@@ -43,12 +43,12 @@ class Client(Methods):
 
     def download_pack(self, job: int) -> Iterator[bytes]:
         """A pack's file, chunk by chunk. The daemon deletes it after the last."""
-        yield from self._download(partial(transfer.DownloadPack, job))
+        yield from self._download(partial(backups.DownloadPack, job))
         self.drop_pack(job)
 
     def download_copy(self, name: str) -> Iterator[bytes]:
         """A copy of the database, chunk by chunk."""
-        return self._download(partial(upkeep.DownloadCopy, name))
+        return self._download(partial(backups.DownloadCopy, name))
 
     def _download(self, request_at: Callable[[int], Request[bytes]]) -> Iterator[bytes]:
         offset = 0
@@ -75,7 +75,7 @@ class Client(Methods):
             )
         return self.call(exports.Prune(batch, days, left_out, dry_run, proofs))
 
-    def check_all_captures(self) -> Iterator[upkeep.Checked]:
+    def check_all_captures(self) -> Iterator[backups.Checked]:
         after: int | None = 0
         while after is not None:
             part = self.check_captures(after)

@@ -11,10 +11,10 @@ from typing import Concatenate, ParamSpec, Self, TypeVar, cast
 import msgspec
 import zmq
 
+from scanner_agent.domain.errors import AgentError
 from scanner_agent.wire import envelope, views
 from scanner_agent.wire.endpoints import Channel, Local, Remote, default_state
-from scanner_agent.wire.errors import AgentError
-from scanner_agent.wire.request import Request
+from scanner_agent.wire.ops import Request
 
 P = ParamSpec("P")
 R = TypeVar("R")

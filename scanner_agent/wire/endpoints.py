@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 import zmq
 
-from scanner_agent.wire.errors import AgentError
+from scanner_agent.domain.errors import AgentError
 
 Channel = Literal["requests", "events"]
 SYSTEM_STATE = Path("/var/lib/scanner-agent")

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from scanner_agent.wire.errors import AgentError, Objection
-from scanner_agent.wire.mistakes import find_mistake
-from scanner_agent.wire.request import OPS, Request
-from scanner_agent.wire.words import Name
+from scanner_agent.domain.errors import AgentError, Objection
+from scanner_agent.domain.types import Name
+from scanner_agent.wire.ops import OPS, Request
+from scanner_agent.wire.validation_errors import find_mistake
 
 WIRE = 1
 MAX_JSON = 256 * 1024

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from scanner_agent.wire.request import Request, reads, writes
+from scanner_agent.domain.types import Id, Ids, Name, Rotation
+from scanner_agent.wire.ops import Request, reads, writes
 from scanner_agent.wire.views import Outcome
-from scanner_agent.wire.words import Id, Ids, Name, Rotation
 
 Format = Literal["tiff", "pdf"]
 Kind = Literal["master", "access", "pdf", "sidecar", "alto"]

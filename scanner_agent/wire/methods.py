@@ -1,6 +1,6 @@
 """A method for each op. Do not edit: `python -m tools.generate_ops` writes this file."""
 
-from scanner_agent.wire import exports, report, requests, transfer, upkeep
+from scanner_agent.wire import backups, exports, report, requests
 from scanner_agent.wire.connection import Connection, method
 
 
@@ -60,6 +60,17 @@ class Methods(Connection):
     protocols = method(requests.Protocols)
     set_protocol = method(requests.SetProtocol)
     remove_protocol = method(requests.RemoveProtocol)
+    check_database = method(backups.CheckDatabase)
+    check_captures = method(backups.CheckCaptures)
+    recover = method(backups.Recover)
+    copy_database = method(backups.CopyDatabase)
+    drop_copy = method(backups.DropCopy)
+    config_file = method(backups.ConfigFile)
+    doctor = method(backups.Doctor)
+    scanner_troubles = method(backups.ScannerTroubles)
+    pack = method(backups.Pack)
+    drop_pack = method(backups.DropPack)
+    unpack = method(backups.Unpack)
     destinations = method(exports.Destinations)
     export = method(exports.Export)
     prunable = method(exports.Prunable)
@@ -73,14 +84,3 @@ class Methods(Connection):
     move_delivery = method(exports.MoveDelivery)
     retire_deliveries = method(exports.RetireDeliveries)
     report = method(report.Report)
-    pack = method(transfer.Pack)
-    drop_pack = method(transfer.DropPack)
-    unpack = method(transfer.Unpack)
-    check_database = method(upkeep.CheckDatabase)
-    check_captures = method(upkeep.CheckCaptures)
-    recover = method(upkeep.Recover)
-    copy_database = method(upkeep.CopyDatabase)
-    drop_copy = method(upkeep.DropCopy)
-    config_file = method(upkeep.ConfigFile)
-    doctor = method(upkeep.Doctor)
-    scanner_troubles = method(upkeep.ScannerTroubles)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from scanner_agent.wire.request import Request, reads
-from scanner_agent.wire.words import Name
+from scanner_agent.domain.types import Name
+from scanner_agent.wire.ops import Request, reads
 
 
 class Period(Struct):

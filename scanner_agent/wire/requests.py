@@ -4,10 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from scanner_agent.wire import views
-from scanner_agent.wire.request import Request, reads, writes
-from scanner_agent.wire.views import Outcome
-from scanner_agent.wire.words import (
+from scanner_agent.domain.types import (
     AuditRate,
     Count,
     Dpi,
@@ -22,6 +19,9 @@ from scanner_agent.wire.words import (
     Split,
     Task,
 )
+from scanner_agent.wire import views
+from scanner_agent.wire.ops import Request, reads, writes
+from scanner_agent.wire.views import Outcome
 
 Limit = Annotated[int, Meta(ge=1, le=500)]
 Names = Annotated[list[Name], Meta(min_length=1, max_length=100)]

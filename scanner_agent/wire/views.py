@@ -4,8 +4,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from scanner_agent.wire.settings import LiveSettings
-from scanner_agent.wire.words import Barcode, Mode, Protocol, Side, Split, Task
+from scanner_agent.domain.settings import LiveSettings
+from scanner_agent.domain.types import Barcode, Mode, Protocol, Side, Split, Task
 
 
 class Verdict(Struct):

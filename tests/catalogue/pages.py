@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from scanner_agent import cli
-from scanner_drivers.drawing import draw_page
+from scanner_drivers.simulator.drawing import draw_page
 
 KINDS = ("print", "music", "map")
 

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from PIL import ImageFilter
 
-from scanner_agent.catalogue import evaluation
-from scanner_agent.catalogue.examples import Labelled, Measured
-from scanner_agent.presets import PRESETS
-from scanner_agent.station.learning import models
-from scanner_agent.station.setup import set_up
-from scanner_agent.store.records import Setup
+from scanner_agent.bulk import evaluate
+from scanner_agent.bulk.labelled_pages import Labelled, Measured
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.presets import PRESETS
+from scanner_agent.domain.records import Setup
+from scanner_agent.learning import models
+from scanner_agent.station import set_up
 from scanner_agent.store.store import Store
-from scanner_agent.wire.errors import AgentError
 from tests.catalogue.pages import drawn, save
 
 
@@ -28,8 +28,8 @@ def made_up(labels, spread):
 
 
 def score(pages, jobs=1, every=1):
-    trial = evaluation.plan(pages, "content", folds=3, every=every, seed=0)
-    [result] = evaluation.evaluate(trial, Setup.of("library"), ["default"], jobs, lambda done: None)
+    trial = evaluate.plan(pages, "content", folds=3, every=every, seed=0)
+    [result] = evaluate.evaluate(trial, Setup.of("library"), ["default"], jobs, lambda done: None)
     return result
 
 
@@ -52,7 +52,7 @@ def test_mistakes_cost_what_they_would_at_a_station(tmp_path):
     station = models.policy(store.setup, classes=classes)
     store.close()
     pages = [Labelled(file, classes[file % 4].name.upper(), Measured(str(file), {})) for file in range(8)]
-    trial = evaluation.plan(pages, "content", 2, 1, 0, protocols=PRESETS["library"].classes)
+    trial = evaluate.plan(pages, "content", 2, 1, 0, protocols=PRESETS["library"].classes)
     number = {one.id: trial.classes.index(one.name.upper()) + 1 for one in classes}
     costs = {(number[given], number[right]): cost for (given, right), cost in station.costs.items()}
     assert trial.policy(Setup.of("library")).costs == costs and len(set(costs.values())) > 1
@@ -68,7 +68,7 @@ def test_copies_do_not_make_noise_look_learnable():
 def test_folds_are_stratified_and_keep_a_file_together():
     pages = made_up("aAaaaabbbc", spread=0)
     more = [Labelled(page.file, page.label, Measured(f"{page.file}b", {})) for page in pages]
-    trial = evaluation.plan(pages + more, "content", folds=3, every=1, seed=0, keep_order=True)
+    trial = evaluate.plan(pages + more, "content", folds=3, every=1, seed=0, keep_order=True)
     assert trial.classes == ["a", "b", "c"] and trial.folds[:10] == trial.folds[10:]
     assert Counter(trial.folds[:6]) == {0: 2, 1: 2, 2: 2} and set(trial.folds[6:9]) == {0, 1, 2}
     assert trial.warnings == ["Class c has one file, which cannot be right when it is held out."]
@@ -80,7 +80,7 @@ def test_folds_are_stratified_and_keep_a_file_together():
 )
 def test_too_little_is_refused_with_the_reason(labels, why):
     with pytest.raises(AgentError, match=why):
-        evaluation.plan(made_up(labels, spread=1), "content", folds=5, every=1, seed=0)
+        evaluate.plan(made_up(labels, spread=1), "content", folds=5, every=1, seed=0)
 
 
 def test_the_smallest_source_that_can_be_scored():

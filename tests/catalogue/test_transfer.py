@@ -10,9 +10,9 @@ import pytest
 from msgspec.structs import replace
 
 from scanner_agent import AgentError, Client
+from scanner_agent.backup import pack_format
 from scanner_agent.cli import options
-from scanner_agent.service.daemon import private
-from scanner_agent.station.exchange import packed
+from scanner_agent.daemon.service import private
 from scanner_agent.wire.envelope import CHUNK
 from scanner_agent.wire.requests import Label
 from tests.catalogue.pages import drawn, labelled, save
@@ -129,14 +129,14 @@ def bad_records(header, example, lesson):
     yield "4000 × 4000", [*good, with_sheet(second, np.zeros((4000, 4000), np.uint8))]
     yield "cannot be used", [*good, replace(second, digest=example.digest[:-40])]
     yield "not a JPEG", [*good, replace(second, thumbnail=b"<svg/>")]
-    yield "over 16 MB", [*good, replace(second, text="x" * packed.MAX_RECORD)]
+    yield "over 16 MB", [*good, replace(second, text="x" * pack_format.MAX_RECORD)]
 
 
 def test_a_bad_file_is_refused_with_its_reason_and_changes_nothing(command, pack, tmp_path):
-    reader, bad, new = packed.Reader(pack), tmp_path / "bad", tmp_path / "new"
+    reader, bad, new = pack_format.Reader(pack), tmp_path / "bad", tmp_path / "new"
     example, lesson, *_ = reader.items()
     with pack.open("wb") as file:
-        packed.write(file, [reader.header, example, lesson])
+        pack_format.write(file, [reader.header, example, lesson])
     data = pack.read_bytes()
 
     def bad_files():
@@ -147,7 +147,7 @@ def test_a_bad_file_is_refused_with_its_reason_and_changes_nothing(command, pack
         yield "checksum", data[:50_000] + bytes([data[50_000] ^ 1]) + data[50_001:]
         for why, records in bad_records(reader.header, example, lesson):
             with bad.open("wb") as file:
-                packed.write(file, records)
+                pack_format.write(file, records)
             yield why, bad.read_bytes()
 
     with private(tmp_path / "empty") as sockets, Client(sockets) as client:
@@ -163,16 +163,16 @@ def test_a_bad_file_is_refused_with_its_reason_and_changes_nothing(command, pack
 
 
 def test_any_damage_to_the_header_is_a_refusal_or_a_valid_pack(pack):
-    reader, rng = packed.Reader(pack), random.Random(0)
+    reader, rng = pack_format.Reader(pack), random.Random(0)
     with pack.open("wb") as file:
-        packed.write(file, [reader.header])
+        pack_format.write(file, [reader.header])
     body, refusals = pack.read_bytes()[:-32], 0
     for _ in range(300):
         place = rng.randrange(len(body))
         changed = body[:place] + rng.randbytes(1) + body[place + 1 :]
         pack.write_bytes(changed + hashlib.sha256(changed).digest())
         try:
-            assert not list(packed.Reader(pack).digests())
+            assert not list(pack_format.Reader(pack).digests())
         except AgentError:
             refusals += 1
     assert refusals > 200

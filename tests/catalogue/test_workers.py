@@ -4,10 +4,10 @@ import time
 import psutil
 import pytest
 
-from scanner_agent.catalogue.judging import list_files
-from scanner_agent.catalogue.workers import WorkerPool, in_order, threads
-from scanner_agent.store.journal import Journal
-from scanner_drivers.images import ImageError
+from scanner_agent.bulk.classify import list_files
+from scanner_agent.bulk.journal import Journal
+from scanner_agent.bulk.worker_pool import WorkerPool, in_order, threads
+from scanner_drivers.files import ImageError
 from tests.catalogue.pages import drawn, save
 
 

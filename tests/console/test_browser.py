@@ -6,7 +6,7 @@ import socket
 from PIL import Image
 from playwright.sync_api import expect
 
-from scanner_drivers.drawing import draw_page
+from scanner_drivers.simulator.drawing import draw_page
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PATH = "../楽譜"

@@ -5,7 +5,7 @@ import pikepdf
 import pytest
 from PIL import Image
 
-from scanner_drivers.images.containment import contains
+from scanner_drivers.files.containment import contains
 
 
 def save(path, *seeds, **options):

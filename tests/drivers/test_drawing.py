@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import zxingcpp
 
-from scanner_drivers.drawing import KINDS, MAIL_KINDS, draw_page
 from scanner_drivers.separator import separator_sheet
+from scanner_drivers.simulator.drawing import KINDS, MAIL_KINDS, draw_page
 
 
 def thumbnail(pixels):

@@ -17,7 +17,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-from scanner_drivers.images import (
+from scanner_drivers.files import (
     MAX_PIXELS,
     ImageError,
     find_images,

@@ -2,7 +2,7 @@ import unicodedata
 
 import pytest
 
-from scanner_drivers.labels import LabelError, LabelledFile, labelled_files
+from scanner_agent.bulk.label_sources import LabelError, LabelledFile, labelled_files
 
 ACCENTED = unicodedata.normalize("NFD", "boîte 1/été.tif")
 

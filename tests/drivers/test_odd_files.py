@@ -13,7 +13,7 @@ import tifffile
 from pikepdf import Array, Dictionary, Name
 from PIL import Image
 
-from scanner_drivers.images import ImageError, isolated, page_count, page_frames, read_frame, read_page
+from scanner_drivers.files import ImageError, isolated, page_count, page_frames, read_frame, read_page
 
 NOISE = np.random.default_rng(0).integers(0, 256, (61, 43, 3), np.uint8)
 JPEGS = {

@@ -6,8 +6,8 @@ import pytest
 import tifffile
 from PIL import Image
 
-from scanner_drivers.images import page_count, read_page
-from scanner_drivers.images.parts import is_bound, write_part
+from scanner_drivers.files import page_count, read_page
+from scanner_drivers.files.parts import is_bound, write_part
 from tests.payslips import attach, everything_in, loosen, payslips, sign
 
 NOISE = np.random.default_rng(0).integers(0, 256, (3, 61, 43, 3), np.uint8)

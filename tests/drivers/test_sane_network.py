@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import tifffile
 
-from scanner_drivers.images import write_tiff
+from scanner_drivers.files import write_tiff
 from scanner_drivers.sane import list_devices
 from scanner_drivers.sane.escl import address_of
 from scanner_drivers.sane.listing import Listing

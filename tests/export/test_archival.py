@@ -14,7 +14,7 @@ from PIL import Image, ImageCms
 from scanner_agent.export.options import Target
 from scanner_agent.export.pdf import assembly, scans, text_layer
 from scanner_agent.features.word_boxes import Line, Word
-from scanner_drivers.images import PageImage
+from scanner_drivers.files import PageImage
 from tests.export.checkers import check, needs_ocr
 from tests.export.support import export, import_file, new_batch, states
 from tests.export.typeset import places, two_columns, words_of

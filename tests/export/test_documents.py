@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from scanner_agent.export import cropping
-from scanner_drivers.drawing import draw_page
-from scanner_drivers.images import read_page
+from scanner_drivers.files import read_page
+from scanner_drivers.simulator.drawing import draw_page
 from tests.export.support import export, files, import_file, master, new_batch, states
 
 A4 = 595.3, 841.9

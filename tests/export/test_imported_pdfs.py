@@ -12,7 +12,7 @@ from PIL import Image
 
 from scanner_agent.export.pdf.imported import examine
 from scanner_agent.wire.endpoints import DATABASE
-from scanner_drivers.images import page_count, read_page
+from scanner_drivers.files import page_count, read_page
 from tests.export.checkers import needs_ocr
 from tests.export.support import export, import_file, kept, new_batch, prune, states
 from tests.export.typeset import places, two_columns, words_of

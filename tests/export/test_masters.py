@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
-from scanner_drivers.drawing import draw_page
+from scanner_drivers.simulator.drawing import draw_page
 from tests.export.support import export, files, import_file, master, new_batch, states
 from tests.harness import lines, run
 

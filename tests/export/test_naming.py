@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from scanner_agent import AgentError
+from scanner_agent.daemon import config
 from scanner_agent.export.naming import Template, class_folders, safe
-from scanner_agent.service import config
-from scanner_drivers.drawing import draw_page
+from scanner_drivers.simulator.drawing import draw_page
 from tests.export.support import export, files, import_file, new_batch
 
 

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from scanner_agent.domain.states import Flag, Reason
 from scanner_agent.export import pictures, provenance
 from scanner_agent.wire.endpoints import DATABASE
-from scanner_agent.wire.terms import Flag, Reason
-from scanner_drivers.drawing import draw_page
+from scanner_drivers.simulator.drawing import draw_page
 from tests.export.support import UNTAUGHT, export, files, import_file, new_batch, states
 from tests.harness import run, until
 

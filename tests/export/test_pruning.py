@@ -11,7 +11,7 @@ from PIL import Image
 
 from scanner_agent import AgentError
 from scanner_agent.wire.endpoints import DATABASE
-from scanner_drivers.drawing import draw_page
+from scanner_drivers.simulator.drawing import draw_page
 from tests.export.support import (
     SMALL,
     UNTAUGHT,

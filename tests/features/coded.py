@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import zxingcpp
 
-from scanner_agent.features.geometry import to_gray
+from scanner_agent.imaging.geometry import to_gray
 from tests.features.inspected import drawn
 
 DPI = 200

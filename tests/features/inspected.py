@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from scanner_drivers.drawing import draw_page
+from scanner_drivers.simulator.drawing import draw_page
 from tools.benchmarks.captures import page_of
 
 

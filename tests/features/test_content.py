@@ -6,10 +6,10 @@ import pytest
 from PIL import Image
 
 from scanner_agent.features import content
-from scanner_agent.features.digest import Digest
 from scanner_agent.features.page import PageFeatures
-from scanner_drivers.drawing import draw_page
-from scanner_drivers.images import PageImage, read_page
+from scanner_agent.imaging.reduced_page import Digest
+from scanner_drivers.files import PageImage, read_page
+from scanner_drivers.simulator.drawing import draw_page
 from scanner_models import MOCISVM
 from scanner_models.judge import Unavailable
 

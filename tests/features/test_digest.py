@@ -5,12 +5,13 @@ import msgspec
 import numpy as np
 import pytest
 
+from scanner_agent.checks import separator
+from scanner_agent.checks.context import Knowledge
+from scanner_agent.domain.findings import Answer, Findings
 from scanner_agent.features import matching, quality
-from scanner_agent.features.digest import LONG_SIDE, Digest
-from scanner_agent.features.geometry import label_type, to_gray, to_rgb
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.inspection import separator
-from scanner_agent.inspection.findings import Answer, Findings, Knowledge
+from scanner_agent.imaging.geometry import label_type, to_gray, to_rgb
+from scanner_agent.imaging.reduced_page import LONG_SIDE, Digest
 from tests.features.inspected import drawn, drawn_page
 from tools.benchmarks import blanks
 from tools.benchmarks.captures import line_art, on_bed, page_of, scaled, skewed

@@ -9,9 +9,9 @@ import pytest
 from scipy.special import softmax
 
 from scanner_agent.cli.encoder import fetch
+from scanner_agent.domain.errors import AgentError
 from scanner_agent.features.encoder.model import GRAPH, open_encoder
 from scanner_agent.features.page import EncoderOptions
-from scanner_agent.wire.errors import AgentError
 from scanner_models.judge import Unavailable
 from tests.harness import lines, run
 from tests.small_encoder import ACROSS, HEADS, LAYERS, PATCH, WIDTH, save_model

@@ -4,11 +4,13 @@ import cv2
 import numpy as np
 import pytest
 
+from scanner_agent.checks import cut_off, exposure, streak
+from scanner_agent.checks.context import Knowledge
+from scanner_agent.domain import flaws
+from scanner_agent.domain.findings import Findings
+from scanner_agent.domain.states import Flag
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.inspection import cut_off, exposure, flaws, streak
-from scanner_agent.inspection.findings import Findings, Knowledge
-from scanner_agent.wire.terms import Flag
-from scanner_drivers.images import PageImage
+from scanner_drivers.files import PageImage
 from scanner_drivers.simulator.flaws import darkened, shifted, streaked, washed_out
 from tests.paper import page
 from tools.benchmarks import flawed

@@ -1,10 +1,10 @@
 import pytest
 
+from scanner_agent.domain.presets import PRESETS
 from scanner_agent.features.page import OcrOptions, PageFeatures
-from scanner_agent.judges import CLASSIFIERS, STAGES, make_judge
-from scanner_agent.presets import PRESETS
-from scanner_drivers.drawing import MAIL_KINDS, draw_page
-from scanner_drivers.images import PageImage
+from scanner_agent.learning.judges import CLASSIFIERS, STAGES, make_judge
+from scanner_drivers.files import PageImage
+from scanner_drivers.simulator.drawing import MAIL_KINDS, draw_page
 from scanner_models.judge import Example, Policy
 from scanner_models.single import SingleJudge
 

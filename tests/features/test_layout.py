@@ -7,8 +7,8 @@ import pytest
 from scanner_agent.features import detectors, layout
 from scanner_agent.features.page import PageFeatures
 from scanner_agent.features.zones import HEIGHT, LEFT, TOP, WIDTH, find_zones
-from scanner_drivers.drawing import draw_page
-from scanner_drivers.images import PageImage
+from scanner_drivers.files import PageImage
+from scanner_drivers.simulator.drawing import draw_page
 from scanner_models.judge import Unavailable
 
 GROUPS = ("thumbnail", "layout", "detectors")

@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from scanner_agent.analysis.matching.sameness import Shot, same_page
+from scanner_agent.domain.findings import Answer, Findings
+from scanner_agent.domain.states import Flag
 from scanner_agent.features import quality, sketch
-from scanner_agent.features.geometry import to_gray
 from scanner_agent.features.matching import ALIKE, likeness
-from scanner_agent.inspection.findings import Answer, Findings
-from scanner_agent.inspection.sameness import Shot, same_page
-from scanner_agent.wire.terms import Flag
+from scanner_agent.imaging.geometry import to_gray
 from tests.features.inspected import drawn, drawn_page
 from tools.benchmarks.captures import (
     CUT_CAPTURES,

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from scanner_agent.features.page import PageFeatures
-from scanner_drivers.images import PageImage
+from scanner_drivers.files import PageImage
 from scanner_models.judge import Unavailable
 
 

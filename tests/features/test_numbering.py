@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from scanner_agent.features import places
+from scanner_agent.features import page_pairs
 from scanner_agent.features.numbering import parse
-from scanner_drivers.drawing import draw_document
+from scanner_drivers.simulator.drawing import draw_document
 from tools.benchmarks.captures import on_bed, page_of, skewed
 
 
@@ -29,11 +29,11 @@ def test_page_numbers(text, numbers):
 
 def test_the_number_is_read_on_a_skewed_sheet():
     first, second = (page_of(on_bed(skewed(one, 2), 255), 150) for one in draw_document("memo", 1, 2, 150))
-    place = places.place(places.look(first), places.look(second))
+    place = page_pairs.place(page_pairs.look(first), page_pairs.look(second))
     assert (place.numbers_before, place.numbers_after) == ((1, 2), (2, 2))
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 900), (900, 3), (400, 300)])
 def test_any_picture_has_a_look(shape):
-    look = places.look(page_of(np.full(shape, 200, np.uint8)))
-    assert np.isfinite(places.place(look, look).likenesses).all()
+    look = page_pairs.look(page_of(np.full(shape, 200, np.uint8)))
+    assert np.isfinite(page_pairs.place(look, look).likenesses).all()

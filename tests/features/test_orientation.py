@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from scanner_agent.inspection import orientation
-from scanner_agent.inspection.findings import Findings, Knowledge
+from scanner_agent.checks import orientation
+from scanner_agent.checks.context import Knowledge
+from scanner_agent.domain.findings import Findings
 from tests.paper import page
 from tools.benchmarks.books import real_pages
 from tools.benchmarks.captures import line_art, on_bed, page_of, skewed

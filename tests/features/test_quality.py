@@ -5,7 +5,7 @@ from PIL import Image
 
 from scanner_agent.features import quality
 from scanner_agent.features.starter import starter_examples
-from scanner_drivers.drawing import KINDS
+from scanner_drivers.simulator.drawing import KINDS
 from scanner_models.judge import Example, Policy
 from scanner_models.metrics import gba
 from scanner_models.single import SingleJudge

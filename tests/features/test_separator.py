@@ -2,11 +2,12 @@ import cv2
 import numpy as np
 import pytest
 
-from scanner_agent.inspection import separator
-from scanner_agent.inspection.findings import Findings, Knowledge
-from scanner_agent.wire.words import Barcode
-from scanner_drivers.drawing import KINDS, MAIL_KINDS
+from scanner_agent.checks import separator
+from scanner_agent.checks.context import Knowledge
+from scanner_agent.domain.findings import Findings
+from scanner_agent.domain.types import Barcode
 from scanner_drivers.separator import separator_sheet
+from scanner_drivers.simulator.drawing import KINDS, MAIL_KINDS
 from tests.features.coded import DPI, sheet, with_code, with_lines, with_patch
 from tests.features.inspected import drawn
 from tools.benchmarks.captures import blurred, noisy, on_bed, page_of, skewed

@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from scanner_agent.features import text
 from scanner_agent.features.page import OcrOptions, PageFeatures
-from scanner_drivers.images import PageImage
+from scanner_drivers.files import PageImage
 from scanner_models.judge import Unavailable
 
 needs_ocr = pytest.mark.skipif(text.problem(OcrOptions()) is not None, reason="no Tesseract")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from scanner_models.adaboost import boost
+from scanner_models.cascade.adaboost import boost
 
 
 def by_the_book(table, classes, rounds):

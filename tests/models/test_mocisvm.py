@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from scanner_agent.features.page import PageFeatures
-from scanner_drivers.images import read_page
+from scanner_drivers.files import read_page
 from scanner_models import MOCISVM
-from scanner_models.mocisvm import HISTORY
+from scanner_models.mocisvm.default import HISTORY
 from tests.models.clouds import clouds, online, same_arrays
 
 

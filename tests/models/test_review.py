@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from scanner_models.review import PULL_BACK, WARM_UP, ReviewPolicy
+from scanner_models.review.policy import PULL_BACK, WARM_UP, ReviewPolicy
 
 
 def chance_right(raw):

@@ -1,6 +1,6 @@
 import numpy as np
 
-from scanner_models.mocisvm import MOCISVM
+from scanner_models.mocisvm.default import MOCISVM
 from scanner_models.suggest import new_classes
 from tests.models.clouds import clouds
 

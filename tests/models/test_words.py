@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from scanner_models import words as module
-from scanner_models.words import Vocabulary, fragments, line_starts, telling, words
+from scanner_models.cascade import vocabulary as module
+from scanner_models.cascade.vocabulary import Vocabulary, fragments, line_starts, telling, words
 
 
 @pytest.mark.parametrize("read", [words, line_starts, fragments])

@@ -6,9 +6,9 @@ import pytest
 
 from scanner_agent import AgentError
 from scanner_agent.cli import status
-from scanner_agent.service import config
+from scanner_agent.daemon import config
+from scanner_agent.domain.settings import KEYS, LiveSettings
 from scanner_agent.wire import requests
-from scanner_agent.wire.settings import KEYS, LiveSettings
 from tests.harness import lines, run, until
 
 

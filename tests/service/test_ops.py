@@ -14,15 +14,15 @@ import pytest
 import zmq
 
 from scanner_agent import Client
-from scanner_agent.service.dispatch import Call, parameters
-from scanner_agent.service.handlers import HANDLERS
-from scanner_agent.station import uploads
-from scanner_agent.station.guards import GUARDS
+from scanner_agent.daemon.dispatch import Call, parameters
+from scanner_agent.daemon.guards import GUARDS
+from scanner_agent.daemon.handlers import HANDLERS
+from scanner_agent.domain.types import Protocol
+from scanner_agent.store import uploads
 from scanner_agent.store.store import Store
-from scanner_agent.wire import exports, requests, transfer, upkeep
+from scanner_agent.wire import backups, exports, requests
 from scanner_agent.wire.endpoints import DATABASE, Local
-from scanner_agent.wire.request import OPS
-from scanner_agent.wire.words import Protocol
+from scanner_agent.wire.ops import OPS
 from tests import paper
 from tests.harness import Daemon, until
 from tools import generate_ops
@@ -127,12 +127,12 @@ SAMPLES = {
     "retire_deliveries": exports.RetireDeliveries([1]),
     "export": exports.Export("archive"),
     "prune": exports.Prune(),
-    "pack": transfer.Pack(),
-    "drop_pack": lambda daemon: transfer.DropPack(daemon.wait(daemon.client.pack()).id),
-    "unpack": lambda daemon: transfer.Unpack(uploaded_pack(daemon)),
-    "recover": upkeep.Recover(),
-    "copy_database": upkeep.CopyDatabase(),
-    "drop_copy": lambda daemon: upkeep.DropCopy(daemon.client.copy_database().name),
+    "pack": backups.Pack(),
+    "drop_pack": lambda daemon: backups.DropPack(daemon.wait(daemon.client.pack()).id),
+    "unpack": lambda daemon: backups.Unpack(uploaded_pack(daemon)),
+    "recover": backups.Recover(),
+    "copy_database": backups.CopyDatabase(),
+    "drop_copy": lambda daemon: backups.DropCopy(daemon.client.copy_database().name),
     "keep_apart": lambda daemon: requests.KeepApart(unpaired_file(daemon, "alone.png")),
     "unpair_file": lambda daemon: requests.UnpairFile(max(page.id for page in daemon.pages())),
     "pair_files": lambda daemon: requests.PairFiles(

@@ -14,10 +14,10 @@ from pathlib import Path
 import pytest
 
 from scanner_agent import AgentError, Client
-from scanner_agent.service import config, systemd
-from scanner_agent.service.daemon import private
-from scanner_agent.station.learning.teacher import Teacher
-from scanner_agent.station.worker import Worker
+from scanner_agent.daemon import config, systemd
+from scanner_agent.daemon.service import private
+from scanner_agent.learning.trainer import Teacher
+from scanner_agent.workers import Worker
 from tests import paper
 from tests.harness import until
 

@@ -10,9 +10,8 @@ import msgspec
 import pytest
 
 from scanner_agent import AgentError, Client
-from scanner_agent.service.daemon import private
-from scanner_agent.station import upkeep
-from scanner_agent.store import backup
+from scanner_agent.backup import backup_folder, verify
+from scanner_agent.daemon.service import private
 from scanner_agent.store.files import checksum
 from tests import paper
 from tests.harness import Daemon, lines, run, until
@@ -53,11 +52,11 @@ def opened(state):
 
 
 def back_up(client, dest):
-    return backup.back_up(client, dest, lambda _: None)
+    return backup_folder.back_up(client, dest, lambda _: None)
 
 
 def restore(source, state, despite_damage=False):
-    return backup.restore(source, state, despite_damage, lambda _: None)
+    return backup_folder.restore(source, state, despite_damage, lambda _: None)
 
 
 def captures(folder):
@@ -119,7 +118,7 @@ def test_verify_names_each_bad_capture_and_passes_over_the_pruned(folder):
 
 
 def test_captures_are_checked_in_parts_and_a_shared_file_once(folder, monkeypatch):
-    monkeypatch.setattr(upkeep, "_FILES_AT_ONCE", 2)
+    monkeypatch.setattr(verify, "_FILES_AT_ONCE", 2)
     share = (
         "UPDATE captures SET (path, sha256, size) = (SELECT path, sha256, size FROM captures WHERE id = 2)"
     )
@@ -172,7 +171,7 @@ def test_a_capture_pruned_during_a_backup_is_pruned_in_it(folder):
         second.unlink(missing_ok=True)
 
     with opened(folder / "state") as client:
-        assert not backup.back_up(client, folder / "fresh", prune).damage
+        assert not backup_folder.back_up(client, folder / "fresh", prune).damage
     restored = restore(folder / "fresh", folder / "new")
     assert (restored.files, restored.damage) == (SCANNED - 1, [])
 
@@ -187,9 +186,9 @@ def test_a_backup_that_is_cut_short_or_refused_leaves_the_earlier_one(folder):
     late, before = folder / "late", contents(folder / "late")
     with opened(folder / "state") as client:
         with pytest.raises(KeyboardInterrupt):
-            backup.back_up(client, late, interrupt)
+            backup_folder.back_up(client, late, interrupt)
         with pytest.raises(AgentError, match="in use"):
-            backup.back_up(client, late, lambda _: back_up(client, late))
+            backup_folder.back_up(client, late, lambda _: back_up(client, late))
         for dest in ("stack", "state"):
             with pytest.raises(AgentError, match="holds other files"):
                 back_up(client, folder / dest)
@@ -218,7 +217,7 @@ def test_restore_refuses_a_station_and_a_spoilt_backup(folder):
         with pytest.raises(AgentError, match="does not match its checksum"):
             restore(late, new)
         (late / "backup.json").write_bytes(
-            msgspec.json.encode(backup.Manifest(0, database.name, checksum(database)))
+            msgspec.json.encode(backup_folder.Manifest(0, database.name, checksum(database)))
         )
         with pytest.raises(AgentError, match=refusal):
             restore(late, new)

@@ -12,12 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scanner_agent import AgentError, Client
-from scanner_agent.service import keys, server
-from scanner_agent.service.daemon import private
+from scanner_agent.daemon import keys, server
+from scanner_agent.daemon.service import private
 from scanner_agent.store.store import Store
 from scanner_agent.wire import envelope, requests
 from scanner_agent.wire.endpoints import Local, Remote
-from scanner_agent.wire.request import OPS, Request
+from scanner_agent.wire.ops import OPS, Request
 from tests import paper
 from tests.harness import Daemon, run, until
 

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from scanner_agent.station.setup import set_up
+from scanner_agent.station import set_up
 from scanner_agent.store.store import Store
 
 

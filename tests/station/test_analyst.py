@@ -8,19 +8,21 @@ import pytest
 from PIL import Image
 
 from scanner_agent import AgentError, Client
-from scanner_agent.service.daemon import private
-from scanner_agent.station.analysis import analyst as analysis
-from scanner_agent.station.analysis.analyst import Analyst
-from scanner_agent.station.exchange import classifier
-from scanner_agent.station.exchange.classifier import Classifier, pack
-from scanner_agent.station.learning import validations
-from scanner_agent.station.learning.teacher import Teacher
-from scanner_agent.station.pages import batches, edits, evidence, intake
-from scanner_agent.station.reports.present import Presenter
-from scanner_agent.store.captures import Capture, Place
-from scanner_agent.store.page import Page
+from scanner_agent.analysis import analyser as analysis
+from scanner_agent.analysis.analyser import Analyst
+from scanner_agent.bulk import file_classifier
+from scanner_agent.bulk.file_classifier import Classifier, pack
+from scanner_agent.daemon.service import private
+from scanner_agent.domain.page import Capture, Page
+from scanner_agent.editing import batches, edits
+from scanner_agent.learning import validations
+from scanner_agent.learning.trainer import Teacher
+from scanner_agent.reports.serializers import Presenter
+from scanner_agent.scanning import intake
+from scanner_agent.store import evidence
+from scanner_agent.store.captures import Place
 from scanner_agent.wire import requests
-from scanner_drivers.images import read_page
+from scanner_drivers.files import read_page
 from tests import paper
 
 
@@ -138,7 +140,7 @@ def test_classify_says_of_a_file_what_the_daemon_says_of_its_page(store, teacher
 
 def test_requests_that_wait_for_the_models_hold_up_no_picture(tmp_path, monkeypatch):
     asked, rebuilt = threading.Semaphore(0), threading.Event()
-    monkeypatch.setattr(classifier, "pack", lambda teacher: asked.release() or bytes(rebuilt.wait()))
+    monkeypatch.setattr(file_classifier, "pack", lambda teacher: asked.release() or bytes(rebuilt.wait()))
 
     def ask_for_models():
         with Client(sockets) as client:

@@ -4,15 +4,16 @@ from contextlib import closing
 
 import pytest
 
-from scanner_agent.inspection.findings import Answer, Findings
-from scanner_agent.station.analysis import refeeds
-from scanner_agent.station.pages import batches, edits, intake
-from scanner_agent.station.pages.changes import changing
-from scanner_agent.station.pages.settle import OF_ANOTHER_PAGE
-from scanner_agent.station.setup import set_up
-from scanner_agent.store.captures import Capture, Place
-from scanner_agent.store.page import Guess
-from scanner_agent.store.records import Job
+from scanner_agent.analysis.matching import refeeds
+from scanner_agent.domain.findings import Answer, Findings
+from scanner_agent.domain.page import Capture, Guess
+from scanner_agent.domain.records import Job
+from scanner_agent.domain.settle import OF_ANOTHER_PAGE
+from scanner_agent.editing import batches, edits
+from scanner_agent.editing.changes import changing
+from scanner_agent.scanning import intake
+from scanner_agent.station import set_up
+from scanner_agent.store.captures import Place
 from scanner_agent.store.store import Store
 from scanner_agent.wire import requests
 from tests import paper

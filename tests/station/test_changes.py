@@ -9,17 +9,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scanner_agent.inspection.findings import Answer, Findings
-from scanner_agent.station.learning import validations
-from scanner_agent.station.pages import batches, edits, intake
-from scanner_agent.station.pages.changes import changing
-from scanner_agent.station.reports import listings
-from scanner_agent.station.setup import set_up
-from scanner_agent.store.captures import Capture, Place
-from scanner_agent.store.page import Guess, Page
+from scanner_agent.domain.findings import Answer, Findings
+from scanner_agent.domain.page import Capture, Guess, Page
+from scanner_agent.domain.states import Flag, Reason, State
+from scanner_agent.editing import batches, edits
+from scanner_agent.editing.changes import changing
+from scanner_agent.learning import validations
+from scanner_agent.reports import listings
+from scanner_agent.scanning import intake
+from scanner_agent.station import set_up
+from scanner_agent.store.captures import Place
 from scanner_agent.store.store import Store
 from scanner_agent.wire import requests
-from scanner_agent.wire.terms import Flag, Reason, State
 from scanner_models.judge import Verdict
 
 SURE = Verdict(best=4, confidence=1.0, accepted=True, novel=False, stage="content")

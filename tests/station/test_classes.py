@@ -5,8 +5,8 @@ from functools import partial
 import pytest
 
 from scanner_agent import AgentError
+from scanner_agent.domain.types import Protocol
 from scanner_agent.wire.requests import Label
-from scanner_agent.wire.words import Protocol
 from tests import paper
 from tests.harness import Daemon, run
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
+from scanner_agent.domain.page import Page
+from scanner_agent.editing.changes import changing
 from scanner_agent.features.page import version
-from scanner_agent.station.learning import lessons, validations
-from scanner_agent.station.learning.teacher import Teacher
-from scanner_agent.station.pages.changes import changing
+from scanner_agent.learning import training_log, validations
+from scanner_agent.learning.trainer import Teacher
 from scanner_agent.store.extracts import DIGEST
-from scanner_agent.store.page import Page
 from scanner_agent.wire.requests import Label
 from tests.models.clouds import clouds, same_arrays
 
@@ -36,13 +36,13 @@ def started(store):
 @pytest.fixture
 def learnt(monkeypatch):
     """The pages that are read in order to be learnt."""
-    pages, examples = [], lessons.examples
+    pages, examples = [], training_log.examples
 
     def noting(store, step, group):
         pages.extend(lesson.page for lesson in step if lesson.page > 0)
         return examples(store, step, group)
 
-    monkeypatch.setattr(lessons, "examples", noting)
+    monkeypatch.setattr(training_log, "examples", noting)
     return pages
 
 

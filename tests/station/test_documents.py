@@ -5,8 +5,7 @@ from itertools import pairwise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scanner_agent.station.pages.documents import places
-from scanner_agent.store.pages import Row
+from scanner_agent.domain.documents import Row, places
 
 SIDES = {
     "p": {},

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from scanner_agent.wire.words import Protocol
+from scanner_agent.domain.types import Protocol
 from tests import paper
 from tests.backend.scripted import ScriptedScanner
 from tests.backend.tables import OFFICE

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from scanner_agent import AgentError
-from scanner_agent.station.paper.folder.two_passes import side_of
+from scanner_agent.scanning.watched.two_passes import side_of
 from tests import paper
 from tests.harness import Daemon, run, until
 

@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 from scanner_agent import AgentError
-from scanner_agent.features.geometry import to_rgb
+from scanner_agent.imaging.geometry import to_rgb
 from scanner_agent.wire.requests import Label
-from scanner_drivers.drawing import draw_page
+from scanner_drivers.simulator.drawing import draw_page
 from tests import paper
 from tests.backend.scripted import ScriptedScanner
 from tests.harness import until

@@ -8,17 +8,19 @@ from dataclasses import replace
 
 import pytest
 
+from scanner_agent.analysis import judging
+from scanner_agent.analysis.reclassify import Clearer
+from scanner_agent.domain.page import Capture, Page, Seen
+from scanner_agent.domain.records import Class, Setup
+from scanner_agent.editing import batches
+from scanner_agent.editing.changes import changing
 from scanner_agent.features.page import version
-from scanner_agent.station.learning import judging, models, validations
-from scanner_agent.station.learning.clearer import Clearer
-from scanner_agent.station.learning.teacher import Teacher
-from scanner_agent.station.pages import batches, intake
-from scanner_agent.station.pages.changes import changing
-from scanner_agent.store.captures import Capture, Place
+from scanner_agent.learning import models, validations
+from scanner_agent.learning.trainer import Teacher
+from scanner_agent.scanning import intake
+from scanner_agent.store.captures import Place
 from scanner_agent.store.database import MIGRATIONS, Database
 from scanner_agent.store.ledger import Delivery, Ledger
-from scanner_agent.store.page import Page, Seen
-from scanner_agent.store.records import Class, Setup
 from scanner_agent.store.store import Store
 from scanner_agent.wire.endpoints import DATABASE
 from scanner_agent.wire.exports import Contents

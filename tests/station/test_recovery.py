@@ -7,12 +7,12 @@ from contextlib import closing
 
 import pytest
 
-from scanner_agent.station.pages import batches, intake
-from scanner_agent.station.paper.port import ScanOptions
-from scanner_agent.station.setup import set_up
-from scanner_agent.station.station import Devices, Station
-from scanner_agent.store.captures import Capture, Place
-from scanner_agent.store.page import Page
+from scanner_agent.domain.page import Capture, Page
+from scanner_agent.editing import batches
+from scanner_agent.scanning import intake
+from scanner_agent.scanning.scanner_session import ScanOptions
+from scanner_agent.station import Devices, Station, set_up
+from scanner_agent.store.captures import Place
 from scanner_agent.store.store import Store
 from scanner_agent.wire import requests
 from scanner_drivers.simulator import Simulator, SimulatorOptions
@@ -95,16 +95,16 @@ def test_a_first_sheet_that_cannot_be_stored_is_named_as_passed(store, monkeypat
         raise OSError(errno.ENOSPC, "No space left on device")
 
     simulator = Simulator(None, SimulatorOptions(stack=2, resolutions=(75,)), store.captures.has_whole)
-    runner = Station(store, Devices(("sim:", simulator)), ScanOptions()).runner
+    runner = Station(store, Devices(("sim:", simulator)), ScanOptions(), {}).runner
     job = runner.scan("Ada", requests.Scan("feeder", "b"))
-    monkeypatch.setattr("scanner_agent.station.pages.intake.write_with_checksum", no_space)
+    monkeypatch.setattr("scanner_agent.scanning.intake.write_with_checksum", no_space)
     runner.work()
     assert "No space" in store.jobs.get(job).message and "must be fed again" in store.jobs.get(job).message
 
 
 def test_a_run_that_meets_a_full_disk_is_paused_once_there_is_room(store, monkeypatch):
     simulator = Simulator(None, SimulatorOptions(stack=4, resolutions=(75,)), store.captures.has_whole)
-    runner = Station(store, Devices(("sim:", simulator)), ScanOptions()).runner
+    runner = Station(store, Devices(("sim:", simulator)), ScanOptions(), {}).runner
     job, execute = runner.scan("Ada", requests.Scan("feeder", "b")), store.db.execute
 
     def full_once_two_files_are_written(sql, *params):

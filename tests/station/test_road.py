@@ -28,9 +28,9 @@ from hypothesis.stateful import (
 )
 
 from scanner_agent import AgentError, Client
-from scanner_agent.service.daemon import Daemon
+from scanner_agent.daemon.service import Daemon
 from scanner_agent.store.files import checksum
-from scanner_drivers.drawing import draw_page
+from scanner_drivers.simulator.drawing import draw_page
 from tests.backend.scripted import ScriptedScanner
 from tests.harness import until
 from tests.paper import master, pixels

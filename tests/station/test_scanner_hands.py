@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from scanner_agent import AgentError
-from scanner_agent.station.paper.panel import Trigger
-from scanner_agent.station.paper.port import ScanOptions
-from scanner_agent.station.setup import set_up
+from scanner_agent.scanning.buttons import Trigger
+from scanner_agent.scanning.scanner_session import ScanOptions
+from scanner_agent.station import set_up
 from scanner_agent.store.database import MIGRATIONS, Database
 from scanner_agent.store.store import Store
 from scanner_drivers.scanner import Panel

@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 from scanner_agent import AgentError
-from scanner_agent.station.exchange import packed
-from scanner_drivers.drawing import MAIL_KINDS, draw_document
+from scanner_agent.backup import pack_format
 from scanner_drivers.separator import separator_sheet
+from scanner_drivers.simulator.drawing import MAIL_KINDS, draw_document
 from tests.features.coded import sheet, with_code, with_patch
 from tests.harness import run, until
 
@@ -128,7 +128,9 @@ def test_files_and_separators_teach_it_and_a_pack_carries_that(serve, tmp_path):
     teacher.cli("export", tmp_path / "out", "--include-waiting")
     teacher.cli("prune")
     run("pack", tmp_path / "pack", "--state", teacher.state)
-    carried = [one for one in packed.Reader(tmp_path / "pack").items() if isinstance(one, packed.Boundary)]
+    carried = [
+        one for one in pack_format.Reader(tmp_path / "pack").items() if isinstance(one, pack_format.Boundary)
+    ]
     # Neither first page has one before it, and no separator shows that the last document is whole.
     assert len(carried) == sum(map(length, range(19))) + 1 - 2
 

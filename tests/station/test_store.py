@@ -8,10 +8,11 @@ import pytest
 
 import scanner_agent
 from scanner_agent import AgentError
-from scanner_agent.station.pages import batches, intake
-from scanner_agent.store.captures import Capture, Place
+from scanner_agent.domain.page import Capture, Page
+from scanner_agent.editing import batches
+from scanner_agent.scanning import intake
+from scanner_agent.store.captures import Place
 from scanner_agent.store.database import MIGRATIONS, Database
-from scanner_agent.store.page import Page
 
 
 def test_a_migration_is_preceded_by_a_snapshot_and_a_newer_format_is_refused(tmp_path):

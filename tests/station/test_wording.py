@@ -4,7 +4,7 @@ import pytest
 
 from scanner_agent import AgentError
 from scanner_agent.cli import output, ranges
-from scanner_agent.station.reports import shift
+from scanner_agent.reports import shift
 from scanner_agent.wire.views import Verdict
 
 

@@ -6,12 +6,13 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from scanner_agent.features.geometry import Pixels, to_gray
+from scanner_agent.checks import blank
+from scanner_agent.checks.context import Knowledge
+from scanner_agent.domain.findings import Answer, Findings
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.inspection import blank
-from scanner_agent.inspection.findings import Answer, Findings, Knowledge
-from scanner_drivers.drawing import draw_page
-from scanner_drivers.images import PageImage
+from scanner_agent.imaging.geometry import Pixels, to_gray
+from scanner_drivers.files import PageImage
+from scanner_drivers.simulator.drawing import draw_page
 
 HEIGHT, WIDTH = 3508, 2480
 _TINTS = [(250, 250, 248), (236, 224, 190), (200, 220, 240), (240, 200, 205), (190, 165, 120)]

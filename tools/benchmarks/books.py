@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from scanner_drivers.images import PageImage, read_page
+from scanner_drivers.files import PageImage, read_page
 
 _TUNING_VOLUMES = ("trenton", "home-geography", "operas")
 

@@ -12,10 +12,10 @@ from random import Random
 
 import numpy as np
 
-from scanner_agent.features import places
+from scanner_agent.features import page_pairs
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.features.places import Look
-from scanner_drivers.images import read_page
+from scanner_agent.features.page_pairs import Look
+from scanner_drivers.files import read_page
 from scanner_models.boundaries import Boundary, BoundaryJudge
 from scanner_models.judge import Policy, Verdict
 
@@ -26,9 +26,9 @@ ORDERS = 5
 def load(file: Path, pages: int, cache: Path) -> Document:
     looks = []
     for index in range(pages):
-        path = cache / f"{file.stem}-{index} {places.VERSION}.npz"
+        path = cache / f"{file.stem}-{index} {page_pairs.VERSION}.npz"
         if not path.exists():
-            np.savez(path, **places.look(PageFeatures(lambda index=index: read_page(file, index))))
+            np.savez(path, **page_pairs.look(PageFeatures(lambda index=index: read_page(file, index))))
         with np.load(path) as saved:
             looks.append(dict(saved))
     return looks
@@ -36,7 +36,7 @@ def load(file: Path, pages: int, cache: Path) -> Document:
 
 def stack(documents: Sequence[Document]) -> list[Boundary]:
     pages = [(page, index == 0) for document in documents for index, page in enumerate(document)]
-    return [Boundary(places.place(last, page), starts) for (last, _), (page, starts) in pairwise(pages)]
+    return [Boundary(page_pairs.place(last, page), starts) for (last, _), (page, starts) in pairwise(pages)]
 
 
 def figures(truth: Sequence[Boundary], verdicts: Sequence[Verdict]) -> list[int]:

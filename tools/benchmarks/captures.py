@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from scanner_agent.features.geometry import Pixels, to_gray
 from scanner_agent.features.page import PageFeatures
-from scanner_drivers.images import PageImage
+from scanner_agent.imaging.geometry import Pixels, to_gray
+from scanner_drivers.files import PageImage
 
 
 def page_of(pixels: Pixels, dpi: float | None = None) -> PageFeatures:

@@ -17,13 +17,13 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
-from scanner_agent.judges import CLASSIFIERS, STAGES, make_judge
-from scanner_agent.presets import PRESETS
-from scanner_models.adaboost import boost
+from scanner_agent.domain.presets import PRESETS
+from scanner_agent.learning.judges import CLASSIFIERS, STAGES, make_judge
+from scanner_models.cascade.adaboost import boost
 from scanner_models.cascade.classifier import Inputs
+from scanner_models.cascade.vocabulary import Vocabulary, words
 from scanner_models.judge import Example, Policy
 from scanner_models.single import SingleJudge
-from scanner_models.words import Vocabulary, words
 from tools.benchmarks.cascade_pages import Page, load_pages
 from tools.benchmarks.cascade_plots import plot_cost_settings, plot_feature_sets
 from tools.benchmarks.cascade_runs import Run, Trial, folds

@@ -12,7 +12,7 @@ import numpy as np
 from scanner_agent.features import text
 from scanner_agent.features.encoder.model import open_encoder
 from scanner_agent.features.page import EncoderOptions, OcrOptions, PageFeatures, version
-from scanner_drivers.images import read_page
+from scanner_drivers.files import read_page
 from scanner_models.judge import Value
 
 CHEAP = ("digest", "thumbnail", "content", "layout", "detectors")

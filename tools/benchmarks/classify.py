@@ -17,7 +17,7 @@ from typing import NamedTuple
 import psutil
 from PIL import Image
 
-from scanner_drivers.drawing import KINDS, draw_page
+from scanner_drivers.simulator.drawing import KINDS, draw_page
 
 COMMAND = [sys.executable, "-m", "scanner_agent"]
 DPI = 75

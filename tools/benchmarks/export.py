@@ -24,7 +24,7 @@ import pypdfium2 as pdfium
 from PIL import Image, ImageFilter
 
 from scanner_agent.features import word_boxes
-from scanner_drivers.images import read_page
+from scanner_drivers.files import read_page
 from tests.export.checkers import FOLDER
 from tests.harness import COMMAND, Daemon, until
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from scanner_agent.features.geometry import Pixels, to_gray, to_rgb
+from scanner_agent.imaging.geometry import Pixels, to_gray, to_rgb
 from scanner_drivers.simulator import flaws
 from scanner_drivers.simulator.options import Edge
 

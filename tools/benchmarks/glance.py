@@ -16,12 +16,13 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from scanner_agent.features.geometry import Pixels, to_rgb
+from scanner_agent.checks import cut_off, exposure, orientation, streak
+from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.inspection import CHECKS, inspect
+from scanner_agent.domain.findings import Findings, Tones
+from scanner_agent.domain.flaws import FLAWS, PAGES_BEFORE, have_one_size
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.inspection import cut_off, exposure, orientation, streak
-from scanner_agent.inspection.checks import CHECKS, inspect
-from scanner_agent.inspection.findings import Findings, Knowledge, Tones
-from scanner_agent.inspection.flaws import FLAWS, PAGES_BEFORE, have_one_size
+from scanner_agent.imaging.geometry import Pixels, to_rgb
 from tools.benchmarks import flawed
 from tools.benchmarks.books import RealPage, real_pages
 from tools.benchmarks.captures import page_of

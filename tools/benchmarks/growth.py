@@ -22,15 +22,15 @@ from statistics import mean, median
 import numpy as np
 from msgspec.structs import replace
 
+from scanner_agent.domain.page import Page
+from scanner_agent.editing.changes import changing
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.station.learning import validations
-from scanner_agent.station.pages import evidence
-from scanner_agent.station.pages.changes import changing
-from scanner_agent.station.setup import set_up
-from scanner_agent.store.page import Page
+from scanner_agent.learning import validations
+from scanner_agent.station import set_up
+from scanner_agent.store import evidence
 from scanner_agent.store.store import Store
 from scanner_agent.wire.requests import Label
-from scanner_drivers.images import PageImage
+from scanner_drivers.files import PageImage
 from tests import paper
 from tests.harness import Daemon, until
 

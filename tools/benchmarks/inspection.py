@@ -17,12 +17,13 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from scanner_agent.checks import separator
+from scanner_agent.checks.context import Knowledge
+from scanner_agent.domain.findings import Findings
 from scanner_agent.features import matching, quality
-from scanner_agent.features.geometry import Pixels, to_rgb
 from scanner_agent.features.starter import starter_examples
-from scanner_agent.inspection import separator
-from scanner_agent.inspection.findings import Findings, Knowledge
-from scanner_drivers.drawing import KINDS, MAIL_KINDS, draw_page
+from scanner_agent.imaging.geometry import Pixels, to_rgb
+from scanner_drivers.simulator.drawing import KINDS, MAIL_KINDS, draw_page
 from scanner_models.judge import Example, Policy, Value
 from scanner_models.metrics import gba, share_right
 from scanner_models.single import SingleJudge

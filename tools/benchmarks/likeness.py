@@ -19,15 +19,15 @@ import cv2
 import psutil
 from PIL import Image
 
-from scanner_agent.features.geometry import Pixels, to_rgb
-from scanner_agent.inspection.sameness import Shot, same_page
-from scanner_agent.station.analysis import duplicates, lookalikes
-from scanner_agent.station.pages import evidence
+from scanner_agent.analysis.matching import duplicates, lookalikes
+from scanner_agent.analysis.matching.sameness import Shot, same_page
+from scanner_agent.domain.types import Protocol
+from scanner_agent.imaging.geometry import Pixels, to_rgb
+from scanner_agent.store import evidence
 from scanner_agent.store.store import Store
 from scanner_agent.wire import views
-from scanner_agent.wire.words import Protocol
-from scanner_drivers.drawing import MAIL_KINDS, draw_page
-from scanner_drivers.images import read_page
+from scanner_drivers.files import read_page
+from scanner_drivers.simulator.drawing import MAIL_KINDS, draw_page
 from tests.harness import Daemon, until
 from tools.benchmarks import captures
 from tools.benchmarks.captures import blurred, fed_again, invoice, page_of

@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.neural_network import MLPClassifier
 
-from scanner_agent.features import orientation, patches
-from scanner_agent.features.geometry import Pixels
-from scanner_agent.features.patches import SIDE, Patches
+from scanner_agent.features import ink_squares, orientation
+from scanner_agent.features.ink_squares import SIDE, Patches
+from scanner_agent.imaging.geometry import Pixels
 from tools.orientation.samples import scan, sheets
 
 _SCANS_A_SHEET = 7
@@ -27,12 +27,12 @@ _WHITENING_FLOOR = 0.3
 
 
 def _patches(gray: Pixels) -> Patches:
-    levels = patches.sizes(gray)
-    return patches.take_patches(levels, patches.writing(levels[1]), (480, 360, 100))
+    levels = ink_squares.sizes(gray)
+    return ink_squares.take_patches(levels, ink_squares.writing(levels[1]), (480, 360, 100))
 
 
 def _letters(gray: Pixels) -> Patches:
-    return patches.take_letters(gray, 500)
+    return ink_squares.take_letters(gray, 500)
 
 
 NETWORKS = {

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from scanner_agent.features.geometry import Pixels, to_gray
-from scanner_drivers.drawing import draw_page, words
+from scanner_agent.imaging.geometry import Pixels, to_gray
+from scanner_drivers.simulator.drawing import draw_page, words
 
 # Patterns of file names, each with the number of sheets that are set in those faces.
 PRINT = {

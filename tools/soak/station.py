@@ -16,7 +16,7 @@ import tifffile
 
 from scanner_agent import AgentError
 from scanner_agent.wire import requests, views
-from scanner_drivers.drawing import draw_page
+from scanner_drivers.simulator.drawing import draw_page
 from tests import paper
 from tests.backend.scripted import ScriptedScanner
 from tests.harness import Daemon, until

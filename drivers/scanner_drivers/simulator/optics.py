@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from scanner_drivers.images import MAX_PIXELS
+from scanner_drivers.files import MAX_PIXELS
 from scanner_drivers.scanner import Area, Fault, Settings
 
 FILE_DPI = 300

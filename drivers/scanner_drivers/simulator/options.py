@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from scanner_drivers.drawing import KINDS, Kind
 from scanner_drivers.scanner import FaultKind, Side
+from scanner_drivers.simulator.drawing import KINDS, Kind
 
 Edge = Literal["top", "right", "bottom", "left"]
 

@@ -9,11 +9,11 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
-from scanner_drivers.drawing import draw_page
-from scanner_drivers.images import ImageError, find_images, page_count, read_page
+from scanner_drivers.files import ImageError, find_images, page_count, read_page
 from scanner_drivers.paths import path_text
 from scanner_drivers.scanner import Fault
 from scanner_drivers.separator import separator_sheet
+from scanner_drivers.simulator.drawing import draw_page
 from scanner_drivers.simulator.optics import resampled
 from scanner_drivers.simulator.options import SimulatorOptions
 
@@ -35,7 +35,7 @@ class Sheet:
 
 
 def blank_back(front: Face, sheet: Sheet, dpi: int) -> Face:
-    from scanner_drivers.drawing.paper import on_paper
+    from scanner_drivers.simulator.drawing.texture import on_paper
 
     white = np.full((*front.pixels.shape[:2], 3), 255, np.uint8)
     return Face(on_paper(white, Random(sheet.number), dpi, aged=False))

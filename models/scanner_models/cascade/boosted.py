@@ -1,11 +1,11 @@
 """AdaBoost.MH as a stage's classifier."""
 
-from scanner_models.adaboost import Stumps, boost
+from scanner_models.cascade.adaboost import Stumps, boost
 from scanner_models.cascade.classifier import Inputs, Ints, cross_validate
+from scanner_models.cascade.vocabulary import Vocabulary, words
 from scanner_models.judge import Arrays
-from scanner_models.learner import nest, unnest
-from scanner_models.solver import Floats
-from scanner_models.words import Vocabulary, words
+from scanner_models.mocisvm.base import nest, unnest
+from scanner_models.mocisvm.solver import Floats
 
 ROUNDS = 400
 FOLDS = 3

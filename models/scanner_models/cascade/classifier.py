@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scanner_models.judge import Arrays, Value
-from scanner_models.solver import Floats
+from scanner_models.mocisvm.solver import Floats
 
 Ints = NDArray[np.int64]
 

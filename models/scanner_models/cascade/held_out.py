@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scanner_models.cascade.classifier import Ints
 from scanner_models.cascade.examples import Kept
 from scanner_models.cascade.stage import Stage
-from scanner_models.solver import Floats
+from scanner_models.mocisvm.solver import Floats
 
 FEW = 5
 """A class with no more examples than this is young."""

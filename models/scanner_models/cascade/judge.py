@@ -24,11 +24,11 @@ from scanner_models.judge import (
     Value,
     Verdict,
 )
-from scanner_models.learner import nest, unnest
+from scanner_models.mocisvm.base import nest, unnest
+from scanner_models.mocisvm.solver import Floats
+from scanner_models.review.verdicts import Guess, decide, untrained
 from scanner_models.single import SingleJudge
-from scanner_models.solver import Floats
 from scanner_models.suggest import merges
-from scanner_models.verdicts import Guess, decide, untrained
 
 FEWEST_TO_STOP = 50
 """With fewer examples every stage runs, since thresholds would be fitted to luck."""

@@ -3,11 +3,11 @@
 import numpy as np
 
 from scanner_models.cascade.classifier import Inputs, Ints, cross_validate
+from scanner_models.cascade.vocabulary import Vocabulary, words
 from scanner_models.judge import Arrays
-from scanner_models.learner import nest, unnest
+from scanner_models.mocisvm.base import nest, unnest
+from scanner_models.mocisvm.solver import Floats
 from scanner_models.single import LEARNERS
-from scanner_models.solver import Floats
-from scanner_models.words import Vocabulary, words
 
 FOLDS = 5
 TOPICS = 40

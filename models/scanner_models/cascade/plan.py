@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from scanner_models.cascade.examples import Kept
 from scanner_models.cascade.held_out import HeldOut
 from scanner_models.cascade.tuning import fit_sigmoids
-from scanner_models.review import ReviewPolicy
-from scanner_models.solver import Floats
+from scanner_models.mocisvm.solver import Floats
+from scanner_models.review.policy import ReviewPolicy
 
 
 class Plan:

@@ -6,10 +6,10 @@ from scipy import sparse
 from scipy.spatial import distance
 
 from scanner_models.cascade.classifier import Inputs, Ints, stratified_folds
+from scanner_models.cascade.vocabulary import Vocabulary, fragments, line_starts, reweighed, telling, words
 from scanner_models.judge import Arrays
-from scanner_models.learner import nest, unnest
-from scanner_models.solver import Floats
-from scanner_models.words import Vocabulary, fragments, line_starts, reweighed, telling, words
+from scanner_models.mocisvm.base import nest, unnest
+from scanner_models.mocisvm.solver import Floats
 
 PENALTY = 0.05
 LEVELS = 32

@@ -7,8 +7,8 @@ from scipy.special import log_softmax, logsumexp, softmax
 
 from scanner_models.cascade.classifier import Classifier, Inputs, Ints
 from scanner_models.judge import Arrays, Value
-from scanner_models.learner import lead, nest, unnest
-from scanner_models.solver import Floats
+from scanner_models.mocisvm.base import lead, nest, unnest
+from scanner_models.mocisvm.solver import Floats
 
 _UNRIVALLED = 3.0
 """The margin of a lone class. Any constant serves: the review learns how often it is right."""

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from scanner_models.cascade.classifier import Ints
 from scanner_models.cascade.held_out import HeldOut
-from scanner_models.solver import Floats
+from scanner_models.mocisvm.solver import Floats
 
 GRID_POINTS = 2000
 STOPS_PER_TIME = 3

@@ -25,7 +25,7 @@ from scanner_agent.features import word_boxes
 from scanner_agent.wire import views
 from scanner_agent.wire.envelope import CHUNK
 from scanner_agent.wire.exports import Part
-from scanner_drivers.images import PageImage, isolated
+from scanner_drivers.files import PageImage, isolated
 from scanner_drivers.supervisor import Child, ChildError, Pool
 from scanner_models.judge import Unavailable
 

@@ -8,7 +8,7 @@ import pikepdf
 import pypdfium2 as pdfium
 from pikepdf import Name
 
-from scanner_drivers.images.parts.pdf import has_loose_values, is_sealed
+from scanner_drivers.files.parts.pdf import has_loose_values, is_sealed
 
 _STAMP = 200
 """A scan with fewer characters of its own has only a stamp or a fax header, and has not been read."""

@@ -16,8 +16,8 @@ from scanner_agent.export import pictures, tone
 from scanner_agent.export.options import Target
 from scanner_agent.export.pdf.assembly import PICTURE
 from scanner_agent.export.pdf.imported import LONGEST, SHORTEST
-from scanner_agent.features.geometry import Pixels, to_gray
-from scanner_drivers.images import PageImage
+from scanner_agent.imaging.geometry import Pixels, to_gray
+from scanner_drivers.files import PageImage
 
 
 def write(path: Path, image: PageImage, target: Target) -> float:

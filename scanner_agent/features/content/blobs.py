@@ -6,7 +6,7 @@ from cv2.typing import MatLike
 from numpy.typing import NDArray
 
 from scanner_agent.features.content.ink import Ink, Named, histogram
-from scanner_agent.features.geometry import label_type
+from scanner_agent.imaging.geometry import label_type
 
 _SPECK = 8
 _BAND = 320

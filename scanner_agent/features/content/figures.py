@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from scanner_agent.features.content.ink import Ink, Named, grades
-from scanner_agent.features.geometry import label_type
+from scanner_agent.imaging.geometry import label_type
 
 _RIM = 0.05
 """The share left out on each side. A frame around the text, or a shadow along the binding, is no figure."""

@@ -12,7 +12,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
 from scanner_models import MOCISVM
-from scanner_models.learner import Learner
+from scanner_models.mocisvm.base import Learner
 from scanner_models.paper import SEARCH_UNTIL, PaperMOCISVM
 
 

@@ -11,9 +11,10 @@ import numpy as np
 import platformdirs
 from PIL import Image
 
-from scanner_agent.features import content, digest, framing, geometry, sheet
+from scanner_agent.features import content
 from scanner_agent.features.page import PageFeatures
-from scanner_drivers.images import PageImage
+from scanner_agent.imaging import framing, geometry, reduced_page, sheet
+from scanner_drivers.files import PageImage
 
 SEEDS = range(5)
 EXAMPLES = 130
@@ -81,7 +82,10 @@ class Corpus:
     def pages(self, name: str, change: str = "As they are") -> Pages:
         rows = self.files(name)
         paths = [self.folder / name / row["file"] for row in rows]
-        code = [Path(__file__), *(Path(module.__file__) for module in (digest, framing, geometry, sheet))]
+        code = [
+            Path(__file__),
+            *(Path(module.__file__) for module in (reduced_page, framing, geometry, sheet)),
+        ]
         code += sorted(Path(content.__file__).parent.glob("*.py"))
         key = hashlib.sha256(repr((paths, change, [path.read_bytes() for path in code])).encode())
         cache = platformdirs.user_cache_path("scanner-agent-benchmarks", ensure_exists=True)

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from scanner_models import MOCISVM
-from scanner_models.learner import Learner
+from scanner_models.mocisvm.base import Learner
 from scanner_models.single import LEARNERS
 from tools.benchmarks.learner.contenders import teach
 from tools.benchmarks.learner.corpus import SEEDS, Corpus, Pages

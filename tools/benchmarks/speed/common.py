@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scanner_drivers.drawing import KINDS, draw_page
+from scanner_drivers.simulator.drawing import KINDS, draw_page
 
 
 class Options(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from scanner_agent.wire import views
-from scanner_drivers.drawing import KINDS, draw_page
+from scanner_drivers.simulator.drawing import KINDS, draw_page
 from tests.backend.scripted import ScriptedScanner
 from tests.harness import Daemon
 from tools.benchmarks.speed.common import Options, Row, a4, milliseconds

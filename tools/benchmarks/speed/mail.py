@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from scanner_agent.features.geometry import to_rgb
-from scanner_drivers.drawing import MAIL_KINDS, draw_document
-from scanner_drivers.images import read_page
+from scanner_agent.imaging.geometry import to_rgb
+from scanner_drivers.files import read_page
+from scanner_drivers.simulator.drawing import MAIL_KINDS, draw_document
 from tests.backend.scripted import ScriptedScanner
 from tests.harness import COMMAND
 from tools.benchmarks.speed.common import Options, Row

@@ -11,7 +11,7 @@ from statistics import median
 
 from msgspec.structs import replace
 
-from scanner_agent.station.pages import batches
+from scanner_agent.editing import batches
 from scanner_agent.store.store import Store
 from tests import paper
 from tests.harness import Daemon

@@ -18,16 +18,17 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 
 from scanner_agent import Client
+from scanner_agent.bulk.file_classifier import Classifier
+from scanner_agent.checks import blank, blur, separator
+from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.inspection import CHECKS
+from scanner_agent.daemon.service import private
+from scanner_agent.domain.findings import Findings
 from scanner_agent.features import text
-from scanner_agent.features.geometry import to_rgb
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.inspection import blank, blur, separator
-from scanner_agent.inspection.checks import CHECKS
-from scanner_agent.inspection.findings import Findings, Knowledge
-from scanner_agent.service.daemon import private
-from scanner_agent.station.exchange.classifier import Classifier
-from scanner_drivers.drawing import KINDS
-from scanner_drivers.images import PageImage, read_page
+from scanner_agent.imaging.geometry import to_rgb
+from scanner_drivers.files import PageImage, read_page
+from scanner_drivers.simulator.drawing import KINDS
 from tests import paper
 from tests.harness import run
 from tools.benchmarks.speed.common import Options, Row, a4, milliseconds

@@ -1,0 +1,1 @@
+"""The default learner, mOC-iSVM, and the parts that it shares with the paper's."""

@@ -1,0 +1,79 @@
+"""The one review that turns a classifier's guess into a verdict, for the single learner and the cascade."""
+
+from dataclasses import dataclass
+
+from scanner_models.judge import Policy, Verdict
+from scanner_models.mocisvm.base import NOVEL, UNFAMILIAR
+from scanner_models.review.policy import ReviewPolicy
+
+_ODDS_PER_REACH = 4.5
+"""The log odds that a verdict loses for each reach by which its page is unfamiliar. No classifier allows for
+a kind that it was never taught, and the stranger a page is, the likelier it is of such a kind."""
+_FRINGE, _FRINGE_COST = 0.85, 1.5
+"""Beyond so many reaches a page may be the first of a new kind. A mistake on it costs this much more, since
+the rest of its kind would be mistaken too."""
+_ALIEN = 1.5
+"""In reaches. A page stranger than this is never accepted, and says nothing of how sure the others are."""
+AMBIGUOUS = 0.8
+"""A familiar page with less confidence than this is as like a second class as the first."""
+_LEAST_CHANCE = 0.02
+"""Any class may be the right one, even one that has no example yet."""
+
+
+@dataclass(frozen=True)
+class Guess:
+    """What a classifier makes of a page."""
+
+    stage: str
+    scores: dict[int, float]
+    chances: dict[int, float]
+    """Roughly how likely each class is. They say which mistake a wrong verdict would be."""
+    log_odds: float
+    """That the top class is right, before calibration."""
+    strangeness: float | None = None
+    """As in an Assessment, or None if the page could not be checked for novelty."""
+
+    @property
+    def best(self) -> int:
+        return max(self.scores, key=self.scores.__getitem__)
+
+    @property
+    def raw(self) -> float:
+        """The raw confidence that a ReviewPolicy records and judges."""
+        return self.log_odds - _ODDS_PER_REACH * max((self.strangeness or 0) - UNFAMILIAR, 0)
+
+    @property
+    def alien(self) -> bool:
+        return self.stranger_than(_ALIEN)
+
+    def stranger_than(self, reaches: float) -> bool:
+        return self.strangeness is not None and self.strangeness > reaches
+
+
+def untrained(stage: str) -> Verdict:
+    return Verdict(None, 0.0, accepted=False, novel=False, stage=stage, doubt="untrained")
+
+
+def decide(guess: Guess, review: ReviewPolicy, policy: Policy) -> Verdict:
+    best, unfamiliar = guess.best, guess.stranger_than(UNFAMILIAR)
+    confidence = review.confidence(guess.raw, best=best)
+    cost = _cost_of_a_mistake(guess, policy) + (_FRINGE_COST if guess.stranger_than(_FRINGE) else 0)
+    doubt = review.doubt(guess.raw, policy.max_error, best=best, cost=cost)
+    if guess.strangeness is None:
+        doubt = doubt or "unsure"
+    elif guess.alien or (doubt and guess.stranger_than(NOVEL)):
+        doubt = "novel"
+    elif doubt and unfamiliar:
+        doubt = "unfamiliar"
+    elif doubt == "unsure" and len(guess.scores) > 1 and confidence < AMBIGUOUS:
+        doubt = "ambiguous"
+    return Verdict(best, confidence, doubt is None, doubt == "novel", guess.stage, guess.scores, doubt)
+
+
+def _cost_of_a_mistake(guess: Guess, policy: Policy) -> float:
+    """The mean over the other classes, each weighted by its chance of being the right one."""
+    best = guess.best
+    others = {*guess.chances, *(right for given, right in policy.costs if given == best)} - {best}
+    weights = {other: guess.chances.get(other, 0.0) + _LEAST_CHANCE for other in others}
+    total = sum(weight * policy.costs.get((best, other), 1.0) for other, weight in weights.items())
+    return total / sum(weights.values()) if weights else 1.0

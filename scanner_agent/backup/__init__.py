@@ -1,0 +1,1 @@
+"""Copies of a station: backup, verify, recover, pack and unpack."""

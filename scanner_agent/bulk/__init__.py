@@ -1,0 +1,1 @@
+"""Files that exist already: `classify`, `evaluate` and `learn`."""

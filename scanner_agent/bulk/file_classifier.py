@@ -1,0 +1,142 @@
+"""A station's models, packed to judge files in other processes or on other machines."""
+
+import hashlib
+import io
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.inspection import inspect
+from scanner_agent.domain.documents import Place
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.findings import NO_VERDICT, Answer
+from scanner_agent.domain.page import Capture, Page, Seen
+from scanner_agent.domain.records import Class, Setup
+from scanner_agent.domain.settle import Facts, protocol_due, settle
+from scanner_agent.domain.types import TASKS, Task
+from scanner_agent.learning import encoder_config, models
+from scanner_agent.learning.trainer import Teacher
+from scanner_agent.reports.serializers import verdict_view
+from scanner_agent.store.evidence import features_of
+from scanner_drivers.files import PageImage
+from scanner_models.judge import Evidence, Verdict
+
+
+class _About(Struct):
+    setup: Setup
+    classes: dict[int, Class]
+    code: list[str]
+    lessons: list[str]
+    """Each model's recipe, and the signature of the steps that it has learnt."""
+    trained: bool
+    upright: list[float] | None = None
+    """What the station has learnt about which way is up."""
+
+
+def pack(teacher: Teacher) -> bytes:
+    teacher.ready.wait()
+    store, file, current = teacher.store, io.BytesIO(), dict(teacher.models)
+    learnt = [f"{model.recipe} {model.signature}" for model in current.values()]
+    with store.transaction():
+        about = _About(
+            store.setup, store.current_classes(), _code(store.setup), learnt, current["content"].steps > 0
+        )
+    if (weights := teacher.upright.weights) is not None:
+        about.upright = weights.tolist()
+    arrays = {
+        f"{task}/{name}": array for task in TASKS for name, array in current[task].judge.to_arrays().items()
+    }
+    np.savez(file, allow_pickle=False, about=np.frombuffer(msgspec.json.encode(about), np.uint8), **arrays)
+    return file.getvalue()
+
+
+def _code(setup: Setup) -> list[str]:
+    return [models.code(setup, task) for task in TASKS]
+
+
+class Classifier:
+    def __init__(self, packed: bytes) -> None:
+        with np.load(io.BytesIO(packed)) as file:
+            self._about = msgspec.json.decode(file["about"].tobytes(), type=_About)
+            if self._about.code != _code(self._about.setup):
+                raise AgentError(
+                    "conflict", "The models come from another version of scanner-agent than this."
+                )
+            self._judges = {task: models.fresh_judge(self._about.setup, task) for task in TASKS}
+            for task, judge in self._judges.items():
+                prefix = f"{task}/"
+                judge.load(
+                    {name.removeprefix(prefix): file[name] for name in file if name.startswith(prefix)}
+                )
+
+    @property
+    def setup(self) -> Setup:
+        return self._about.setup
+
+    @property
+    def protocols(self) -> dict[str, str | None]:
+        """The protocol of each content class, by its name."""
+        return {one.name: one.protocol for one in self._about.classes.values() if one.task == "content"}
+
+    @property
+    def fingerprint(self) -> str:
+        """Two classifiers with the same one give the same verdicts."""
+        about = msgspec.json.encode(
+            [self._about, models.ocr_problem(self.setup), encoder_config.problem(self.setup) is None]
+        )
+        return hashlib.sha256(about).hexdigest()
+
+    def warnings(self) -> list[str]:
+        found = []
+        if not self._about.trained:
+            found.append("No content class is trained yet. Teach the station with `scanner-agent learn`.")
+        if problem := models.ocr_problem(self._about.setup):
+            found.append(f"Pages are judged without their text. {problem}")
+        if problem := encoder_config.problem(self.setup):
+            found.append(problem)
+        return found
+
+    def judge(self, image: PageImage, all_stages: bool = False) -> dict[str, Any]:
+        """The fields of a page as `classify` prints them. It takes a scanned page's road, in memory."""
+        setup, classes = self._about.setup, self._about.classes
+
+        def verdict(task: Task, page: Evidence) -> Verdict:
+            return self._judges[task].judge(page, models.policy(setup, all_stages, classes.values()))
+
+        features = features_of(lambda: image, setup)
+        found = inspect(
+            features,
+            Knowledge(
+                separators=setup.separators,
+                label_pattern=setup.label_pattern,
+                judge_sharpness=partial(verdict, "quality"),
+                upright=None if self._about.upright is None else np.array(self._about.upright),
+            ),
+        )
+        content = verdict("content", features) if found.separator != Answer.YES else NO_VERDICT
+        if not found.has_content:
+            content = replace(content, accepted=False)
+        capture = Capture(id=1, device="", source="file", inspected=True, findings=found)
+        page = Page(id=1, seen=Seen(basis=capture.id, master=capture.id, content=content))
+        document = None if found.separator == Answer.YES else page.id
+        follows = settle(page, Facts(setup, classes, {capture.id: capture}, Place(document)))
+        fields = {
+            "width": features.image.pixels.shape[1],
+            "height": features.image.pixels.shape[0],
+            "dpi": round(image.dpi) if image.dpi else None,
+            "blank": follows.blank,
+            "state": follows.state,
+            "reasons": follows.reasons,
+            "protocol": protocol_due(page, follows.label, classes) or setup.default_protocol,
+            "content": verdict_view(content, classes),
+            "quality": verdict_view(follows.sharpness, classes) if follows.sharpness else None,
+            "rotation": follows.rotation,
+            "flags": follows.flags,
+            "barcodes": found.barcodes,
+        }
+        return dict(msgspec.to_builtins(fields))

@@ -1,1 +1,0 @@
-"""Judging files that exist already: the back catalogue."""

@@ -1,0 +1,1 @@
+"""What one capture's pixels tell, one module a check. `inspection.py` runs them all."""

@@ -1,0 +1,171 @@
+"""The TOML configuration, and how it changes a station's setup."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from scanner_agent.domain import protocols
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.records import Setup
+from scanner_agent.domain.settings import KEYS, TYPES
+from scanner_agent.domain.types import Name, PresetName, Protocol
+from scanner_agent.editing import classes, protocol_edits
+from scanner_agent.export.options import ExportOptions
+from scanner_agent.jobs import queue_resettle
+from scanner_agent.learning import judges
+from scanner_agent.scanning.scanner_session import ScanOptions
+from scanner_agent.store.store import Store
+from scanner_agent.wire.validation_errors import find_mistake
+from scanner_drivers.sane import SaneOptions
+from scanner_drivers.simulator import SimulatorOptions
+
+OPERATOR = "configuration"
+
+
+class Table(Struct, forbid_unknown_fields=True):
+    pass
+
+
+def _settings_in(table: str) -> Any:
+    """A base class with the keys that the settings have in this table of the file. Each may be left out."""
+    keys = [(key.name, TYPES[name] | None, None) for name, key in KEYS.items() if key.table == table]
+    return msgspec.defstruct("Settings", keys, bases=(Table,))
+
+
+class Learning(_settings_in("learning")):  # type: ignore[misc]
+    encoder: str | None = None
+
+
+class Ocr(_settings_in("ocr")):  # type: ignore[misc]
+    pass
+
+
+class Folder(_settings_in("folder")):  # type: ignore[misc]
+    settle_seconds: Annotated[float, Meta(ge=0, le=3600)] = 2.0
+
+
+class Documents(_settings_in("documents")):  # type: ignore[misc]
+    def __post_init__(self) -> None:
+        try:
+            re.compile(self.label_pattern or "")
+        except re.error as error:
+            raise ValueError(f"label_pattern is not a regular expression: {error}") from None
+
+
+class Wire(Table):
+    tcp: Annotated[str, Meta(pattern=r"^[\w.*-]+:\d{1,5}$")] | None = None
+    """HOST:PORT. Events are on the next port."""
+
+
+class Config(Table):
+    device: str | list[str] = []
+    preset: PresetName | None = None
+    default_protocol: Name | None = None
+    protocols: dict[Name, Protocol] = {}
+    classes: dict[Name, Name] = {}
+    scan: ScanOptions = ScanOptions()
+    learning: Learning = field(default_factory=Learning)
+    ocr: Ocr = field(default_factory=Ocr)
+    folder: Folder = field(default_factory=Folder)
+    documents: Documents = field(default_factory=Documents)
+    wire: Wire = field(default_factory=Wire)
+    export: ExportOptions = field(default_factory=ExportOptions)
+    sane: SaneOptions = field(default_factory=SaneOptions)
+    simulator: SimulatorOptions = field(default_factory=SimulatorOptions)
+
+
+def locate(state: Path, given: Path | None) -> Path | None:
+    if named := given or os.environ.get("SCANNER_AGENT_CONFIG"):
+        return Path(named)
+    return state / "config.toml" if os.path.isfile(state / "config.toml") else None  # noqa: PTH113 - never raises
+
+
+def load(path: Path | None) -> Config:
+    if path is None:
+        return Config()
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if mistake := find_mistake(table, Config):
+            raise AgentError("invalid", f"{path}: {mistake}")
+        config = msgspec.convert(table, Config)
+        judges.make_judge(config.learning.stages or ("content",), config.learning.classifier or "moc-isvm")
+    except OSError as error:
+        raise AgentError("invalid", f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeError:
+        raise AgentError("invalid", f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise AgentError("invalid", f"{path}: {error}") from None
+    if folder := config.learning.encoder:
+        config.learning.encoder = str(path.absolute().parent / os.path.expanduser(folder))  # noqa: PTH111 - never raises
+    return config
+
+
+class _Applied(Struct):
+    """What the file said when it was last applied."""
+
+    setup: dict[str, Any] = {}
+    protocols: dict[str, Protocol] = {}
+    classes: dict[str, str] = {}
+
+
+def new_protocols(config: Config, applied: str | None) -> dict[str, Protocol]:
+    """Those that the next start will take from the file, given the JSON that the last one remembered."""
+    old = msgspec.json.decode(applied or "{}", type=_Applied).protocols
+    return {name: protocol for name, protocol in config.protocols.items() if old.get(name) != protocol}
+
+
+def _setup_values(config: Config) -> dict[str, Any]:
+    values = {
+        name: getattr(getattr(config, key.table) if key.table else config, key.name)
+        for name, key in KEYS.items()
+    }
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def apply(store: Store, config: Config) -> None:
+    """Apply only what changed in the file, so that the operator's own changes survive a restart.
+
+    A key that was taken out goes back to the preset's value.
+    """
+    old = store.get_state("configuration", _Applied) or _Applied()
+    new = _Applied(_setup_values(config), config.protocols, config.classes)
+    new = msgspec.json.decode(msgspec.json.encode(new), type=_Applied)
+    if new == old:
+        return
+    with store.transaction():
+        for name, protocol in new.protocols.items():
+            if old.protocols.get(name) != protocol:
+                with _blaming(f"protocols.{name}"):
+                    protocol_edits.put(store, name, protocol)
+        for name, wanted in new.classes.items():
+            if old.classes.get(name) != wanted:
+                with _blaming(f"classes.{name}"):
+                    found = classes.lookup(store, "content", name) or classes.add(
+                        store, OPERATOR, "content", name
+                    )
+                    classes.assign_protocol(store, OPERATOR, found, wanted)
+        setup = store.setup
+        for name in old.setup.keys() | new.setup.keys():
+            if old.setup.get(name) != new.setup.get(name):
+                setattr(setup, name, new.setup.get(name, getattr(Setup.of(setup.preset), name)))
+        with _blaming("default_protocol"):
+            setup.default_protocol = protocols.find(setup, setup.default_protocol)
+        store.setup = setup
+        store.set_state("configuration", new)
+        store.db.changed("learning")
+        queue_resettle(store, OPERATOR)
+
+
+@contextmanager
+def _blaming(key: str) -> Iterator[None]:
+    try:
+        yield
+    except AgentError as error:
+        raise AgentError("invalid", f"In the configuration, {key}: {error}") from None

@@ -1,0 +1,203 @@
+"""What is wrong with this PC's set-up, and how to fix it. Looking changes nothing."""
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+
+from scanner_agent.daemon import config as configuration
+from scanner_agent.daemon import devices
+from scanner_agent.daemon.config import Config
+from scanner_agent.domain import protocols
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.records import Setup
+from scanner_agent.features import text
+from scanner_agent.features.page import OcrOptions
+from scanner_agent.learning import encoder_config, models
+from scanner_agent.scanning.runner import FAULTS_REPORTED, KINDS
+from scanner_agent.scanning.scanner_session import ScanOptions, page_bytes
+from scanner_agent.station import Station
+from scanner_agent.store.database import sqlite_problem
+from scanner_agent.store.disk_space import spare_bytes
+from scanner_agent.store.offline_reader import Peek, peek
+from scanner_agent.wire.backups import Doctor, Finding
+from scanner_agent.wire.client import Client
+from scanner_agent.wire.endpoints import DATABASE
+from scanner_drivers.sane import SaneScanner, diagnose
+from scanner_drivers.scanner import Device, Fault
+from scanner_drivers.simulator import Simulator
+
+_FEW_PAGES = 100
+
+
+def checks(
+    setup: Setup, options: ScanOptions, device: Device | Fault | None, pages_that_fit: int
+) -> list[Finding]:
+    """The one list of checks, with a daemon or without. `device` is the scanner, or why it is silent."""
+    findings = []
+    if isinstance(device, Fault):
+        fix = "Switch it on and check its cable, or name one from `scanner-agent devices` with --device."
+        findings.append(Finding(False, str(device), fix))
+    elif device:
+        findings += [*_panel(device, options), *_limits(device, setup), *_protocols(device, setup)]
+    return [*findings, _ocr(setup), _encoder(setup), _room(pages_that_fit)]
+
+
+def of_station(station: Station, request: Doctor) -> list[Finding]:
+    """A running daemon's checks. It does not open its scanner for them, since that may be in a run."""
+    store, port = station.store, station.runner.port if station.runner else None
+    device = (
+        (port.known or port.fault or Fault("busy", "The scanner has not answered yet.")) if port else None
+    )
+    size = store.captures.usual_size() or _page_bytes(store.setup)
+    pages = int(spare_bytes(store, station.options.min_free_mb) / size)
+    return [
+        Finding(True, f"The daemon is running, with the {store.setup.preset} preset."),
+        *(_sane() if port and port.sane and isinstance(device, Fault) else ()),
+        *checks(store.setup, station.options, device, pages),
+    ]
+
+
+def examine(state: Path, config_path: Path | None, names: Sequence[str]) -> list[Finding]:
+    """A running daemon is asked. Without one, the state folder tells, or else the configuration."""
+    try:
+        config = configuration.load(configuration.locate(state, config_path))
+        drivers = devices.chosen(names, config)
+    except AgentError as error:
+        return [Finding(False, str(error), "Correct it, and run this again.")]
+    try:
+        with Client(state) as client:
+            return client.doctor()
+    except AgentError as error:
+        return [Finding(error.code == "no-daemon", str(error)), *_without_daemon(state, config, drivers)]
+
+
+def peek_at(state: Path) -> Peek:
+    if not os.path.exists(state / DATABASE):  # noqa: PTH110 - never raises
+        return Peek({}, [])
+    try:
+        return peek(state, KINDS, FAULTS_REPORTED)
+    except (OSError, sqlite3.Error) as error:
+        raise AgentError("storage", f"{state / DATABASE} cannot be read: {error}.") from None
+
+
+def _without_daemon(state: Path, config: Config, drivers: dict[str, str]) -> Iterator[Finding]:
+    """Whether a daemon could start here, and what it would then find."""
+    stored = {}
+    try:
+        stored = peek_at(state).settings
+    except AgentError as error:
+        yield Finding(False, str(error))
+    if problem := sqlite_problem():
+        yield Finding(False, problem, "Use a newer system, such as Debian 12, or a Python built on one.")
+    folder = next(one for one in (state.absolute(), *state.absolute().parents) if os.access(one, os.F_OK))
+    if not os.access(folder, os.W_OK):
+        yield Finding(False, f"You cannot write to {folder}.", "Give --state a folder of your own.")
+    if "sane" in drivers:
+        yield from _sane()
+    setup = _setup_at_start(config, stored)
+    spare = shutil.disk_usage(folder).free - config.scan.min_free_mb * 10**6
+    yield from checks(setup, config.scan, _describe(drivers, config), spare // _page_bytes(setup))
+
+
+def _setup_at_start(config: Config, stored: dict[str, str]) -> Setup:
+    setup = Setup.of(config.preset or "library")
+    if "setup" in stored:
+        setup = msgspec.json.decode(stored["setup"], type=Setup)
+    return msgspec.structs.replace(
+        encoder_config.with_encoder(setup, config.learning.encoder),
+        protocols=setup.protocols | configuration.new_protocols(config, stored.get("configuration")),
+        stages=config.learning.stages or setup.stages,
+        ocr_languages=config.ocr.languages or setup.ocr_languages,
+    )
+
+
+def _describe(drivers: dict[str, str], config: Config) -> Device | Fault | None:
+    if "sane" not in drivers:
+        return Simulator(None, config.simulator, lambda _: False).describe() if "sim" in drivers else None
+    try:
+        with closing(SaneScanner(drivers["sane"], config.sane)) as scanner:
+            return scanner.describe()
+    except Fault as fault:
+        return fault
+
+
+def _sane() -> list[Finding]:
+    return msgspec.convert(diagnose(), list[Finding], from_attributes=True)
+
+
+def _page_bytes(setup: Setup) -> int:
+    return page_bytes(protocols.settings(setup.protocols[setup.default_protocol]))
+
+
+def _panel(device: Device, options: ScanOptions) -> Iterator[Finding]:
+    yield Finding(True, f"{device.vendor} {device.model} answers. It has: {', '.join(device.sources)}.", None)
+    for part, key, present, wanted in (
+        ("Scan button", "start_on_button", device.has_button, options.start_on_button),
+        ("paper sensor", "start_on_paper", device.senses_paper, options.start_on_paper),
+    ):
+        if present:
+            does = "starts a run" if wanted else f"starts a run if you set scan.{key}"
+            yield Finding(True, f"Its {part} {does}.", None)
+        elif wanted:
+            yield Finding(False, f"It shows no {part}, so scan.{key} does nothing.", "Take that key out.")
+
+
+def _limits(device: Device, setup: Setup) -> Iterator[Finding]:
+    """What the scanner cannot promise. None of it is a failure of the set-up."""
+    if device.may_send_jpeg:
+        fix = None if setup.by_document else "For lossless masters, use a back end that reads raw pixels."
+        yield Finding(
+            True, "It may send its images as JPEG, which loses detail. Each capture notes that.", fix
+        )
+    if not (feeder := device.sources.get("feeder") or device.sources.get("duplex")):
+        return
+    if feeder.area:
+        yield Finding(True, f"Its feeder scans up to {feeder.area.width:.0f} × {feeder.area.height:.0f} mm.")
+    if device.detects_double_feeds:
+        yield Finding(True, "Double-feed detection is switched on.")
+    else:
+        fix = "Switch it on at the scanner if that has it, and give each batch its expected count of sheets."
+        yield Finding(True, "Double-feed detection is not switched on by the driver.", fix)
+    if not device.confirms_empty:
+        fix = "If `airscan-discover` prints an eSCL line for it, put that under [devices] in airscan.conf."
+        message = "It cannot be asked whether its feeder is empty, so a stack needs a count or `end-stack`."
+        yield Finding(True, message, fix)
+
+
+def _protocols(device: Device, setup: Setup) -> Iterator[Finding]:
+    for name, protocol in setup.protocols.items():
+        problems = protocols.shortfalls(device, name, protocol)
+        fix = f"Lower it with `scanner-agent protocols set {name}`, or its pages go on the re-feed list."
+        met = f"Protocol {name} ({protocols.describe(protocol)}) is met."
+        yield Finding(not problems, " ".join(problems) or met, fix if problems else None)
+
+
+def _ocr(setup: Setup) -> Finding:
+    problem, needed = text.problem(OcrOptions(setup.ocr_languages)), "text" in models.stages(setup, "content")
+    if problem is None:
+        return Finding(True, "OCR is ready.", None)
+    return Finding(
+        not needed, f"OCR is not ready{'' if needed else ', but this preset needs none'}.", problem
+    )
+
+
+def _encoder(setup: Setup) -> Finding:
+    if obstacle := encoder_config.obstacle(setup):
+        return Finding(False, "The image encoder cannot be used.", obstacle)
+    stages = models.stages(setup, "content")
+    if "encoder" in stages:
+        return Finding(True, "The image encoder is ready.", None)
+    if "text" not in stages:
+        return Finding(True, "No image encoder is used, and none is needed.", None)
+    advice = "Run `scanner-agent encoder fetch DIR`, and set learning.encoder to DIR."
+    return Finding(True, "No image encoder is used. With one, more mail would be sorted alone.", advice)
+
+
+def _room(pages: int) -> Finding:
+    fix = "Free some space, for instance with `scanner-agent prune`." if pages < _FEW_PAGES else None
+    return Finding(fix is None, f"About {max(0, pages)} more pages fit on the disk.", fix)

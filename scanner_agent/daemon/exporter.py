@@ -1,0 +1,156 @@
+"""Exports and prunes by itself, as the configuration says, and runs the exports that clients ask for."""
+
+import time
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.records import Job
+from scanner_agent.export.options import ExportOptions, Target
+from scanner_agent.export.pruning import queue_prune
+from scanner_agent.export.report import Report
+from scanner_agent.export.run import Order, exporting
+from scanner_agent.store import disk_space
+from scanner_agent.store.store import Store
+from scanner_agent.wire.client import Client
+from scanner_agent.wire.exports import Prune
+from scanner_agent.workers import JobWorker, warn
+
+_OPERATOR = "automatic"
+_LOOK_AGAIN_SECONDS = 30.0
+"""For what changes with no event: mail gets overdue, and a day's batch ends."""
+_RETRY_SECONDS = 1.0, 60.0
+_FAILED_FILE_SECONDS = 600.0
+_PRUNE_SECONDS = 3600.0
+
+
+@dataclass
+class _Round:
+    """How an automatic destination stands. A restart may forget it: the ledger holds all that matters."""
+
+    target: Target
+    due: dict[int, float]
+    """Batches, and when to look at each."""
+    failed: dict[int, list[str]] = field(default_factory=dict)
+    problem: str | None = None
+    pause: float = 0.5
+    """Not 0 until the folder has been reached."""
+    not_before: float = 0.0
+
+
+class Exporter(JobWorker):
+    name = "exporting"
+    interval = 0.5
+
+    def __init__(self, store: Store, options: ExportOptions, sockets: Path) -> None:
+        super().__init__(store, {"export": self._export})
+        self.options = options
+        self._connect = partial(Client, sockets, timeout=60)
+        self._heard: set[tuple[str, int]] = set()
+        self._rounds: dict[str, _Round] = {}
+        self._read: ExportOptions | None = None
+        self._next_prune = 0.0
+
+    def hear(self, kind: str, subject: int | None) -> None:
+        super().hear(kind, subject)
+        if kind in ("page", "batch", "delivery") and subject:
+            self._heard.add((kind, subject))
+
+    def work(self) -> None:
+        disk_space.keep_reserve(self.store.folder)
+        super().work()
+        if self._read is not self.options:
+            self._read_options()
+        self._follow_changes()
+        for name, one in self._rounds.items():
+            self._deliver_due(name, one)
+        self._prune_if_due()
+        problems = [
+            f"{name}: {problem}"
+            for name, one in self._rounds.items()
+            for problem in [one.problem, *(line for lines in one.failed.values() for line in lines)]
+            if problem
+        ]
+        if problems and not self.stopping.is_set():
+            raise AgentError("storage", " ".join(problems[:5]))
+
+    def _export(self, job: Job) -> None:
+        target = self.options.destination(job.args["destination"])
+        wishes = {name: job.args[name] for name in ("again", "afresh", "include_waiting")}
+        order, report = Order(**wishes, beat=partial(self.pause_for_others, 0), configured=True), Report()
+        try:
+            with self._connect(operator=job.operator) as client, exporting(client, target, order) as export:
+                for item in export.run(job.args["batch"]):
+                    report.add(item)
+                    if item.state == "delivered":
+                        self.store.jobs.update(job.id, done=report.counts["delivered"])
+        finally:
+            self.store.jobs.update(job.id, result=dict(report.counts))
+            warn(
+                self.store, job.id, *report.sentences("waiting", "changed", "removed", "pruned", "delivered")
+            )
+        if failures := report.sentences("failed"):
+            raise AgentError("failed", " ".join(failures[:5]))
+
+    def _read_options(self) -> None:
+        """At the start and after a reload, everything is looked at and whatever failed is tried again."""
+        self._read, self._next_prune = self.options, 0.0
+        everything = self.store.batches.ids()
+        self._rounds = {
+            name: _Round(target, dict.fromkeys(everything, 0.0))
+            for name, target in self._read.destinations.items()
+            if target.automatic
+        }
+
+    def _follow_changes(self) -> None:
+        heard = [self._heard.pop() for _ in range(len(self._heard))]
+        if not (heard and self._rounds):
+            return
+        changed = set(self.store.pages.batches_of(one for kind, one in heard if kind == "page"))
+        changed |= {one for kind, one in heard if kind != "page"}
+        for one in self._rounds.values():
+            one.due |= dict.fromkeys(changed, 0.0)
+
+    def _deliver_due(self, name: str, one: _Round) -> None:
+        now = time.monotonic()
+        due = sorted(batch for batch, when in one.due.items() if when <= now)
+        if now < one.not_before or not (due or one.pause):
+            return
+        order = Order(automatic=True, beat=partial(self.pause_for_others, 0), configured=True)
+        try:
+            with self._connect(operator=_OPERATOR) as client, exporting(client, one.target, order) as export:
+                for batch_id in due:
+                    [batch] = client.batches(self.store.batches.get(batch_id).name).batches
+                    plan, report = export.plan(batch), Report()
+                    for item in export.deliver(batch, plan):
+                        report.add(item)
+                    self._note(name, one, batch_id, plan.over, report)
+        except AgentError as error:
+            one.pause = min(max(2 * one.pause, _RETRY_SECONDS[0]), _RETRY_SECONDS[1])
+            one.not_before = time.monotonic() + one.pause
+            if error.code != "busy":
+                one.problem = f"{error} It is tried again, and nothing is lost."
+        else:
+            one.problem, one.pause = None, 0.0
+
+    def _note(self, name: str, one: _Round, batch: int, over: bool, report: Report) -> None:
+        """Tell the operator what is new, and choose when to look at the batch again."""
+        for sentence in report.sentences("delivered"):
+            self.store.notify(f"Export to {name}: {sentence}")
+        one.failed[batch] = report.sentences("failed")
+        if report.counts["failed"]:
+            one.due[batch] = time.monotonic() + _FAILED_FILE_SECONDS
+        elif report.counts["waiting"] or not over:
+            soon = min(_LOOK_AGAIN_SECONDS, max(1, 60 * self.options.unsorted_after_minutes))
+            one.due[batch] = time.monotonic() + soon
+        else:
+            del one.due[batch]
+
+    def _prune_if_due(self) -> None:
+        options = self.options
+        if options.prune_after_days is None or time.monotonic() < self._next_prune:
+            return
+        self._next_prune = time.monotonic() + _PRUNE_SECONDS
+        request = Prune(days=options.prune_after_days, left_out=options.prune_left_out)
+        queue_prune(self.store, _OPERATOR, request, options)

@@ -1,0 +1,138 @@
+"""Requests about classes and protocols."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from scanner_agent.daemon.dispatch import Call
+from scanner_agent.domain import protocols
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.records import ClassChange
+from scanner_agent.domain.types import TASKS, Protocol, counted
+from scanner_agent.editing import classes, protocol_edits
+from scanner_agent.jobs import queue_resettle
+from scanner_agent.learning import class_changes, validations
+from scanner_agent.reports.serializers import Presenter
+from scanner_agent.wire import requests, views
+from scanner_agent.wire.views import Outcome
+
+
+@contextmanager
+def _operation(call: Call, kind: str, *, resettles: bool = True) -> Iterator[tuple[Outcome, ClassChange]]:
+    """Records an operation so that it can be undone. Its outcome is complete when the block has ended."""
+    outcome, store = Outcome(), call.store
+    with class_changes.recording(store, call.operator, kind) as change:
+        yield outcome, change
+    outcome.change = change.id or None
+    if resettles:
+        outcome.job = queue_resettle(store, call.operator)
+    if resettles or kind == "add":
+        outcome.warnings += classes.protocol_warnings(store, change.after)
+
+
+def list_classes(call: Call, request: requests.Classes) -> list[views.Class]:
+    found = [
+        one for task in TASKS if request.task in (None, task) for one in call.store.classes.where(task=task)
+    ]
+    return Presenter(call.store).classes(found)
+
+
+def add(call: Call, request: requests.AddClass) -> Outcome:
+    store, labels = call.store, validations.labels_for(request.task, request.name, request.examples)
+    with _operation(call, "add", resettles=False) as (outcome, _):
+        classes.add(store, call.operator, request.task, request.name, request.protocol)
+        validations.validate_in_one_step(store, call.operator, labels)
+    return outcome
+
+
+def rename(call: Call, request: requests.RenameClass) -> Outcome:
+    with _operation(call, "rename", resettles=False) as (outcome, _):
+        found = classes.find(call.store, request.task, request.name)
+        classes.rename(call.store, call.operator, found, request.new_name)
+    return outcome
+
+
+def deactivate(call: Call, request: requests.DeactivateClass) -> Outcome:
+    with _operation(call, "deactivate") as (outcome, _):
+        found = classes.find(call.store, request.task, request.name)
+        classes.deactivate(call.store, call.operator, found)
+    return outcome
+
+
+def reactivate(call: Call, request: requests.ReactivateClass) -> Outcome:
+    with _operation(call, "reactivate") as (outcome, change):
+        found = classes.find(call.store, request.task, request.name)
+        outcome.warnings = class_changes.reactivate(call.store, change, found)
+    return outcome
+
+
+def merge(call: Call, request: requests.MergeClasses) -> Outcome:
+    with _operation(call, "merge") as (outcome, _):
+        classes.merge(call.store, call.operator, request.task, request.names, request.into)
+    return outcome
+
+
+def split(call: Call, request: requests.SplitClass) -> Outcome:
+    store, task = call.store, request.task
+    with _operation(call, "split") as (outcome, _):
+        parent = classes.find(store, task, request.name)
+        classes.split(store, call.operator, parent, request.into)
+        piles = ((classes.find(store, task, name).name, pages) for name, pages in request.sorted.items())
+        labels = [label for name, pages in piles for label in validations.labels_for(task, name, pages)]
+        validations.validate_in_one_step(store, call.operator, labels)
+        if unsorted := classes.example_count(store, parent):
+            left = f"Class {parent.name} keeps {counted(unsorted, 'unsorted example')}"
+            outcome.warnings.append(f"{left}. Each teaches again once it is given one of the new classes.")
+    return outcome
+
+
+def forget(call: Call, request: requests.ForgetClass) -> Outcome:
+    with _operation(call, "forget", resettles=False) as (outcome, _):
+        found = classes.find(call.store, request.task, request.name)
+        classes.forget(call.store, call.operator, found, request.keep)
+    return outcome
+
+
+def undo(call: Call, request: requests.UndoClassChange) -> Outcome:
+    store = call.store
+    found = (
+        [store.class_changes.get(request.change)]
+        if request.change
+        else store.class_changes.newest(1, undone=False)
+    )
+    if not found:
+        raise AgentError("not-found", "There is no change to the classes to undo.")
+    [change] = found
+    warnings = class_changes.undo(store, call.operator, change)
+    if not request.change:
+        warnings.append(f"Undone: {change.operator}'s {class_changes.summary(change)}.")
+    return Outcome(queue_resettle(store, call.operator), warnings, change.id)
+
+
+def assign_protocol(call: Call, request: requests.AssignProtocol) -> Outcome:
+    with _operation(call, "protocol") as (outcome, _):
+        found = classes.find(call.store, "content", request.name)
+        classes.assign_protocol(call.store, call.operator, found, request.protocol)
+    return outcome
+
+
+def list_protocols(call: Call, request: requests.Protocols) -> dict[str, Protocol]:
+    return call.store.setup.protocols
+
+
+def set_protocol(call: Call, request: requests.SetProtocol) -> Outcome:
+    store = call.store
+    with _operation(call, "protocol") as (outcome, _):
+        name = protocol_edits.put(store, request.name, request.protocol)
+        if request.for_class:
+            classes.assign_protocol(
+                store, call.operator, classes.find(store, "content", request.for_class), name
+            )
+        if (runner := call.station.runner) and (device := runner.port.known):
+            outcome.warnings += protocols.shortfalls(device, name, request.protocol)
+    return outcome
+
+
+def remove_protocol(call: Call, request: requests.RemoveProtocol) -> Outcome:
+    with _operation(call, "protocol", resettles=False) as (outcome, _):
+        protocol_edits.remove(call.store, request.name)
+    return outcome

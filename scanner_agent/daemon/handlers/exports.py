@@ -1,0 +1,83 @@
+"""Requests for deliveries and pruning."""
+
+from msgspec.structs import asdict, replace
+
+from scanner_agent.daemon.dispatch import Call
+from scanner_agent.editing import batches
+from scanner_agent.export import deliveries, pruning
+from scanner_agent.export.formats import FORMATS
+from scanner_agent.export.plan import Reading
+from scanner_agent.store.ledger import Delivery, Ledger
+from scanner_agent.wire import exports
+from scanner_agent.wire.destinations import identity
+from scanner_agent.wire.views import Outcome
+from scanner_agent.workers import queue_job
+
+
+def destinations(call: Call, request: exports.Destinations) -> list[exports.Destination]:
+    found = []
+    for name, target in call.config.export.destinations.items():
+        fields = asdict(target)
+        fields["format"] = target.format_for(call.store.setup.preset)
+        fields["quality"] = target.quality_for(fields["format"])
+        found.append(exports.Destination(name, id=identity(fields.pop("path")), **fields))
+    return found
+
+
+def export(call: Call, request: exports.Export) -> Outcome:
+    call.config.export.destination(request.destination)
+    if request.batch:
+        batches.find(call.store, request.batch)
+    return Outcome(queue_job(call.store, "export", call.operator, **asdict(request)))
+
+
+def prune(call: Call, request: exports.Prune) -> Outcome:
+    return Outcome(pruning.queue_prune(call.store, call.operator, request, call.config.export))
+
+
+def prunable(call: Call, request: exports.Prunable) -> list[str]:
+    found = pruning.in_need_of_proof(call.store, request.batch, request.left_out, request.days)
+    return [batch.name for batch in found]
+
+
+def list_deliveries(call: Call, request: exports.Deliveries) -> list[exports.Delivery]:
+    return deliveries.listing(call.store, batches.find(call.store, request.batch).id, request.destination)
+
+
+def parcels(call: Call, request: exports.Parcels) -> exports.Plan:
+    batch = batches.find(call.store, request.batch)
+    form = FORMATS[request.format]
+    if request.automatic and not (form.by_document or batch.is_over):
+        return exports.Plan(over=False, parcels=[], deliveries=[])
+    revision = "" if form.by_document else Ledger(call.store).revision(batch.id)
+    reading, patience = Reading(call.store, batch.id), 60 * call.config.export.unsorted_after_minutes
+    found = reading.parcels(form, automatic=request.automatic, patience=patience)
+    return replace(deliveries.plan(call.store, reading, request.destination, form, found), revision=revision)
+
+
+def ocr_languages(call: Call, request: exports.OcrLanguages) -> tuple[str, ...]:
+    return call.store.setup.ocr_languages
+
+
+def staged_deliveries(call: Call, request: exports.StagedDeliveries) -> exports.Staging:
+    staged = Ledger(call.store).staged(request.destination)
+    return exports.Staging(call.store.get_state("ledger", str) or "", list(map(deliveries.view, staged)))
+
+
+def stage_delivery(call: Call, request: exports.StageDelivery) -> int:
+    fields = asdict(request)
+    fields["batch"] = batches.find(call.store, request.batch).id
+    return Ledger(call.store).stage(Delivery(operator=call.operator, **fields))
+
+
+def confirm_delivery(call: Call, request: exports.ConfirmDelivery) -> None:
+    Ledger(call.store).confirm(request.delivery, request.revision)
+
+
+def move_delivery(call: Call, request: exports.MoveDelivery) -> None:
+    Ledger(call.store).move(request.delivery, request.file)
+
+
+def retire_deliveries(call: Call, request: exports.RetireDeliveries) -> None:
+    for delivery in request.deliveries:
+        Ledger(call.store).retire(delivery)

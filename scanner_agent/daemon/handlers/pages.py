@@ -1,0 +1,49 @@
+"""Requests about stored pages."""
+
+from scanner_agent.analysis.matching import refeeds
+from scanner_agent.daemon.dispatch import Call
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.editing import edits
+from scanner_agent.reports.serializers import Presenter
+from scanner_agent.store import previews
+from scanner_agent.store.extracts import TEXT
+from scanner_agent.wire import requests, views
+from scanner_agent.wire.envelope import CHUNK
+
+
+def page(call: Call, request: requests.Page) -> views.Page:
+    return Presenter(call.store).page(call.store.pages.get(request.page))
+
+
+def text(call: Call, request: requests.Text) -> str | None:
+    data = call.store.extracts.get(call.store.pages.get(request.page).id, TEXT)
+    return None if data is None else data.decode()
+
+
+def thumbnail(call: Call, request: requests.Thumbnail) -> bytes:
+    return previews.thumbnail(call.store, call.store.pages.get(request.page))
+
+
+def download(call: Call, request: requests.Download) -> bytes:
+    capture = call.store.captures.get(request.capture)
+    if capture.pruned:
+        raise AgentError("not-found", f"Capture {capture.id} was pruned.")
+    with (call.store.folder / capture.path).open("rb") as file:
+        file.seek(min(request.offset, capture.size))
+        return file.read(CHUNK)
+
+
+def edit_pages(call: Call, request: requests.EditPages) -> views.Pages:
+    edits.edit(call.store, call.operator, request)
+    return views.Pages(list(map(Presenter(call.store).page, map(call.store.pages.get, request.pages))))
+
+
+def same_page(call: Call, request: requests.SamePage) -> views.Page:
+    call.station.teacher.ready.wait()
+    other = refeeds.take_as_same(call.station.teacher, call.operator, request.page, request.same_as)
+    return Presenter(call.store).page(other)
+
+
+def move_page(call: Call, request: requests.MovePage) -> views.Page:
+    edits.move(call.store, call.operator, request)
+    return page(call, requests.Page(request.page))

@@ -1,0 +1,275 @@
+"""A station and its server, from start to stop."""
+
+import faulthandler
+import logging
+import os
+import signal
+import sqlite3
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from operator import attrgetter
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from scanner_agent import jobs
+from scanner_agent.backup import packing, recover, unpacking
+from scanner_agent.bulk import import_examples
+from scanner_agent.daemon import config as configuration
+from scanner_agent.daemon import devices, systemd
+from scanner_agent.daemon.exporter import Exporter
+from scanner_agent.daemon.server import Server
+from scanner_agent.daemon.surveyor import Surveyor
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.types import PresetName
+from scanner_agent.export import off_limits, pruning
+from scanner_agent.learning import encoder_config
+from scanner_agent.learning.models import ocr_problem
+from scanner_agent.station import Station, set_up
+from scanner_agent.store.store import Store
+from scanner_agent.wire.endpoints import DATABASE, SYSTEM_STATE
+from scanner_agent.workers import queue_job
+
+log = logging.getLogger(__name__)
+
+_READ_AT_START = ("device", "scan", "folder.settle_seconds", "wire", "sane", "simulator")
+_REPORT_SECONDS = 0.9
+"""A little under the main loop's longest wait, so that an idle one reports at each turn."""
+
+JOBS: dict[str, jobs.JobFunction] = {
+    "pack": packing.pack,
+    "prune": pruning.prune,
+    "recover": recover.recover,
+    "rejudge": jobs.rejudge,
+    "resettle": jobs.resettle,
+    "teach": import_examples.teach,
+    "unpack": unpacking.unpack,
+}
+"""The function that does each kind of job that moves no paper."""
+
+
+class Daemon:
+    def __init__(
+        self,
+        state: Path,
+        config_path: Path | None,
+        preset: PresetName | None,
+        names: Sequence[str] | None,
+        sockets: Path,
+    ) -> None:
+        """With `names` None it opens no device and no tcp port, and only answers the command that made it."""
+        _refuse_anothers(state)
+        self._config_path, self._preset, self._names = config_path, preset, names
+        self._stop = self._reload = False
+        self._config_note: str | None = None
+        self._started_with = config = configuration.load(configuration.locate(state, config_path))
+        drivers = {} if names is None else devices.chosen(names, config)
+        store = Store(state)
+        with _blaming_database(state), ExitStack() as on_failure:
+            on_failure.callback(store.close)
+            set_up(store, preset or config.preset)
+            self.station = Station(store, devices.open_devices(store, drivers, config), config.scan, JOBS)
+            configured = configuration.locate(state, config_path) or names is not None
+            if configured:
+                configuration.apply(store, config)
+            encoder_config.adopt(store, config.learning.encoder if configured else store.setup.encoder)
+            if names is not None:
+                off_limits.note_watched(store, drivers.get("folder"))
+                off_limits.check(store, config.export)
+            self._exporter = Exporter(store, config.export, sockets)
+            self._surveyor = Surveyor(self.station, config.export)
+            if names is not None:
+                self.station.workers += self._exporter, self._surveyor
+                self.station.deriving.append(self._surveyor)
+                if store.arrivals.are_behind_the_files():
+                    queue_job(store, "recover", "automatic")
+            self._server = Server(self.station, config, sockets, None if names is None else config.wire.tcp)
+            on_failure.pop_all()
+        # The SANE driver ends each of its own waits, and must get the time to do so.
+        patience = max(systemd.PATIENCE_SECONDS, 5 * config.sane.scan_timeout, 10 * config.sane.call_timeout)
+        excused = [
+            worker for worker in self.station.workers if worker in (self.station.watcher, self._exporter)
+        ]
+        self._health = systemd.Health(self.station.workers, patience, excused)
+
+    def run(self, notifier: systemd.Notifier | None = None) -> None:
+        """Answer until told to stop. Under a watchdog, a dead or stuck worker stops it too, with an error."""
+        self.station.start()
+        ailments: list[str] = []
+        reported = 0.0
+        while not (self._stop or ailments):
+            if notifier and time.monotonic() > reported + _REPORT_SECONDS:
+                reported, ailments = time.monotonic(), self._report(notifier)
+            self._server.turn()
+            if self._reload:
+                self._reload = False
+                self._read_config_again()
+        if notifier:
+            log.info("Stopping.")
+            notifier.send(stopping=1, status="Stopping.")
+        self._shut_down()
+        if ailments:
+            raise AgentError("failed", " ".join(ailments))
+
+    def _report(self, notifier: systemd.Notifier) -> list[str]:
+        """It runs in the main loop, so that systemd hears nothing once that is frozen."""
+        ailments = self._health.ailments()
+        notes = [self._activity(), *ailments, *self._health.warnings(), self._config_note]
+        status = " ".join(filter(None, notes))
+        if ailments and notifier.watchdog:
+            log.error("%s The daemon stops, to be started afresh.", " ".join(ailments))
+            faulthandler.dump_traceback()
+            return ailments
+        notifier.send(ready=1, status=status, **({"watchdog": 1} if notifier.watchdog else {}))
+        return []
+
+    def _activity(self) -> str:
+        runner, watcher = self.station.runner, self.station.watcher
+        parts = []
+        if runner:
+            parts.append(str(runner.port.fault or f"{runner.port.activity.capitalize()}."))
+        if watcher:
+            parts.append(" ".join(watcher.problems) or f"Watching {watcher.path}.")
+        return " ".join(parts)
+
+    def _shut_down(self) -> None:
+        """Go on answering while the sheet in the scanner finishes."""
+        self._stop = True
+        stopped = threading.Event()
+
+        def stop_station() -> None:
+            try:
+                self.station.stop()
+            finally:
+                stopped.set()
+                self._server.ring()
+
+        stopper = threading.Thread(target=stop_station)
+        stopper.start()
+        while not stopped.is_set():
+            self._server.turn()
+        stopper.join()
+        self._server.close()
+        self.station.store.close()
+
+    def stop(self, *_: object) -> None:
+        if not self._stop:
+            self._stop = True
+            self._server.ring()
+
+    def reload(self, *_: object) -> None:
+        if not self._stop:
+            self._reload = True
+            self._server.ring()
+
+    def _read_config_again(self) -> None:
+        """What would fail the next start fails the reload, while the daemon can still say so."""
+        store, old = self.station.store, self._started_with
+        try:
+            config = configuration.load(configuration.locate(store.folder, self._config_path))
+            devices.chosen(self._names or (), config)
+            off_limits.check(store, config.export)
+            set_up(store, self._preset or config.preset)
+            configuration.apply(store, config)
+            encoder_config.adopt(store, config.learning.encoder)
+        except (AgentError, sqlite3.OperationalError) as error:
+            self._note(f"The configuration was not reloaded. {error}")
+            return
+        self._server.config, self._exporter.options = replace(config, wire=old.wire), config.export
+        self._exporter.wake()
+        self._surveyor.configure(config.export)
+        waiting = [key for key in _READ_AT_START if attrgetter(key)(config) != attrgetter(key)(old)]
+        if self._names and "device" in waiting:
+            waiting.remove("device")  # the command line wins
+        if waiting:
+            self._note(f"The configuration was reloaded, but these need a restart: {', '.join(waiting)}.")
+        else:
+            self._config_note = None
+            log.info("The configuration was reloaded.")
+
+    def _note(self, message: str) -> None:
+        self._config_note = message
+        with suppress(sqlite3.OperationalError):  # on a full disk, it is in the log all the same
+            self.station.store.notify(message)
+
+
+@contextmanager
+def _blaming_database(state: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        raise AgentError("storage", f"{state / DATABASE} cannot be used: {error}.") from None
+
+
+def _refuse_anothers(state: Path) -> None:
+    """Files that another user made in a station, even root, would lock its owner out."""
+    owned = state if state.resolve() == SYSTEM_STATE else state / DATABASE
+    if not os.path.exists(owned) or (uid := owned.stat().st_uid) == os.geteuid():  # noqa: PTH110 - never raises
+        return
+    try:
+        owner = owned.owner()
+    except KeyError:
+        owner = f"#{uid}"
+    advice = (
+        "start the service with `sudo systemctl start scanner-agent`"
+        if owned == state
+        else "start its daemon"
+    )
+    raise AgentError(
+        "denied",
+        f"Only the user {owner} may open {state}. Run this as that user, or {advice} and go through it.",
+    )
+
+
+def _log_runs(station: Station) -> None:
+    """A line for each run of paper, and for any job that fails."""
+
+    def hear(kind: str, subject: int | None) -> None:
+        if kind != "job" or subject is None or not (job := station.store.jobs.one(id=subject)):
+            return
+        if job.state == "failed":
+            log.warning("Job %d (%s) failed: %s", job.id, job.kind, job.message)
+        elif job.state == "done" and station.runner and job.kind in station.runner.kinds:
+            captures = len(station.store.captures.ids(job=job.id))
+            log.info("Job %d (%s) is done. Captures: %d.", job.id, job.kind, captures)
+
+    station.store.db.listeners.append(hear)
+
+
+def serve(state: Path, config_path: Path | None, preset: PresetName | None, names: Sequence[str]) -> None:
+    # The main loop must get its turn quickly while a worker computes in Python.
+    sys.setswitchinterval(0.0005)
+    handler = logging.StreamHandler()
+    handler.setFormatter(systemd.log_formatter())
+    logging.basicConfig(handlers=[handler])
+    logging.getLogger("scanner_agent").setLevel(logging.INFO)
+    faulthandler.enable()  # the watchdog's SIGABRT then shows where each thread stood
+    notifier = systemd.Notifier.from_environment()
+    daemon = Daemon(state, config_path, preset, names, state)
+    signal.signal(signal.SIGTERM, daemon.stop)
+    signal.signal(signal.SIGINT, daemon.stop)
+    signal.signal(signal.SIGHUP, daemon.reload)
+    _log_runs(daemon.station)
+    log.info("Serving %s with the %s preset.", state, daemon.station.store.setup.preset)
+    setup = daemon.station.store.setup
+    for problem in filter(None, (ocr_problem(setup), encoder_config.problem(setup))):
+        log.warning("%s", problem)
+    daemon.run(notifier)
+
+
+@contextmanager
+def private(state: Path, preset: PresetName | None = None, config_path: Path | None = None) -> Iterator[Path]:
+    """A daemon in this process, for a command that finds none running. Gives the folder of its sockets."""
+    with tempfile.TemporaryDirectory(prefix="scanner-agent-") as sockets:
+        daemon = Daemon(state, config_path, preset, None, Path(sockets))
+        thread = threading.Thread(target=daemon.run, name="daemon")
+        thread.start()
+        try:
+            yield Path(sockets)
+        finally:
+            daemon.stop()
+            thread.join()

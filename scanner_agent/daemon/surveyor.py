@@ -1,0 +1,88 @@
+"""Keeps the station's list of held and outdated files current, so that a status need not work it out."""
+
+import time
+
+from scanner_agent.export.options import ExportOptions
+from scanner_agent.export.outstanding import Survey, summary
+from scanner_agent.station import Station
+from scanner_agent.wire.views import OutstandingFile
+from scanner_agent.workers import Worker
+
+_LOOK_AGAIN_SECONDS = 30.0
+"""For what changes with no event: mail gets overdue, and a day's batch ends."""
+_REST = 3.0
+"""After a round it rests this many times as long, which bounds its share of a core while pages pour in."""
+_LONGEST_REST_SECONDS = 5.0
+
+
+class Surveyor(Worker):
+    """The list is derived from the store alone, so each start makes it afresh."""
+
+    name = "surveying"
+    niceness = 5
+
+    def __init__(self, station: Station, options: ExportOptions) -> None:
+        super().__init__(station.store)
+        self._station = station
+        self._heard: set[tuple[str, int]] = set()
+        self._found: dict[int, list[OutstandingFile]] = {}
+        self._due: set[int] = set()
+        self._timed: set[int] = set()
+        """The batches in which the passing of time may change something."""
+        self._next_look = self._next_round = 0.0
+        self._has_news = False
+        self.configure(options)
+
+    def configure(self, options: ExportOptions) -> None:
+        self._survey = Survey(self.store, options)
+        self.interval = min(_LOOK_AGAIN_SECONDS, max(1, 60 * options.unsorted_after_minutes))
+        self._heard.add(("everything", 0))
+        self.wake()
+
+    def hear(self, kind: str, subject: int | None) -> None:
+        if kind in ("page", "batch", "delivery", "classes"):
+            self._heard.add((kind, subject or 0))
+            self.wake()
+
+    def work(self) -> None:
+        if self.stopping.wait(max(0, self._next_round - time.monotonic())):
+            return
+        began = time.thread_time()
+        self._note_changes()
+        self._has_news = bool(self._due)
+        for batch in sorted(self._due, reverse=True):
+            if self.stopping.is_set():
+                return
+            self.beat()
+            self._look_at(batch)
+            self._due.remove(batch)
+        self._station.outstanding = summary([one for files in self._found.values() for one in files])
+        rest = min(_REST * (time.thread_time() - began), _LONGEST_REST_SECONDS)
+        self._next_round = time.monotonic() + rest
+
+    def rested(self) -> None:
+        if self._has_news:
+            self.store.db.changed("status")
+
+    def _note_changes(self) -> None:
+        heard = [self._heard.pop() for _ in range(len(self._heard))]
+        kinds = {kind for kind, _ in heard}
+        self._due |= {one for kind, one in heard if kind in ("batch", "delivery")}
+        self._due |= set(self.store.pages.batches_of(one for kind, one in heard if kind == "page"))
+        if "everything" in kinds:
+            self._due |= set(self.store.batches.ids())
+        if "classes" in kinds:  # a merge may end a change, and a new name alters its words
+            self._due |= self._found.keys()
+        if time.monotonic() >= self._next_look:
+            self._due |= self._timed
+            self._next_look = time.monotonic() + (self.interval or 0)
+
+    def _look_at(self, batch_id: int) -> None:
+        batch = self.store.batches.one(id=batch_id)
+        files = list(self._survey.of_batch(batch_id)) if batch else []
+        self._found.pop(batch_id, None)
+        self._timed.discard(batch_id)
+        if files:
+            self._found[batch_id] = files
+        if batch and ((batch.daily and not batch.is_over) or any(one.kind == "held" for one in files)):
+            self._timed.add(batch_id)

@@ -1,0 +1,216 @@
+"""A page, in three parts: what the agent saw, what the operator said, and what follows from both."""
+
+import time as clock
+from typing import Literal
+
+from msgspec import Struct, field
+
+from scanner_agent.domain.findings import Findings
+from scanner_agent.domain.states import Flag, State
+from scanner_agent.domain.types import Mode, Protocol, Record, Rotation, Side, Task
+from scanner_models.judge import Verdict
+
+Gap = Literal["plain", "open", "code", "separator-back"]
+"""What lies before a sheet: nothing, a place for the station to judge, or a separator or label. The last is
+for the printed back of a separator, which is kept and asked about."""
+
+
+class Guess(Struct, kw_only=True):
+    """Whether a page starts a document, by the model of boundaries."""
+
+    previous: int
+    starts: bool
+    confidence: float
+    doubt: str | None = None
+    audit: float = 0.0
+    """The rate at which it was drawn for an audit, if it was."""
+    new_neighbour: bool = False
+    """It was judged beside another page before, so only the operator may join it to this one."""
+
+
+class Seen(Struct, kw_only=True):
+    """Only the agent writes this. What it saw in the pixels is with each capture."""
+
+    basis: int | None = None
+    """The capture that verdicts and examples come from."""
+    master: int | None = None
+    """The best capture so far."""
+    revision: int = 0
+    """How often the basis was turned or replaced, which makes its features out of date."""
+    outdated: bool = False
+    """The basis was turned since it was judged. The old verdicts stand until the new ones come."""
+    trouble: str | None = None
+    """Why its analysis failed. It will be tried again."""
+    matching: bool = False
+    """It may be a page of the re-feed list come again, and is no page of its own until that is known."""
+    unpaired: bool = False
+    adrift: bool = False
+    """In a mailroom, where it belongs is unknown, so it joins neither of its neighbours."""
+    flags: list[Flag] = []
+    twin: int | None = None
+    """The page that it shows again, or may show, if it is flagged as doing so."""
+    content: Verdict | None = None
+    first: dict[Task, Verdict] = {}
+    """The verdicts that it first got."""
+    audit: float = 0.0
+    """The audit rate at which it was drawn, if it was."""
+    reopened: bool = False
+    """Its verdict may not stand alone, however sure the models are."""
+    reopened_by: int | None = None
+    """The page whose correction reopened it."""
+    retried: bool = False
+    """It was scanned again to cure its blur or a flaw."""
+    boundary: Guess | None = None
+    began_batch: bool = False
+    """Its patch code has been acted on."""
+
+    def flag(self, flag: Flag) -> None:
+        if flag not in self.flags:
+            self.flags.append(flag)
+
+
+class Said(Struct, kw_only=True):
+    """Only the operator writes this, and it always wins. None means that the operator has said nothing."""
+
+    labels: dict[Task, int] = {}
+    pinned_class: int | None = None
+    pinned_protocol: str | None = None
+    blank: bool | None = None
+    separator: bool | None = None
+    cut: bool | None = None
+    """True starts a document here, and False joins the page to `joined`."""
+    joined: int | None = None
+    """The page that was before it when the operator joined the two."""
+    discarded: bool = False
+    master: tuple[int, int] | None = None
+    """The chosen capture, and the newest that there was to choose from. A later one may still be better."""
+    checked: list[str] = []
+    """The flags and reasons that the operator has seen and dismissed."""
+    waived: str | None = None
+    """The protocol that it need not meet."""
+
+
+class Follows(Struct, kw_only=True):
+    """Only `settle` makes this."""
+
+    master: int | None = None
+    rotation: Rotation = 0
+    blank: bool = False
+    separator: bool = False
+    cut: bool | None = None
+    answer: bool | None = None
+    """What the operator said of the place that now lies before it: a cut, a join or nothing."""
+    flags: list[Flag] = []
+    sharpness: Verdict | None = None
+    blurred: bool = False
+    flawed: bool = False
+    """Its master has a flaw, excused or not."""
+    flaws: list[Flag] = []
+    """Those of its flags that call for another scan, and that the operator has not excused."""
+    document: int | None = None
+    """The first page of its document."""
+    lead: int | None = None
+    """In a mailroom, the page that its document is classified by."""
+    label: int | None = None
+    """The content class that stands."""
+    learnable: bool = True
+    """Its content class is its own, so that it can be judged and can teach."""
+    teaches: dict[Task, int] = {}
+    """The classes that it is an example of."""
+    state: State = State.CAPTURED
+    reasons: list[str] = []
+    """Members of Reason and of Flag."""
+    refeed: str | None = None
+    """The protocol to scan it again with."""
+    refeed_reason: str | None = None
+    mistaken: bool = False
+    """It was accepted, and the operator gave it another class."""
+    alone: bool = False
+    """It was accepted, needed nobody for anything else either, and has not been corrected."""
+    to_analyse: bool = False
+    previous: int | None = None
+    """If it is the first side of its sheet that has content, the last page with content before it."""
+    gap: Gap = "plain"
+    join_lapsed: bool = False
+    """The page that the operator joined it to is no longer its neighbour."""
+    counted: int = 0
+    """In a batch that is divided by a count, the sheets before its own since the last start."""
+    coded: bool = False
+    """A sticker, label or patch code on it starts a document at its sheet."""
+    divides: bool = False
+    """That code is of a kind that is put between documents, and not between batches."""
+    printed: bool = False
+    """It is not known to be empty, and so does not go with a separator on its other side."""
+    to_guess: int | None = None
+    """`previous`, if the station is to judge the place between the two."""
+    guess: Literal["sure", "doubtful"] | None = None
+    guessed_start: bool = False
+    miscut: bool = False
+    """The station was sure of its place, and the operator said otherwise."""
+    begins_batch: bool = False
+    """Its patch code starts a batch, and has not been acted on."""
+
+
+class Page(Record, kw_only=True):
+    time: float = field(default_factory=clock.time)
+    batch: int | None = None
+    """None for an example that was taught from a file, which has no captures either."""
+    position: int = 0
+    sheet: int | None = None
+    side: Side = "front"
+    starts: bool = False
+    """In a mailroom, it came first in its stack or file, and so starts a document."""
+    file: str | None = None
+    number: int = 1
+    """Its place in its file, from 1."""
+    taught: str | None = None
+    """The checksum and page of the file that it was taught from."""
+    width: int = 0
+    height: int = 0
+    dpi: int | None = None
+    seen: Seen = field(default_factory=Seen)
+    said: Said = field(default_factory=Said)
+    follows: Follows = field(default_factory=Follows)
+
+    def verdict(self, task: Task) -> Verdict | None:
+        return self.seen.content if task == "content" else self.follows.sharpness
+
+
+class Capture(Record, kw_only=True):
+    page: int = 0
+    job: int | None = None
+    time: float = field(default_factory=clock.time)
+    path: str = ""
+    """Relative to the state folder. The pages of an imported file share it."""
+    frame: int = 0
+    sha256: str = ""
+    size: int = 0
+    width: int = 0
+    height: int = 0
+    dpi: int | None = None
+    mode: Mode = "gray"
+    depth: int = 8
+    bound: bool = False
+    """Its file has several pages, and content that belongs to none of them, such as a signature."""
+    corner: tuple[float, float] = (0.0, 0.0)
+    """Where its top left corner was on the glass, in millimetres."""
+    device: str
+    source: str
+    file: str | None = None
+    """The file that it was imported from."""
+    origin: str | None = None
+    """The name by which its driver knows the sheet or file again."""
+    protocol: str | None = None
+    asked: Protocol | None = None
+    notes: list[str] = []
+    pruned: bool = False
+    inspected: bool = False
+    findings: Findings = field(default_factory=Findings)
+    """Until it is inspected, these hold only the rotation that it is expected to need."""
+    said_rotation: Rotation | None = None
+    """The operator's, which wins over the one that was found."""
+
+    @property
+    def rotation(self) -> Rotation:
+        """The clockwise degrees that turn it upright."""
+        return self.findings.rotation if self.said_rotation is None else self.said_rotation

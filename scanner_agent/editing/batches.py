@@ -1,0 +1,168 @@
+"""Batches: opening, pausing and finishing them."""
+
+import datetime
+from itertools import count
+
+from msgspec import UNSET
+from msgspec.structs import asdict
+
+from scanner_agent.domain import names, protocols
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.page import Page, Said
+from scanner_agent.domain.records import Awaited, Batch
+from scanner_agent.domain.states import Flag, State
+from scanner_agent.editing import classes
+from scanner_agent.editing.changes import Change, changing
+from scanner_agent.store.log import Entry
+from scanner_agent.store.store import Store
+from scanner_agent.wire.requests import OpenBatch
+
+
+def lookup(store: Store, name: str) -> Batch | None:
+    return store.batches.one(key=names.key(name))
+
+
+def find(store: Store, name: str) -> Batch:
+    if batch := lookup(store, name):
+        return batch
+    raise AgentError("not-found", f"There is no batch {name!r}.")
+
+
+def current(store: Store) -> Batch | None:
+    return store.batches.one(id=store.get_state("batch", int), state=["open", "scanning", "paused"])
+
+
+def named_or_current(store: Store, name: str | None) -> Batch:
+    if batch := find(store, name) if name else current(store):
+        return batch
+    raise AgentError("not-found", "No batch is open.")
+
+
+def find_or_add(store: Store, name: str, *, daily: bool = False) -> Batch:
+    return lookup(store, name) or store.batches.insert(
+        Batch(name=names.tidy(name), key=names.key(name), daily=daily, split=store.setup.split)
+    )
+
+
+def select(store: Store, name: str, *, daily: bool = False) -> Batch:
+    """Make or reopen a batch, as the one that new pages go to."""
+    batch = find_or_add(store, name, daily=daily)
+    store.set_state("batch", batch.id)
+    store.db.changed("batch", batch.id)
+    return (
+        store.batches.update(batch.id, state="open", continued_in=None)
+        if batch.state == "finished"
+        else batch
+    )
+
+
+def for_new_pages(store: Store) -> Batch:
+    """The current batch. With none, each day has its own."""
+    batch, today = current(store), datetime.date.today()
+    if batch and not batch.is_over:
+        return batch
+    candidates = (f"{today} ({number})" if number > 1 else str(today) for number in count(1))
+    return select(store, next(name for name in candidates if not lookup(store, name)), daily=True)
+
+
+def open_batch(store: Store, operator: str, request: OpenBatch) -> Batch:
+    batch = select(store, request.name)
+    if request.expected_sheets is not UNSET:
+        batch.expected_sheets = request.expected_sheets or None
+    if request.split not in (UNSET, "manual") and request.document_sheets not in (UNSET, None):
+        raise AgentError("invalid", "A batch is split by the station or by a count of sheets, not both.")
+    if request.document_sheets is not UNSET:
+        batch.document_sheets = request.document_sheets
+        batch.split = batch.split if request.document_sheets is None else "manual"
+    if request.split is not UNSET:
+        batch.split = request.split
+        batch.document_sheets = batch.document_sheets if request.split == "manual" else None
+    if (label := request.pinned_class) is not UNSET:
+        batch.pinned_class = classes.for_label(store, operator, "content", label).id if label else None
+    if (protocol := request.pinned_protocol) is not UNSET:
+        batch.pinned_protocol = protocols.find(store.setup, protocol) if protocol else None
+    store.batches.save(batch)
+    given = [f"{name} {value}" for name, value in asdict(request).items() if value is not UNSET]
+    store.log.insert(Entry(operator=operator, kind="opened", batch=batch.id, detail=", ".join(given)))
+    with changing(store) as change:
+        change.regroup(batch.id)
+    return batch
+
+
+def first_protocol(store: Store, batch: Batch) -> str:
+    """What a batch's sheets are first scanned with."""
+    pinned = classes.current(store, batch.pinned_class).protocol if batch.pinned_class else None
+    return batch.pinned_protocol or pinned or store.setup.default_protocol
+
+
+def new_page(store: Store, batch: Batch, *, first: bool) -> Page:
+    """In a mailroom, the first page of a stack or file starts a document, unless the batch counts sheets."""
+    return Page(
+        batch=batch.id,
+        starts=first and store.setup.by_document and batch.document_sheets is None,
+        said=Said(pinned_class=batch.pinned_class, pinned_protocol=batch.pinned_protocol),
+    )
+
+
+def expect_back(change: Change, batch_id: int, front: int | None) -> None:
+    """Note the front whose back comes next, or with None that it came. A back that never did is flagged."""
+    lone = change.store.batches.get(batch_id).lone_front
+    if lone and front not in (None, lone):
+        change.page(lone).seen.flag(Flag.BACK_MISSING)
+    change.store.batches.update(batch_id, lone_front=front)
+
+
+def pause(
+    store: Store,
+    batch_id: int,
+    why: str,
+    sheet: int | None = None,
+    place: int | None = None,
+    awaits: Awaited = "reload",
+) -> None:
+    """`sheet` is the one to reload, and `place` its place in the stack that was being fed."""
+    store.batches.update(
+        batch_id, state="paused", note=why, reload_sheet=sheet, reload_place=place, awaits=awaits
+    )
+
+
+def miscount(batch: Batch) -> str | None:
+    if batch.expected_sheets in (None, batch.sheets):
+        return None
+    return f"Batch {batch.name} has {batch.sheets} sheets, and {batch.expected_sheets} are expected."
+
+
+def signs_of_missing_paper(store: Store, batch: Batch) -> list[str]:
+    """A sentence for each reason to think that more is to be scanned for a batch."""
+    unpaired = store.pages.ids(batch=batch.id, unpaired=True, discarded=False)
+    signs = batch.note, miscount(batch), "Some pages still wait for their other sides." if unpaired else None
+    return list(dict.fromkeys(filter(None, signs)))
+
+
+def finish(store: Store, operator: str, batch: Batch) -> Batch:
+    if batch.state == "scanning":
+        raise AgentError("conflict", f"Batch {batch.name} is being scanned. Let the run end, or cancel it.")
+    unpaired = store.pages.ids(batch=batch.id, unpaired=True, discarded=False)
+    signs = " ".join(signs_of_missing_paper(store, batch))
+    with changing(store) as change:
+        if batch.lone_front:
+            change.page(batch.lone_front).seen.flag(Flag.BACK_MISSING)
+        for page in map(change.page, unpaired):
+            page.seen.unpaired = False
+            page.seen.flag(Flag.UNPAIRED)
+    store.log.insert(Entry(operator=operator, kind="finished", batch=batch.id, detail=signs or None))
+    return store.batches.update(
+        batch.id, state="finished", note=None, reload_sheet=None, lone_front=None, mid_stack=False
+    )
+
+
+def what_waits(store: Store, batch: Batch) -> list[str]:
+    """A sentence for each kind of work that is left in a batch."""
+    states = store.tallies.counts(f"states {batch.id}")
+    counts = {
+        "wait for review, and are not delivered until then": states[State.REVIEW],
+        "wait for a spot check": states[State.AUDIT],
+        "are on the re-feed list": store.tallies.counts("refeed")[str(batch.id)],
+        "are not judged yet": states[State.CAPTURED] + states[State.MATCHING],
+    }
+    return [f"Pages of batch {batch.name} that {what}: {count}." for what, count in counts.items() if count]

@@ -1,0 +1,212 @@
+"""The one door through which pages change.
+
+When a change ends, its pages are settled and saved, the documents that it touches are divided again, and
+whatever the operator said is logged. The store sends the events once all that is committed.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+
+from msgspec.structs import asdict
+
+from scanner_agent.domain import documents
+from scanner_agent.domain.documents import Place, Row
+from scanner_agent.domain.findings import Findings
+from scanner_agent.domain.flaws import FLAWS
+from scanner_agent.domain.page import Capture, Follows, Page, Said
+from scanner_agent.domain.settle import Facts, settle
+from scanner_agent.domain.states import Flag
+from scanner_agent.editing import parted
+from scanner_agent.store import evidence
+from scanner_agent.store.log import Entry
+from scanner_agent.store.store import Store
+
+_KEPT = 30
+"""How many of the pages that were kept with a flaw speak for a batch: those scanned last."""
+
+
+class Change:
+    def __init__(self, store: Store, operator: str | None) -> None:
+        self.store, self.operator = store, operator
+        self._pages: dict[int, Page] = {}
+        self._captures: dict[int, Capture] = {}
+        self._said_before: dict[int, Said] = {}
+        self._regroup_from: dict[int, int] = {}
+        """For each batch, the first position at which its documents may have changed."""
+
+    def page(self, page_id: int) -> Page:
+        if page_id not in self._pages:
+            self._pages[page_id] = page = self.store.pages.get(page_id)
+            self._said_before[page_id] = deepcopy(page.said)
+        return self._pages[page_id]
+
+    def capture(self, capture_id: int) -> Capture:
+        if capture_id not in self._captures:
+            self._captures[capture_id] = self.store.captures.get(capture_id)
+        return self._captures[capture_id]
+
+    def add(self, page: Page, position: int | None = None) -> Page:
+        if page.batch:
+            self.put(page, position)
+        return self.page(self.store.pages.insert(page).id)
+
+    def put(self, page: Page, position: int | None) -> None:
+        """Give a page a position in its batch, ahead of the page that has it. None is the end."""
+        assert page.batch is not None
+        if position is None:
+            position = self.store.pages.next_position(page.batch)
+        else:
+            self.store.pages.free_position(page.batch, position)
+            for other in self._pages.values():
+                other.position += other.batch == page.batch and other.position >= position
+        self.regroup(page.batch, min(page.position, position) if page.id else position)
+        page.position = position
+
+    def regroup(self, batch: int, position: int = 0) -> None:
+        self._regroup_from[batch] = min(position, self._regroup_from.get(batch, position))
+
+    def regroup_run(self, batch: int, position: int) -> None:
+        """A stack's first separator or label bears on the places before it too."""
+        start = None
+        if self.store.batches.get(batch).split == "stacks":
+            start = self.store.pages.run_without_codes(batch, position - 1)
+        self.regroup(batch, position if start is None else start)
+
+    def log(self, page: Page, kind: str, detail: str | None = None) -> None:
+        assert self.operator is not None, "only the operator says things"
+        entry = Entry(operator=self.operator, kind=kind, page=page.id, batch=page.batch, detail=detail)
+        self.store.log.insert(entry)
+
+    def finish(self) -> None:
+        store = self.store
+        self._setup, self._classes = store.setup, store.current_classes()
+        for capture in list(self._captures.values()):
+            self._save_capture(capture)
+        excusing = set()
+        for page in list(self._pages.values()):
+            self._log_edits(page)
+            old = store.pages.get(page.id)
+            if old.seen.basis not in (None, page.seen.basis):
+                self._outdate(page)
+            self._settle(page, _place(page.follows))
+            if page.said.discarded != old.said.discarded:
+                for copy in map(self.page, store.pages.ids(twin=page.id)):
+                    self._settle(copy, _place(copy.follows))
+            if page.batch and _kept_flaws(page) != _kept_flaws(old):
+                excusing.add(page.batch)
+            if page.batch and (page.starts, page.follows.divides) != (old.starts, old.follows.divides):
+                self.regroup_run(page.batch, page.position)
+            if page.batch and self._grouping(page) != self._grouping(old):
+                self.regroup(page.batch, page.position)
+        for batch in excusing:
+            for page in map(self.page, store.pages.flawed(batch)):
+                self._settle(page, _place(page.follows))
+        for batch, position in self._regroup_from.items():
+            self._divide(batch, position)
+        for page in map(self.page, parted.to_toggle(store, list(self._pages))):
+            others: list[Flag] = [flag for flag in page.seen.flags if flag != Flag.PARTED]
+            page.seen.flags = others if Flag.PARTED in page.seen.flags else [*others, Flag.PARTED]
+            self._settle(page, _place(page.follows))
+
+    def _save_capture(self, capture: Capture) -> None:
+        old, page = self.store.captures.get(capture.id), self.page(capture.page)
+        if capture.id == page.seen.basis and capture.rotation != old.rotation:
+            self._outdate(page)
+        self.store.captures.save(capture)
+
+    def _outdate(self, page: Page) -> None:
+        """Drop what was taken from a page's basis, unless that is gone and cannot be looked at again."""
+        if page.seen.basis and not self.store.captures.get(page.seen.basis).pruned:
+            self.store.extracts.drop_all_but_thumbnail(page.id)
+            page.seen.revision += 1
+            page.seen.outdated = page.seen.outdated or self.operator is not None
+
+    def _log_edits(self, page: Page) -> None:
+        before, now = asdict(self._said_before[page.id]), asdict(page.said)
+        changed = dict.fromkeys(
+            "cut" if field == "joined" else field for field in now if now[field] != before[field]
+        )
+        for field in changed:
+            if field != "labels":  # a validation writes a fuller entry itself
+                self.log(page, field, _in_words(now[field]))
+
+    def _grouping(self, page: Page) -> tuple[object, ...]:
+        """What a batch's documents depend on, besides the order of its pages."""
+        now, seen, said = page.follows, page.seen, page.said
+        codes = now.separator, said.separator, now.coded, now.printed
+        starts = page.starts, seen.adrift, said.cut, said.joined, now.guessed_start
+        return page.sheet, now.blank, said.discarded, seen.matching, codes, starts
+
+    def _settle(self, page: Page, place: Place) -> None:
+        store, label, lead = self.store, page.follows.label, place.lead
+        captures = {one.id: one for one in store.captures.where(page=page.id)}
+        lead_label = self.page(lead).follows.label if lead else None
+        twin_is_discarded = bool(page.seen.twin and self.page(page.seen.twin).said.discarded)
+        facts = Facts(self._setup, self._classes, captures, place, lead_label, twin_is_discarded)
+        if page.batch and any(flag in FLAWS for one in captures.values() for flag in one.findings.flags):
+            facts = facts._replace(kept=kept_with_flaws(store, page.batch, but=page.id))
+        page.follows = settle(page, facts)
+        store.pages.save(page)
+        if lead == page.id and page.follows.label != label:
+            for follower in map(self.page, set(store.pages.ids(lead=page.id)) - {page.id}):
+                self._settle(follower, _place(follower.follows)._replace(lead=lead))
+
+    def _divide(self, batch: int, position: int) -> None:
+        options, pages = self.store.batches.get(batch), self.store.pages
+        rows, anchor = pages.rows_from(batch, position)
+        code_before = options.split == "stacks" and pages.run_without_codes(batch, anchor) is None
+        places = dict.fromkeys((row.id for row in rows), Place()) | documents.places(
+            rows,
+            options.document_sheets,
+            options.split,
+            with_leads=self._setup.by_document,
+            anchor=anchor,
+            code_before=code_before,
+        )
+        leads, old_leads = {place.lead for place in places.values()}, {row.lead for row in rows}
+        moved = [row for row in rows if places[row.id] != _place(row)]
+        for row in moved:
+            lead = places[row.id].lead
+            # A validated page that leads no more must not be overruled by the models unseen.
+            deposed = row.lead and row.lead not in leads and "content" in self.page(row.lead).said.labels
+            if deposed and lead and lead not in old_leads:
+                self.page(lead).seen.reopened = True
+        for row in moved:
+            self._settle(self.page(row.id), places[row.id])
+
+
+def _kept_flaws(page: Page) -> set[str]:
+    return set() if page.said.discarded else set(page.said.checked) & set(FLAWS)
+
+
+def kept_with_flaws(store: Store, batch: int, but: int = 0) -> list[tuple[Findings, list[str]]]:
+    kept = [page for page in store.pages.kept_with_flaws(batch, _KEPT) if page.id != but]
+    return [(evidence.master(store, page).findings, page.said.checked) for page in kept]
+
+
+def _place(page: Follows | Row) -> Place:
+    return Place(page.document, page.lead, page.previous, page.gap, bool(page.join_lapsed), page.counted)
+
+
+def _in_words(value: object) -> str:
+    """What the operator said, for the log."""
+    match value:
+        case bool():
+            return "yes" if value else "no"
+        case None | []:
+            return "withdrawn"
+        case tuple((capture, _)):
+            return f"capture {capture}"
+        case list():
+            return ", ".join(value)
+    return str(value)
+
+
+@contextmanager
+def changing(store: Store, operator: str | None = None) -> Iterator[Change]:
+    """A transaction in which to change pages. Without an operator, nothing that was said may change."""
+    with store.transaction():
+        change = Change(store, operator)
+        yield change
+        change.finish()

@@ -1,0 +1,188 @@
+"""The operator's changes to pages. None touches a capture's file, so each can be undone."""
+
+from itertools import pairwise
+
+from msgspec import UNSET
+
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.page import Page
+from scanner_agent.domain.settle import DISMISSIBLE
+from scanner_agent.domain.types import Rotation
+from scanner_agent.editing.changes import Change, changing
+from scanner_agent.features.page import add_turns
+from scanner_agent.store import evidence
+from scanner_agent.store.store import Store
+from scanner_agent.wire.requests import EditPages, MovePage
+
+
+def batch_of(page: Page) -> int:
+    if page.batch is None:
+        raise AgentError("invalid", "That is an example from a file, and belongs to no batch.")
+    if page.seen.matching:
+        raise AgentError("busy", "That page is still being matched with the re-feed list.")
+    return page.batch
+
+
+def edit(store: Store, operator: str, request: EditPages) -> None:
+    with changing(store, operator) as change:
+        for page_id in dict.fromkeys(request.pages):
+            _edit(change, change.page(page_id), request)
+
+
+def _edit(change: Change, page: Page, request: EditPages) -> None:
+    batch_of(page)
+    store, said = change.store, page.said
+    for field in ("cut", "discarded", "blank", "separator"):
+        if (value := getattr(request, field)) is not UNSET:
+            setattr(said, field, value)
+    if request.cut is False:
+        said.joined = page.follows.to_guess or store.pages.end_before(page)
+    elif request.cut is not UNSET:
+        said.joined = None
+    if request.checked is not UNSET:
+        asked = [one for one in (*page.follows.reasons, *page.follows.flags) if one in DISMISSIBLE]
+        said.checked = list(dict.fromkeys(said.checked + asked)) if request.checked else []
+    if request.waived is not UNSET:
+        protocol = page.follows.refeed or said.waived or store.setup.default_protocol
+        said.waived = protocol if request.waived else None
+    if request.master is not UNSET:
+        if store.captures.get(request.master).page != page.id:
+            raise AgentError("invalid", f"Capture {request.master} is not of {store.page_name(page)}.")
+        said.master = request.master, max(store.captures.ids(page=page.id))
+    if request.rotation is not UNSET:
+        _turn(change, page, request.rotation)
+
+
+def _turn(change: Change, page: Page, rotation: Rotation) -> None:
+    """The rotation is the master's. The other captures turn with it, so that they stay the same way up."""
+    for capture in map(change.capture, change.store.captures.ids(page=page.id)):
+        capture.said_rotation = add_turns(capture.rotation, rotation - page.follows.rotation)
+    if rotation != page.follows.rotation:
+        change.log(page, "rotation", str(rotation))
+
+
+def _join(page: Page, to: int | None) -> None:
+    page.said.cut, page.said.joined = False if to else None, to
+
+
+def lead_in(change: Change, page: Page, anchor: Page) -> None:
+    """A page that is put just before `anchor` comes into its document, and so takes over a start there."""
+    page.starts, page.seen.adrift = anchor.starts, anchor.seen.adrift
+    page.said.cut, page.said.joined = anchor.said.cut, anchor.said.joined
+    sides = map(change.page, change.store.pages.ids(batch=anchor.batch, sheet=anchor.sheet))
+    is_marked = any(side.follows.coded or side.follows.guess for side in sides) or anchor.seen.adrift
+    if is_marked and anchor.follows.document == anchor.id and not page.starts:
+        page.said.cut, page.said.joined = True, None
+    anchor.starts = False
+    _join(anchor, page.id if is_marked else None)
+
+
+def hand_on_joins(change: Change, old: int, new: int | None) -> None:
+    """Whatever was joined to a page goes on from the one that takes its place in the document."""
+    for follower in map(change.page, change.store.pages.ids(joined=old, answer=False)):
+        if follower.id != new and follower.said.joined == old:
+            _join(follower, new)
+
+
+def _take_out(change: Change, page: Page) -> None:
+    """Before a page moves away. Its document stays whole, and its neighbours stay apart if they were."""
+    pages = change.store.pages
+    left, right, heir = pages.kept_before(page), pages.kept_after(page), pages.following(page)
+    if page.starts and heir:
+        change.page(heir.id).starts = True
+    if left and right and left.follows.document != right.follows.document:
+        right = change.page(right.id)
+        stands = right.follows.document == right.id and (right.starts or right.follows.guess)
+        if not stands or right.said.cut is False:
+            right.said.cut, right.said.joined = True, None
+    elif left:
+        hand_on_joins(change, page.id, pages.end_before(page))
+        if right and page.follows.answer is False:
+            _join(change.page(right.id), page.said.joined)
+    is_marked = page.follows.coded or page.follows.guessed_start
+    if is_marked and left and (left.sheet, left.follows.document) == (page.sheet, left.id):
+        change.page(left.id).said.cut = True  # the sheet's other side stays the first of its document
+    page.starts, page.seen.adrift = False, False
+    _join(page, None)
+
+
+def move(store: Store, operator: str, request: MovePage) -> None:
+    """The pages join the document of the one that they are put beside, unless they are to stay apart.
+
+    With no such page they go to the end, where mail joins nothing.
+    """
+    if request.before and request.after:
+        raise AgentError("invalid", "A page goes before another or after one, not both.")
+    first, *rest = dict.fromkeys([request.page, *request.others])
+    if (beside := request.before or request.after) in (first, *rest):
+        return
+    heads = {page.id for page in map(store.pages.get, rest) if page.follows.document == page.id}
+    with store.transaction():
+        apart = request.apart or (store.setup.by_document and not beside)
+        _move(store, operator, first, beside, before=bool(request.before), apart=apart)
+        for last, page in pairwise([first, *rest]):
+            _move(store, operator, page, last, before=False, apart=False)
+        with changing(store, operator) as change:
+            starts = heads if apart else set()
+            if apart and (following := store.pages.kept_after(store.pages.get([first, *rest][-1]))):
+                starts.add(following.id)
+            for start in map(change.page, starts):
+                if start.follows.document != start.id:
+                    start.said.cut, start.said.joined = True, None
+
+
+def _move(store: Store, operator: str, page: int, beside: int | None, *, before: bool, apart: bool) -> None:
+    with changing(store, operator) as change:
+        moved, anchor = change.page(page), change.page(beside) if beside else None
+        batch = batch_of(moved)
+        if anchor and anchor.batch != batch:
+            raise AgentError("invalid", "A page moves only within its batch.")
+        if not (anchor or store.pages.following(moved)):
+            return
+        _take_out(change, moved)
+        change.regroup_run(batch, moved.position)
+        change.put(moved, anchor.position + (not before) if anchor else None)
+        change.regroup_run(batch, moved.position)
+        if store.setup.by_document and not anchor:
+            moved.seen.adrift = True
+        elif apart:
+            moved.said.cut = True
+        elif anchor and before:
+            lead_in(change, moved, anchor)
+        elif anchor:
+            end, moved.seen.adrift = store.pages.end_before(moved), anchor.seen.adrift
+            if end and not moved.follows.blank:
+                hand_on_joins(change, end, moved.id)
+            is_judged = store.batches.get(batch).split != "manual"
+            if anchor.follows.document and (anchor.seen.adrift or is_judged) and not moved.follows.coded:
+                _join(moved, end)
+        side = "before" if before else "after"
+        change.log(moved, "moved", f"{side} {store.page_name(anchor)}" if anchor else "to the end")
+
+
+def waiting_sides(store: Store, batch: int) -> tuple[list[Page], list[Page]]:
+    """The fronts and the backs of a manual duplex that are not paired yet, each in the order scanned."""
+    sides = store.pages.where(batch=batch, unpaired=True, discarded=False)
+    waiting = [one for one in sides if evidence.basis(store, one).source != "folder"]
+    return [one for one in waiting if one.side == "front"], [one for one in waiting if one.side == "back"]
+
+
+def pair_sides(store: Store, batch: int) -> None:
+    """Put each back of a manual duplex behind its front. Turned over, the stack gave them last first."""
+    with changing(store) as change:
+        fronts, backs = waiting_sides(store, batch)
+        if len(fronts) != len(backs):
+            raise AgentError(
+                "conflict",
+                f"There are {len(fronts)} fronts and {len(backs)} backs, so none were paired. "
+                "Scan the missing backs or discard the extra pages, then scan the backs again.",
+            )
+        pair(change, fronts, backs)
+
+
+def pair(change: Change, fronts: list[Page], backs: list[Page]) -> None:
+    for sides in zip(fronts, reversed(backs), strict=True):
+        front, back = (change.page(side.id) for side in sides)
+        front.seen.unpaired = back.seen.unpaired = back.seen.adrift = back.starts = False
+        back.sheet = front.sheet
+        change.put(back, front.position + 1)

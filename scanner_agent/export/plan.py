@@ -1,0 +1,183 @@
+"""The files that a batch calls for, and why some must wait."""
+
+import time
+from collections import defaultdict
+from itertools import groupby
+
+import msgspec
+
+from scanner_agent.domain import names
+from scanner_agent.domain.findings import Findings
+from scanner_agent.domain.states import Reason
+from scanner_agent.export.formats import KINDS, Format
+from scanner_agent.export.naming import class_folders
+from scanner_agent.imaging.barcodes import PATCH
+from scanner_agent.store.ledger import Held, Ledger
+from scanner_agent.store.store import Store
+from scanner_agent.wire.exports import Contents, Parcel, Part
+
+_CLASS_IS_MISSING = {
+    Reason.UNTRAINED,
+    Reason.WARMING_UP,
+    Reason.NOVEL,
+    Reason.UNFAMILIAR,
+    Reason.AMBIGUOUS,
+    Reason.UNSURE,
+    Reason.PULLED_BACK,
+    Reason.REOPENED,
+    Reason.RETIRED,
+}
+"""The only reasons that time out. Any other may mean that a page is another person's, or is not all there."""
+_DOUBTS_NAMED = 3
+
+
+class Reading:
+    """A batch at one moment. It is read in one short transaction, and worked on outside it."""
+
+    def __init__(self, store: Store, batch_id: int) -> None:
+        with store.transaction():
+            self.batch = store.batches.get(batch_id)
+            self.mail = store.setup.by_document
+            self._separators = store.setup.separators
+            self.classes = store.current_classes()
+            self._folders = class_folders({one.id: one.name for one in store.classes.where(task="content")})
+            self.held = Ledger(store).held(batch_id)
+        self.rows = [one for one in self.held if one.capture == one.master and one.document]
+        """The masters of the pages that are in a document."""
+        gone = {one.page for one in self.held if one.pruned and one.capture == one.master}
+        self.pruned = {one.capture for one in self.held if one.pruned and one.page in gone}
+        """The captures of the pages that the station can no longer deliver."""
+
+    def parcels(
+        self, form: Format, *, automatic: bool = False, patience: float | None = None
+    ) -> list[Parcel]:
+        return self._by_document(form, automatic, patience) if form.by_document else self._by_master(form)
+
+    def _by_master(self, form: Format) -> list[Parcel]:
+        """A master for each file, and the other kinds for each page. One that waits keeps its number."""
+        files: dict[str, list[Held]] = {}
+        for row in self.rows:
+            files.setdefault(row.path, []).append(row)
+        # What comes after a sheet that may yet be a separator, or get its back, has no sure number.
+        unsure = {row.sheet or -row.page for row in self.rows if not row.inspected or row.state == "unpaired"}
+        parcels, in_order = [], True
+        for number, rows in enumerate(files.values(), 1):
+            in_order = in_order and not any((row.sheet or -row.page) in unsure for row in rows)
+            parts = tuple(Part(row.page, row.master, 0) for row in sorted(rows, key=lambda row: row.frame))
+            group = [self._parcel(Contents(form.kinds[0], number, parts), rows, rows)]
+            for kind in form.kinds[1:]:
+                pages = [row for row in rows if KINDS[kind].of_blanks or _has_content(row)]
+                group += [self._parcel(Contents(kind, number, _parts([row])), [row], rows) for row in pages]
+            for parcel in group:
+                parcel.divided = len({row.frame for row in rows}) < rows[0].frames
+                if not (in_order or parcel.unsettled):
+                    parcel.waits, parcel.unsettled = "its place in the batch is not known yet", True
+            parcels += group
+        return parcels
+
+    def _by_document(self, form: Format, automatic: bool, patience: float | None) -> list[Parcel]:
+        """A file for each document that has more than blanks. Mail is overdue after `patience` seconds."""
+        documents = [list(rows) for _, rows in groupby(self.rows, lambda row: row.document)]
+        parcels = []
+        asked: dict[int, list[Held]] = defaultdict(list)
+        for row in self.rows:
+            for side in (row.previous, row.page) if row.previous else ():
+                asked[side].append(row)
+        for number, rows in enumerate(documents, 1):
+            shown = list(filter(_has_content, rows))
+            label = self.current(shown[0].label) if shown else None
+            parcel = self._parcel(Contents(form.kinds[0], number, _parts(shown), label), shown or rows, rows)
+            pdfs = {row.path for row in shown if row.path.endswith(".pdf")}
+            parcel.with_blanks = _parts([row for row in rows if _has_content(row) or row.path in pdfs])
+            parcel.title = None if self.mail else self.batch.name
+            parcel.barcode = self._barcode(rows)
+            # One person's page in another's file is the worst mistake, so both neighbours wait.
+            places = [place for row in rows for place in asked[row.page]]
+            doubt = _doubt(rows, places)
+            if not parcel.unsettled:
+                parcel.waits = doubt or parcel.waits or next(map(_boundary, places), None)
+            late = self.mail and patience is not None and time.time() >= max(r.time for r in rows) + patience
+            parcel.late = late
+            parcel.overdue = late and bool(parcel.waits) and not (parcel.unsettled or doubt)
+            if number == len(documents) and (why := self._unfinished(rows, automatic and not late)):
+                parcel.waits, parcel.overdue = parcel.waits or why, False
+            if shown or parcel.waits:
+                parcels.append(parcel)
+        return parcels
+
+    def _barcode(self, rows: list[Held]) -> str | None:
+        found = [msgspec.json.decode(row.findings, type=Findings) for row in rows if row.findings]
+        labels = [one.label for one in found if one.label]
+        others = [code.text for one in found for code in one.barcodes if code.format != PATCH]
+        return next((text for text in labels + others if text not in self._separators), None)
+
+    def current(self, label: int | None) -> int | None:
+        return self.classes[label].id if label in self.classes else None
+
+    def _unfinished(self, rows: list[Held], cautious: bool) -> str | None:
+        """Why the last document may get more pages. In a mailroom, the end of a stack or file ends it."""
+        batch = self.batch
+        if batch.state in ("scanning", "paused"):
+            return f"the batch is {batch.state}, so more pages may follow"
+        full = 0 < (batch.document_sheets or 0) <= len({row.sheet for row in rows})
+        file_has_ended = rows[-1].frames > 1 and batch.document_sheets is None
+        if cautious and not (
+            batch.is_over or full or (self.mail and (batch.stacks_are_whole or file_has_ended))
+        ):
+            return "more pages may follow"
+        return None
+
+    def _parcel(self, contents: Contents, shown: list[Held], judged_by: list[Held]) -> Parcel:
+        label = self.classes[contents.label].name if contents.label else None
+        parcel = Parcel(contents, judged_by[0].document or 0, label, judged_by[0].time)
+        parcel.pruned = any(row.pruned for row in shown)
+        parcel.shared = shown[0].frames > 1
+        parcel.folder = self._folders.get(contents.label or 0)
+        unsettled = next(filter(None, map(_unsettled, judged_by)), None)
+        parcel.unsettled = unsettled is not None
+        parcel.waits = unsettled or next(filter(None, map(_awaited, judged_by)), None)
+        return parcel
+
+
+def name_of(row: Held) -> str:
+    return names.in_batch(row.sheet, row.side)
+
+
+def _has_content(row: Held) -> bool:
+    return not row.blank or row.state == "validated"
+
+
+def _parts(rows: list[Held]) -> tuple[Part, ...]:
+    return tuple(Part(row.page, row.master, row.rotation) for row in rows)
+
+
+def _unsettled(row: Held) -> str | None:
+    if row.state in ("captured", "matching"):
+        return f"{name_of(row)} is not judged yet"
+    return f"{name_of(row)} waits for its other side" if row.state == "unpaired" else None
+
+
+def _reasons(row: Held) -> list[str]:
+    """An audit is no reason: the page was accepted, and only chance drew it."""
+    return (row.reasons or "unreadable").split(",") if row.state == "review" else []
+
+
+def _awaited(row: Held, reasons: list[str] | None = None) -> str | None:
+    """What a page waits for: these reasons or all its own, or else a re-feed."""
+    if reasons := _reasons(row) if reasons is None else reasons:
+        return f"{name_of(row)} waits for review ({', '.join(reasons)})"
+    return f"{name_of(row)} waits for a re-feed ({row.refeed_reason})" if row.refeed_reason else None
+
+
+def _boundary(place: Held) -> str:
+    return f"{name_of(place)} waits for review ({Reason.BOUNDARY})"
+
+
+def _doubt(rows: list[Held], places: list[Held]) -> str | None:
+    """What holds a document however long it has waited. A spot check of a place is no doubt."""
+    doubts = [_boundary(place) for place in places if place.doubtful]
+    for row in rows:
+        lasting = [one for one in _reasons(row) if one not in _CLASS_IS_MISSING and one != Reason.BOUNDARY]
+        doubts += filter(None, [_awaited(row, lasting)])
+    more = f", and {len(doubts) - _DOUBTS_NAMED} more" if len(doubts) > _DOUBTS_NAMED else ""
+    return ", ".join(doubts[:_DOUBTS_NAMED]) + more or None

@@ -1,0 +1,1 @@
+"""Operations on pictures: geometry, finding the sheet, alignment and barcodes."""

@@ -1,1 +1,0 @@
-"""What one capture's pixels tell. It knows no store, and serves the daemon, `classify` and `learn`."""

@@ -1,0 +1,1 @@
+"""From the operator's validations to models."""

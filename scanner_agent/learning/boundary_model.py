@@ -1,0 +1,105 @@
+"""The model of where documents start, and its examples.
+
+The examples are read from the state of the batches, so an edit that is undone teaches no more. The model is
+fitted when it is asked for, and so never on a station that splits no batch by itself.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+
+from scanner_agent.features import page_pairs
+from scanner_agent.store import evidence
+from scanner_agent.store.boundaries import KnownPlace, TaughtPlace
+from scanner_agent.store.store import Store
+from scanner_models.boundaries import MOST_EXAMPLES, Boundary, BoundaryJudge, Place
+from scanner_models.judge import Unavailable
+
+_LAST_TAUGHT = "last taught page"
+_LOST = "Some examples of where documents start teach no more, since their pages cannot be looked at again."
+
+Source = KnownPlace | tuple[float, int]
+"""A place in a batch, or the time and id of a taught one."""
+
+
+def place_between(store: Store, previous: int, page: int) -> Place:
+    """Raises Unavailable."""
+    return page_pairs.place(*(page_pairs.look(evidence.Stored(store, one)) for one in (previous, page)))
+
+
+def sources(store: Store) -> list[Source]:
+    """The latest, oldest first."""
+    with store.transaction():
+        found: list[Source] = [
+            *store.boundaries.known(MOST_EXAMPLES),
+            *store.boundaries.taught(MOST_EXAMPLES),
+        ]
+    return sorted(found, key=lambda source: source[:2])[-MOST_EXAMPLES:]
+
+
+def _example(store: Store, source: Source) -> Boundary | None:
+    if isinstance(source, KnownPlace):
+        with suppress(Unavailable):
+            place = place_between(store, source.previous, source.page)
+            return Boundary(place, bool(source.starts), source.chance, bool(source.failed_audit))
+    elif (taught := store.boundaries.get(source[1])).version == page_pairs.VERSION:
+        return Boundary(
+            page_pairs.from_numbers(taught.numbers), taught.starts, taught.chance, taught.failed_audit
+        )
+    return None
+
+
+class BoundaryModel:
+    def __init__(self, store: Store, beat: Callable[[], object]) -> None:
+        self._store, self._beat = store, beat
+        self._example = lru_cache(2 * MOST_EXAMPLES)(self._read)
+        self.sources: list[Source] = []
+        self._judge = BoundaryJudge()
+        self._told = False
+
+    def _read(self, source: Source) -> Boundary | None:
+        self._beat()
+        return _example(self._store, source)
+
+    def current(self) -> BoundaryJudge:
+        """The same object for as long as the examples are the same."""
+        if (now := sources(self._store)) != self.sources:
+            examples = [example for example in map(self._example, now) if example]
+            self.sources, self._judge = now, BoundaryJudge(examples)
+            if len(examples) < len(now) and not self._told:
+                self._told = True
+                self._store.notify(_LOST)
+        return self._judge
+
+
+def teach_document(store: Store, sha256: str, example: int, pages: dict[int, page_pairs.Look]) -> None:
+    """Learn from the pages of a file, by their index. It follows the last file taught, as in a stack."""
+    version, last = store.get_state(_LAST_TAUGHT, tuple[str, dict[str, list[float]]]) or ("", {})
+    previous = page_pairs.look(last) if version == page_pairs.VERSION else None
+    for index, page in pages.items():
+        key, starts = f"{sha256}:{index}", index == min(pages)
+        if previous and not store.boundaries.one(key=key):
+            numbers = page_pairs.to_numbers(page_pairs.place(previous, page))
+            place = TaughtPlace(
+                key=key, example=example, version=page_pairs.VERSION, numbers=numbers, starts=starts
+            )
+            store.boundaries.insert(place)
+        previous = page
+    assert previous is not None
+    store.set_state(
+        _LAST_TAUGHT, (page_pairs.VERSION, {group: one.tolist() for group, one in previous.items()})
+    )
+
+
+def key_of(store: Store, source: Source) -> str:
+    """A name by which any station knows a place again."""
+    if not isinstance(source, KnownPlace):
+        return store.boundaries.get(source[1]).key
+    capture = evidence.basis(store, store.pages.get(source.page))
+    return f"{capture.sha256}:{capture.frame}"
+
+
+def to_pack(store: Store) -> Iterator[tuple[str, Boundary]]:
+    for source in sources(store):
+        if example := _example(store, source):
+            yield key_of(store, source), example

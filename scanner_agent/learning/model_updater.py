@@ -1,0 +1,104 @@
+"""One task's model as it follows the log, at a cost that does not grow with the log."""
+
+import copy
+import time
+from collections import deque
+from collections.abc import Callable
+
+from scanner_agent.domain.types import Task
+from scanner_agent.learning import models, training_log
+from scanner_agent.learning.models import Model
+from scanner_agent.store.store import Store
+
+_EARLIER_MODELS = 8
+"""So many validations can be taken back in a row before the whole log has to be learnt again."""
+_SAVE_EVERY = 32
+"""In examples. A start learns the unsaved ones again, which is quicker than saving after each."""
+
+
+class Course:
+    def __init__(self, store: Store, task: Task, beat: Callable[[], object]) -> None:
+        self._store, self._task, self._beat = store, task, beat
+        self._path = store.folder / "models" / f"{task}.npz"
+        self.syllabus = training_log.Syllabus(store, task)
+        self.model = Model(models.fresh_judge(store.setup, task), recipe="")
+        """The one that serves."""
+        self._earlier: deque[Model] = deque(maxlen=_EARLIER_MODELS)
+        self._saved: Model | None = None
+
+    def catch_up(self) -> None:
+        """Learn on from the latest model whose steps all still stand."""
+        setup, starting = self._store.setup, not self.model.recipe
+        if starting:
+            self._saved = self._load()
+        self.syllabus.refresh()
+        recipe, count = models.recipe(setup, self._task), len(self.syllabus.steps)
+        if self._stands(self.model, recipe) and self.model.steps == count:
+            return
+        self._store.db.changed("status")
+        standing = [
+            one for one in (self.model, *self._earlier, self._saved) if one and self._stands(one, recipe)
+        ]
+        model = max(standing, key=lambda one: one.steps, default=None)
+        model = model or Model(models.fresh_judge(setup, self._task), recipe)
+        # The last step is learnt apart, so that there is a model to go back to if it is withdrawn.
+        previous = self._taught(model, count - 1)
+        model = self._taught(previous, count)
+        self._save(previous, model)
+        if previous is not model:
+            self._earlier.append(previous)
+        self.model = model
+        with self._store.transaction():
+            self._tell_of_dropped_examples()
+            if model.steps and self.syllabus.steps[-1][0].page > 0 and not starting:
+                self._store.set_state(f"last step {self._task}", time.time())
+            self._store.db.changed("model")
+
+    def _stands(self, model: Model, recipe: str) -> bool:
+        signatures = self.syllabus.signatures[model.steps : model.steps + 1]
+        return model.recipe == recipe and signatures == [model.signature]
+
+    def _taught(self, model: Model, count: int) -> Model:
+        """A model that has learnt the first `count` steps. The given one stays as it is."""
+        if count <= model.steps:
+            return model
+        judge, examples = copy.deepcopy(model.judge), []
+        for step in self.syllabus.steps[model.steps : count]:
+            self._beat()
+            examples.append(training_log.examples(self._store, step, judge.groups[0]))
+        judge.learn([step for step in examples if step])
+        return Model(judge, model.recipe, count, self.syllabus.signatures[count])
+
+    def _load(self) -> Model | None:
+        try:
+            return models.load(self._store.setup, self._task, self._path)
+        except Exception:
+            self._path.replace(self._path.with_suffix(".damaged"))
+            self._store.notify(
+                f"The {self._task} model was damaged. It is set aside, and rebuilt from the examples."
+            )
+            return None
+
+    def _save(self, previous: Model, latest: Model) -> None:
+        """The file stays a step behind, for a withdrawal after a restart, unless that step is a large one."""
+        saved, steps = self._saved if self._path.exists() else None, self.syllabus.steps
+        if saved and self._stands(saved, latest.recipe) and sum(map(len, steps[saved.steps :])) < _SAVE_EVERY:
+            return
+        chosen = latest if steps and len(steps[-1]) >= _SAVE_EVERY else previous
+        models.save(chosen, self._path)
+        self._saved = chosen
+
+    def _tell_of_dropped_examples(self) -> None:
+        store, held, taught = self._store, self.model.judge.held, self.syllabus.taught
+        dropped = {label: count - held.get(label, 0) for label, count in taught.items()}
+        dropped = {label: count for label, count in dropped.items() if count}
+        told = store.get_state(f"dropped {self._task}", dict[int, int]) or {}
+        for label, count in dropped.items():
+            if count > told.get(label, 0):
+                store.notify(
+                    f"The model has dropped {count} of the {taught[label]} examples of "
+                    f"{store.classes.get(label).name}. It drops those that later ones repeat or contradict, "
+                    "and those whose pages cannot be read any more. The validations stay in the log."
+                )
+        if dropped != told:
+            store.set_state(f"dropped {self._task}", dropped)

@@ -1,0 +1,115 @@
+"""A task's model: how it is made for a setup, and kept as a file of plain arrays."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from itertools import permutations
+from pathlib import Path
+
+import numpy as np
+
+from scanner_agent.domain import protocols
+from scanner_agent.domain.presets import PRESETS
+from scanner_agent.domain.records import Class, Setup
+from scanner_agent.domain.types import Task
+from scanner_agent.features import starter, text
+from scanner_agent.features.page import version
+from scanner_agent.learning import judges
+from scanner_agent.store.evidence import ENCODER, ocr_options
+from scanner_agent.store.extracts import TEXT
+from scanner_agent.store.files import durably
+from scanner_models.judge import Judge, Policy
+from scanner_models.single import SingleJudge
+
+VERSION = 3
+"""Raise it when a judge would learn other arrays from the same steps. Every stored model is then rebuilt."""
+
+_LOST_RESCAN = 3.0
+_NEEDLESS_RESCAN = 1.25
+"""What a mistake costs, where a wrong label alone costs 1. A needless rescan takes a few seconds more. A
+lost one leaves a poor master for good, since nobody knows to ask for the paper again."""
+
+
+@dataclass(frozen=True)
+class Model:
+    judge: Judge
+    recipe: str
+    steps: int = 0
+    signature: str = ""
+    """Of the steps that it has learnt."""
+
+
+def _content_plan(setup: Setup) -> tuple[tuple[str, ...], str]:
+    preset = PRESETS[setup.preset]
+    wanted = set(setup.stages or preset.stages + (ENCODER,) * preset.uses_encoder)
+    if setup.encoder_sha256 is None:
+        wanted.discard(ENCODER)
+    return tuple(stage for stage in judges.STAGES if stage in wanted), setup.classifier or preset.classifier
+
+
+def stages(setup: Setup, task: Task) -> tuple[str, ...]:
+    return _content_plan(setup)[0] if task == "content" else ("quality",)
+
+
+def fresh_judge(setup: Setup, task: Task) -> Judge:
+    if task == "quality":
+        return SingleJudge("quality", setup.learner)
+    return judges.make_judge(*_content_plan(setup), setup.learner)
+
+
+def policy(setup: Setup, all_stages: bool = False, classes: Iterable[Class] = ()) -> Policy:
+    """With `classes`, a mistake between two of them is weighed by what it would do to the paper."""
+    active = [one for one in classes if one.state == "active" and one.task == "content"]
+    named = {one.id: protocols.richness(setup.protocols[one.protocol]) for one in active if one.protocol}
+    default = protocols.richness(setup.protocols[setup.default_protocol])
+    costs = {}
+    for given, right in permutations((one.id for one in active), 2):
+        got, needed = named.get(given, default), named.get(right, default)
+        # A class with no protocol yet, beside one that has, may well need more than the default.
+        if not got.meets(needed) or (given in named and right not in named):
+            costs[given, right] = _LOST_RESCAN
+        else:
+            costs[given, right] = 1.0 if needed.meets(got) else _NEEDLESS_RESCAN
+    return Policy(setup.max_error, setup.max_loss, all_stages, costs)
+
+
+def ocr_problem(setup: Setup) -> str | None:
+    return text.problem(ocr_options(setup)) if TEXT in stages(setup, "content") else None
+
+
+@cache
+def _learners() -> str:
+    vectors = b"".join(vector.tobytes() for _, vector in starter.starter_examples())
+    return f"{VERSION} {hashlib.sha256(vectors).hexdigest()}"
+
+
+def code(setup: Setup, task: Task) -> str:
+    """Names the code that a model's arrays are meant for."""
+    encoder = [setup.encoder_sha256] if ENCODER in stages(setup, task) else []
+    return repr((_learners(), [f"{group} {version(group)}" for group in stages(setup, task)], *encoder))
+
+
+def recipe(setup: Setup, task: Task) -> str:
+    """All that a model depends on, but for its examples."""
+    content = (_content_plan(setup)[1], ocr_problem(setup) is None) if task == "content" else ()
+    return repr((code(setup, task), setup.learner, content))
+
+
+def save(model: Model, path: Path) -> None:
+    about = np.array([model.recipe, str(model.steps), model.signature])
+    with durably(path) as file:
+        np.savez(file, allow_pickle=False, __about__=about, **model.judge.to_arrays())
+
+
+def load(setup: Setup, task: Task, path: Path) -> Model | None:
+    """None if the file is absent or was made to another recipe. A damaged one raises."""
+    if not path.exists():
+        return None
+    with np.load(path) as file:
+        made_to, steps, signature = file["__about__"].tolist()
+        if made_to != recipe(setup, task):
+            return None
+        judge = fresh_judge(setup, task)
+        judge.load({name: file[name] for name in file if name != "__about__"})
+    return Model(judge, made_to, int(steps), signature)

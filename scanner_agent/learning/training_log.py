@@ -1,0 +1,123 @@
+"""The log, read as the learning steps that stand today.
+
+Withdrawn and corrected validations are left out, merged classes go by their new id, and the examples of
+retired classes teach nothing. A model is a function of these steps, so replaying them undoes anything.
+"""
+
+import hashlib
+from bisect import bisect_left
+from collections import Counter
+from functools import cache
+from typing import NamedTuple
+
+import msgspec
+
+from scanner_agent.domain.presets import QUALITY_CLASSES
+from scanner_agent.domain.types import Task
+from scanner_agent.editing import classes
+from scanner_agent.features.starter import starter_examples
+from scanner_agent.store.evidence import Stored
+from scanner_agent.store.store import Store
+from scanner_models.judge import Example
+
+_starter = cache(starter_examples)
+
+
+class Lesson(NamedTuple):
+    page: int
+    """Negative for a starter example."""
+    label: int
+    revision: int = 0
+    chance: float = 1.0
+    failed_audit: bool = False
+
+
+Step = list[Lesson]
+
+
+class _Fate(NamedTuple):
+    """What has become of a class's validations."""
+
+    label: int | None
+    """The class that they teach today, if any."""
+    forgotten_before: int
+
+
+class Syllabus:
+    """The steps of one task. When the log changes, only the steps from that entry on are read again."""
+
+    def __init__(self, store: Store, task: Task) -> None:
+        self._store, self._task = store, task
+        self.steps: list[Step] = []
+        self.signatures = [""]
+        """Signature N stands for the first N steps."""
+        self.taught: Counter[int] = Counter()
+        """How many lessons each class has."""
+        self._ends: list[int] = []
+        """The log entry that ends each step."""
+        self._fates: dict[int, _Fate] = {}
+        self._changed_from: int | None = 0
+
+    def touch(self, entry: int) -> None:
+        """Note that this entry, or the page that it is about, has changed. Call it under the store's lock."""
+        self._changed_from = entry if self._changed_from is None else min(entry, self._changed_from)
+
+    def refresh(self) -> None:
+        with self._store.transaction():
+            fates = {one.id: self._fate(one.id) for one in self._store.classes.where(task=self._task)}
+            if not self._fates.items() <= fates.items():
+                self.touch(0)
+            self._fates = fates
+            if self._changed_from is None:
+                return
+            kept = bisect_left(self._ends, self._changed_from)
+            rows = self._store.log.lessons(self._task, after=self._ends[kept - 1] if kept else 0)
+            self._changed_from = None
+        self.taught -= Counter(lesson.label for step in self.steps[kept:] for lesson in step)
+        del self.steps[kept:], self._ends[kept:], self.signatures[kept + 1 :]
+        if self._task == "quality" and not kept:
+            for index, (name, _) in enumerate(_starter()):
+                if label := self._label(QUALITY_CLASSES[name], 0):
+                    self._add([Lesson(-1 - index, label)], 0)
+        step: Step = []
+        for entry, page, class_id, revision, chance, failed_audit in rows:
+            if page is None:
+                self._add(step, entry)
+                step = []
+            elif label := self._label(class_id, entry):
+                step.append(Lesson(page, label, revision, chance, bool(failed_audit)))
+
+    def _fate(self, class_id: int) -> _Fate:
+        lineage = classes.lineage(self._store, class_id)
+        label = lineage[-1].id if lineage[-1].state == "active" else None
+        return _Fate(label, max(one.forgets_before for one in lineage))
+
+    def _label(self, class_id: int, entry: int) -> int | None:
+        fate = self._fates[class_id]
+        return fate.label if entry >= fate.forgotten_before else None
+
+    def _add(self, step: Step, end: int) -> None:
+        if step:
+            self.steps.append(step)
+            self._ends.append(end)
+            self.signatures.append(
+                hashlib.sha256(msgspec.json.encode([self.signatures[-1], step])).hexdigest()
+            )
+            self.taught.update(lesson.label for lesson in step)
+
+
+def steps(store: Store, task: Task) -> list[Step]:
+    syllabus = Syllabus(store, task)
+    syllabus.refresh()
+    return syllabus.steps
+
+
+def examples(store: Store, step: Step, first_group: str) -> list[Example]:
+    """A page that has neither its features nor anything to compute them from cannot teach."""
+    found = []
+    for page, label, _, chance, failed_audit in step:
+        if page < 0:
+            found.append(Example(page, label, {"quality": _starter()[-1 - page][1]}))
+        elif (evidence := Stored(store, page)).has(first_group):
+            found.append(Example(page, label, evidence, chance, failed_audit))
+    return found

@@ -1,0 +1,164 @@
+"""The operator's labels, as lines of the log."""
+
+from collections.abc import Sequence
+
+from scanner_agent.domain import names
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.page import Page
+from scanner_agent.domain.records import Class
+from scanner_agent.domain.settle import is_mistaken
+from scanner_agent.domain.states import Reason, State
+from scanner_agent.domain.types import TASKS, Task
+from scanner_agent.editing import classes
+from scanner_agent.editing.changes import Change, changing
+from scanner_agent.learning import reopening
+from scanner_agent.store.log import Entry
+from scanner_agent.store.store import Store
+from scanner_agent.wire.requests import Label
+
+
+def subject(store: Store, page_id: int, task: Task) -> int:
+    """The page that a label is about. A document's class is its lead page's."""
+    page = store.pages.get(page_id)
+    return (page.follows.lead or page.id) if task == "content" else page.id
+
+
+def surprises(store: Store, labels: Sequence[Label]) -> list[str]:
+    """What the operator may not have meant by these labels. Ask before they are recorded."""
+    given = dict.fromkeys(
+        pair for label in labels for pair in zip(TASKS, (label.content, label.quality), strict=True)
+    )
+    found = [classes.typo_warning(store, task, name) for task, name in given if name]
+    named = [label.page for label in labels if label.content]
+    for page in map(store.pages.get, named):
+        if (state := page.follows.state) in (State.SEPARATOR, State.DISCARDED):
+            found.append(
+                f"{store.page_name(page)} is in no document ({state}), so its class counts for nothing."
+            )
+        elif (lead := _lead_across_a_doubt(store, page)) and lead.id not in named:
+            found.append(
+                f"The class of {store.page_name(page)} went to the document that starts at "
+                f"{store.page_name(lead)}, though it is not sure to belong there. If it does not, "
+                "withdraw that class and cut the document."
+            )
+    return list(filter(None, found))
+
+
+def _lead_across_a_doubt(store: Store, page: Page) -> Page | None:
+    """The page that leads this one's document, if the operator has yet to say that they belong together."""
+    if not page.follows.lead or page.follows.lead == page.id:
+        return None
+    lead = store.pages.get(page.follows.lead)
+    between = (
+        one for one in store.pages.where(lead=lead.id) if lead.position < one.position <= page.position
+    )
+    return lead if any(Reason.BOUNDARY in one.follows.reasons for one in between) else None
+
+
+def validate(store: Store, operator: str, labels: Sequence[Label], every: int | None = None) -> list[Class]:
+    """Record the labels, and return their classes."""
+    used: dict[int, Class] = {}
+    with changing(store, operator) as change:
+        for label in labels:
+            if not (label.content or label.quality):
+                raise AgentError("invalid", "A validation needs a content class, a quality class or both.")
+            for task, name in zip(TASKS, (label.content, label.quality), strict=True):
+                if name:
+                    validated = change.page(subject(store, label.page, task))
+                    found = classes.for_label(store, operator, task, name)
+                    _validate(change, validated, found, store.setup.learn_every if every is None else every)
+                    used[found.id] = found
+    return list(used.values())
+
+
+def labels_for(task: Task, name: str, pages: Sequence[int]) -> list[Label]:
+    return [Label(page, **{task: name}) for page in pages]
+
+
+def validate_in_one_step(store: Store, operator: str, labels: Sequence[Label]) -> None:
+    for task in {found.task for found in validate(store, operator, labels, every=0)}:
+        step(store, operator, task)
+
+
+def _validate(change: Change, page: Page, found: Class, every: int) -> None:
+    store, operator, task = change.store, change.operator, found.task
+    assert operator is not None
+    if page.seen.matching:
+        raise AgentError("busy", f"{store.page_name(page)} is still being matched with the re-feed list.")
+    if task == "content" and page.follows.lead:
+        _overrule_followers(change, page)
+    if (old := page.said.labels.get(task)) and classes.current(store, old).id == found.id:
+        return
+    entry = Entry(operator=operator, kind="validation", task=task, page=page.id, label=found.id)
+    page.said.labels[task] = found.id
+    if task == "content":
+        entry.chance, entry.failed_audit = page.seen.audit or 1.0, is_mistaken(page, store.current_classes())
+    record(store, page, entry)
+    _close_if_right_again(change, page)
+    # A failed audit does not wait for a full step: the station must pull back now.
+    if entry.failed_audit or 0 < every <= store.log.pending(task):
+        step(store, operator, task)
+
+
+def _close_if_right_again(change: Change, page: Page) -> None:
+    if page.follows.mistaken and not is_mistaken(page, change.store.current_classes()):
+        reopening.close(change, page)
+
+
+def _overrule_followers(change: Change, lead: Page) -> None:
+    """To give a whole document its class is to overrule what its other pages were validated as."""
+    lead.said.checked = [one for one in lead.said.checked if one != Reason.OVERRULED]
+    for page in change.store.pages.where(lead=lead.id):
+        if page.id != lead.id and "content" in page.said.labels and Reason.OVERRULED not in page.said.checked:
+            change.page(page.id).said.checked.append(Reason.OVERRULED)
+
+
+def record(store: Store, page: Page, validation: Entry) -> None:
+    """Log a validation, as the one that stands for its page and task."""
+    store.log.insert(validation)
+    _let_latest_stand(store, page, validation.task)
+
+
+def _let_latest_stand(store: Store, page: Page, task: Task) -> None:
+    entries = store.log.validations_of(page.id, task)
+    page.said.labels.pop(task, None)
+    for entry in entries:
+        store.log.update(entry.id, standing=entry is entries[-1])
+        if entry.label:
+            page.said.labels[task] = entry.label
+
+
+def step(store: Store, operator: str, task: Task) -> None:
+    """Close a learning step over the validations since the last."""
+    if store.log.pending(task):
+        store.log.insert(Entry(operator=operator, kind="step", task=task))
+
+
+def withdraw(store: Store, operator: str, entries: Sequence[Entry]) -> int:
+    """Where a page has an earlier validation that is not withdrawn, that stands again."""
+    with changing(store, operator) as change:
+        for entry in entries:
+            assert entry.page is not None
+            store.log.update(entry.id, withdrawn=True, standing=False)
+            note = Entry(
+                operator=operator, kind="withdrawal", task=entry.task, page=entry.page, label=entry.label
+            )
+            note.detail = f"validation {entry.id}"
+            store.log.insert(note)
+            _let_latest_stand(store, change.page(entry.page), entry.task)
+            _close_if_right_again(change, change.page(entry.page))
+    return len(entries)
+
+
+def withdraw_pages(
+    store: Store, operator: str, pages: Sequence[int], tasks: Sequence[Task], last: bool
+) -> int:
+    subjects = dict.fromkeys((subject(store, page, task), task) for page in pages for task in tasks)
+    each = (store.log.validations_of(page, task) for page, task in subjects)
+    chosen = [entry for entries in each for entry in entries[-1 if last else 0 :]]
+    return withdraw(store, operator, chosen)
+
+
+def withdraw_span(store: Store, operator: str, whose: str, since: float, until: float | None) -> int:
+    entries = store.log.validations_between(since, until or float("inf"))
+    return withdraw(store, operator, [one for one in entries if names.key(one.operator) == names.key(whose)])

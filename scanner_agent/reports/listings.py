@@ -1,0 +1,84 @@
+"""Paged listings. Each costs the same however much is stored before or after it."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any, TypeVar
+
+from scanner_agent.domain.types import Record
+from scanner_agent.editing import batches, classes
+from scanner_agent.reports.serializers import Presenter
+from scanner_agent.store.store import Store
+from scanner_agent.wire import requests, views
+
+T = TypeVar("T", bound=Record | views.Document)
+
+
+def _cut(found: Sequence[T], limit: int) -> tuple[list[T], int | None]:
+    """From up to `limit` + 1 records: those to show, and the `after` for the rest."""
+    return list(found[:limit]), found[limit - 1].id if len(found) > limit else None
+
+
+def pages(store: Store, request: requests.Pages) -> views.Pages:
+    columns: dict[str, Any] = {}
+    if request.batch:
+        columns["batch"] = batches.find(store, request.batch).id
+    if request.states:
+        columns["state"] = request.states
+    if request.ids is not None:
+        columns["id"] = request.ids
+    if request.examples:
+        found_class = classes.find(store, request.task, request.examples)
+        columns[f"teaches_{request.task}"] = classes.members(store, found_class)
+    found = store.pages.listing(
+        columns,
+        job=request.job,
+        refeed=request.refeed,
+        after=request.after,
+        reverse=request.reverse,
+        limit=request.limit + 1,
+    )
+    shown, after = _cut(found, request.limit)
+    return views.Pages(list(map(Presenter(store).page, shown)), after)
+
+
+def batch_list(store: Store, request: requests.Batches) -> views.Batches:
+    if request.name:
+        found = [batches.find(store, request.name)]
+    else:
+        found = store.batches.newest(request.limit + 1, request.after)
+    shown, after = _cut(found, request.limit)
+    return views.Batches(list(map(Presenter(store).batch, shown)), after)
+
+
+def documents(store: Store, request: requests.Documents) -> views.Documents:
+    batch, current = batches.find(store, request.batch), store.current_classes()
+    groups = [list(rows) for _, rows in groupby(store.pages.documents(batch.id), lambda row: row.document)]
+    # In a mailroom the next stack starts a new document, so the end of a run closes the last one.
+    ended = batch.state == "finished" or (
+        batch.state == "open" and store.setup.by_document and batch.stacks_are_whole
+    )
+    doubted = {row.previous for rows in groups for row in rows if row.doubtful}
+    found = [
+        views.Document(
+            id=rows[0].id,
+            batch=batch.id,
+            number=number,
+            pages=[row.id for row in rows],
+            lead=rows[0].lead,
+            label=current[rows[0].label].name if rows[0].label and rows[0].lead else None,
+            closed=(ended or number < len(groups)) and all(row.settled for row in rows),
+            sure=not any(row.doubtful or row.id in doubted for row in rows),
+        )
+        for number, rows in enumerate(groups, 1)
+    ]
+    start = next((one.number for one in found if one.id == request.after), 0)
+    return views.Documents(*_cut(found[start : start + request.limit + 1], request.limit))
+
+
+def log(store: Store, request: requests.Log) -> views.Log:
+    columns = {"page": request.page, "batch": request.batch and batches.find(store, request.batch).id}
+    found = store.log.oldest(
+        request.limit + 1, request.after, **{name: one for name, one in columns.items() if one}
+    )
+    shown, after = _cut(found, request.limit)
+    return views.Log(list(map(Presenter(store).entry, shown)), after)

@@ -1,0 +1,32 @@
+"""The pages that wait for the operator, the most useful first."""
+
+from scanner_agent.editing import batches
+from scanner_agent.learning.trainer import Teacher
+from scanner_agent.reports.serializers import Presenter
+from scanner_agent.store.evidence import Stored
+from scanner_agent.wire import requests, views
+
+
+def most_useful(teacher: Teacher, request: requests.Questions) -> views.Pages:
+    """Doubtful boundaries come first, since a class is given to a whole document.
+
+    Then come the pages in doubt of their class, those whose answers teach nothing, and the audits. These keep
+    the order of the batch, which owes nothing to their verdicts, so that the measured error stays fair.
+    """
+    store, judge = teacher.store, teacher.models["content"].judge
+    waiting = store.questions.waiting(batches.find(store, request.batch).id if request.batch else None)
+    may_clear = store.setup.max_error > 0  # otherwise the order of the batch is the easiest to follow
+    doubts = [
+        (evidence, 1 - one.confidence)
+        for one in waiting
+        if may_clear
+        and one.confidence is not None
+        and (evidence := Stored(store, one.page)).has(judge.likeness_group)
+    ]
+    ranks = {doubts[index][0].id: rank for rank, index in enumerate(judge.by_usefulness(doubts))}
+    waiting.sort(key=lambda one: (one.is_audit, not one.is_boundary, ranks.get(one.page, len(ranks))))
+    ids = [one.page for one in waiting[: request.limit]]
+    with store.transaction():
+        found = {page.id: page for page in store.pages.where(id=ids, state=["review", "audit"])}
+        present = Presenter(store).page
+        return views.Pages([present(found[page]) for page in ids if page in found])

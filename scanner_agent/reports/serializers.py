@@ -1,0 +1,197 @@
+"""Records as the wire shows them."""
+
+import dataclasses
+from typing import Any
+
+import msgspec
+
+from scanner_agent.domain.findings import NO_VERDICT, turn_box
+from scanner_agent.domain.page import Capture, Page
+from scanner_agent.domain.records import Batch, Class, Job
+from scanner_agent.domain.settle import ABOUT_A_TWIN, Classes, protocol_due
+from scanner_agent.domain.states import State
+from scanner_agent.domain.types import TASKS
+from scanner_agent.editing import classes
+from scanner_agent.store.log import Entry
+from scanner_agent.store.store import Store
+from scanner_agent.wire import views
+from scanner_drivers.scanner import Device
+from scanner_models.judge import Verdict
+
+
+def verdict_view(verdict: Verdict, classes: Classes) -> views.Verdict:
+    best = classes[verdict.best].name if verdict.best else None
+    scores: dict[str, float] = {}
+    for class_id, score in sorted(verdict.scores.items(), key=lambda item: -item[1]):
+        scores.setdefault(classes[class_id].name, round(score, 4))
+    label = best if verdict.accepted else None
+    return views.Verdict(
+        best, label, round(verdict.confidence, 4), verdict.novel, verdict.stage, scores, verdict.doubt
+    )
+
+
+def _marks(capture: Capture) -> list[views.Mark]:
+    """The operator may have turned the capture since its flaws were found."""
+    degrees, flags = capture.rotation - capture.findings.rotation, capture.findings.flags
+    boxes = {flag: turn_box(box, degrees) for flag, box in flags.items() if box}
+    return [
+        views.Mark(flag, (round(left, 4), round(top, 4), round(right, 4), round(bottom, 4)))
+        for flag, (left, top, right, bottom) in boxes.items()
+    ]
+
+
+class Presenter:
+    """For one reply: it reads the classes and the setup once."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._classes, self._setup = store, store.current_classes(), store.setup
+
+    def _name(self, class_id: int | None) -> str | None:
+        """A merged class goes by the name of the class that it is part of."""
+        return self._classes[class_id].name if class_id else None
+
+    def page(self, page: Page) -> views.Page:
+        now, captures = page.follows, self._store.captures.where(page=page.id)
+        turned = any(one.id == page.seen.basis and one.rotation in (90, 270) for one in captures)
+        guess, shown = (
+            page.seen.boundary,
+            (one for one in captures if one.id in (page.seen.basis, now.master)),
+        )
+        return views.Page(
+            id=page.id,
+            file=page.file,
+            page=page.number,
+            width=page.height if turned else page.width,
+            height=page.width if turned else page.height,
+            dpi=page.dpi,
+            blank=now.blank and not page.seen.unpaired,
+            state=now.state,
+            reasons=now.reasons,
+            protocol=protocol_due(page, now.label, self._classes) or self._setup.default_protocol,
+            content=verdict_view(self._content(page), self._classes),
+            quality=verdict_view(now.sharpness, self._classes) if now.sharpness else None,
+            first=views.Labels(*(self._name(page.seen.first.get(task, NO_VERDICT).best) for task in TASKS)),
+            validated=views.Labels(*(self._name(page.said.labels.get(task)) for task in TASKS)),
+            decision=self._decision(page),
+            captures=[self._capture(one, page) for one in captures],
+            batch=page.batch,
+            position=page.position,
+            document=now.document,
+            sheet=page.sheet,
+            side=page.side,
+            rotation=now.rotation,
+            cut=now.cut,
+            flags=list(now.flags),
+            refeed=now.refeed_reason,
+            twin=page.seen.twin if set(now.flags) & set(ABOUT_A_TWIN) else None,
+            time=page.time,
+            barcodes=list(dict.fromkeys(code for one in shown for code in one.findings.barcodes)),
+            boundary=views.Boundary(guess.previous, guess.starts, round(guess.confidence, 4), guess.doubt)
+            if guess
+            else None,
+            name=self._store.page_name(page),
+            batch_name=self._store.batches.get(page.batch).name if page.batch else None,
+        )
+
+    def _content(self, page: Page) -> Verdict:
+        """A page that follows in a document shows its lead's verdict."""
+        lead = page.follows.lead
+        if lead and lead != page.id and (led := self._store.pages.get(lead).seen.content):
+            return dataclasses.replace(led, stage="document")
+        return page.seen.content or NO_VERDICT
+
+    def _decision(self, page: Page) -> views.Decision | None:
+        if not (label := self._name(page.follows.label)):
+            return None
+        if page.follows.lead not in (None, page.id):
+            return views.Decision(label, "document")
+        if "content" in page.said.labels:
+            validations = self._store.log.validations_of(page.id, "content")
+            return views.Decision(label, "operator", validations[-1].operator)
+        return views.Decision(label, "batch" if page.said.pinned_class else "model")
+
+    def _capture(self, capture: Capture, page: Page) -> views.Capture:
+        own = {
+            "path": str(self._store.folder / capture.path),
+            "master": capture.id == page.follows.master,
+            "flags": list(capture.findings.flags),
+            "barcodes": capture.findings.barcodes,
+            "marks": _marks(capture),
+        }
+        shared = (name for name in views.Capture.__struct_fields__ if name not in own)
+        fields: dict[str, Any] = {name: getattr(capture, name) for name in shared} | own
+        return views.Capture(**fields)
+
+    def batch(self, batch: Batch) -> views.Batch:
+        states = self._store.tallies.counts(f"states {batch.id}")
+        return views.Batch(
+            id=batch.id,
+            name=batch.name,
+            state=batch.state,
+            note=batch.note,
+            reload_sheet=batch.reload_sheet,
+            source=batch.source,
+            sheets=batch.sheets,
+            expected_sheets=batch.expected_sheets,
+            pinned_class=self._name(batch.pinned_class),
+            pinned_protocol=batch.pinned_protocol,
+            document_sheets=batch.document_sheets,
+            pages=states.total() - states[State.MATCHING],
+            states=dict(states),
+            refeed=self._store.tallies.counts("refeed")[str(batch.id)],
+            time=batch.time,
+            split=batch.split,
+            reload_place=batch.reload_place if batch.reload_sheet else None,
+            last_good=self._last_good(batch),
+        )
+
+    def _last_good(self, batch: Batch) -> int | None:
+        if not batch.reload_sheet or (batch.reload_place or 1) == 1:
+            return None
+        if batch.source == "backs":
+            sides = self._store.pages.ids(batch=batch.id, unpaired=True, side="back", file=None)[::-1]
+        else:
+            sides = self._store.pages.ids(batch=batch.id, sheet=batch.reload_sheet - 1)
+        return next(iter(sides), None)
+
+    def classes(self, found: list[Class]) -> list[views.Class]:
+        return [
+            views.Class(
+                id=one.id,
+                task=one.task,
+                name=one.name,
+                state=one.state,
+                protocol=one.protocol,
+                examples=classes.example_count(self._store, one),
+                digit=one.digit,
+                merged_into=self._name(one.merged_into),
+                forgotten=classes.forgotten_count(self._store, one),
+            )
+            for one in found
+            if one.state != "removed"
+        ]
+
+    def entry(self, entry: Entry) -> views.LogEntry:
+        label = self._store.classes.get(entry.label).name if entry.label else None
+        return views.LogEntry(
+            entry.id,
+            entry.time,
+            entry.operator,
+            entry.kind,
+            entry.task,
+            entry.page,
+            label,
+            entry.detail,
+            entry.withdrawn,
+            entry.batch,
+        )
+
+
+def device_view(device: Device) -> views.Device:
+    return msgspec.convert(dataclasses.asdict(device), views.Device)
+
+
+def job_view(store: Store, job: Job) -> views.Job:
+    """A run is not over until its pages have their verdicts, though the scanner is free before that."""
+    state = job.state if store.pages.job_is_judged(job.id) else "running"
+    return views.Job(job.id, job.kind, state, job.done, job.message, job.warnings, job.result)

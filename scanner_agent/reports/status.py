@@ -1,0 +1,161 @@
+"""How the station stands, from tallies alone."""
+
+import time
+from collections.abc import Iterator
+from functools import cache
+from importlib.metadata import version
+
+import msgspec
+
+from scanner_agent.domain import protocols
+from scanner_agent.domain.states import State
+from scanner_agent.domain.types import TASKS, Task, counted
+from scanner_agent.editing import batches, classes
+from scanner_agent.learning import encoder_config, models
+from scanner_agent.reports.serializers import Presenter
+from scanner_agent.scanning import flatbed_rescan
+from scanner_agent.scanning.scanner_session import page_bytes
+from scanner_agent.scanning.watched import two_passes
+from scanner_agent.station import Station
+from scanner_agent.store.disk_space import spare_bytes
+from scanner_agent.store.store import Store
+from scanner_agent.wire import views
+from scanner_models.metrics import audited_error
+
+_NOTICE_SECONDS = 24 * 3600
+_FILES_NAMED = 3
+
+_version = cache(version)
+
+
+def status(station: Station) -> views.Status:
+    store = station.store
+    setup, states, batch = store.setup, store.tallies.counts("states"), batches.current(store)
+    notices = store.notices.newest(5)
+    return views.Status(
+        version=_version("scanner-agent"),
+        preset=setup.preset,
+        idle=station.idle,
+        scanner=_scanner(station),
+        batch=Presenter(store).batch(batch) if batch else None,
+        pages=states.total(),
+        states=dict(states),
+        refeed=store.tallies.counts("refeed")["all"],
+        learning={task: _learning(station, task) for task in TASKS},
+        review=_review(store, "review"),
+        boundaries=_review(store, "boundaries"),
+        cascade=_cascade(store),
+        settings=settings(station),
+        pages_that_fit=_pages_that_fit(station),
+        unpaired=two_passes.waiting(store),
+        cleared=list(station.clearer.answers),
+        warnings=_warnings(station),
+        outstanding=station.outstanding,
+        notices=[
+            views.Notice(one.time, one.message) for one in notices if one.time > time.time() - _NOTICE_SECONDS
+        ],
+    )
+
+
+def settings(station: Station) -> views.Settings:
+    setup = station.store.setup
+    in_force = {"audit_rate": station.teacher.audit_rate(), "audit_rate_fixed": setup.audit_rate is not None}
+    return msgspec.convert(msgspec.structs.asdict(setup) | in_force, views.Settings)
+
+
+def _scanner(station: Station) -> views.ScannerStatus:
+    folder = str(station.watcher.path) if station.watcher else None
+    if station.runner is None:
+        return views.ScannerStatus(None, "none", 0.0, None, None, None, folder)
+    port, page = station.runner.port, station.store.pages.one(id=flatbed_rescan.on_glass(station.store))
+    shown = views.ScannerStatus(
+        port.name, port.activity, port.progress, page.id if page else None, None, None, folder
+    )
+    shown.page_name = station.store.page_name(page) if page else None
+    if port.activity == "ready":
+        if waiting := station.runner.jobs("queued", "running"):
+            shown.state = "rescanning" if waiting[0].kind == "rescan" else "scanning"
+        elif fault := port.fault:
+            shown.state, shown.fault, shown.message = "fault", fault.kind, str(fault)
+        elif page and page.follows.state in (State.REVIEW, State.AUDIT):
+            shown.state = "hold"
+        if page and not waiting and port.known and (offer := port.known.sources.get("flatbed")):
+            shown.rescan_due = flatbed_rescan.rescan_is_due(station.store, page, offer)
+    return shown
+
+
+def _learning(station: Station, task: Task) -> views.Learning:
+    store, counts = station.store, station.store.tallies.counts("examples")
+    return views.Learning(
+        examples=sum(counts[str(one)] for one in store.classes.ids(task=task)),
+        pending=store.log.pending(task),
+        busy=not station.teacher.idle,
+        last_step=store.get_state(f"last step {task}", float),
+        last_failure=station.teacher.failures.get(task),
+    )
+
+
+def _review(store: Store, scope: str) -> views.Review:
+    counts = store.tallies.counts(scope)
+    drawn, failed = (store.tallies.counts(f"{scope} {kind}") for kind in ("audits", "failed audits"))
+    error, interval = audited_error((float(rate), drawn[rate], failed[rate]) for rate in drawn) or (
+        None,
+        None,
+    )
+    return views.Review(
+        judged=counts["judged"],
+        accepted=counts["accepted"],
+        accepted_share=counts["accepted"] / counts["judged"] if counts["judged"] else None,
+        audited=drawn.total(),
+        audits_wrong=failed.total(),
+        error=error,
+        error_interval=interval,
+        errors_known=counts["mistaken"],
+    )
+
+
+def _cascade(store: Store) -> views.Cascade:
+    """A page that ended early saved the mean time, as measured here, of each later stage."""
+    ended, computed, seconds = (store.tallies.sums(scope) for scope in ("stages", "computed", "seconds"))
+    stages = {stage: round(ended.get(stage, 0)) for stage in models.stages(store.setup, "content")}
+    costs = [seconds[stage] / computed[stage] if stage in seconds else 0.0 for stage in stages]
+    saved = sum(count * sum(costs[index + 1 :]) for index, count in enumerate(stages.values()))
+    whole = sum(stages.values()) * sum(costs)
+    return views.Cascade(stages, round(saved, 2), saved / whole if whole else None)
+
+
+def _pages_that_fit(station: Station) -> int:
+    """At the size of the latest captures."""
+    store, setup = station.store, station.store.setup
+    size = store.captures.usual_size() or page_bytes(
+        protocols.settings(setup.protocols[setup.default_protocol])
+    )
+    return max(0, int(spare_bytes(store, station.options.min_free_mb) / size))
+
+
+def _export_warnings(outstanding: views.Outstanding) -> Iterator[str]:
+    """A line for the first few overdue files, and one for the first few outdated ones."""
+    kinds = (
+        ("overdue", outstanding.overdue, "Overdue and held back", "Settle what they wait for."),
+        ("outdated", outstanding.outdated, "Changed since delivery", "`export --again` sends them."),
+    )
+    for kind, count, title, advice in kinds:
+        files = [one for one in outstanding.files if one.kind == kind][:_FILES_NAMED]
+        told = [f"{one.file or 'batch ' + one.batch} for {one.destination}: {one.why}" for one in files]
+        more = [f"{count - len(files)} more"] if count > len(files) else []
+        if count:
+            yield f"{title}, {counted(count, 'file')}: {'; '.join(told + more)}. {advice}"
+
+
+def _warnings(station: Station) -> list[str]:
+    store = station.store
+    problems = [
+        *(worker.failure for worker in station.workers),
+        *(station.watcher.warnings() if station.watcher else []),
+        two_passes.warning(store),
+        *_export_warnings(station.outstanding),
+        models.ocr_problem(store.setup),
+        encoder_config.problem(store.setup),
+        *classes.protocol_warnings(store, store.classes.where(protocol=None)),
+    ]
+    return list(filter(None, problems))

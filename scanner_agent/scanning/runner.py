@@ -1,0 +1,208 @@
+"""The one thread that moves paper."""
+
+import logging
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any
+
+import msgspec
+
+from scanner_agent.analysis.matching import refeeds
+from scanner_agent.domain import protocols
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.records import Job, ScannerFault
+from scanner_agent.editing import batches, edits
+from scanner_agent.learning.trainer import Teacher
+from scanner_agent.scanning import buttons, flatbed_rescan, intake
+from scanner_agent.scanning.runs import Order, Stack, pause
+from scanner_agent.scanning.scanner_session import Port, ScanOptions
+from scanner_agent.wire import requests
+from scanner_agent.workers import JobWorker, queue_job
+from scanner_drivers.scanner import Fault, Scanner
+
+log = logging.getLogger(__name__)
+
+KINDS = ("scan", "refeed", "rescan")
+FAULTS_REPORTED = 20
+_TABLE_SECONDS = 100.0
+"""How long a bug report waits for the option table. Its client waits a little longer."""
+
+
+class Runner(JobWorker):
+    name = "scanning"
+    interval = 15.0  # to notice a scanner that is switched on later
+
+    def __init__(self, teacher: Teacher, device: str, scanner: Scanner, options: ScanOptions) -> None:
+        super().__init__(teacher.store, dict.fromkeys(KINDS, self._move_paper))
+        self._teacher = teacher
+        self.port = Port(self, device, scanner, options)
+        self._trigger = buttons.Trigger(options)
+        self._tables_wanted: SimpleQueue[Future[dict[str, Any]]] = SimpleQueue()
+        if options.start_on_button or options.start_on_paper:
+            self.interval = 3.0  # the operator is at the scanner, and expects its button to work
+
+    def work(self) -> None:
+        if not self.jobs("queued"):
+            self._look_for_scanner()
+        super().work()
+        self._read_tables()
+        if self.port.known and self._trigger.can_watch(self.port.known):
+            self._watch_panel()
+
+    def _watch_panel(self) -> None:
+        """Until there is other work, such as the run that this queues."""
+        while not self._woken.is_set() and (reading := self.port.read_panel()):
+            self.beat()
+            if self._trigger.fires(reading):
+                try:
+                    with self.store.transaction():
+                        self.scan("scanner", requests.Scan(source=buttons.source_for(self.port, reading)))
+                except AgentError as error:
+                    log.warning("The scanner asked for a run, which was refused: %s", error)
+            self._woken.wait(buttons.POLL_SECONDS)
+
+    def option_table(self) -> dict[str, Any] | None:
+        """A SANE device's options. Any thread may ask, and this one reads them."""
+        if not self.port.sane:
+            return None
+        if self.jobs("queued", "running"):
+            raise Fault("busy", "The scanner is in a run. Ask again when that has ended.")
+        table: Future[dict[str, Any]] = Future()
+        self._tables_wanted.put(table)
+        self.wake()
+        try:
+            return table.result(_TABLE_SECONDS)
+        except TimeoutError:
+            raise Fault("hang", "The scanner did not give its options in time.") from None
+
+    def _read_tables(self) -> None:
+        while self.port.sane and not self._tables_wanted.empty():
+            table = self._tables_wanted.get()
+            try:
+                table.set_result(self.port.sane.option_table())
+            except Fault as fault:
+                table.set_exception(fault)
+
+    def hear(self, kind: str, subject: int | None) -> None:
+        if kind == "job" and self.jobs("queued"):
+            self.wake()
+
+    def _look_for_scanner(self) -> None:
+        before = str(self.port.fault)
+        with suppress(Fault):
+            self.port.device()
+        if self.port.fault and str(self.port.fault) != before:
+            log.warning("%s", self.port.fault)
+
+    def _move_paper(self, job: Job) -> None:
+        try:
+            if job.kind == "rescan":
+                flatbed_rescan.improve(
+                    self.port, self._teacher, job, job.args["page"], job.args.get("asked", False)
+                )
+                return
+            stack = Stack(self.port, job, msgspec.convert(job.args, Order))
+            try:
+                stack.scan()
+            finally:
+                self._trigger.after_run(stack.emptied_feeder)
+            if stack.last and stack.last.page == flatbed_rescan.on_glass(self.store):
+                flatbed_rescan.improve(self.port, self._teacher, job, stack.last.page)
+        except Fault as fault:
+            self._count(job, fault)
+            raise AgentError("scanner", str(fault)) from fault
+        except AgentError as error:
+            self._count(job, error.__cause__)
+            raise
+        finally:
+            self.port.show("ready")
+
+    def _count(self, job: Job, cause: BaseException | None) -> None:
+        """Keep a record of a jam or the like, for the shift report."""
+        if isinstance(cause, Fault) and cause.kind != "cancelled":
+            batch = job.args.get("batch") or self.store.pages.get(job.args["page"]).batch
+            self.store.faults.insert(ScannerFault(batch=batch, kind=cause.kind))
+
+    def end(self, job: Job, failure: str | None) -> None:
+        """A run that failed leaves its batch paused, with every whole side on record."""
+        intake.finish_arrivals(self.store, job.id)
+        for batch in self.store.batches.ids(state="scanning"):
+            failure = pause(self.store, batch, failure or "The run stopped.")
+        super().end(job, failure)
+
+    def _queue(self, kind: str, operator: str, **args: object) -> int:
+        if self.stopping.is_set():
+            raise AgentError("conflict", "The daemon is stopping.")
+        if not self.jobs("queued", "running"):
+            self.port.cancelled.clear()
+            self.port.pausing.clear()
+        return queue_job(self.store, kind, operator, **args)
+
+    def _order(self, kind: str, operator: str, order: Order) -> int:
+        if any(job.kind != "rescan" for job in self.jobs("queued", "running")):
+            raise AgentError("conflict", "The scanner is in a run. Let it end, or cancel it.")
+        return self._queue(kind, operator, **msgspec.to_builtins(order))
+
+    def scan(self, operator: str, request: requests.Scan) -> int:
+        store = self.store
+        if request.before and request.replace:
+            raise AgentError("invalid", "A scan goes before a page or replaces one, not both.")
+        source = request.source
+        if anchor := request.before or request.replace:
+            if source in ("fronts", "backs") or (request.replace and source == "duplex"):
+                raise AgentError("invalid", f"Pages cannot be put in place from the source {source}.")
+            batch = store.batches.get(edits.batch_of(store.pages.get(anchor)))
+        else:
+            batch = batches.select(store, request.batch) if request.batch else batches.for_new_pages(store)
+        if source == "backs" and not edits.waiting_sides(store, batch.id)[0]:
+            raise AgentError("conflict", "No fronts wait for their backs. Scan the fronts first.")
+        order = Order(batch=batch.id, source=source, before=request.before, replace=request.replace)
+        return self._order("scan", operator, order)
+
+    def refeed(self, operator: str, request: requests.Refeed) -> int:
+        store = self.store
+        groups = store.pages.to_refeed(batches.find(store, request.batch).id if request.batch else None)
+        if request.protocol is None and len(groups) > 1:
+            raise AgentError("invalid", f"A run has one protocol. Name one of: {', '.join(groups)}.")
+        protocol = (
+            protocols.find(store.setup, request.protocol) if request.protocol else next(iter(groups), None)
+        )
+        if protocol not in groups:
+            raise AgentError("conflict", "No such pages are on the re-feed list.")
+        pages = groups[protocol][: refeeds.MAX_RUN]
+        batch = edits.batch_of(store.pages.get(pages[0]))
+        return self._order(
+            "refeed", operator, Order(batch=batch, source=request.source, protocol=protocol, pages=pages)
+        )
+
+    def rescan(self, operator: str) -> int:
+        page = self.store.pages.one(id=flatbed_rescan.on_glass(self.store))
+        if not (page and (page.follows.refeed or page.follows.to_analyse or flatbed_rescan.is_spoilt(page))):
+            raise AgentError("conflict", "No page on the glass needs a better scan.")
+        return self._queue("rescan", operator, page=page.id, asked=True)
+
+    def rescan_if_due(self, operator: str, validated: set[int]) -> int | None:
+        page = self.store.pages.one(id=flatbed_rescan.on_glass(self.store))
+        if (
+            page
+            and validated & {page.id, page.follows.lead}
+            and (page.follows.refeed or page.follows.to_analyse)
+        ):
+            return self._queue("rescan", operator, page=page.id)
+        return None
+
+    def pause(self) -> int | None:
+        """Stop as soon as that loses no sheet. Returns the job that is stopping, if any."""
+        self.abandon("The scan was stopped before it began.", "queued")
+        self.port.pausing.set()
+        return next((job.id for job in self.jobs("running")), None)
+
+    def cancel(self) -> int | None:
+        if job := self.pause():
+            self.port.cancel()
+        return job
+
+    def stop(self) -> None:
+        super().stop()
+        self.port.pausing.set()

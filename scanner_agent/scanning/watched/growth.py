@@ -1,0 +1,84 @@
+"""A file that comes again with more pages, from a program that saves after each, stays one document."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from scanner_agent.domain.page import Capture
+from scanner_agent.domain.records import Batch
+from scanner_agent.editing import batches
+from scanner_agent.editing.changes import changing
+from scanner_agent.store.captures import Place
+from scanner_agent.store.store import Store
+from scanner_drivers.files import ImageError, isolated
+from scanner_drivers.watched import Arrival
+
+_RELEASED = "released states"
+
+
+def continuation(
+    store: Store, batch: Batch, earlier: list[Capture], arrival: Arrival, check: Callable[[], None]
+) -> Place | None:
+    """Where the file goes if it begins with all the pages that it had before, pixel for pixel."""
+    if not (earlier and len(earlier) <= len(arrival.pages)):
+        return None
+    last = store.pages.get(earlier[-1].page)
+    if last.batch != batch.id or last.file != earlier[-1].file:
+        return None
+    if last.sheet and store.pages.with_other_sides([last.id])[1:]:
+        return None  # its pages have their other sides between them by now
+    for old, new in zip(earlier, arrival.pages, strict=False):
+        check()
+        if not _same_pixels(store, old, arrival, new.frame):
+            return None
+    page, following = batches.new_page(store, batch, first=False), store.pages.following(last)
+    page.side, page.seen.unpaired = last.side, last.seen.unpaired
+    return Place(
+        page=page, supersedes=[old.id for old in earlier], ahead_of=following.id if following else None
+    )
+
+
+def release(store: Store, earlier: list[Capture], later: list[Capture]) -> None:
+    """Give up the copy of a grown file's earlier state, if the later one contains it byte for byte."""
+    path = earlier[0].path
+    try:
+        if not isolated.contains(store.folder / later[0].path, store.folder / path):
+            return
+    except ImageError:
+        return
+    with changing(store) as change:
+        held = store.captures.where(origin=earlier[0].origin, path=path)
+        if any(change.page(old.page).follows.master == old.id for old in held):
+            return
+        for old, new in zip(earlier, later, strict=False):
+            if (seen := change.page(old.page).seen).basis == old.id:
+                seen.basis = new.id
+        store.captures.mark_pruned([old.page for old in held], path)
+        store.set_state(_RELEASED, [*(store.get_state(_RELEASED, list[str]) or []), path])
+
+
+def delete_released(store: Store) -> None:
+    """Delete the copies that were given up, once no job can still be reading them."""
+    if (paths := store.get_state(_RELEASED, list[str])) and not store.jobs.ids(state="running"):
+        for path in paths:
+            (store.folder / path).unlink(missing_ok=True)
+        store.set_state(_RELEASED, None)
+
+
+def may_repeat(store: Store, batch: Batch, earlier: list[Capture], arrival: Arrival) -> bool:
+    """Whether a name that comes again may bring its old pages again. Some copiers give all mail one name."""
+    if not (earlier and earlier[0].width and arrival.pages):
+        return False
+    if store.pages.get(earlier[0].page).batch == batch.id and not store.setup.by_document:
+        return True
+    if earlier[0].pruned:
+        return len(arrival.pages) > len(earlier)
+    return _same_pixels(store, earlier[0], arrival, arrival.pages[0].frame)
+
+
+def _same_pixels(store: Store, old: Capture, arrival: Arrival, frame: int) -> bool:
+    try:
+        before = isolated.read_frame(store.folder / old.path, old.frame)
+        return np.array_equal(before.pixels, isolated.read_frame(arrival.path, frame).pixels)
+    except ImageError:
+        return False

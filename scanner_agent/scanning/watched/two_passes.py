@@ -1,0 +1,171 @@
+"""Pairs a stack's fronts and backs, which a copier with a one-sided feeder sends as two files.
+
+Only their names can show that two files are of one stack. Their times, their order and their counts of pages
+agree just as well for two letters, so without such names the files wait for the operator.
+"""
+
+import re
+import unicodedata
+from pathlib import PurePath
+from typing import NamedTuple
+
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.page import Page
+from scanner_agent.domain.states import Flag
+from scanner_agent.domain.types import Side, counted
+from scanner_agent.editing import batches, edits
+from scanner_agent.editing.changes import Change, changing
+from scanner_agent.store import watched
+from scanner_agent.store.store import Store
+from scanner_agent.store.watched import File
+from scanner_agent.wire import views
+
+SUBFOLDER = "double-sided"
+"""Of the watched folder. paperless-ngx uses this name, so a copier that is set up for it works here."""
+
+_SIDE_WORD = re.compile(r"(?<![^\W\d_])(front|back)(?:s(?![^\W\d_])|(?=[\d _.-]*(?:/|\Z)))")
+"""The singular counts only as a name's last word, since "Front Desk" and "Back Office" name no sides."""
+_MOST_NAMED = 3
+
+
+class _Name(NamedTuple):
+    side: Side | None
+    stack: str
+    """The path without the side's word and the extension."""
+
+    @property
+    def series(self) -> str:
+        """What the names share that a copier numbers."""
+        return re.sub(r"\d+", "", self.stack)
+
+
+def _parse(file: str) -> _Name:
+    """The last word below the subfolder that names a side decides."""
+    below = str(PurePath(file).with_suffix("")).rpartition(f"/{SUBFOLDER}/")[2]
+    text = unicodedata.normalize("NFC", below).casefold()
+    words = _SIDE_WORD.findall(text)
+    return _Name(words[-1] if words else None, _SIDE_WORD.sub("\0", text))
+
+
+def side_of(file: str) -> Side | None:
+    """The side that a file's name gives it."""
+    return _parse(file).side
+
+
+def pair_by_name(store: Store, page: int) -> None:
+    """Pair the file that has just brought this page, if one other has its name but for the side's word.
+
+    A copier's counters fall out of step when a pass is left out, so a third file of the series stops that.
+    """
+    with changing(store) as change:
+        new = _file_of(store, page)
+        name = _parse(new.name)
+        waiting = [(_parse(one.name), one) for one in watched.unpaired_files(store.db)]
+        series = [(its, one) for its, one in waiting if its.series == name.series and one.batch == new.batch]
+        sides = {its.side: one for its, one in series if its.stack == name.stack}
+        if len(series) == 2 and sides.keys() == {"front", "back"}:
+            fronts, backs = sides["front"], sides["back"]
+            if len(fronts.pages) == len(backs.pages):
+                _pair(change, fronts, backs)
+
+
+def pair(store: Store, operator: str, front: int, back: int) -> list[int]:
+    """On the operator's word, pair the files that these two pages came from. Returns their pages."""
+    with changing(store, operator) as change:
+        fronts, backs = _file_of(store, front), _file_of(store, back)
+        if fronts == backs or fronts.batch != backs.batch:
+            raise AgentError("invalid", "The fronts and the backs must be two files of one batch.")
+        for file in (fronts, backs):
+            _require_single(store, file)
+        if len(fronts.pages) != len(backs.pages):
+            counts = f"{counted(len(fronts.pages), 'front')} and {counted(len(backs.pages), 'back')}"
+            raise AgentError("conflict", f"There are {counts}. Discard the extra pages, and pair them again.")
+        _pair(change, fronts, backs)
+        change.log(change.page(fronts.pages[0]), "paired", f"with {backs.name}")
+    return store.pages.ids(id=fronts.pages + backs.pages)
+
+
+def keep_apart(store: Store, operator: str, page: int) -> list[int]:
+    """Let the waiting file that this page came from go on without other sides. Returns its pages."""
+    with changing(store, operator) as change:
+        file = _file_of(store, page)
+        _require_single(store, file)
+        _as_fronts(change, list(map(change.page, file.pages)))
+        change.log(change.page(file.pages[0]), "kept apart", file.name)
+    return file.pages
+
+
+def unpair(store: Store, operator: str, page: int) -> list[int]:
+    """Have this page's file wait again, and the one that it is paired with. Returns their pages."""
+    with changing(store, operator) as change:
+        file = _file_of(store, page)
+        pages = list(map(change.page, sorted(file.pages + _other_sides(store, file))))
+        backs = [one for one in pages if one.side == "back" and one.sheet]
+        for back in backs:
+            back.sheet = None
+            change.put(back, max(one.position for one in pages) + 1)
+        if backs:
+            backs[0].starts = batches.new_page(store, store.batches.get(file.batch), first=True).starts
+        for one in pages:
+            one.seen.unpaired = True
+        change.log(change.page(file.pages[0]), "unpaired", file.name)
+    return store.pages.ids(id=[one.id for one in pages])
+
+
+def waiting(store: Store) -> list[views.UnpairedFile]:
+    """The files that wait for their other sides, oldest first."""
+    return [
+        views.UnpairedFile(one.name, one.batch, side_of(one.name), one.pages)
+        for one in watched.unpaired_files(store.db)
+    ]
+
+
+def warning(store: Store) -> str | None:
+    if not (files := waiting(store)):
+        return None
+    named = [f"{one.file} (page {one.pages[0]})" for one in files[:_MOST_NAMED]]
+    more = f" and {len(files) - _MOST_NAMED} more" if files[_MOST_NAMED:] else ""
+    advice = "Pair them or keep them apart in the console, or with `page pair` and `page apart`."
+    return f"Unpaired files wait for their other sides: {', '.join(named)}{more}. {advice}"
+
+
+def _file_of(store: Store, page_id: int) -> File:
+    page = store.pages.get(page_id)
+    for file in watched.files_named(store.db, edits.batch_of(page), page.file or ""):
+        if page.id in file.pages:
+            return file
+    raise AgentError("invalid", f"{store.page_name(page)} is discarded, or came from no watched file.")
+
+
+def _other_sides(store: Store, file: File) -> list[int]:
+    on_sheets = [page.id for page in store.pages.where(id=file.pages) if page.sheet]
+    return sorted(set(store.pages.with_other_sides(on_sheets)) - set(file.pages))
+
+
+def _require_single(store: Store, file: File) -> None:
+    if _other_sides(store, file):
+        raise AgentError("conflict", f"{file.name} is paired already. `page unpair` takes that back.")
+
+
+def _pair(change: Change, fronts: File, backs: File) -> None:
+    front_pages, back_pages = (list(map(change.page, file.pages)) for file in (fronts, backs))
+    _as_fronts(change, front_pages)
+    for back in back_pages:
+        _stop_waiting(back)
+        back.side, back.starts = "back", False
+    edits.pair(change, front_pages, back_pages)
+
+
+def _as_fronts(change: Change, pages: list[Page]) -> None:
+    """Make each page the front of a sheet."""
+    sheet = change.store.pages.next_sheet(edits.batch_of(pages[0]))
+    for page in pages:
+        _stop_waiting(page)
+        page.side = "front"
+        if page.sheet is None:
+            page.sheet, sheet = sheet, sheet + 1
+
+
+def _stop_waiting(page: Page) -> None:
+    page.seen.unpaired = False
+    page.seen.flags = [flag for flag in page.seen.flags if flag != Flag.UNPAIRED]

@@ -1,0 +1,117 @@
+"""A store and the workers on it."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from scanner_agent.analysis.analyser import Analyst
+from scanner_agent.analysis.reclassify import Clearer
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.presets import PRESETS, QUALITY_CLASSES
+from scanner_agent.domain.records import Setup
+from scanner_agent.domain.types import PresetName
+from scanner_agent.editing import classes
+from scanner_agent.jobs import Chores, JobFunction, queue_resettle
+from scanner_agent.learning.trainer import Teacher
+from scanner_agent.scanning import intake, runs
+from scanner_agent.scanning.runner import Runner
+from scanner_agent.scanning.scanner_session import ScanOptions
+from scanner_agent.scanning.watched.watcher import Watcher
+from scanner_agent.store import uploads
+from scanner_agent.store.store import Store
+from scanner_agent.wire.views import Outstanding
+from scanner_agent.workers import STOPPED, Worker
+from scanner_drivers.scanner import Scanner
+
+_SHEET_SECONDS = 20.0
+_STOP_SECONDS = 10.0
+
+
+class Devices(NamedTuple):
+    scanner: tuple[str, Scanner] | None = None
+    """Its name, and its driver."""
+    folder: Path | None = None
+    settle_seconds: float = 2.0
+
+
+class Station:
+    def __init__(
+        self, store: Store, devices: Devices, options: ScanOptions, jobs: Mapping[str, JobFunction]
+    ) -> None:
+        self.store, self.options = store, options
+        _tidy_up(store)
+        self.teacher = Teacher(store)
+        self.analyst = Analyst(self.teacher)
+        self.clearer = Clearer(self.teacher)
+        self.chores = Chores(self.teacher, self.clearer.holds, jobs)
+        self.runner = Runner(self.teacher, *devices.scanner, options) if devices.scanner else None
+        self.watcher = (
+            Watcher(store, devices.folder, devices.settle_seconds, options) if devices.folder else None
+        )
+        workers = (self.teacher, self.analyst, self.clearer, self.chores, self.runner, self.watcher)
+        self.workers: list[Worker] = [worker for worker in workers if worker]
+        self.deriving: list[Worker] = [self.chores, self.teacher, self.analyst, self.clearer]
+        """The workers that derive from the store what a status tells."""
+        self.outstanding = Outstanding()
+
+    def scanner(self) -> Runner:
+        if self.runner is None:
+            raise AgentError(
+                "scanner", "This daemon has no scanner. Start it with `--device sane:` or `sim:`."
+            )
+        return self.runner
+
+    @property
+    def idle(self) -> bool:
+        """Nothing is left to analyse, learn or judge again. Ask in a transaction: workers wake each other."""
+        return all(worker.idle for worker in self.deriving)
+
+    def start(self) -> None:
+        for worker in self.workers:
+            self.store.db.listeners.append(worker.hear)
+        for worker in self.workers:
+            worker.start()
+
+    def stop(self) -> None:
+        """The sheet in the scanner gets time to finish. Other work is taken up again at the next start."""
+        for worker in self.workers:
+            worker.stop()
+        if self.runner and not self.runner.join(_SHEET_SECONDS if self.runner.jobs("running") else 0.2):
+            self.runner.port.cancel()
+        deadline = time.monotonic() + _STOP_SECONDS
+        for worker in self.workers:
+            worker.join(deadline - time.monotonic())
+        if self.runner and self.runner.join(0):
+            self.runner.port.close()
+
+
+def _tidy_up(store: Store) -> None:
+    """Finish what the last daemon left. Paper never starts to move again by itself."""
+    intake.finish_arrivals(store)
+    uploads.clear(store)
+    with store.transaction():
+        for job in store.jobs.ids(state=["queued", "running"]):
+            store.jobs.update(job, state="failed", message=STOPPED)
+        for batch in store.batches.ids(state="scanning"):
+            runs.pause(store, batch, "The daemon stopped in the middle of a run.")
+        if any(job.state == "failed" for job in store.jobs.newest(1, kind="resettle")):
+            queue_resettle(store, "")
+
+
+OPERATOR = "preset"
+
+
+def set_up(store: Store, preset: PresetName | None) -> None:
+    """Apply a preset to a new state folder. An old one keeps its own."""
+    if found := store.get_state("setup", Setup):
+        if preset not in (None, found.preset):
+            message = f"{store.folder} has the {found.preset} preset. Use a new state folder for {preset}."
+            raise AgentError("conflict", message)
+        return
+    with store.transaction():
+        store.setup = Setup.of(preset or "library")
+        for name in QUALITY_CLASSES:
+            store.classes.update(classes.add(store, OPERATOR, "quality", name).id, blurred=name != "distinct")
+        for name, protocol in PRESETS[store.setup.preset].classes.items():
+            classes.add(store, OPERATOR, "content", name, protocol)

@@ -1,1 +1,0 @@
-"""The work: scan loop, protocol choice, review and teaching. It knows no socket."""

@@ -1,1 +1,0 @@
-"""Giving stored captures their findings and verdicts, and choosing among the captures of a page."""

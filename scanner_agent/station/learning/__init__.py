@@ -1,1 +1,0 @@
-"""From validations to models."""

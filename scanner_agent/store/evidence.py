@@ -1,0 +1,131 @@
+"""Stored pages as the features and models see them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from scanner_agent.domain.page import Capture, Page
+from scanner_agent.domain.records import Setup
+from scanner_agent.features.page import EncoderOptions, OcrOptions, PageFeatures, version
+from scanner_agent.imaging.reduced_page import Digest
+from scanner_agent.store.extracts import DIGEST, TEXT, THUMBNAIL
+from scanner_agent.store.store import Store
+from scanner_drivers.files import ImageError, PageImage, isolated, read_frame
+from scanner_models.judge import Unavailable, Value
+
+ENCODER = "encoder"
+
+
+def ocr_options(setup: Setup) -> OcrOptions:
+    return OcrOptions(setup.ocr_languages, setup.ocr_seconds)
+
+
+def encoder_options(setup: Setup) -> EncoderOptions:
+    return EncoderOptions(setup.encoder, setup.encoder_sha256)
+
+
+def features_of(read_image: Callable[[], PageImage], setup: Setup, **known: Any) -> PageFeatures:
+    """A page's features, read with the station's OCR and encoder."""
+    return PageFeatures(read_image, ocr=ocr_options(setup), encoder=encoder_options(setup), **known)
+
+
+def basis(store: Store, page: Page) -> Capture:
+    if page.seen.basis is None:
+        raise Unavailable(f"{store.page_name(page)} was taught from a file, which is not kept.")
+    return store.captures.get(page.seen.basis)
+
+
+def master(store: Store, page: Page) -> Capture:
+    assert page.follows.master is not None
+    return store.captures.get(page.follows.master)
+
+
+def read_capture(store: Store, capture: Capture) -> PageImage:
+    """As it lies, and with the resolution on record, which for a camera's file is the declared one."""
+    if capture.pruned:
+        raise Unavailable(f"The captures of {store.page_name(store.pages.get(capture.page))} were pruned.")
+    # Only a scanner's captures were written here. Any other file may be one that crashes its decoder.
+    read = read_frame if capture.job else isolated.read_frame
+    try:
+        image = read(store.folder / capture.path, capture.frame)
+    except ImageError as error:
+        raise Unavailable(f"{capture.path} cannot be read: {error}") from None
+    return replace(image, dpi=capture.dpi)
+
+
+def capture_features(store: Store, capture: Capture) -> PageFeatures:
+    return PageFeatures(partial(read_capture, store, capture), rotation=capture.rotation)
+
+
+def _version(store: Store, group: str) -> str:
+    """Text is kept whatever changes: it may outlive the captures that it was read from."""
+    if group == ENCODER:
+        return f"{version(group)} {store.setup.encoder_sha256}"
+    return "" if group == TEXT else version(group)
+
+
+def _stored(store: Store, page: int, group: str) -> Value | None:
+    data = store.extracts.get(page, group, _version(store, group))
+    if data is None:
+        return None
+    return data.decode() if group == TEXT else np.frombuffer(data, np.float32)
+
+
+def page_features(store: Store, page: Page) -> PageFeatures:
+    """The features of a page's basis, starting from those that are stored."""
+
+    def read_digest() -> Digest | None:
+        data = store.extracts.get(page.id, DIGEST)
+        return Digest.from_bytes(data) if data else None
+
+    groups = set(store.extracts.names(page.id)) - {DIGEST, THUMBNAIL}
+    known = {group: value for group in groups if (value := _stored(store, page.id, group)) is not None}
+    return features_of(
+        lambda: read_capture(store, basis(store, page)),
+        store.setup,
+        rotation=basis(store, page).rotation if page.seen.basis else 0,
+        known=known,
+        read_digest=read_digest,
+    )
+
+
+def keep(store: Store, page: Page, features: PageFeatures, digest: bytes | None = None) -> None:
+    """Store the groups that were computed, and what they cost, unless the page has changed meanwhile."""
+    with store.transaction():
+        if store.pages.get(page.id).seen.revision != page.seen.revision:
+            return
+        if digest:
+            store.extracts.keep(page.id, DIGEST, digest)
+        for group, seconds in features.seconds.items():
+            value = features.values[group]
+            data = value.encode() if isinstance(value, str) else value.astype(np.float32).tobytes()
+            store.extracts.keep(page.id, group, data, _version(store, group))
+            store.tallies.add("seconds", group, seconds)
+            store.tallies.add("computed", group, 1)
+        features.seconds.clear()
+
+
+class Stored:
+    """The Evidence of a stored page. It holds no pixels, so there can be thousands."""
+
+    def __init__(self, store: Store, page: int) -> None:
+        self._store, self.id = store, page
+
+    def __getitem__(self, group: str) -> Value:
+        value = _stored(self._store, self.id, group)
+        if value is None:
+            page = self._store.pages.get(self.id)
+            features = page_features(self._store, page)
+            value = features[group]
+            keep(self._store, page, features)
+        return value
+
+    def has(self, group: str) -> bool:
+        try:
+            self[group]
+        except Unavailable:
+            return False
+        return True

@@ -1,0 +1,170 @@
+"""The threads that do a station's work, so that whoever answers the wire never waits for it."""
+
+import logging
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Callable
+
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.records import Job
+from scanner_agent.store.store import Store
+
+log = logging.getLogger(__name__)
+
+MAX_QUEUED_JOBS = 100
+STOPPED = "The daemon stopped before this was done."
+EXPECTED = (AgentError, OSError, sqlite3.OperationalError)
+"""Failures that are no bugs, and need no traceback in the log."""
+_RETRY_SECONDS = 3.0, 60.0
+"""The first wait after a failure, which doubles up to the longest."""
+
+
+class Worker:
+    """Calls `work` when woken. All that is left to do is in the store, so a restart loses none of it."""
+
+    name: str
+    interval: float | None = None
+    """Seconds after which it works without being woken."""
+    niceness = 0
+    """How far it gives way to the paper and the wire when the cores are full."""
+    is_repeatable = False
+    """Whether all that it stores would be worked out again, if a power cut undid it."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.stopping = threading.Event()
+        self.failure: str | None = None
+        self._woken = threading.Event()
+        self._woken.set()
+        self._last_beat: float | None = None
+        self._thread = threading.Thread(target=self._loop, name=self.name, daemon=True)
+        if self.is_repeatable:
+            store.db.skip_syncs(self._thread)
+
+    def work(self) -> None:
+        raise NotImplementedError
+
+    def hear(self, kind: str, subject: int | None) -> None:
+        """Told of every change to the store."""
+
+    def rested(self) -> None:
+        """Called after `work`, once `idle` tells so."""
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def beat(self) -> None:
+        """Say that long work is moving."""
+        self._last_beat = time.monotonic()
+
+    @property
+    def silent_seconds(self) -> float:
+        """How long it has been at work with no sign of moving."""
+        last = self._last_beat
+        return 0.0 if last is None else time.monotonic() - last
+
+    @property
+    def idle(self) -> bool:
+        return not self._woken.is_set() and self._last_beat is None
+
+    def stop(self) -> None:
+        self.stopping.set()
+        self.wake()
+
+    def join(self, seconds: float) -> bool:
+        if self._thread.is_alive():
+            self._thread.join(max(seconds, 0))
+        return not self._thread.is_alive()
+
+    def _loop(self) -> None:
+        if self.niceness:
+            os.nice(self.niceness)  # on Linux, of this thread and the processes that it starts
+        wait, retry = self.interval, 0.0
+        while not self.stopping.is_set():
+            self._woken.wait(wait)
+            self.beat()
+            self._woken.clear()
+            try:
+                if not self.stopping.is_set():
+                    self.work()
+                self.failure, wait, retry = None, self.interval, 0.0
+            except Exception as error:
+                failure = f"{self.name.capitalize()} failed: {error}"
+                if failure != self.failure and not self.stopping.is_set():
+                    log.error("%s", failure, exc_info=not isinstance(error, EXPECTED))
+                self.failure = failure
+                retry = min(2 * retry or _RETRY_SECONDS[0], _RETRY_SECONDS[1])
+                wait = min(self.interval or retry, retry)
+            self._last_beat = None
+            if not self.stopping.is_set():
+                self.rested()
+
+
+class JobWorker(Worker):
+    """Runs the queued jobs of its kinds, oldest first."""
+
+    def __init__(self, store: Store, kinds: dict[str, Callable[[Job], None]]) -> None:
+        super().__init__(store)
+        self.kinds = kinds
+        self._ended: tuple[Job, str | None] | None = None
+
+    def hear(self, kind: str, subject: int | None) -> None:
+        if kind == "job":
+            self.wake()
+
+    def jobs(self, *states: str) -> list[Job]:
+        return self.store.jobs.where(state=states, kind=list(self.kinds))
+
+    def abandon(self, message: str, *states: str) -> None:
+        for job in self.jobs(*states):
+            self.store.jobs.update(job.id, state="failed", message=message)
+
+    def pause_for_others(self, seconds: float = 0.001) -> None:
+        """Between the steps of a long job: lets other threads at the store, and ends the job on a stop."""
+        self.beat()
+        if self.stopping.wait(seconds):
+            raise AgentError("failed", STOPPED)
+
+    def end(self, job: Job, failure: str | None) -> None:
+        self.store.jobs.update(job.id, state="failed" if failure else "done", message=failure)
+
+    def work(self) -> None:
+        self._record_end()
+        while not self.stopping.is_set() and (job := self._take()):
+            self.beat()
+            try:
+                self.kinds[job.kind](job)
+                self._ended = job, None
+            except Exception as error:
+                if not isinstance(error, EXPECTED):
+                    log.exception("Job %d (%s) failed", job.id, job.kind)
+                self._ended = job, str(error) or repr(error)
+            self._record_end()
+
+    def _record_end(self) -> None:
+        """On a full disk this fails too, and the next round of work tries it again."""
+        if self._ended:
+            with self.store.transaction():
+                self.end(*self._ended)
+            self._ended = None
+
+    def _take(self) -> Job | None:
+        with self.store.transaction():
+            queued = self.jobs("queued")
+            return self.store.jobs.update(queued[0].id, state="running") if queued else None
+
+
+def queue_job(store: Store, kind: str, operator: str, **args: object) -> int:
+    if len(store.jobs.ids(state="queued")) >= MAX_QUEUED_JOBS:
+        raise AgentError("busy", f"{MAX_QUEUED_JOBS} jobs are waiting already. Try again shortly.")
+    return store.jobs.insert(Job(kind=kind, operator=operator, args=args)).id
+
+
+def warn(store: Store, job: int, *warnings: str) -> None:
+    with store.transaction():
+        store.jobs.update(job, warnings=list(dict.fromkeys([*store.jobs.get(job).warnings, *warnings]))[:50])

@@ -6,19 +6,19 @@ from functools import partial
 from scanner_agent.analysis.reclassify import PAGES_AT_ONCE, Holds, judge_again
 from scanner_agent.domain.records import Job
 from scanner_agent.editing.changes import changing
-from scanner_agent.learning.trainer import Teacher
+from scanner_agent.learning.trainer import Trainer
 from scanner_agent.store.store import Store
 from scanner_agent.workers import JobWorker, queue_job
 
-JobFunction = Callable[["Chores", Job], None]
+JobFunction = Callable[["JobRunner", Job], None]
 
 
-class Chores(JobWorker):
+class JobRunner(JobWorker):
     name = "jobs"
 
-    def __init__(self, teacher: Teacher, holds: Holds, jobs: Mapping[str, JobFunction]) -> None:
-        super().__init__(teacher.store, {kind: partial(work, self) for kind, work in jobs.items()})
-        self.teacher, self.holds = teacher, holds
+    def __init__(self, trainer: Trainer, holds: Holds, jobs: Mapping[str, JobFunction]) -> None:
+        super().__init__(trainer.store, {kind: partial(work, self) for kind, work in jobs.items()})
+        self.trainer, self.holds = trainer, holds
 
 
 def queue_resettle(store: Store, operator: str) -> int:
@@ -27,22 +27,22 @@ def queue_resettle(store: Store, operator: str) -> int:
     return waiting.id if waiting else queue_job(store, "resettle", operator)
 
 
-def resettle(chores: Chores, job: Job) -> None:
-    pages = chores.store.pages.open_to_class_changes()
+def resettle(runner: JobRunner, job: Job) -> None:
+    pages = runner.store.pages.open_to_class_changes()
     for start in range(0, len(pages), PAGES_AT_ONCE):
-        chores.pause_for_others()
-        with changing(chores.store) as change:
-            for page in chores.store.pages.ids(id=pages[start : start + PAGES_AT_ONCE], matching=False):
+        runner.pause_for_others()
+        with changing(runner.store) as change:
+            for page in runner.store.pages.ids(id=pages[start : start + PAGES_AT_ONCE], matching=False):
                 change.page(page)
 
 
-def rejudge(chores: Chores, job: Job) -> None:
-    store = chores.store
-    while not chores.teacher.idle:
-        chores.pause_for_others(0.05)
+def rejudge(runner: JobRunner, job: Job) -> None:
+    store = runner.store
+    while not runner.trainer.idle:
+        runner.pause_for_others(0.05)
     waiting, accepted = store.questions.to_judge_again(job.args["batch"]), 0
     for start in range(0, len(waiting), PAGES_AT_ONCE):
-        chores.pause_for_others()
+        runner.pause_for_others()
         some = waiting[start : start + PAGES_AT_ONCE]
-        accepted += judge_again(chores.teacher, some, chores.holds, chores.beat)[0]
+        accepted += judge_again(runner.trainer, some, runner.holds, runner.heartbeat)[0]
         store.jobs.update(job.id, done=start + len(some), result={"accepted": accepted})

@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from scanner_agent.analysis.analyser import Analyst
-from scanner_agent.analysis.reclassify import Clearer
+from scanner_agent.analysis.analyser import Analyser
+from scanner_agent.analysis.reclassify import ReclassifyWorker
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.presets import PRESETS, QUALITY_CLASSES
 from scanner_agent.domain.records import Setup
 from scanner_agent.domain.types import PresetName
 from scanner_agent.editing import classes
-from scanner_agent.jobs import Chores, JobFunction, queue_resettle
-from scanner_agent.learning.trainer import Teacher
+from scanner_agent.jobs import JobFunction, JobRunner, queue_resettle
+from scanner_agent.learning.trainer import Trainer
 from scanner_agent.scanning import intake, runs
-from scanner_agent.scanning.runner import Runner
+from scanner_agent.scanning.scan_worker import ScanWorker
 from scanner_agent.scanning.scanner_session import ScanOptions
 from scanner_agent.scanning.watched.watcher import Watcher
 from scanner_agent.store import uploads
@@ -41,26 +41,33 @@ class Station:
     ) -> None:
         self.store, self.options = store, options
         _tidy_up(store)
-        self.teacher = Teacher(store)
-        self.analyst = Analyst(self.teacher)
-        self.clearer = Clearer(self.teacher)
-        self.chores = Chores(self.teacher, self.clearer.holds, jobs)
-        self.runner = Runner(self.teacher, *devices.scanner, options) if devices.scanner else None
+        self.trainer = Trainer(store)
+        self.analyser = Analyser(self.trainer)
+        self.reclassifier = ReclassifyWorker(self.trainer)
+        self.job_runner = JobRunner(self.trainer, self.reclassifier.holds, jobs)
+        self.scan_worker = ScanWorker(self.trainer, *devices.scanner, options) if devices.scanner else None
         self.watcher = (
             Watcher(store, devices.folder, devices.settle_seconds, options) if devices.folder else None
         )
-        workers = (self.teacher, self.analyst, self.clearer, self.chores, self.runner, self.watcher)
+        workers = (
+            self.trainer,
+            self.analyser,
+            self.reclassifier,
+            self.job_runner,
+            self.scan_worker,
+            self.watcher,
+        )
         self.workers: list[Worker] = [worker for worker in workers if worker]
-        self.deriving: list[Worker] = [self.chores, self.teacher, self.analyst, self.clearer]
+        self.deriving: list[Worker] = [self.job_runner, self.trainer, self.analyser, self.reclassifier]
         """The workers that derive from the store what a status tells."""
         self.outstanding = Outstanding()
 
-    def scanner(self) -> Runner:
-        if self.runner is None:
+    def scanner(self) -> ScanWorker:
+        if self.scan_worker is None:
             raise AgentError(
                 "scanner", "This daemon has no scanner. Start it with `--device sane:` or `sim:`."
             )
-        return self.runner
+        return self.scan_worker
 
     @property
     def idle(self) -> bool:
@@ -69,7 +76,7 @@ class Station:
 
     def start(self) -> None:
         for worker in self.workers:
-            self.store.db.listeners.append(worker.hear)
+            self.store.db.listeners.append(worker.on_event)
         for worker in self.workers:
             worker.start()
 
@@ -77,13 +84,15 @@ class Station:
         """The sheet in the scanner gets time to finish. Other work is taken up again at the next start."""
         for worker in self.workers:
             worker.stop()
-        if self.runner and not self.runner.join(_SHEET_SECONDS if self.runner.jobs("running") else 0.2):
-            self.runner.port.cancel()
+        if self.scan_worker and not self.scan_worker.join(
+            _SHEET_SECONDS if self.scan_worker.jobs("running") else 0.2
+        ):
+            self.scan_worker.session.cancel()
         deadline = time.monotonic() + _STOP_SECONDS
         for worker in self.workers:
             worker.join(deadline - time.monotonic())
-        if self.runner and self.runner.join(0):
-            self.runner.port.close()
+        if self.scan_worker and self.scan_worker.join(0):
+            self.scan_worker.session.close()
 
 
 def _tidy_up(store: Store) -> None:

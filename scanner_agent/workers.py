@@ -38,7 +38,7 @@ class Worker:
         self.failure: str | None = None
         self._woken = threading.Event()
         self._woken.set()
-        self._last_beat: float | None = None
+        self._last_heartbeat: float | None = None
         self._thread = threading.Thread(target=self._loop, name=self.name, daemon=True)
         if self.is_repeatable:
             store.db.skip_syncs(self._thread)
@@ -46,10 +46,10 @@ class Worker:
     def work(self) -> None:
         raise NotImplementedError
 
-    def hear(self, kind: str, subject: int | None) -> None:
+    def on_event(self, kind: str, subject: int | None) -> None:
         """Told of every change to the store."""
 
-    def rested(self) -> None:
+    def on_idle(self) -> None:
         """Called after `work`, once `idle` tells so."""
 
     def start(self) -> None:
@@ -58,19 +58,19 @@ class Worker:
     def wake(self) -> None:
         self._woken.set()
 
-    def beat(self) -> None:
+    def heartbeat(self) -> None:
         """Say that long work is moving."""
-        self._last_beat = time.monotonic()
+        self._last_heartbeat = time.monotonic()
 
     @property
     def silent_seconds(self) -> float:
         """How long it has been at work with no sign of moving."""
-        last = self._last_beat
+        last = self._last_heartbeat
         return 0.0 if last is None else time.monotonic() - last
 
     @property
     def idle(self) -> bool:
-        return not self._woken.is_set() and self._last_beat is None
+        return not self._woken.is_set() and self._last_heartbeat is None
 
     def stop(self) -> None:
         self.stopping.set()
@@ -87,7 +87,7 @@ class Worker:
         wait, retry = self.interval, 0.0
         while not self.stopping.is_set():
             self._woken.wait(wait)
-            self.beat()
+            self.heartbeat()
             self._woken.clear()
             try:
                 if not self.stopping.is_set():
@@ -100,9 +100,9 @@ class Worker:
                 self.failure = failure
                 retry = min(2 * retry or _RETRY_SECONDS[0], _RETRY_SECONDS[1])
                 wait = min(self.interval or retry, retry)
-            self._last_beat = None
+            self._last_heartbeat = None
             if not self.stopping.is_set():
-                self.rested()
+                self.on_idle()
 
 
 class JobWorker(Worker):
@@ -113,7 +113,7 @@ class JobWorker(Worker):
         self.kinds = kinds
         self._ended: tuple[Job, str | None] | None = None
 
-    def hear(self, kind: str, subject: int | None) -> None:
+    def on_event(self, kind: str, subject: int | None) -> None:
         if kind == "job":
             self.wake()
 
@@ -126,7 +126,7 @@ class JobWorker(Worker):
 
     def pause_for_others(self, seconds: float = 0.001) -> None:
         """Between the steps of a long job: lets other threads at the store, and ends the job on a stop."""
-        self.beat()
+        self.heartbeat()
         if self.stopping.wait(seconds):
             raise AgentError("failed", STOPPED)
 
@@ -136,7 +136,7 @@ class JobWorker(Worker):
     def work(self) -> None:
         self._record_end()
         while not self.stopping.is_set() and (job := self._take()):
-            self.beat()
+            self.heartbeat()
             try:
                 self.kinds[job.kind](job)
                 self._ended = job, None

@@ -40,7 +40,7 @@ class Area:
 
 
 @dataclass(frozen=True)
-class Settings:
+class ScanSettings:
     dpi: int
     mode: Mode
     depth: int
@@ -58,7 +58,7 @@ class Offer:
     depths: tuple[int, ...] = ()
     area: Area | None = None
 
-    def nearest(self, wanted: Settings) -> Settings:
+    def nearest(self, wanted: ScanSettings) -> ScanSettings:
         """The least that meets `wanted`, or the best there is: a missing value rounds up."""
         modes = [MODES.index(mode) for mode in self.modes]
         mode = MODES[_round_up(MODES.index(wanted.mode), modes)]
@@ -103,7 +103,7 @@ class Panel:
 class Run:
     """One image from the glass, or every sheet in the feeder."""
 
-    settings: Settings
+    settings: ScanSettings
     source: Source
     again: tuple[str, ...] = ()
     """Origins of the sheets that the operator left on the glass or loaded again. For the simulator."""
@@ -117,7 +117,7 @@ class Frame:
 
     pixels: NDArray[Any]
     """Rows by columns (by RGB), uint8 or uint16; line art is bool, with True for white."""
-    settings: Settings
+    settings: ScanSettings
     """As obtained, never as asked for."""
     side: Side = "front"
     origin: str | None = None

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 LENGTHS = struct.Struct("<IQ")
 
 
-class Reply(NamedTuple):
+class ChildReply(NamedTuple):
     """A result that JSON can hold, with bytes that are too many for it, such as pixels."""
 
     result: Any
@@ -50,7 +50,7 @@ class Parent:
         except Exception as error:
             send(self._channel, {"error": [type(error).__name__, str(error)]})
         else:
-            reply = value if isinstance(value, Reply) else Reply(value, b"")
+            reply = value if isinstance(value, ChildReply) else ChildReply(value, b"")
             send(self._channel, {"result": reply.result}, reply.data)
 
     def report(self, progress: object) -> None:

@@ -22,7 +22,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .supervised import LENGTHS, Reply, send
+from scanner_drivers.supervised import LENGTHS, ChildReply, send
 
 TICK_SECONDS = 0.05
 """How often a wait looks at its deadline and at whether it is still wanted."""
@@ -92,7 +92,7 @@ class Child:
         data: Any = b"",
         progress: Callable[[Any], None] = lambda _: None,
         check: Callable[[], None] = lambda: None,
-    ) -> Reply:
+    ) -> ChildReply:
         """Run a method in the child. The reply's data is an array of bytes.
 
         `check` runs now and then until the result begins to arrive. If it or `progress` raises, the child is
@@ -107,7 +107,7 @@ class Child:
                 text, size = LENGTHS.unpack(self._receive(LENGTHS.size, seconds, check).tobytes())
                 message = json.loads(self._receive(text, seconds).tobytes())
                 if "result" in message:
-                    return Reply(message["result"], self._receive(size, seconds))
+                    return ChildReply(message["result"], self._receive(size, seconds))
                 if "error" in message:
                     break
                 check()

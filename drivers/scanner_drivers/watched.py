@@ -40,7 +40,7 @@ _RAW_FILES = (".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".
 
 
 @dataclass(frozen=True)
-class Arrival:
+class WatchedFile:
     path: Path
     origin: str
     """Stands for the file's name and content together."""
@@ -78,7 +78,7 @@ class _File:
     since: float
     due: float
     """When to look into it next."""
-    reading: Future[Arrival | None] | None = None
+    reading: Future[WatchedFile | None] | None = None
     problem: str | None = None
 
 
@@ -115,7 +115,7 @@ class WatchedFolder:
         waiting = [f"{path_text(name)} is not taken yet. {problem}" for name, problem in stuck]
         return self._listing_problems + waiting
 
-    def poll(self, check: Callable[[], None] = lambda: None) -> Iterator[Arrival]:
+    def poll(self, check: Callable[[], None] = lambda: None) -> Iterator[WatchedFile]:
         """The files that are complete and new, in name order. It waits for none that is still being written.
 
         An arrival counts as taken once the next is asked for, unless it was put off.
@@ -153,7 +153,7 @@ class WatchedFolder:
         file = self._waiting[str(path)]
         file.problem, file.due = why, time.monotonic() + _RETRY_SECONDS
 
-    def _read(self, path: Path, file: _File, check: Callable[[], None]) -> Arrival | None:
+    def _read(self, path: Path, file: _File, check: Callable[[], None]) -> WatchedFile | None:
         """None if the file was taken before, or may still be completed. The latter makes it due later."""
         with path.open("rb") as content:
             digest = hashlib.file_digest(content, "sha256").hexdigest()
@@ -169,7 +169,7 @@ class WatchedFolder:
         if doubted and time.monotonic() < file.since + self._give_up_seconds:
             file.due = file.since + self._give_up_seconds
             return None
-        return Arrival(path, origin, error, pages, file.stamp) if _stamp(path) == file.stamp else None
+        return WatchedFile(path, origin, error, pages, file.stamp) if _stamp(path) == file.stamp else None
 
     def _look(self, now: float) -> None:
         """A file that is written over leaves its folder's time alone, so only a listing finds everything."""

@@ -42,7 +42,7 @@ _FAMILIAR = 0.98
 """A page is unfamiliar if it is further from all examples than this share of them are from the others."""
 
 
-class Place(NamedTuple):
+class PagePair(NamedTuple):
     before: NDArray[np.float32]
     after: NDArray[np.float32]
     """The layouts of the two pages."""
@@ -53,21 +53,21 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Boundary:
+class BoundaryExample:
     """An example."""
 
-    place: Place
+    place: PagePair
     starts: bool
     chance: float = 1.0
     failed_audit: bool = False
 
 
-def _number_cues(place: Place) -> list[bool]:
+def _number_cues(place: PagePair) -> list[bool]:
     (last, total), (number, _) = place.numbers_before, place.numbers_after
     return [number == 1, number > 1, number == last + 1 > 1, 0 < last < total, 0 < last == total]
 
 
-def _numbers_clash(place: Place) -> bool:
+def _numbers_clash(place: PagePair) -> bool:
     """A page is missing, or lies in another document."""
     (last, total), (number, other_total) = place.numbers_before, place.numbers_after
     if total and other_total and number > 1:
@@ -88,7 +88,7 @@ class _Inputs(NamedTuple):
 class BoundaryJudge:
     """It is a function of its examples, which are given in the order in which they came."""
 
-    def __init__(self, examples: Sequence[Boundary] = ()) -> None:
+    def __init__(self, examples: Sequence[BoundaryExample] = ()) -> None:
         examples = examples[-MOST_EXAMPLES:]
         self._review = ReviewPolicy(log_odds=True)
         self.audits = Audits()
@@ -107,7 +107,7 @@ class BoundaryJudge:
         self._weights = self._inverse @ (2.0 * starts - 1 - self._guess(self._known))
         self._rehearse(examples)
 
-    def judge(self, place: Place, max_error: float) -> Verdict:
+    def judge(self, place: PagePair, max_error: float) -> Verdict:
         """`max_error` is the share of wrong documents that is allowed among those with no doubtful place."""
         if not self.trained:
             best = STARTS if _number_cues(place) @ _NUMBERS_SAY > 0 else GOES_ON
@@ -126,7 +126,7 @@ class BoundaryJudge:
         doubt = "unfamiliar" if novel else "ambiguous" if _numbers_clash(place) else doubt
         return Verdict(best, self._review.confidence(raw), doubt is None, novel, "boundary", doubt=doubt)
 
-    def _inputs(self, places: Sequence[Place]) -> _Inputs:
+    def _inputs(self, places: Sequence[PagePair]) -> _Inputs:
         before = self._scaled([place.before for place in places])
         after = self._scaled([place.after for place in places])
         cues = np.array([[*_number_cues(place), *place.likenesses] for place in places])
@@ -148,7 +148,7 @@ class BoundaryJudge:
         before = np.exp(-cdist(inputs.before, known.before, "sqeuclidean"))
         return np.asarray(after + _BEFORE * before + _CUES * inputs.cues @ known.cues.T + _BIAS)
 
-    def _rehearse(self, examples: Sequence[Boundary]) -> None:
+    def _rehearse(self, examples: Sequence[BoundaryExample]) -> None:
         """Record what would be said of each example if it and its neighbours had not been learnt."""
         distances = cdist(self._known.after, self._known.after, "sqeuclidean")
         for first in range(0, len(examples), _HELD_OUT):

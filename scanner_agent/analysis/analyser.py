@@ -10,8 +10,8 @@ from itertools import islice
 
 from scanner_agent.analysis import judging
 from scanner_agent.analysis.matching import duplicates, lookalikes, refeeds
-from scanner_agent.analysis.matching.sameness import Shot
-from scanner_agent.analysis.prefetch import Ahead
+from scanner_agent.analysis.matching.sameness import InspectedCapture
+from scanner_agent.analysis.prefetch import Prefetcher
 from scanner_agent.analysis.splitting import Splitter
 from scanner_agent.checks.inspection import inspect
 from scanner_agent.domain.errors import AgentError
@@ -24,7 +24,7 @@ from scanner_agent.editing.changes import changing
 from scanner_agent.features import page_pairs
 from scanner_agent.features.page import PageFeatures
 from scanner_agent.learning import models
-from scanner_agent.learning.trainer import Teacher
+from scanner_agent.learning.trainer import Trainer
 from scanner_agent.store import evidence, previews
 from scanner_agent.store.extracts import TEXT, THUMBNAIL
 from scanner_agent.workers import Worker
@@ -39,20 +39,20 @@ _RETRY_SECONDS = 2.0, 3600.0
 """The wait before failed pages are tried again, which doubles from the first of these to the second."""
 
 
-class Analyst(Worker):
+class Analyser(Worker):
     name = "analysis"
     niceness = 5
     is_repeatable = True
 
-    def __init__(self, teacher: Teacher) -> None:
-        super().__init__(teacher.store)
-        self._teacher = teacher
+    def __init__(self, trainer: Trainer) -> None:
+        super().__init__(trainer.store)
+        self._trainer = trainer
         self._splitter = Splitter(self)
         self._sketches = lookalikes.BatchSketches(self.store)
         self._has_survived = False
         self.retry_soon()
 
-    def hear(self, kind: str, subject: int | None) -> None:
+    def on_event(self, kind: str, subject: int | None) -> None:
         if kind in ("page", "learning"):
             self.wake()
 
@@ -63,7 +63,7 @@ class Analyst(Worker):
 
     def work(self) -> None:
         pages = self.store.pages
-        with closing(Ahead(self.store, self._look_ahead)) as ahead:
+        with closing(Prefetcher(self.store, self._look_ahead)) as ahead:
             if time.monotonic() >= self._retry_at:
                 for failed in pages.in_trouble():
                     self._attempt(failed, ahead, suspect=True)
@@ -79,14 +79,14 @@ class Analyst(Worker):
         with self.store.transaction():
             self._count_death(None)  # whatever it is working on is not to blame for this stop
 
-    def _attempt(self, page: Page, ahead: Ahead, *, suspect: bool) -> None:
+    def _attempt(self, page: Page, ahead: Prefetcher, *, suspect: bool) -> None:
         """A page that takes the daemon down comes first after the restart, or among those tried again.
 
         So only those suspects pay for a note that outlasts a crash, and no page is looked at beside them.
         """
-        while not (self._teacher.ready.wait(0.2) or self.stopping.is_set()):
-            self.beat()
-        self.beat()
+        while not (self._trainer.ready.wait(0.2) or self.stopping.is_set()):
+            self.heartbeat()
+        self.heartbeat()
         with self.store.transaction():
             if self.stopping.is_set():
                 return
@@ -105,12 +105,12 @@ class Analyst(Worker):
             self._count_death(None)
             raise  # the store has failed, and not the page
         except Exception as error:
-            if not (isinstance(error, Unavailable) or page.seen.trouble):
+            if not (isinstance(error, Unavailable) or page.observed.trouble):
                 log.exception("Page %d could not be analysed", page.id)
             self._fail(page, str(error) or repr(error))
         if suspect:
             self._count_death(None)
-        self._has_survived = self._has_survived or not page.seen.trouble
+        self._has_survived = self._has_survived or not page.observed.trouble
 
     def _count_death(self, page: int | None) -> int:
         """Note in advance that the daemon died over this page, and count its deaths. None takes it back."""
@@ -126,36 +126,36 @@ class Analyst(Worker):
     def _fail(self, failed: Page, why: str, *, for_good: bool = False) -> None:
         with changing(self.store) as change:
             page = change.page(failed.id)
-            if page.seen.matching:
-                refeeds.stand_alone(change, page)
+            if page.observed.matching:
+                refeeds.keep_as_new_page(change, page)
             if for_good:
-                page.seen.flag(Flag.UNREADABLE)
-            if for_good or not page.seen.trouble:
+                page.observed.flag(Flag.UNREADABLE)
+            if for_good or not page.observed.trouble:
                 name = self.store.page_name(page)
                 self.store.notify(f"{name} is kept but could not be judged: {why.rstrip('.')}.")
                 self._retry_at, self._retry_wait = time.monotonic() + _RETRY_SECONDS[0], _RETRY_SECONDS[0]
-            page.seen.trouble, page.seen.outdated = None if for_good else why, False
+            page.observed.trouble, page.observed.outdated = None if for_good else why, False
 
     def _analyse(self, page: Page, features: PageFeatures) -> None:
         store = self.store
-        if page.seen.outdated or page.seen.trouble or not evidence.basis(store, page).inspected:
+        if page.observed.outdated or page.observed.trouble or not evidence.basis(store, page).inspected:
             page = self._inspect(page, features)
-        if page.seen.outdated:
+        if page.observed.outdated:
             return
-        if page.follows.begins_batch:
+        if page.derived.begins_batch:
             patch_sheets.begin_batch(store, page.id)
-        if (page.seen.boundary and page.seen.boundary.previous) != page.follows.to_guess:
+        if (page.observed.boundary and page.observed.boundary.previous) != page.derived.to_guess:
             self._splitter.guess(page, features)
         page = store.pages.get(page.id)
-        if page.seen.matching:
-            shot = Shot(features, evidence.basis(store, page).findings)
-            refeeds.match(self._teacher, self._sketches, page, shot)
-        elif page.seen.content is None and page.follows.state in (State.CAPTURED, State.VALIDATED):
-            verdict = judging.judge(self._teacher, page, features)
+        if page.observed.matching:
+            shot = InspectedCapture(features, evidence.basis(store, page).findings)
+            refeeds.match(self._trainer, self._sketches, page, shot)
+        elif page.observed.content is None and page.derived.state in (State.CAPTURED, State.VALIDATED):
+            verdict = judging.judge(self._trainer, page, features)
             with changing(store) as change:
-                if change.page(page.id).seen.revision == page.seen.revision:
+                if change.page(page.id).observed.revision == page.observed.revision:
                     evidence.keep(store, page, features)
-                    judging.give(self._teacher, change.page(page.id), verdict)
+                    judging.give(self._trainer, change.page(page.id), verdict)
 
     def _look_ahead(self, page: Page, features: PageFeatures) -> None:
         if not features.digest.is_sparse:
@@ -172,38 +172,38 @@ class Analyst(Worker):
     def _inspect(self, before: Page, features: PageFeatures) -> Page:
         """What every page needs, whether or not it leads a document. One that was turned is judged again."""
         store, basis = self.store, evidence.basis(self.store, before)
-        may_turn = basis.said_rotation is None and not basis.inspected
-        known = self._teacher.knowledge(may_turn=may_turn)
+        may_turn = basis.manual_rotation is None and not basis.inspected
+        known = self._trainer.knowledge(may_turn=may_turn)
         known = replace(
             known, page_before=partial(self._image_before, before), tones_before=self._tones_before(before)
         )
         findings = inspect(features, known)
-        shot, is_new = Shot(features, findings), not (basis.inspected or before.seen.matching)
+        shot, is_new = InspectedCapture(features, findings), not (basis.inspected or before.observed.matching)
         twin = duplicates.twin_of(store, self._sketches, before, shot) if is_new else None
         if findings.has_content:
             features["sketch"]  # kept now, with its fingerprint, for the day that the sheet comes again
             self._prepare_to_split(before, features)
         thumbnail = previews.make_thumbnail(features.pyramid, features.rotation)
-        verdict = judging.judge(self._teacher, before, features) if before.seen.content else None
+        verdict = judging.judge(self._trainer, before, features) if before.observed.content else None
         with store.transaction():
             with changing(store) as change:
                 page, capture = change.page(before.id), change.capture(basis.id)
                 # If the operator turned it meanwhile, all this was of the wrong way up.
-                page.seen.outdated = (page.seen.basis, capture.said_rotation) != (
+                page.observed.outdated = (page.observed.basis, capture.manual_rotation) != (
                     basis.id,
-                    basis.said_rotation,
+                    basis.manual_rotation,
                 )
-                if page.seen.outdated:
+                if page.observed.outdated:
                     return page
-                capture.findings, capture.inspected, page.seen.trouble = findings, True, None
+                capture.findings, capture.inspected, page.observed.trouble = findings, True, None
                 duplicates.flag(page, twin)
                 if findings.sharpness:
-                    page.seen.first.setdefault("quality", findings.sharpness)
-                if verdict and "content" not in page.said.labels:
-                    judging.give(self._teacher, page, verdict)
+                    page.observed.first.setdefault("quality", findings.sharpness)
+                if verdict and "content" not in page.manual.labels:
+                    judging.give(self._trainer, page, verdict)
             evidence.keep(store, page, features)
             store.extracts.keep(page.id, THUMBNAIL, thumbnail)
-        if findings.has_content and not page.seen.matching:
+        if findings.has_content and not page.observed.matching:
             self._sketches.put(page, features)
         return page
 
@@ -211,7 +211,7 @@ class Analyst(Worker):
         others = [
             other
             for other in self.store.pages.before(page, 4 * PAGES_BEFORE)
-            if not other.follows.flawed
+            if not other.derived.flawed
             and have_one_size((other.width, other.height), (page.width, page.height))
         ]
         tones = (evidence.basis(self.store, other).findings.tones for other in others)

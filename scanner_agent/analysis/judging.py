@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from scanner_agent.domain.page import Page
 from scanner_agent.learning.models import Model
-from scanner_agent.learning.trainer import Teacher
+from scanner_agent.learning.trainer import Trainer
 from scanner_agent.store.evidence import Stored
 from scanner_models.judge import Evidence, Policy, Unavailable, Verdict
 
@@ -20,15 +20,15 @@ class Judged(NamedTuple):
     by: Model
 
 
-def judge(teacher: Teacher, page: Page, evidence: Evidence, policy: Policy | None = None) -> Judged:
-    store, model = teacher.store, teacher.models["content"]
+def judge(trainer: Trainer, page: Page, evidence: Evidence, policy: Policy | None = None) -> Judged:
+    store, model = trainer.store, trainer.models["content"]
 
     def neighbours() -> Iterator[tuple[int, Evidence]]:
         for label, near in store.questions.accepted_near(page, _NEIGHBOURS_EACH_WAY):
             if (stored := Stored(store, near)).has(model.judge.likeness_group):
                 yield label, stored
 
-    verdict = teacher.judge("content", evidence, neighbours(), policy)
+    verdict = trainer.judge("content", evidence, neighbours(), policy)
     if verdict.doubt == "untrained":
         # Measured while its pixels are at hand, or the first answer would have every waiting page read again.
         for group in model.judge.groups:
@@ -37,17 +37,17 @@ def judge(teacher: Teacher, page: Page, evidence: Evidence, policy: Policy | Non
     return Judged(verdict, model)
 
 
-def give(teacher: Teacher, page: Page, judged: Judged) -> None:
+def give(trainer: Trainer, page: Page, judged: Judged) -> None:
     """Call it within a change of the page."""
-    verdict, rate = judged.verdict, teacher.audit_rate()
-    page.seen.content = verdict
-    page.seen.first.setdefault("content", verdict)
-    page.seen.audit = rate if verdict.accepted and random.random() < rate else 0.0
-    if judged.by is not teacher.models["content"]:
-        teacher.store.db.changed("model", page.id)  # it missed the last judging of the waiting pages
+    verdict, rate = judged.verdict, trainer.audit_rate()
+    page.observed.content = verdict
+    page.observed.first.setdefault("content", verdict)
+    page.observed.audit = rate if verdict.accepted and random.random() < rate else 0.0
+    if judged.by is not trainer.models["content"]:
+        trainer.store.db.changed("model", page.id)  # it missed the last judging of the waiting pages
 
 
 def thin_audit(page: Page, rate: float) -> None:
     """Draw again an audit that still waits, as if it had been drawn at this lower rate at first."""
-    if page.seen.audit > rate and "content" not in page.said.labels:
-        page.seen.audit = rate if random.random() < rate / page.seen.audit else 0.0
+    if page.observed.audit > rate and "content" not in page.manual.labels:
+        page.observed.audit = rate if random.random() < rate / page.observed.audit else 0.0

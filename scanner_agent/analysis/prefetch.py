@@ -9,7 +9,7 @@ from scanner_agent.store import evidence
 from scanner_agent.store.store import Store
 
 
-class Ahead:
+class Prefetcher:
     """It only fills a page's features. Nothing is decided or stored here, so it can change no verdict."""
 
     def __init__(self, store: Store, look: Callable[[Page, PageFeatures], object]) -> None:
@@ -35,4 +35,4 @@ class Ahead:
 
     def _state(self, page: Page) -> object:
         """All that a page's features depend on."""
-        return page.id, page.seen.basis, page.seen.revision, self._store.setup
+        return page.id, page.observed.basis, page.observed.revision, self._store.setup

@@ -13,7 +13,7 @@ from itertools import islice
 from scanner_agent.analysis import judging
 from scanner_agent.domain.states import State
 from scanner_agent.editing.changes import changing
-from scanner_agent.learning.trainer import Teacher
+from scanner_agent.learning.trainer import Trainer
 from scanner_agent.store.evidence import Stored
 from scanner_agent.wire import views
 from scanner_agent.workers import Worker
@@ -29,42 +29,45 @@ _JUDGED_WITH = "waiting pages judged with"
 
 
 def judge_again(
-    teacher: Teacher, ids: Sequence[int], open_pages: Container[int], beat: Callable[[], object]
+    trainer: Trainer, ids: Sequence[int], open_pages: Container[int], heartbeat: Callable[[], object]
 ) -> tuple[int, int]:
     """How many of these waiting pages are accepted now, and how many of those wait for nothing else."""
-    store, policy, verdicts = teacher.store, teacher.policy(), []
+    store, policy, verdicts = trainer.store, trainer.policy(), []
     for page in store.pages.where(id=list(ids), state=State.REVIEW, label=None, learnable=True):
-        beat()
+        heartbeat()
         with suppress(Unavailable):
-            verdicts.append((page, judging.judge(teacher, page, Stored(store, page.id), policy)))
+            verdicts.append((page, judging.judge(trainer, page, Stored(store, page.id), policy)))
     accepted = []
     with changing(store) as change:
         for before, judged in verdicts:
             page = change.page(before.id)
-            if page.id in open_pages or (page.seen, page.said) != (before.seen, before.said):
+            if page.id in open_pages or (page.observed, page.manual) != (before.observed, before.manual):
                 store.db.changed("model", page.id)  # it gets another turn
             elif judged.verdict.accepted:
-                judging.give(teacher, page, judged)
-                page.seen.reopened, page.seen.reopened_by = False, None
+                judging.give(trainer, page, judged)
+                page.observed.reopened, page.observed.reopened_by = False, None
                 accepted.append(page)
-            elif not page.seen.reopened:  # or taking back the correction could not restore its verdict
-                judging.give(teacher, page, judged)
-    return len(accepted), sum(page.follows.state == State.ACCEPTED for page in accepted)
+            elif not page.observed.reopened:  # or taking back the correction could not restore its verdict
+                judging.give(trainer, page, judged)
+    return len(accepted), sum(page.derived.state == State.ACCEPTED for page in accepted)
 
 
-def look_again(teacher: Teacher, ids: Sequence[int], open_pages: Container[int]) -> None:
+def look_again(trainer: Trainer, ids: Sequence[int], open_pages: Container[int]) -> None:
     """An accepted verdict stands, unless the model now names another class or is plainly in doubt."""
-    store, policy = teacher.store, teacher.policy()
+    store, policy = trainer.store, trainer.policy()
     for before in store.pages.where(id=list(ids), state=State.ACCEPTED):
         with suppress(Unavailable):
-            judged = judging.judge(teacher, before, Stored(store, before.id), policy)
-            old, new = before.seen.content, judged.verdict
+            judged = judging.judge(trainer, before, Stored(store, before.id), policy)
+            old, new = before.observed.content, judged.verdict
             if old and new.best == old.best and (new.accepted or new.confidence >= AMBIGUOUS):
                 continue
             with changing(store) as change:
                 page = change.page(before.id)
-                if page.id not in open_pages and (page.seen, page.said) == (before.seen, before.said):
-                    judging.give(teacher, page, judged)
+                if page.id not in open_pages and (page.observed, page.manual) == (
+                    before.observed,
+                    before.manual,
+                ):
+                    judging.give(trainer, page, judged)
 
 
 class Holds:
@@ -84,16 +87,16 @@ class Holds:
         return isinstance(page, int) and self.seconds_left(page) > 0
 
 
-class Clearer(Worker):
+class ReclassifyWorker(Worker):
     """A page that the operator has open, in a console or on the glass, keeps its turn until it is left."""
 
     name = "clearing"
     niceness = 10
     is_repeatable = True
 
-    def __init__(self, teacher: Teacher) -> None:
-        super().__init__(teacher.store)
-        self._teacher, self.holds = teacher, Holds()
+    def __init__(self, trainer: Trainer) -> None:
+        super().__init__(trainer.store)
+        self._trainer, self.holds = trainer, Holds()
         self.answers: deque[views.Cleared] = deque(maxlen=_ANSWERS_TOLD)
         """How many pages each of the latest answers cleared."""
         self._due: dict[int, None] = {}
@@ -102,7 +105,7 @@ class Clearer(Worker):
         self._latest = self._latest_validation()
         self._answer: views.Cleared | None = None
 
-    def hear(self, kind: str, subject: int | None) -> None:
+    def on_event(self, kind: str, subject: int | None) -> None:
         if kind == "model" and subject:
             self._due[subject] = None
         if kind == "model" or (kind == "page" and self._due):
@@ -113,12 +116,12 @@ class Clearer(Worker):
         if page in self._due:
             self.wake()
 
-    def rested(self) -> None:
+    def on_idle(self) -> None:
         self.store.db.changed("status")
 
     def work(self) -> None:
         while not self.stopping.is_set() and (some := self._next_pages()):
-            self.beat()
+            self.heartbeat()
             cleared = self._clear(some)
             if self._answer:
                 self._answer.pages += cleared
@@ -142,13 +145,13 @@ class Clearer(Worker):
 
     def _follow_model(self) -> None:
         """With a new model all waiting pages are due, behind those that the last one never reached."""
-        teacher, questions = self._teacher, self.store.questions
-        model = teacher.models["content"]
+        trainer, questions = self._trainer, self.store.questions
+        model = trainer.models["content"]
         if not model.recipe:
             return
         if self._signature not in (None, model.signature):
             self._close_answer()
-            due = questions.audits_above(teacher.audit_rate()) + questions.to_judge_again()
+            due = questions.audits_above(trainer.audit_rate()) + questions.to_judge_again()
             if (latest := self._latest_validation()) > self._latest:
                 self._latest, self._answer = latest, views.Cleared(latest[1], 0)
                 if not self.store.log.get(latest[0]).failed_audit:  # that one reopens accepted pages itself
@@ -168,14 +171,14 @@ class Clearer(Worker):
 
     def _clear(self, some: list[int]) -> int:
         try:
-            look_again(self._teacher, some, self.holds)
+            look_again(self._trainer, some, self.holds)
             with changing(self.store) as change:
-                rate, audits = self._teacher.audit_rate(), self.store.pages.where(id=some)
-                drawn = [change.page(page.id) for page in audits if page.seen.audit > rate]
+                rate, audits = self._trainer.audit_rate(), self.store.pages.where(id=some)
+                drawn = [change.page(page.id) for page in audits if page.observed.audit > rate]
                 for page in drawn:
                     judging.thin_audit(page, rate)
-            released = sum(page.follows.state == State.ACCEPTED for page in drawn)
-            return released + judge_again(self._teacher, some, self.holds, self.beat)[1]
+            released = sum(page.derived.state == State.ACCEPTED for page in drawn)
+            return released + judge_again(self._trainer, some, self.holds, self.heartbeat)[1]
         except Exception:
             with self.store.transaction():
                 self._due |= dict.fromkeys(some)

@@ -3,7 +3,7 @@
 import random
 from contextlib import suppress
 
-from scanner_agent.domain.page import Guess, Page
+from scanner_agent.domain.page import BoundaryGuess, Page
 from scanner_agent.domain.states import Reason
 from scanner_agent.editing.changes import changing
 from scanner_agent.features import page_pairs
@@ -20,18 +20,18 @@ from scanner_models.review.policy import PULL_BACK
 class Splitter:
     """It works in the analyst's thread."""
 
-    def __init__(self, analyst: Worker) -> None:
-        self._analyst, self._store = analyst, analyst.store
-        self._model = BoundaryModel(self._store, analyst.beat)
+    def __init__(self, analyser: Worker) -> None:
+        self._analyser, self._store = analyser, analyser.store
+        self._model = BoundaryModel(self._store, analyser.heartbeat)
         self._reconsidered: object = None
 
     def guess(self, page: Page, features: PageFeatures) -> None:
         """Give a page the guess that its place calls for, which may be none."""
-        if page.follows.to_guess:
+        if page.derived.to_guess:
             with suppress(Unavailable):  # while the pixels are at hand
                 page_pairs.look(features)
             evidence.keep(self._store, page, features)
-        guess = self._guess(page, self._model.current()) if page.follows.to_guess else None
+        guess = self._guess(page, self._model.current()) if page.derived.to_guess else None
         self._record(page, guess)
 
     def reconsider(self) -> None:
@@ -49,25 +49,25 @@ class Splitter:
                     batch=store.pages.get(source.page).batch, guess="sure", answer=None
                 )
         for page in pages:
-            if self._analyst.stopping.is_set():
+            if self._analyser.stopping.is_set():
                 return
-            self._analyst.beat()
-            old = page.seen.boundary
-            if old and page.follows.to_guess == old.previous:
+            self._analyser.heartbeat()
+            old = page.observed.boundary
+            if old and page.derived.to_guess == old.previous:
                 new = self._guess(page, judge)
                 if (new.starts, new.doubt) != (old.starts, old.doubt):
                     self._record(page, new)
         self._reconsidered = state
 
-    def _guess(self, page: Page, judge: BoundaryJudge) -> Guess:
-        setup, previous = self._store.setup, page.follows.to_guess
+    def _guess(self, page: Page, judge: BoundaryJudge) -> BoundaryGuess:
+        setup, previous = self._store.setup, page.derived.to_guess
         assert previous is not None
-        old = page.seen.boundary
+        old = page.observed.boundary
         new_neighbour = bool(old and (old.new_neighbour or old.previous != previous))
         try:
             verdict = judge.judge(place_between(self._store, previous, page.id), setup.max_error)
         except Unavailable:
-            return Guess(
+            return BoundaryGuess(
                 previous=previous,
                 starts=True,
                 confidence=0.5,
@@ -78,7 +78,7 @@ class Splitter:
         doubt = verdict.doubt or (Reason.UNSURE if new_neighbour and not starts else None)
         # So that the share of documents with an audit at some place is the station's audit rate.
         rate = (setup.audit_rate or judge.audits.rate) / PLACES_PER_DOCUMENT
-        return Guess(
+        return BoundaryGuess(
             previous=previous,
             starts=starts,
             confidence=verdict.confidence,
@@ -87,9 +87,9 @@ class Splitter:
             new_neighbour=new_neighbour,
         )
 
-    def _record(self, judged: Page, guess: Guess | None) -> None:
+    def _record(self, judged: Page, guess: BoundaryGuess | None) -> None:
         with changing(self._store) as change:
             page = change.page(judged.id)
             # An answer that came meanwhile is scored against the guess that the operator saw.
-            if (page.follows.to_guess, page.said.cut) == (judged.follows.to_guess, judged.said.cut):
-                page.seen.boundary = guess
+            if (page.derived.to_guess, page.manual.cut) == (judged.derived.to_guess, judged.manual.cut):
+                page.observed.boundary = guess

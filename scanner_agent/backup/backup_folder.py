@@ -39,7 +39,7 @@ class Manifest(Struct):
     sha256: str
 
 
-class Report(Struct):
+class BackupReport(Struct):
     files: int = 0
     """Those that the database names."""
     copied: int = 0
@@ -48,7 +48,7 @@ class Report(Struct):
     damage: list[Damage] = []
 
 
-def back_up(client: Client, folder: Path, progress: Progress) -> Report:
+def back_up(client: Client, folder: Path, progress: Progress) -> BackupReport:
     """A damaged capture is reported, and holds up none of the others."""
     make_folder(folder)
     found = {one.name for one in folder.iterdir() if not one.name.startswith(".")} - {"lost+found"}
@@ -61,12 +61,12 @@ def back_up(client: Client, folder: Path, progress: Progress) -> Report:
             _drop_other_databases(folder)
 
 
-def _update(client: Client, folder: Path, progress: Progress) -> Report:
+def _update(client: Client, folder: Path, progress: Progress) -> BackupReport:
     earlier = folder / _manifest(folder).database if (folder / MANIFEST).exists() else None
     began, database = time.time(), _fetch_database(client, folder)
     if earlier:
         _require_succession(earlier, database)
-    report, pruned = Report(), list[int]()
+    report, pruned = BackupReport(), list[int]()
     with reading(database, frozen=True) as db:
         for file in _files(db):
             _fetch_file(client, folder, file, report, pruned)
@@ -110,7 +110,9 @@ def _require_succession(earlier: Path, database: Path) -> None:
                 raise AgentError("conflict", f"{earlier.parent} holds {what}. Name a new folder.")
 
 
-def _fetch_file(client: Client, folder: Path, file: CaptureFile, report: Report, pruned: list[int]) -> None:
+def _fetch_file(
+    client: Client, folder: Path, file: CaptureFile, report: BackupReport, pruned: list[int]
+) -> None:
     damage = file_damage(folder, file)
     if damage:
         try:
@@ -149,7 +151,7 @@ def _drop_other_databases(folder: Path) -> None:
             path.unlink()
 
 
-def restore(folder: Path, state: Path, despite_damage: bool, progress: Progress) -> Report:
+def restore(folder: Path, state: Path, despite_damage: bool, progress: Progress) -> BackupReport:
     """With damaged captures, nothing is restored unless `despite_damage`. Either way they are reported."""
     manifest = _manifest(folder)
     _require_sound(folder / manifest.database, manifest.sha256)
@@ -183,8 +185,8 @@ def _require_no_station(state: Path) -> None:
         raise AgentError("conflict", f"{state} holds a station. Move it away, or name a new folder.")
 
 
-def _stage_captures(folder: Path, staging: Path, progress: Progress) -> Report:
-    report = Report()
+def _stage_captures(folder: Path, staging: Path, progress: Progress) -> BackupReport:
+    report = BackupReport()
     with reading(staging / DATABASE, frozen=True) as db:
         for file in _files(db):
             damage = file_damage(folder, file)

@@ -21,7 +21,7 @@ from scanner_agent.domain.settings import KEYS, TYPES, Settings
 from scanner_agent.domain.types import Name, Protocol, Task
 from scanner_agent.editing.classes import MAX_CLASSES
 from scanner_agent.features import page_pairs
-from scanner_agent.imaging.reduced_page import Digest
+from scanner_agent.imaging.reduced_page import ReducedPage
 from scanner_agent.learning import judges
 from scanner_drivers.files import MAX_PIXELS
 
@@ -201,7 +201,7 @@ class Reader:
                 raise refused("an example of where documents start is damaged")
             yield item
 
-    def digests(self) -> Iterator[tuple[Example, Digest]]:
+    def digests(self) -> Iterator[tuple[Example, ReducedPage]]:
         """Checks the whole file. No image is decoded before the checksum has matched."""
         for _ in self.items():
             pass
@@ -274,7 +274,7 @@ def _check_merges(header: Header, start: Class) -> None:
     raise refused(f"the merges of class {start.name!r} lead nowhere")
 
 
-def _checked_digest(example: Example) -> Digest:
+def _checked_digest(example: Example) -> ReducedPage:
     try:
         images = msgspec.msgpack.decode(example.digest, type=_Images)
         _check_image(images.sheet, "PNG", ("L", "RGB"), MAX_SIDE)
@@ -284,7 +284,7 @@ def _checked_digest(example: Example) -> Digest:
             _check_image(images.bare, "PNG", ("L",), MAX_SIDE)
         if example.thumbnail is not None:
             _check_image(example.thumbnail, "JPEG", ("L", "RGB"), MAX_SIDE).load()
-        return Digest.from_bytes(example.digest)
+        return ReducedPage.from_bytes(example.digest)
     except Exception as error:  # decoders raise every kind of exception on bad data
         raise refused(f"the images of an example cannot be used ({str(error).rstrip('.')})") from None
 

@@ -12,7 +12,7 @@ from scanner_agent.domain.records import Job
 from scanner_agent.domain.types import TASKS
 from scanner_agent.editing import classes
 from scanner_agent.features import page_pairs
-from scanner_agent.jobs import Chores
+from scanner_agent.jobs import JobRunner
 from scanner_agent.learning import boundary_model
 from scanner_agent.station import OPERATOR
 from scanner_agent.store import evidence, previews, uploads
@@ -44,11 +44,11 @@ def example_keys(store: Store) -> dict[int, str]:
     return keys
 
 
-def pack(chores: Chores, job: Job) -> None:
+def pack(runner: JobRunner, job: Job) -> None:
     """The job's result counts the `classes`, `protocols` and `examples`, and the file's `bytes`."""
-    store, path = chores.store, uploads.new_path(chores.store, job.id, "pack")
-    while not chores.teacher.idle:  # it may still be reading an example's text
-        chores.pause_for_others(0.05)
+    store, path = runner.store, uploads.new_path(runner.store, job.id, "pack")
+    while not runner.trainer.idle:  # it may still be reading an example's text
+        runner.pause_for_others(0.05)
     with store.transaction():
         header, entries, keys = _header(store), _standing(store), example_keys(store)
     held: dict[int, bool] = {}
@@ -60,7 +60,7 @@ def pack(chores: Chores, job: Job) -> None:
                 yield pack_format.Step(entry.task)
                 continue
             if entry.page not in held:
-                chores.pause_for_others()
+                runner.pause_for_others()
                 example = _example(store, entry.page, keys.get(entry.page))
                 held[entry.page] = example is not None
                 yield from filter(None, [example])
@@ -69,7 +69,7 @@ def pack(chores: Chores, job: Job) -> None:
             if held[entry.page]:
                 yield pack_format.Lesson(keys[entry.page], entry.label, entry.chance, entry.failed_audit)
         for key, one in boundary_model.to_pack(store):
-            chores.pause_for_others()
+            runner.pause_for_others()
             numbers = page_pairs.to_numbers(one.place)
             yield pack_format.Boundary(
                 key, page_pairs.VERSION, numbers, one.starts, one.chance, one.failed_audit

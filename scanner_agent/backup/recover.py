@@ -7,15 +7,15 @@ from scanner_agent.domain.page import Capture
 from scanner_agent.domain.records import Job
 from scanner_agent.domain.states import Flag
 from scanner_agent.editing import batches
-from scanner_agent.jobs import Chores
+from scanner_agent.jobs import JobRunner
 from scanner_agent.scanning import intake
-from scanner_agent.store.captures import Place
+from scanner_agent.store.captures import CaptureTarget
 from scanner_agent.store.files import checksum
 from scanner_agent.store.store import Store
 from scanner_drivers.files import ImageError, isolated
 
 
-def take_back(store: Store, beat: Callable[[], object]) -> int:
+def take_back(store: Store, heartbeat: Callable[[], object]) -> int:
     """Put them in a batch of their own, in the order in which they were stored, and count the files."""
     paths = store.unrecorded_files()
     if not paths:
@@ -25,18 +25,18 @@ def take_back(store: Store, beat: Callable[[], object]) -> int:
         file = store.folder / path
         unread = Capture(device="unknown", source="recovered", time=file.stat().st_mtime)
         try:
-            captures, flags = intake.captures_of(isolated.survey(file, beat), unread), [Flag.RECOVERED]
+            captures, flags = intake.captures_of(isolated.survey(file, heartbeat), unread), [Flag.RECOVERED]
         except ImageError:
             captures, flags = [unread], [Flag.RECOVERED, Flag.UNREADABLE]
         # A scanner's sides are TIFF files of one page. Anything else was imported, as a document of its own.
         page = batches.new_page(store, batch, first=not number or file.suffix != ".tif" or len(captures) > 1)
-        page.seen.flags = flags
-        intake.record(store, path, checksum(file), captures, Place(page=page))
+        page.observed.flags = flags
+        intake.record(store, path, checksum(file), captures, CaptureTarget(page=page))
     store.notify(f"{len(paths)} capture files had no record. Their pages are now in batch {batch.name}.")
     return len(paths)
 
 
-def recover(chores: Chores, job: Job) -> None:
+def recover(runner: JobRunner, job: Job) -> None:
     """The job's result counts the capture `files` that had no record, and now have."""
-    files = take_back(chores.store, chores.pause_for_others)
-    chores.store.jobs.update(job.id, done=files, result={"files": files})
+    files = take_back(runner.store, runner.pause_for_others)
+    runner.store.jobs.update(job.id, done=files, result={"files": files})

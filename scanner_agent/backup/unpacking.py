@@ -16,8 +16,8 @@ from scanner_agent.domain.types import TASKS, Task
 from scanner_agent.editing import classes, protocol_edits
 from scanner_agent.editing.changes import changing
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.imaging.reduced_page import Digest
-from scanner_agent.jobs import Chores, queue_resettle
+from scanner_agent.imaging.reduced_page import ReducedPage
+from scanner_agent.jobs import JobRunner, queue_resettle
 from scanner_agent.learning import boundary_model, models, validations
 from scanner_agent.station import OPERATOR
 from scanner_agent.store import evidence, uploads
@@ -29,19 +29,19 @@ from scanner_drivers.files import PageImage
 from scanner_models.judge import Unavailable, Value
 
 
-def unpack(chores: Chores, job: Job) -> None:
+def unpack(runner: JobRunner, job: Job) -> None:
     """The job's result counts the new `classes` and `protocols`, and the `new` and `known` labels."""
-    parts = [uploads.path(chores.store, name) for name in job.args["uploads"]]
+    parts = [uploads.path(runner.store, name) for name in job.args["uploads"]]
     try:
-        _Unpacking(chores, job, pack_format.Reader(*parts)).run()
+        _Unpacking(runner, job, pack_format.Reader(*parts)).run()
     finally:
         for part in parts:
             part.unlink(missing_ok=True)
 
 
 class _Unpacking:
-    def __init__(self, chores: Chores, job: Job, pack: pack_format.Reader) -> None:
-        self._chores, self._store, self._job, self._pack = chores, chores.store, job, pack
+    def __init__(self, runner: JobRunner, job: Job, pack: pack_format.Reader) -> None:
+        self._runner, self._store, self._job, self._pack = runner, runner.store, job, pack
         self._pages = {key: page for page, key in example_keys(self._store).items()}
         self._measured: dict[str, tuple[dict[str, Value], dict[str, float]]] = {}
         self._counts = Counter(classes=0, protocols=0, new=0, known=0)
@@ -69,7 +69,7 @@ class _Unpacking:
         """An example whose features fail would stop all later learning, so they are computed now."""
         groups = [group for task in TASKS for group in models.stages(self._store.setup, task)]
         for done, (example, digest) in enumerate(self._pack.digests(), 1):
-            self._chores.pause_for_others()
+            self._runner.pause_for_others()
             if example.key not in self._pages:
                 self._measured[example.key] = _measure(digest, groups)
             if done % 10 == 0:
@@ -145,7 +145,7 @@ class _Unpacking:
         own_places = {boundary_model.key_of(self._store, one) for one in boundary_model.sources(self._store)}
         for item in self._pack.items():
             if isinstance(item, pack_format.Example):
-                self._chores.pause_for_others()
+                self._runner.pause_for_others()
                 if item.key not in self._pages:
                     self._pages[item.key] = self._add_page(item)
             elif isinstance(item, pack_format.Lesson):
@@ -177,7 +177,7 @@ class _Unpacking:
         store, found = self._store, self._classes[lesson.label]
         with changing(store, self._job.operator) as change:
             page = change.page(self._pages[lesson.example])
-            if own := page.said.labels.get(found.task):
+            if own := page.manual.labels.get(found.task):
                 self._counts["known"] += 1
                 self._disputed += classes.current(store, own).id != classes.current(store, found.id).id
                 return False
@@ -193,7 +193,7 @@ def _no_image() -> PageImage:
     raise Unavailable("An unpacked example has no captures.")
 
 
-def _measure(digest: Digest, groups: Sequence[str]) -> tuple[dict[str, Value], dict[str, float]]:
+def _measure(digest: ReducedPage, groups: Sequence[str]) -> tuple[dict[str, Value], dict[str, float]]:
     """A digest's feature groups, and what they took."""
     features = PageFeatures(_no_image, read_digest=lambda: digest)
     try:

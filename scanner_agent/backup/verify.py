@@ -21,7 +21,7 @@ _FILES_AT_ONCE = 200
 @contextmanager
 def _reading(station: Station) -> Iterator[sqlite3.Connection]:
     """A stop of the daemon interrupts the query, rather than waiting for it."""
-    stopping = station.chores.stopping
+    stopping = station.job_runner.stopping
     try:
         with integrity.reading(station.store.folder / DATABASE) as db:
             db.set_progress_handler(stopping.is_set, 100_000)

@@ -7,23 +7,23 @@ from typing import Any
 import msgspec
 
 from scanner_agent.bulk import labelled_pages
-from scanner_agent.bulk.evaluate import Guess, Trial
-from scanner_agent.bulk.file_classifier import Classifier
+from scanner_agent.bulk.evaluate import Prediction, Trial
+from scanner_agent.bulk.file_classifier import FileClassifier
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.records import Setup
 from scanner_agent.domain.types import Task
 from scanner_drivers.files import page_count, read_page
-from scanner_drivers.supervised import Parent, Reply
+from scanner_drivers.supervised import ChildReply, Parent
 
 
 class Calls:
-    _classifier: Classifier | None = None
+    _classifier: FileClassifier | None = None
 
     def load(self, data: bytes = b"") -> None:
         """Load packed models, if there are any. Those of another version leave `fingerprint` at None."""
         if data:
             with suppress(AgentError):
-                self._classifier = Classifier(data)
+                self._classifier = FileClassifier(data)
 
     def fingerprint(self) -> str | None:
         return self._classifier.fingerprint if self._classifier else None
@@ -35,13 +35,13 @@ class Calls:
         assert self._classifier
         return self._classifier.judge(read_page(Path(path), index), all_stages)
 
-    def measure(self, path: str, setup: object, task: Task) -> Reply:
-        return Reply(
+    def measure(self, path: str, setup: object, task: Task) -> ChildReply:
+        return ChildReply(
             None,
             labelled_pages.encode(labelled_pages.measure(Path(path), msgspec.convert(setup, Setup), task)),
         )
 
-    def run_fold(self, setup: object, fold: int, data: bytes) -> list[list[Guess]]:
+    def run_fold(self, setup: object, fold: int, data: bytes) -> list[list[Prediction]]:
         return labelled_pages.decode(data, Trial).run(msgspec.convert(setup, Setup), fold)
 
 

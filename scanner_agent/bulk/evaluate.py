@@ -52,7 +52,7 @@ class Result(Point):
     confusion: list[list[int]]
 
 
-class Guess(NamedTuple):
+class Prediction(NamedTuple):
     truth: int
     best: int | None
     accepted: bool
@@ -83,7 +83,7 @@ class Trial:
         stops = sorted(set(takewhile(lambda steps: steps * self.every < 0.9 * fewest, doubling)))
         return [0, *stops] if self.task == "quality" else stops
 
-    def run(self, setup: Setup, fold: int) -> list[list[Guess]]:
+    def run(self, setup: Setup, fold: int) -> list[list[Prediction]]:
         """What is said of one fold at each stop, by a judge that learns all the others."""
         examples = [Example(number, *one) for number, one in enumerate(self.examples, 1)]
         learnt = [one for one, own in zip(examples, self.folds, strict=True) if own != fold]
@@ -94,7 +94,7 @@ class Trial:
         for start, stop in zip([0, *stops], [*stops, len(steps)], strict=True):
             judge.learn(steps[start:stop])
             verdicts = ((one.label, judge.judge(one.evidence, policy)) for one in held)
-            guesses.append([Guess(truth, said.best, said.accepted) for truth, said in verdicts])
+            guesses.append([Prediction(truth, said.best, said.accepted) for truth, said in verdicts])
         return guesses
 
     def policy(self, setup: Setup) -> Policy:
@@ -182,13 +182,13 @@ def evaluate(
 ) -> Iterator[Result]:
     workers, data = WorkerPool(_FOLD_SECONDS), encode(trial)
 
-    def run(part: tuple[str, int]) -> list[list[Guess]]:
+    def run(part: tuple[str, int]) -> list[list[Prediction]]:
         learner, fold = part
         try:
             reply = workers.call("run_fold", to_builtins(_with_learner(setup, learner)), fold, data=data)
         except ImageError as error:
             raise AgentError("failed", f"The {learner} learner could not be evaluated. {error}") from None
-        return [[Guess(*guess) for guess in at_stop] for at_stop in reply.result]
+        return [[Prediction(*guess) for guess in at_stop] for at_stop in reply.result]
 
     parts = [(learner, fold) for learner in learners for fold in range(trial.fold_count)]
     with threads(jobs, workers.close) as executor:
@@ -206,7 +206,7 @@ def _with_learner(setup: Setup, learner: str) -> Setup:
     return replace(setup, learner=learner, classifier="moc-isvm" if learner == "paper" else setup.classifier)
 
 
-def _result(trial: Trial, setup: Setup, learner: str, folds: list[list[list[Guess]]]) -> Result:
+def _result(trial: Trial, setup: Setup, learner: str, folds: list[list[list[Prediction]]]) -> Result:
     pooled = [[guess for fold in at_stop for guess in fold] for at_stop in zip(*folds, strict=True)]
     pages = len(trial.examples)
     sizes = [steps * trial.every for steps in trial.stops()]
@@ -227,7 +227,7 @@ def _result(trial: Trial, setup: Setup, learner: str, folds: list[list[list[Gues
     )
 
 
-def _point(examples: int, guesses: list[Guess]) -> Point:
+def _point(examples: int, guesses: list[Prediction]) -> Point:
     truth, best, _ = zip(*guesses, strict=True)
     wrong = [guess.best != guess.truth for guess in guesses if guess.accepted]
     low, high = metrics.binomial_interval(sum(wrong), len(wrong))

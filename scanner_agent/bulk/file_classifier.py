@@ -10,17 +10,17 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.context import InspectionContext
 from scanner_agent.checks.inspection import inspect
-from scanner_agent.domain.documents import Place
+from scanner_agent.domain.documents import DocumentPosition
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.findings import NO_VERDICT, Answer
-from scanner_agent.domain.page import Capture, Page, Seen
+from scanner_agent.domain.page import Capture, Observed, Page
 from scanner_agent.domain.records import Class, Setup
 from scanner_agent.domain.settle import Facts, protocol_due, settle
 from scanner_agent.domain.types import TASKS, Task
 from scanner_agent.learning import encoder_config, models
-from scanner_agent.learning.trainer import Teacher
+from scanner_agent.learning.trainer import Trainer
 from scanner_agent.reports.serializers import verdict_view
 from scanner_agent.store.evidence import features_of
 from scanner_drivers.files import PageImage
@@ -38,15 +38,15 @@ class _About(Struct):
     """What the station has learnt about which way is up."""
 
 
-def pack(teacher: Teacher) -> bytes:
-    teacher.ready.wait()
-    store, file, current = teacher.store, io.BytesIO(), dict(teacher.models)
+def pack(trainer: Trainer) -> bytes:
+    trainer.ready.wait()
+    store, file, current = trainer.store, io.BytesIO(), dict(trainer.models)
     learnt = [f"{model.recipe} {model.signature}" for model in current.values()]
     with store.transaction():
         about = _About(
             store.setup, store.current_classes(), _code(store.setup), learnt, current["content"].steps > 0
         )
-    if (weights := teacher.upright.weights) is not None:
+    if (weights := trainer.upright.weights) is not None:
         about.upright = weights.tolist()
     arrays = {
         f"{task}/{name}": array for task in TASKS for name, array in current[task].judge.to_arrays().items()
@@ -59,7 +59,7 @@ def _code(setup: Setup) -> list[str]:
     return [models.code(setup, task) for task in TASKS]
 
 
-class Classifier:
+class FileClassifier:
     def __init__(self, packed: bytes) -> None:
         with np.load(io.BytesIO(packed)) as file:
             self._about = msgspec.json.decode(file["about"].tobytes(), type=_About)
@@ -111,7 +111,7 @@ class Classifier:
         features = features_of(lambda: image, setup)
         found = inspect(
             features,
-            Knowledge(
+            InspectionContext(
                 separators=setup.separators,
                 label_pattern=setup.label_pattern,
                 judge_sharpness=partial(verdict, "quality"),
@@ -122,21 +122,21 @@ class Classifier:
         if not found.has_content:
             content = replace(content, accepted=False)
         capture = Capture(id=1, device="", source="file", inspected=True, findings=found)
-        page = Page(id=1, seen=Seen(basis=capture.id, master=capture.id, content=content))
+        page = Page(id=1, observed=Observed(basis=capture.id, master=capture.id, content=content))
         document = None if found.separator == Answer.YES else page.id
-        follows = settle(page, Facts(setup, classes, {capture.id: capture}, Place(document)))
+        derived = settle(page, Facts(setup, classes, {capture.id: capture}, DocumentPosition(document)))
         fields = {
             "width": features.image.pixels.shape[1],
             "height": features.image.pixels.shape[0],
             "dpi": round(image.dpi) if image.dpi else None,
-            "blank": follows.blank,
-            "state": follows.state,
-            "reasons": follows.reasons,
-            "protocol": protocol_due(page, follows.label, classes) or setup.default_protocol,
+            "blank": derived.blank,
+            "state": derived.state,
+            "reasons": derived.reasons,
+            "protocol": protocol_due(page, derived.label, classes) or setup.default_protocol,
             "content": verdict_view(content, classes),
-            "quality": verdict_view(follows.sharpness, classes) if follows.sharpness else None,
-            "rotation": follows.rotation,
-            "flags": follows.flags,
+            "quality": verdict_view(derived.sharpness, classes) if derived.sharpness else None,
+            "rotation": derived.rotation,
+            "flags": derived.flags,
             "barcodes": found.barcodes,
         }
         return dict(msgspec.to_builtins(fields))

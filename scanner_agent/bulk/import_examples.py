@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.context import InspectionContext
 from scanner_agent.checks.inspection import inspect
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.findings import Findings
@@ -18,7 +18,7 @@ from scanner_agent.editing import classes
 from scanner_agent.editing.changes import changing
 from scanner_agent.features import page_pairs
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.jobs import Chores
+from scanner_agent.jobs import JobRunner
 from scanner_agent.learning import boundary_model, models, validations
 from scanner_agent.store import evidence, previews, uploads
 from scanner_agent.store.extracts import THUMBNAIL
@@ -32,13 +32,13 @@ _MOST_PAGES = 12
 """So that one long document does not crowd out the other examples of where documents start."""
 
 
-def teach(chores: Chores, job: Job) -> None:
+def teach(runner: JobRunner, job: Job) -> None:
     """The job's result counts the examples that are `new` (or relabelled), and those already `known`."""
-    store, request = chores.store, msgspec.convert(job.args, Teach)
+    store, request = runner.store, msgspec.convert(job.args, Teach)
     path = uploads.path(store, request.upload)
     try:
-        looks = _looks(chores, path) if request.task == "content" and store.setup.by_document else {}
-        new, known = _teach_file(chores, job.operator, request, path)
+        looks = _looks(runner, path) if request.task == "content" and store.setup.by_document else {}
+        new, known = _teach_file(runner, job.operator, request, path)
         if looks:
             with store.transaction():
                 content = checksum(path)
@@ -51,7 +51,7 @@ def teach(chores: Chores, job: Job) -> None:
 
 
 def pages_to_learn(
-    path: Path, setup: Setup, task: Task, known: Knowledge | None = None
+    path: Path, setup: Setup, task: Task, known: InspectionContext | None = None
 ) -> Iterator[tuple[int, PageFeatures]]:
     """Those of a file's pages that teach, by frame, upright and with every group computed that can be.
 
@@ -61,7 +61,7 @@ def pages_to_learn(
 
     def inspected(frame: int) -> tuple[PageFeatures, Findings]:
         page = evidence.features_of(partial(isolated.read_frame, path, frame), setup)
-        return page, inspect(page, known or Knowledge())
+        return page, inspect(page, known or InspectionContext())
 
     def measured(page: PageFeatures, found: Findings) -> PageFeatures:
         if task == "quality" and found.sharpness is None:
@@ -83,14 +83,14 @@ def pages_to_learn(
         yield frames[0], measured(*inspected(frames[0]))
 
 
-def _teach_file(chores: Chores, operator: str, request: Teach, path: Path) -> tuple[int, int]:
+def _teach_file(runner: JobRunner, operator: str, request: Teach, path: Path) -> tuple[int, int]:
     """How many examples are new, and how many known."""
-    store, content = chores.store, checksum(path)
+    store, content = runner.store, checksum(path)
     known = store.pages.taught_from(content)
     if known and all(_has_label(store, page, request) for page in known):
         return 0, len(known)
     # All are read before any is stored, so that a file that breaks off teaches nothing.
-    to_learn = pages_to_learn(path, store.setup, request.task, chores.teacher.knowledge())
+    to_learn = pages_to_learn(path, store.setup, request.task, runner.trainer.knowledge())
     pages = [_prepared(request, content, *one) for one in to_learn]
     with store.transaction():
         for new, features, digest, thumbnail in pages:
@@ -103,19 +103,19 @@ def _teach_file(chores: Chores, operator: str, request: Teach, path: Path) -> tu
     return len(pages), 0
 
 
-def _looks(chores: Chores, path: Path) -> dict[int, page_pairs.Look]:
+def _looks(runner: JobRunner, path: Path) -> dict[int, page_pairs.Look]:
     """By index, the pages from which a file teaches where documents start, unless it has done so.
 
     A lone picture teaches nothing, since it may be any page of its document. A PDF is taken to be whole.
     """
-    store, frames = chores.store, isolated.page_frames(path)
+    store, frames = runner.store, isolated.page_frames(path)
     if (len(frames) == 1 and suffix_of(path) != ".pdf") or store.boundaries.has_file(checksum(path)):
         return {}
     looks: dict[int, page_pairs.Look] = {}
     for index, frame in enumerate(frames[:_MOST_PAGES]):
-        chores.pause_for_others()
+        runner.pause_for_others()
         page = evidence.features_of(partial(isolated.read_frame, path, frame), store.setup)
-        found = inspect(page, chores.teacher.knowledge())
+        found = inspect(page, runner.trainer.knowledge())
         if found.starts and looks:
             break  # another document follows in the same file
         if found.has_content:
@@ -124,7 +124,7 @@ def _looks(chores: Chores, path: Path) -> dict[int, page_pairs.Look]:
 
 
 def _has_label(store: Store, page: Page, request: Teach) -> bool:
-    old, given = page.said.labels.get(request.task), classes.lookup(store, request.task, request.label)
+    old, given = page.manual.labels.get(request.task), classes.lookup(store, request.task, request.label)
     return bool(old and given and classes.current(store, old).id == classes.current(store, given.id).id)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from scanner_drivers.files import ImageError
-from scanner_drivers.supervised import Reply
+from scanner_drivers.supervised import ChildReply
 from scanner_drivers.supervisor import Child, Crashed, Hung, Pool, Raised
 
 R = TypeVar("R")
@@ -36,7 +36,7 @@ class WorkerPool:
         self._pool = Pool(partial(_start, models))
         self._closed = threading.Event()
 
-    def call(self, method: str, *arguments: object, data: bytes = b"") -> Reply:
+    def call(self, method: str, *arguments: object, data: bytes = b"") -> ChildReply:
         """Run one method. Whatever goes wrong is an ImageError: the failure of this file alone."""
         try:
             with self._pool.child() as child:

@@ -8,8 +8,8 @@ staple hole, is put to the operator.
 import cv2
 import numpy as np
 
-from scanner_agent.checks.context import Knowledge
-from scanner_agent.checks.marks import Mark, Mask, Paper
+from scanner_agent.checks.context import InspectionContext
+from scanner_agent.checks.marks import InkMark, Mask, Paper
 from scanner_agent.domain.findings import Answer, Findings
 from scanner_agent.features.page import PageFeatures
 from scanner_agent.imaging.alignment import find_overlay
@@ -50,7 +50,7 @@ _FEWEST_YELLOW = 11
 """Samples, about as many as one letter gives."""
 
 
-def check(page: PageFeatures, found: Findings, known: Knowledge) -> None:
+def check(page: PageFeatures, found: Findings, known: InspectionContext) -> None:
     digest = page.digest
     if not digest.is_sparse or (yellow := _yellowness(digest.sheet)) > _YELLOW_INK:
         return
@@ -71,7 +71,7 @@ def _paper(pyramid: Pyramid, dpi: float | None) -> Paper | None:
     return Paper(pyramid.cut(sheet, round(sheet.long_side / step)), per_mm / step)
 
 
-def _answer(paper: Paper, known: Knowledge) -> Answer:
+def _answer(paper: Paper, known: InspectionContext) -> Answer:
     if paper.tone < _DARKEST_PAPER or np.count_nonzero(paper.plain) > _MOST_MARKED * paper.plain.size:
         return Answer.NO
     answer = _by_marks(paper, np.ones_like(paper.plain))
@@ -109,7 +109,7 @@ def _by_marks(paper: Paper, where: Mask) -> Answer:
     return Answer.ASK if is_faded_print else Answer.YES
 
 
-def _has_dots(specks: list[Mark]) -> bool:
+def _has_dots(specks: list[InkMark]) -> bool:
     centres = np.array([speck.centre for speck in specks]).reshape(-1, 2)
     is_near = np.linalg.norm(centres[:, None] - centres, axis=2) < _DOTS_REACH
     return bool((is_near.sum(axis=1) > _DOTS).any())

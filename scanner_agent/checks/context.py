@@ -12,7 +12,7 @@ from scanner_models.judge import Evidence, Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
-class Knowledge:
+class InspectionContext:
     """What the station has learnt or been told that a check needs."""
 
     judge_sharpness: Callable[[Evidence], Verdict] = lambda page: NO_VERDICT

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.context import InspectionContext
 from scanner_agent.domain.findings import Box, Findings, Tones, turn_box
 from scanner_agent.domain.states import Flag
 from scanner_agent.features import orientation
@@ -166,7 +166,7 @@ class _Side:
         )
 
 
-def check(page: PageFeatures, found: Findings, known: Knowledge) -> None:
+def check(page: PageFeatures, found: Findings, known: InspectionContext) -> None:
     if found.tones is None:
         return
     small = _sheet(page, int(np.log2(max(page.pyramid.bounds.long_side / _LEAST_PIXELS, 1))))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.context import InspectionContext
 from scanner_agent.domain.findings import Findings, Tones
 from scanner_agent.domain.states import Flag
 from scanner_agent.features.page import PageFeatures
@@ -27,7 +27,7 @@ _DARKER, _PALER, _WHITER = 0.72, 0.6, 12
 paper's tone that tells too much light from a paler ink."""
 
 
-def check(page: PageFeatures, found: Findings, known: Knowledge) -> None:
+def check(page: PageFeatures, found: Findings, known: InspectionContext) -> None:
     if not found.has_content:
         return
     found.tones = tones = _measure(page)

@@ -1,7 +1,7 @@
 """The one inspection of a capture."""
 
 from scanner_agent.checks import blank, blur, cut_off, edges, exposure, orientation, separator, streak
-from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.context import InspectionContext
 from scanner_agent.domain.findings import Findings
 from scanner_agent.features.page import PageFeatures
 
@@ -18,7 +18,7 @@ CHECKS = (
 """They run in this order, and each may use what those before it found."""
 
 
-def inspect(page: PageFeatures, known: Knowledge) -> Findings:
+def inspect(page: PageFeatures, known: InspectionContext) -> Findings:
     """Afterwards `page` is upright, so that its features are those of the page as it is read."""
     found = Findings()
     for check in CHECKS:

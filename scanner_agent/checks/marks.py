@@ -38,7 +38,7 @@ _PRINT_DETAIL = 0.8
 
 
 @dataclass(frozen=True)
-class Mark:
+class InkMark:
     size: float
     """Its longer side."""
     is_blot: bool
@@ -172,7 +172,7 @@ class Paper:
         darkness = self._contrast[top : top + height, left : left + width].max(axis=0 if across else 1)
         return bool(np.abs(np.diff(darkness[::2].astype(int))).mean() > 0.2 * darkness.mean())
 
-    def marks(self, pixels: Mask) -> list[Mark]:
+    def marks(self, pixels: Mask) -> list[InkMark]:
         """Those among the pixels that are no line, edge of the sheet, folded corner or punch hole."""
         if not pixels.any():
             return []
@@ -188,10 +188,10 @@ class Paper:
                 is_blot = np.count_nonzero(joined[box]) > 0.6 * side**2
                 is_dark = self.gray[box].min() < (1 - _SOFT_FROM) * self.tone
                 centre = (left + width / 2) / self._per_mm, (top + height / 2) / self._per_mm
-                marks.append(Mark(side / self._per_mm, bool(is_blot), bool(is_dark), centre))
+                marks.append(InkMark(side / self._per_mm, bool(is_blot), bool(is_dark), centre))
         return marks
 
-    def is_in_a_corner(self, mark: Mark) -> bool:
+    def is_in_a_corner(self, mark: InkMark) -> bool:
         centre = np.array(mark.centre)
         nearest = np.minimum(centre, np.array(self.gray.shape[::-1]) / self._per_mm - centre)
         return bool(nearest.max() + mark.size / 2 < _CORNER)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.context import InspectionContext
 from scanner_agent.domain.findings import Answer, Findings
 from scanner_agent.features import orientation
 from scanner_agent.features.page import PageFeatures, add_turns
@@ -31,7 +31,7 @@ _SAY_OF_A_TURN = 0.2
 mistake, or laid as it is bound, would otherwise turn many."""
 
 
-def check(page: PageFeatures, found: Findings, known: Knowledge) -> None:
+def check(page: PageFeatures, found: Findings, known: InspectionContext) -> None:
     if not (known.may_turn and found.has_content and found.blank == Answer.NO):
         return
     if max(page.image.pixels.shape[:2]) < _SMALLEST:

@@ -9,7 +9,7 @@ import re
 import numpy as np
 
 from scanner_agent.checks.caption import is_caption
-from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.context import InspectionContext
 from scanner_agent.domain.findings import Answer, Findings
 from scanner_agent.domain.types import Barcode
 from scanner_agent.features.page import PageFeatures
@@ -33,7 +33,7 @@ _CAPTION, _NOTE = 0.7 * _LINE, 4 * _LINE
 _LARGE_BARS_MM, _LARGE_SQUARE_MM, _BEYOND_STICKERS_MM = 50, 25, 85
 
 
-def check(page: PageFeatures, found: Findings, known: Knowledge) -> None:
+def check(page: PageFeatures, found: Findings, known: InspectionContext) -> None:
     sheet = page.sheet
     dpi = page.digest.dpi or sheet.long_side / _A4_INCHES
     codes = read_codes(page.pyramid, sheet, dpi)
@@ -64,13 +64,13 @@ def check(page: PageFeatures, found: Findings, known: Knowledge) -> None:
         found.separator_behind = lettering.darkest < _PRINTED
 
 
-def _is_label(text: str, known: Knowledge) -> bool:
+def _is_label(text: str, known: InspectionContext) -> bool:
     return bool(
         known.label_pattern and text not in known.separators and re.fullmatch(known.label_pattern, text)
     )
 
 
-def _separates(code: Code, known: Knowledge) -> bool:
+def _separates(code: Code, known: InspectionContext) -> bool:
     return code.text in ("T", "3") if code.format == PATCH else code.text.strip() in known.separators
 
 

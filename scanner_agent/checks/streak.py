@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.context import InspectionContext
 from scanner_agent.domain.findings import Findings, turn_box
 from scanner_agent.domain.states import Flag
 from scanner_agent.features.page import PageFeatures
@@ -35,7 +35,7 @@ _LEAST_RULES, _DARKER_THAN_RULES = 8, 2.5
 
 
 @dataclass(frozen=True)
-class Line:
+class Streak:
     left: float
     right: float
     """Shares of the scan's width."""
@@ -47,14 +47,14 @@ class Line:
         return round((self.left + self.right) / 2, 4)
 
 
-def check(page: PageFeatures, found: Findings, known: Knowledge) -> None:
+def check(page: PageFeatures, found: Findings, known: InspectionContext) -> None:
     if found.has_content and (lines := find_streaks(np.rot90(page.image.pixels, page.rotation // 90))):
         worst = max(lines, key=lambda line: line.depth)
         found.streaks = [line.place for line in lines]
         found.flags[Flag.STREAK] = turn_box((worst.left, 0.0, worst.right, 1.0), page.rotation)
 
 
-def find_streaks(scan: NDArray[Any]) -> list[Line]:
+def find_streaks(scan: NDArray[Any]) -> list[Streak]:
     """In pixels of any depth, as they came from the scanner."""
     lines = _lines(scan, _ROWS) if len(scan) >= len(_ROWS) and _may_have_lines(scan) else []
     if not lines:
@@ -86,7 +86,7 @@ def _sample(scan: NDArray[Any], shares: Points) -> Pixels:
     return np.ascontiguousarray(eight_bits, np.uint8)
 
 
-def _lines(scan: NDArray[Any], shares: Points) -> list[Line]:
+def _lines(scan: NDArray[Any], shares: Points) -> list[Streak]:
     """The thin lines, darker or lighter than the paper, that pass straight through the rows at `shares`."""
     rows, width = _sample(scan, shares), scan.shape[1]
     gray, reach = to_gray(rows), max(round(_WIDEST * width / 2), 2)
@@ -106,7 +106,7 @@ def _lines(scan: NDArray[Any], shares: Points) -> list[Line]:
             if rim < left < right < width - rim:
                 bare = rows[shows[:, left] & ~hidden[:, left], left - reach : right + reach]
                 if (depth := _depth(sign * bare.astype(np.int16), reach)) is not None:
-                    lines.append(Line(float(left / width), float(right / width), depth))
+                    lines.append(Streak(float(left / width), float(right / width), depth))
     return lines
 
 

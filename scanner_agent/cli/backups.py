@@ -14,7 +14,7 @@ from scanner_agent.wire.backups import MAX_PACK, Damage
 from scanner_agent.wire.endpoints import DATABASE
 
 if TYPE_CHECKING:
-    from scanner_agent.backup.backup_folder import Report
+    from scanner_agent.backup.backup_folder import BackupReport
 
 app = typer.Typer()
 
@@ -27,7 +27,7 @@ def _show_damage(found: Iterable[Damage], as_json: bool) -> None:
         output.show(one, as_json, f"{one.file}{pages}: {one.error}")
 
 
-def _finish(report: "Report", folder: Path, as_json: bool, text: str) -> None:
+def _finish(report: "BackupReport", folder: Path, as_json: bool, text: str) -> None:
     counts = {
         "files": report.files,
         "copied": report.copied,

@@ -49,12 +49,12 @@ def classify(
     from scanner_agent.bulk import classify as judging
     from scanner_agent.bulk import worker_pool
     from scanner_agent.bulk.cluster import Cluster
-    from scanner_agent.bulk.file_classifier import Classifier
+    from scanner_agent.bulk.file_classifier import FileClassifier
     from scanner_agent.bulk.journal import Journal
 
     if cluster is not None and not cluster.strip():
         raise AgentError("invalid", "--cluster needs a scheduler's address, such as tcp://HOST:8786.")
-    classifier, pool = Classifier(models), worker_pool.WorkerPool(timeout, models)
+    classifier, pool = FileClassifier(models), worker_pool.WorkerPool(timeout, models)
     output.warn(*classifier.warnings())
     files = judging.list_files(paths)
     backend: judging.Backend = (
@@ -157,7 +157,7 @@ def evaluate(
 
 def _setup(state: Path | None, preset: types.PresetName | None) -> "tuple[Setup, Mapping[str, str | None]]":
     """The settings to evaluate, and each known class's protocol: a station's, or else the preset's."""
-    from scanner_agent.bulk.file_classifier import Classifier
+    from scanner_agent.bulk.file_classifier import FileClassifier
     from scanner_agent.domain.presets import PRESETS
     from scanner_agent.domain.records import Setup
     from scanner_agent.learning.encoder_config import with_encoder
@@ -165,7 +165,7 @@ def _setup(state: Path | None, preset: types.PresetName | None) -> "tuple[Setup,
     if state:
         try:
             with options.station(state, preset=preset) as client:
-                classifier = Classifier(client.models())
+                classifier = FileClassifier(client.models())
             return classifier.setup, classifier.protocols
         except AgentError as error:
             if error.code != "no-daemon":

@@ -82,7 +82,7 @@ def _download(name: str) -> Path:
 def _convert(weights: Path, model: str, folder: Path) -> None:
     import msgspec
 
-    from scanner_agent.features.encoder.model import ABOUT, GRAPH, About
+    from scanner_agent.features.encoder.model import ABOUT, GRAPH, EncoderInfo
     from scanner_agent.features.encoder.siglip import Conversion
     from scanner_agent.store.files import durably
 
@@ -96,4 +96,4 @@ def _convert(weights: Path, model: str, folder: Path) -> None:
     with durably(folder / GRAPH) as file:
         file.write(graph)
     with durably(folder / ABOUT) as file:
-        file.write(msgspec.json.encode(About(model, hashlib.sha256(graph).hexdigest())))
+        file.write(msgspec.json.encode(EncoderInfo(model, hashlib.sha256(graph).hexdigest())))

@@ -56,13 +56,13 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Deliver what a folder has not had yet: masters with their provenance, or one PDF a document."""
-    from scanner_agent.export.report import Report
-    from scanner_agent.export.run import Order, exporting
+    from scanner_agent.export.report import ExportReport
+    from scanner_agent.export.run import ExportOrder, exporting
 
     switches = {"access": access, "alto": alto, "mets": mets, "bag": bag, "text": text, "bilevel": bilevel}
     chosen = options.given(format=form, template=template, quality=quality, max_dpi=max_dpi)
     chosen |= {name: True for name, on in switches.items() if on}
-    folder, report = Path(dest).expanduser().absolute(), Report()
+    folder, report = Path(dest).expanduser().absolute(), ExportReport()
     with options.station(state, operator) as client:
         client.timeout = 60
         if dest in {one.name for one in client.destinations()}:
@@ -76,7 +76,7 @@ def export(
             client.batches(batch)
         _make(client, folder)
         with exporting(
-            client, target, Order(again, afresh, include_waiting, progress=output.progress)
+            client, target, ExportOrder(again, afresh, include_waiting, progress=output.progress)
         ) as run:
             for item in run.run(batch):
                 report.add(item)

@@ -12,7 +12,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from scanner_agent.console.link import Link
+from scanner_agent.console.connections import ConnectionPool
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.types import Name
 from scanner_agent.wire import envelope
@@ -57,7 +57,7 @@ async def _body(request: Request) -> bytes:
     return body
 
 
-def make_app(link: Link, token: str, stopping: Callable[[], bool]) -> Starlette:
+def make_app(link: ConnectionPool, token: str, stopping: Callable[[], bool]) -> Starlette:
     async def call(request: Request) -> Response:
         sent = msgspec.json.decode(await _body(request), type=_Call)
         asked = envelope.make_request(_offered(sent.op, _OPS), sent.args)

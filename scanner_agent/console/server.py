@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import uvicorn
 
+from scanner_agent.console.connections import ConnectionPool
 from scanner_agent.console.guard import Guard
-from scanner_agent.console.link import Link
 from scanner_agent.console.routes import make_app
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.wire.connection import Connection
@@ -29,7 +29,7 @@ def _listen(port: int) -> socket.socket:
 
 def serve(connect: Callable[[], Connection], port: int, announce: Callable[[str], None]) -> None:
     """Serve until interrupted. `announce` hears the address once a browser can open it."""
-    link, token = Link(connect), secrets.token_urlsafe(24)
+    link, token = ConnectionPool(connect), secrets.token_urlsafe(24)
     with _listen(port) as listener, suppress(KeyboardInterrupt):
         port = listener.getsockname()[1]
         app = Guard(make_app(link, token, lambda: server.should_exit), token, port)

@@ -29,29 +29,29 @@ from scanner_drivers.simulator import SimulatorOptions
 OPERATOR = "configuration"
 
 
-class Table(Struct, forbid_unknown_fields=True):
+class ConfigTable(Struct, forbid_unknown_fields=True):
     pass
 
 
 def _settings_in(table: str) -> Any:
     """A base class with the keys that the settings have in this table of the file. Each may be left out."""
     keys = [(key.name, TYPES[name] | None, None) for name, key in KEYS.items() if key.table == table]
-    return msgspec.defstruct("Settings", keys, bases=(Table,))
+    return msgspec.defstruct("Settings", keys, bases=(ConfigTable,))
 
 
-class Learning(_settings_in("learning")):  # type: ignore[misc]
+class LearningTable(_settings_in("learning")):  # type: ignore[misc]
     encoder: str | None = None
 
 
-class Ocr(_settings_in("ocr")):  # type: ignore[misc]
+class OcrTable(_settings_in("ocr")):  # type: ignore[misc]
     pass
 
 
-class Folder(_settings_in("folder")):  # type: ignore[misc]
+class FolderTable(_settings_in("folder")):  # type: ignore[misc]
     settle_seconds: Annotated[float, Meta(ge=0, le=3600)] = 2.0
 
 
-class Documents(_settings_in("documents")):  # type: ignore[misc]
+class DocumentsTable(_settings_in("documents")):  # type: ignore[misc]
     def __post_init__(self) -> None:
         try:
             re.compile(self.label_pattern or "")
@@ -59,23 +59,23 @@ class Documents(_settings_in("documents")):  # type: ignore[misc]
             raise ValueError(f"label_pattern is not a regular expression: {error}") from None
 
 
-class Wire(Table):
+class WireTable(ConfigTable):
     tcp: Annotated[str, Meta(pattern=r"^[\w.*-]+:\d{1,5}$")] | None = None
     """HOST:PORT. Events are on the next port."""
 
 
-class Config(Table):
+class Config(ConfigTable):
     device: str | list[str] = []
     preset: PresetName | None = None
     default_protocol: Name | None = None
     protocols: dict[Name, Protocol] = {}
     classes: dict[Name, Name] = {}
     scan: ScanOptions = ScanOptions()
-    learning: Learning = field(default_factory=Learning)
-    ocr: Ocr = field(default_factory=Ocr)
-    folder: Folder = field(default_factory=Folder)
-    documents: Documents = field(default_factory=Documents)
-    wire: Wire = field(default_factory=Wire)
+    learning: LearningTable = field(default_factory=LearningTable)
+    ocr: OcrTable = field(default_factory=OcrTable)
+    folder: FolderTable = field(default_factory=FolderTable)
+    documents: DocumentsTable = field(default_factory=DocumentsTable)
+    wire: WireTable = field(default_factory=WireTable)
     export: ExportOptions = field(default_factory=ExportOptions)
     sane: SaneOptions = field(default_factory=SaneOptions)
     simulator: SimulatorOptions = field(default_factory=SimulatorOptions)

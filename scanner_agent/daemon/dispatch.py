@@ -17,7 +17,7 @@ import msgspec
 from scanner_agent.daemon.config import Config
 from scanner_agent.daemon.guards import guarded
 from scanner_agent.domain.errors import AgentError
-from scanner_agent.learning.trainer import Teacher
+from scanner_agent.learning.trainer import Trainer
 from scanner_agent.station import Station
 from scanner_agent.store.store import Store
 from scanner_agent.wire.envelope import Envelope, encode_error, encode_result
@@ -53,8 +53,8 @@ class Call:
         return self.station.store
 
     @property
-    def teacher(self) -> Teacher:
-        return self.station.teacher
+    def trainer(self) -> Trainer:
+        return self.station.trainer
 
 
 class Dispatcher:

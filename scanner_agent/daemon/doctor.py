@@ -18,7 +18,7 @@ from scanner_agent.domain.records import Setup
 from scanner_agent.features import text
 from scanner_agent.features.page import OcrOptions
 from scanner_agent.learning import encoder_config, models
-from scanner_agent.scanning.runner import FAULTS_REPORTED, KINDS
+from scanner_agent.scanning.scan_worker import FAULTS_REPORTED, KINDS
 from scanner_agent.scanning.scanner_session import ScanOptions, page_bytes
 from scanner_agent.station import Station
 from scanner_agent.store.database import sqlite_problem
@@ -49,7 +49,7 @@ def checks(
 
 def of_station(station: Station, request: Doctor) -> list[Finding]:
     """A running daemon's checks. It does not open its scanner for them, since that may be in a run."""
-    store, port = station.store, station.runner.port if station.runner else None
+    store, port = station.store, station.scan_worker.session if station.scan_worker else None
     device = (
         (port.known or port.fault or Fault("busy", "The scanner has not answered yet.")) if port else None
     )

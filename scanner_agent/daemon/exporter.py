@@ -9,8 +9,8 @@ from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.records import Job
 from scanner_agent.export.options import ExportOptions, Target
 from scanner_agent.export.pruning import queue_prune
-from scanner_agent.export.report import Report
-from scanner_agent.export.run import Order, exporting
+from scanner_agent.export.report import ExportReport
+from scanner_agent.export.run import ExportOrder, exporting
 from scanner_agent.store import disk_space
 from scanner_agent.store.store import Store
 from scanner_agent.wire.client import Client
@@ -52,8 +52,8 @@ class Exporter(JobWorker):
         self._read: ExportOptions | None = None
         self._next_prune = 0.0
 
-    def hear(self, kind: str, subject: int | None) -> None:
-        super().hear(kind, subject)
+    def on_event(self, kind: str, subject: int | None) -> None:
+        super().on_event(kind, subject)
         if kind in ("page", "batch", "delivery") and subject:
             self._heard.add((kind, subject))
 
@@ -78,7 +78,10 @@ class Exporter(JobWorker):
     def _export(self, job: Job) -> None:
         target = self.options.destination(job.args["destination"])
         wishes = {name: job.args[name] for name in ("again", "afresh", "include_waiting")}
-        order, report = Order(**wishes, beat=partial(self.pause_for_others, 0), configured=True), Report()
+        order, report = (
+            ExportOrder(**wishes, heartbeat=partial(self.pause_for_others, 0), configured=True),
+            ExportReport(),
+        )
         try:
             with self._connect(operator=job.operator) as client, exporting(client, target, order) as export:
                 for item in export.run(job.args["batch"]):
@@ -117,12 +120,12 @@ class Exporter(JobWorker):
         due = sorted(batch for batch, when in one.due.items() if when <= now)
         if now < one.not_before or not (due or one.pause):
             return
-        order = Order(automatic=True, beat=partial(self.pause_for_others, 0), configured=True)
+        order = ExportOrder(automatic=True, heartbeat=partial(self.pause_for_others, 0), configured=True)
         try:
             with self._connect(operator=_OPERATOR) as client, exporting(client, one.target, order) as export:
                 for batch_id in due:
                     [batch] = client.batches(self.store.batches.get(batch_id).name).batches
-                    plan, report = export.plan(batch), Report()
+                    plan, report = export.plan(batch), ExportReport()
                     for item in export.deliver(batch, plan):
                         report.add(item)
                     self._note(name, one, batch_id, plan.over, report)
@@ -134,7 +137,7 @@ class Exporter(JobWorker):
         else:
             one.problem, one.pause = None, 0.0
 
-    def _note(self, name: str, one: _Round, batch: int, over: bool, report: Report) -> None:
+    def _note(self, name: str, one: _Round, batch: int, over: bool, report: ExportReport) -> None:
         """Tell the operator what is new, and choose when to look at the batch again."""
         for sentence in report.sentences("delivered"):
             self.store.notify(f"Export to {name}: {sentence}")

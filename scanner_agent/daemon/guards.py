@@ -85,7 +85,7 @@ def _overruling(store: Store, labels: Sequence[requests.Label]) -> Iterator[Obje
     for label in labels:
         for task, name in zip(TASKS, (label.content, label.quality), strict=True):
             page = store.pages.get(validations.subject(store, label.page, task))
-            if name and (old := page.said.labels.get(task)) and now[old].state == "active":
+            if name and (old := page.manual.labels.get(task)) and now[old].state == "active":
                 new = classes.lookup(store, task, name)
                 if not new or now[new.id].id != now[old].id:
                     overruled[page.id] = now[old].name
@@ -236,7 +236,7 @@ def _overruled(
         for page, old in before.items()
         if old.is_lead and old.label and (new := after.get(page)) and not new.is_lead
         if new.label != old.label and (new.label or old.document in parts)
-        if "content" in store.pages.get(page).said.labels
+        if "content" in store.pages.get(page).manual.labels
     )
 
 

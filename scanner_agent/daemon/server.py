@@ -61,7 +61,7 @@ class Server:
         self._poller = zmq.Poller()
         for source in filter(None, (*self._routers, self._zap, self._bell)):
             self._poller.register(source, zmq.POLLIN)
-        station.store.db.listeners.append(self._hear)
+        station.store.db.listeners.append(self._on_event)
 
     def _listen(self, tcp: str | None) -> None:
         self._publishers.append(self._bind(zmq.PUB, "events", tcp))
@@ -81,15 +81,15 @@ class Server:
             Path(self._local.path(channel)).chmod(0o660)
         return socket
 
-    def _hear(self, kind: str, subject: int | None) -> None:
+    def _on_event(self, kind: str, subject: int | None) -> None:
         self._events.append((kind, subject))
-        self.ring()
+        self.wake()
 
-    def ring(self) -> None:
+    def wake(self) -> None:
         """End the wait in `turn`, from any thread."""
         os.eventfd_write(self._bell, 1)
 
-    def turn(self) -> None:
+    def poll_once(self) -> None:
         """Wait a second at most for something to do, and do it."""
         for source, _ in self._poller.poll(_HEARTBEAT_SECONDS * 1000):
             if source == self._bell:
@@ -154,13 +154,13 @@ class Server:
 
         def reply() -> None:
             self._replies.append((router, route + work()))
-            self.ring()
+            self.wake()
 
         pool.submit(reply)
 
     def close(self) -> None:
-        if self._hear in (listeners := self._station.store.db.listeners):
-            listeners.remove(self._hear)
+        if self._on_event in (listeners := self._station.store.db.listeners):
+            listeners.remove(self._on_event)
         for pool in self._pools.values():
             pool.shutdown(cancel_futures=True)
         self._context.destroy(linger=100)

@@ -62,7 +62,7 @@ class Daemon:
         sockets: Path,
     ) -> None:
         """With `names` None it opens no device and no tcp port, and only answers the command that made it."""
-        _refuse_anothers(state)
+        _require_owner(state)
         self._config_path, self._preset, self._names = config_path, preset, names
         self._stop = self._reload = False
         self._config_note: str | None = None
@@ -90,21 +90,23 @@ class Daemon:
             self._server = Server(self.station, config, sockets, None if names is None else config.wire.tcp)
             on_failure.pop_all()
         # The SANE driver ends each of its own waits, and must get the time to do so.
-        patience = max(systemd.PATIENCE_SECONDS, 5 * config.sane.scan_timeout, 10 * config.sane.call_timeout)
-        excused = [
+        timeout = max(
+            systemd.WORKER_TIMEOUT_SECONDS, 5 * config.sane.scan_timeout, 10 * config.sane.call_timeout
+        )
+        exempt = [
             worker for worker in self.station.workers if worker in (self.station.watcher, self._exporter)
         ]
-        self._health = systemd.Health(self.station.workers, patience, excused)
+        self._health = systemd.Health(self.station.workers, timeout, exempt)
 
     def run(self, notifier: systemd.Notifier | None = None) -> None:
         """Answer until told to stop. Under a watchdog, a dead or stuck worker stops it too, with an error."""
         self.station.start()
-        ailments: list[str] = []
+        failures: list[str] = []
         reported = 0.0
-        while not (self._stop or ailments):
+        while not (self._stop or failures):
             if notifier and time.monotonic() > reported + _REPORT_SECONDS:
-                reported, ailments = time.monotonic(), self._report(notifier)
-            self._server.turn()
+                reported, failures = time.monotonic(), self._report(notifier)
+            self._server.poll_once()
             if self._reload:
                 self._reload = False
                 self._read_config_again()
@@ -112,26 +114,26 @@ class Daemon:
             log.info("Stopping.")
             notifier.send(stopping=1, status="Stopping.")
         self._shut_down()
-        if ailments:
-            raise AgentError("failed", " ".join(ailments))
+        if failures:
+            raise AgentError("failed", " ".join(failures))
 
     def _report(self, notifier: systemd.Notifier) -> list[str]:
         """It runs in the main loop, so that systemd hears nothing once that is frozen."""
-        ailments = self._health.ailments()
-        notes = [self._activity(), *ailments, *self._health.warnings(), self._config_note]
+        failures = self._health.failures()
+        notes = [self._activity(), *failures, *self._health.warnings(), self._config_note]
         status = " ".join(filter(None, notes))
-        if ailments and notifier.watchdog:
-            log.error("%s The daemon stops, to be started afresh.", " ".join(ailments))
+        if failures and notifier.watchdog:
+            log.error("%s The daemon stops, to be started afresh.", " ".join(failures))
             faulthandler.dump_traceback()
-            return ailments
+            return failures
         notifier.send(ready=1, status=status, **({"watchdog": 1} if notifier.watchdog else {}))
         return []
 
     def _activity(self) -> str:
-        runner, watcher = self.station.runner, self.station.watcher
+        runner, watcher = self.station.scan_worker, self.station.watcher
         parts = []
         if runner:
-            parts.append(str(runner.port.fault or f"{runner.port.activity.capitalize()}."))
+            parts.append(str(runner.session.fault or f"{runner.session.activity.capitalize()}."))
         if watcher:
             parts.append(" ".join(watcher.problems) or f"Watching {watcher.path}.")
         return " ".join(parts)
@@ -146,12 +148,12 @@ class Daemon:
                 self.station.stop()
             finally:
                 stopped.set()
-                self._server.ring()
+                self._server.wake()
 
         stopper = threading.Thread(target=stop_station)
         stopper.start()
         while not stopped.is_set():
-            self._server.turn()
+            self._server.poll_once()
         stopper.join()
         self._server.close()
         self.station.store.close()
@@ -159,12 +161,12 @@ class Daemon:
     def stop(self, *_: object) -> None:
         if not self._stop:
             self._stop = True
-            self._server.ring()
+            self._server.wake()
 
     def reload(self, *_: object) -> None:
         if not self._stop:
             self._reload = True
-            self._server.ring()
+            self._server.wake()
 
     def _read_config_again(self) -> None:
         """What would fail the next start fails the reload, while the daemon can still say so."""
@@ -205,7 +207,7 @@ def _blaming_database(state: Path) -> Iterator[None]:
         raise AgentError("storage", f"{state / DATABASE} cannot be used: {error}.") from None
 
 
-def _refuse_anothers(state: Path) -> None:
+def _require_owner(state: Path) -> None:
     """Files that another user made in a station, even root, would lock its owner out."""
     owned = state if state.resolve() == SYSTEM_STATE else state / DATABASE
     if not os.path.exists(owned) or (uid := owned.stat().st_uid) == os.geteuid():  # noqa: PTH110 - never raises
@@ -228,16 +230,16 @@ def _refuse_anothers(state: Path) -> None:
 def _log_runs(station: Station) -> None:
     """A line for each run of paper, and for any job that fails."""
 
-    def hear(kind: str, subject: int | None) -> None:
+    def on_event(kind: str, subject: int | None) -> None:
         if kind != "job" or subject is None or not (job := station.store.jobs.one(id=subject)):
             return
         if job.state == "failed":
             log.warning("Job %d (%s) failed: %s", job.id, job.kind, job.message)
-        elif job.state == "done" and station.runner and job.kind in station.runner.kinds:
+        elif job.state == "done" and station.scan_worker and job.kind in station.scan_worker.kinds:
             captures = len(station.store.captures.ids(job=job.id))
             log.info("Job %d (%s) is done. Captures: %d.", job.id, job.kind, captures)
 
-    station.store.db.listeners.append(hear)
+    station.store.db.listeners.append(on_event)
 
 
 def serve(state: Path, config_path: Path | None, preset: PresetName | None, names: Sequence[str]) -> None:

@@ -39,7 +39,7 @@ class Surveyor(Worker):
         self._heard.add(("everything", 0))
         self.wake()
 
-    def hear(self, kind: str, subject: int | None) -> None:
+    def on_event(self, kind: str, subject: int | None) -> None:
         if kind in ("page", "batch", "delivery", "classes"):
             self._heard.add((kind, subject or 0))
             self.wake()
@@ -53,14 +53,14 @@ class Surveyor(Worker):
         for batch in sorted(self._due, reverse=True):
             if self.stopping.is_set():
                 return
-            self.beat()
+            self.heartbeat()
             self._look_at(batch)
             self._due.remove(batch)
         self._station.outstanding = summary([one for files in self._found.values() for one in files])
         rest = min(_REST * (time.thread_time() - began), _LONGEST_REST_SECONDS)
         self._next_round = time.monotonic() + rest
 
-    def rested(self) -> None:
+    def on_idle(self) -> None:
         if self._has_news:
             self.store.db.changed("status")
 

@@ -10,11 +10,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from scanner_agent.learning.trainer import Teacher
+from scanner_agent.learning.trainer import Trainer
 from scanner_agent.workers import Worker
 from scanner_drivers.paths import printable
 
-PATIENCE_SECONDS = 600.0
+WORKER_TIMEOUT_SECONDS = 600.0
 """A worker that is silent for so long is stuck. It is twice the longest wait for OCR."""
 _PRIORITIES = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3, logging.CRITICAL: 2}
 
@@ -78,23 +78,23 @@ class Health:
     A worker that fails, as on a full disk, tries again by itself, so that is no reason.
     """
 
-    def __init__(self, workers: Sequence[Worker], patience: float, excused: Sequence[Worker] = ()) -> None:
-        """The `excused` workers may wait for ever on another machine's folder, which no restart cures."""
-        self._workers, self._patience, self._excused = workers, patience, excused
+    def __init__(self, workers: Sequence[Worker], timeout: float, exempt: Sequence[Worker] = ()) -> None:
+        """The `exempt` workers may wait for ever on another machine's folder, which no restart cures."""
+        self._workers, self._timeout, self._exempt = workers, timeout, exempt
         self._computed: dict[Worker, tuple[float, float]] = {}
         """A thread's processor time, and when that last grew."""
 
-    def ailments(self) -> list[str]:
+    def failures(self) -> list[str]:
         found = []
         for worker in self._workers:
             if worker.join(0):
                 found.append(f"The {worker.name} worker has died.")
-            elif worker not in self._excused and self._is_stuck(worker):
+            elif worker not in self._exempt and self._is_stuck(worker):
                 found.append(f"The {worker.name} worker is stuck.")
         return found
 
     def warnings(self) -> list[str]:
-        waiting = [worker.name for worker in self._excused if self._is_stuck(worker)]
+        waiting = [worker.name for worker in self._exempt if self._is_stuck(worker)]
         return [
             *(worker.failure for worker in self._workers if worker.failure),
             *(f"The {name} worker gets no answer from a folder." for name in waiting),
@@ -102,9 +102,9 @@ class Health:
 
     def _is_stuck(self, worker: Worker) -> bool:
         silent = worker.silent_seconds
-        if isinstance(worker, Teacher):  # rebuilding a model is one call, of any length
+        if isinstance(worker, Trainer):  # rebuilding a model is one call, of any length
             silent = min(silent, self._seconds_since_computing(worker))
-        return silent > self._patience
+        return silent > self._timeout
 
     def _seconds_since_computing(self, worker: Worker) -> float:
         [ident] = (one.ident for one in threading.enumerate() if one.name == worker.name and one.ident)

@@ -13,7 +13,7 @@ from scanner_agent.domain.page import Gap
 from scanner_agent.domain.types import Split
 
 
-class Row(NamedTuple):
+class PageRow(NamedTuple):
     """As much of a page as it takes to divide a batch into documents."""
 
     id: int
@@ -21,10 +21,10 @@ class Row(NamedTuple):
     position: int
     starts: bool = False
     adrift: bool = False
-    said_cut: bool | None = None
+    manual_cut: bool | None = None
     joined: int | None = None
     separator: bool = False
-    said_separator: bool | None = None
+    manual_separator: bool | None = None
     coded: bool = False
     divides: bool = False
     blank: bool = False
@@ -41,8 +41,8 @@ class Row(NamedTuple):
     counted: int = 0
 
 
-class Place(NamedTuple):
-    """Where a page stands in its batch. The fields are those of Follows."""
+class DocumentPosition(NamedTuple):
+    """Where a page stands in its batch. The fields are those of Derived."""
 
     document: int | None = None
     lead: int | None = None
@@ -53,8 +53,8 @@ class Place(NamedTuple):
 
 
 class _Sheet(NamedTuple):
-    sides: list[Row]
-    kept: list[Row]
+    sides: list[PageRow]
+    kept: list[PageRow]
     """Those that are neither discarded nor left out with a separator."""
 
     @property
@@ -71,12 +71,12 @@ class _Sheet(NamedTuple):
         return bool(self.kept) or not any(side.separator or side.twin or side.adrift for side in self.sides)
 
 
-def _sheets(rows: list[Row]) -> Iterator[_Sheet]:
+def _sheets(rows: list[PageRow]) -> Iterator[_Sheet]:
     """A separator takes its other side with it, unless that is printed and only the station called it one."""
     for _, group in groupby(rows, key=lambda row: row.sheet or -row.id):
         sides = list(group)
         kept = [side for side in sides if not side.discarded]
-        if any(side.separator and side.said_separator for side in kept):
+        if any(side.separator and side.manual_separator for side in kept):
             kept = []
         elif any(side.separator for side in sides):
             kept = [side for side in kept if side.printed and not side.separator]
@@ -84,7 +84,7 @@ def _sheets(rows: list[Row]) -> Iterator[_Sheet]:
 
 
 class _Division(NamedTuple):
-    documents: list[list[Row]]
+    documents: list[list[PageRow]]
     joined: set[int]
     """The pages whose joins hold."""
     counted: dict[int, int]
@@ -101,7 +101,7 @@ def _divide(sheets: list[_Sheet], every: int | None, anchor: int) -> _Division:
         if sheet.is_separator or is_marked or sheet.is_adrift or was_adrift or (every and count >= every):
             starts, count = True, 0
         for side in sheet.sides:
-            if side.starts or side.said_cut:
+            if side.starts or side.manual_cut:
                 starts, count = True, 0
             if side not in sheet.kept:
                 continue
@@ -123,14 +123,14 @@ def _divide(sheets: list[_Sheet], every: int | None, anchor: int) -> _Division:
     return found
 
 
-def _marks_a_start(side: Row, is_kept: bool, ends: set[int]) -> bool:
+def _marks_a_start(side: PageRow, is_kept: bool, ends: set[int]) -> bool:
     """Whether a code or the station's guess starts a document at this side's sheet."""
     if not is_kept:
         return side.coded
-    return side.joined not in ends and (side.coded or (side.guessed_start and not side.said_cut))
+    return side.joined not in ends and (side.coded or (side.guessed_start and not side.manual_cut))
 
 
-def _divided_by_codes(rows: list[Row], anchor: int, code_before: bool) -> set[int]:
+def _divided_by_codes(rows: list[PageRow], anchor: int, code_before: bool) -> set[int]:
     """The pages of the stacks and files that have separators or labels."""
     rows = [row for row in rows if row.position >= anchor]
     runs = accumulate(int(row.starts) for row in rows)
@@ -149,7 +149,7 @@ def _gaps(sheets: list[_Sheet], judged: set[int], joined: set[int]) -> dict[int,
         decided, was_adrift, is_first = decided or is_adrift or was_adrift, is_adrift, True
         for side in sides:
             if side.blank or side not in kept:
-                decided = decided or (side.id not in joined and bool(side.starts or side.said_cut))
+                decided = decided or (side.id not in joined and bool(side.starts or side.manual_cut))
                 continue
             if any(other.separator and not other.discarded for other in sides):
                 found[side.id] = previous, "separator-back"
@@ -161,14 +161,14 @@ def _gaps(sheets: list[_Sheet], judged: set[int], joined: set[int]) -> dict[int,
 
 
 def places(
-    rows: list[Row],
+    rows: list[PageRow],
     every: int | None = None,
     split: Split = "manual",
     *,
     with_leads: bool = False,
     anchor: int = -1,
     code_before: bool = False,
-) -> dict[int, Place]:
+) -> dict[int, DocumentPosition]:
     """The place of each page that is in a document. A lead is a document's first page that is not blank.
 
     The rows may be only the end of a batch. Those up to the position `anchor` are then known to be of one
@@ -180,7 +180,7 @@ def places(
     # A start that the station was sure of stands, even if a separator comes later in the stack.
     judged = {row.id for row in rows if row.id not in trusted or (row.guessed_start and row.guess == "sure")}
     gaps = _gaps(sheets, set() if split == "manual" else judged, joined)
-    found: dict[int, Place] = {}
+    found: dict[int, DocumentPosition] = {}
     for pages in documents:
         lead = next((row for row in pages if not row.blank), pages[0]).id if with_leads else None
         for row in pages:
@@ -188,7 +188,11 @@ def places(
             # Only mail and answers teach where documents start, so the pages of a book need no `previous`.
             previous = previous if with_leads or split != "manual" else None
             lapsed = row.joined is not None and row.id not in joined
-            found[row.id] = Place(pages[0].id, lead, previous, gap, lapsed, counted[row.id] if every else 0)
+            found[row.id] = DocumentPosition(
+                pages[0].id, lead, previous, gap, lapsed, counted[row.id] if every else 0
+            )
             if row.position <= anchor:  # what lies before it is unchanged, and was not read
-                found[row.id] = Place(pages[0].id, lead, row.previous, row.gap, row.join_lapsed, row.counted)
+                found[row.id] = DocumentPosition(
+                    pages[0].id, lead, row.previous, row.gap, row.join_lapsed, row.counted
+                )
     return found

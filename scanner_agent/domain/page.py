@@ -15,7 +15,7 @@ Gap = Literal["plain", "open", "code", "separator-back"]
 for the printed back of a separator, which is kept and asked about."""
 
 
-class Guess(Struct, kw_only=True):
+class BoundaryGuess(Struct, kw_only=True):
     """Whether a page starts a document, by the model of boundaries."""
 
     previous: int
@@ -28,7 +28,7 @@ class Guess(Struct, kw_only=True):
     """It was judged beside another page before, so only the operator may join it to this one."""
 
 
-class Seen(Struct, kw_only=True):
+class Observed(Struct, kw_only=True):
     """Only the agent writes this. What it saw in the pixels is with each capture."""
 
     basis: int | None = None
@@ -60,7 +60,7 @@ class Seen(Struct, kw_only=True):
     """The page whose correction reopened it."""
     retried: bool = False
     """It was scanned again to cure its blur or a flaw."""
-    boundary: Guess | None = None
+    boundary: BoundaryGuess | None = None
     began_batch: bool = False
     """Its patch code has been acted on."""
 
@@ -69,7 +69,7 @@ class Seen(Struct, kw_only=True):
             self.flags.append(flag)
 
 
-class Said(Struct, kw_only=True):
+class OperatorInput(Struct, kw_only=True):
     """Only the operator writes this, and it always wins. None means that the operator has said nothing."""
 
     labels: dict[Task, int] = {}
@@ -90,7 +90,7 @@ class Said(Struct, kw_only=True):
     """The protocol that it need not meet."""
 
 
-class Follows(Struct, kw_only=True):
+class Derived(Struct, kw_only=True):
     """Only `settle` makes this."""
 
     master: int | None = None
@@ -168,12 +168,12 @@ class Page(Record, kw_only=True):
     width: int = 0
     height: int = 0
     dpi: int | None = None
-    seen: Seen = field(default_factory=Seen)
-    said: Said = field(default_factory=Said)
-    follows: Follows = field(default_factory=Follows)
+    observed: Observed = field(default_factory=Observed)
+    manual: OperatorInput = field(default_factory=OperatorInput)
+    derived: Derived = field(default_factory=Derived)
 
     def verdict(self, task: Task) -> Verdict | None:
-        return self.seen.content if task == "content" else self.follows.sharpness
+        return self.observed.content if task == "content" else self.derived.sharpness
 
 
 class Capture(Record, kw_only=True):
@@ -207,10 +207,10 @@ class Capture(Record, kw_only=True):
     inspected: bool = False
     findings: Findings = field(default_factory=Findings)
     """Until it is inspected, these hold only the rotation that it is expected to need."""
-    said_rotation: Rotation | None = None
+    manual_rotation: Rotation | None = None
     """The operator's, which wins over the one that was found."""
 
     @property
     def rotation(self) -> Rotation:
         """The clockwise degrees that turn it upright."""
-        return self.findings.rotation if self.said_rotation is None else self.said_rotation
+        return self.findings.rotation if self.manual_rotation is None else self.manual_rotation

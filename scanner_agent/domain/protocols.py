@@ -7,7 +7,7 @@ from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.page import Capture
 from scanner_agent.domain.records import Setup
 from scanner_agent.domain.types import Protocol
-from scanner_drivers.scanner import MODES, Area, Device, Offer, Settings
+from scanner_drivers.scanner import MODES, Area, Device, Offer, ScanSettings
 
 _DPI_TOLERANCE = 0.98
 _MODE_WORDS = {"lineart": "line art", "gray": "grey", "color": "colour"}
@@ -24,13 +24,13 @@ class Richness(NamedTuple):
         )
 
 
-def richness(scan: Protocol | Capture | Settings) -> Richness:
+def richness(scan: Protocol | Capture | ScanSettings) -> Richness:
     """An unknown resolution is not held against a capture."""
     depth = 1 if scan.mode == "lineart" else scan.depth
     return Richness(scan.dpi or float("inf"), MODES.index(scan.mode), depth)
 
 
-def describe(scan: Protocol | Capture | Settings) -> str:
+def describe(scan: Protocol | Capture | ScanSettings) -> str:
     depth = f"{scan.depth}-bit " if scan.depth > 8 else ""
     return f"{f'{scan.dpi} dpi ' if scan.dpi else ''}{depth}{_MODE_WORDS[scan.mode]}"
 
@@ -57,9 +57,9 @@ def shortfalls(device: Device, name: str, protocol: Protocol) -> list[str]:
     ]
 
 
-def settings(protocol: Protocol) -> Settings:
+def settings(protocol: Protocol) -> ScanSettings:
     area = None if isinstance(protocol.area, str) else Area(*protocol.area)
-    return Settings(protocol.dpi, protocol.mode, richness(protocol).depth, area)
+    return ScanSettings(protocol.dpi, protocol.mode, richness(protocol).depth, area)
 
 
 def lookup(setup: Setup, name: str) -> str | None:

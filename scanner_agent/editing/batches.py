@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from scanner_agent.domain import names, protocols
 from scanner_agent.domain.errors import AgentError
-from scanner_agent.domain.page import Page, Said
+from scanner_agent.domain.page import OperatorInput, Page
 from scanner_agent.domain.records import Awaited, Batch
 from scanner_agent.domain.states import Flag, State
 from scanner_agent.editing import classes
@@ -100,7 +100,7 @@ def new_page(store: Store, batch: Batch, *, first: bool) -> Page:
     return Page(
         batch=batch.id,
         starts=first and store.setup.by_document and batch.document_sheets is None,
-        said=Said(pinned_class=batch.pinned_class, pinned_protocol=batch.pinned_protocol),
+        manual=OperatorInput(pinned_class=batch.pinned_class, pinned_protocol=batch.pinned_protocol),
     )
 
 
@@ -108,7 +108,7 @@ def expect_back(change: Change, batch_id: int, front: int | None) -> None:
     """Note the front whose back comes next, or with None that it came. A back that never did is flagged."""
     lone = change.store.batches.get(batch_id).lone_front
     if lone and front not in (None, lone):
-        change.page(lone).seen.flag(Flag.BACK_MISSING)
+        change.page(lone).observed.flag(Flag.BACK_MISSING)
     change.store.batches.update(batch_id, lone_front=front)
 
 
@@ -146,10 +146,10 @@ def finish(store: Store, operator: str, batch: Batch) -> Batch:
     signs = " ".join(signs_of_missing_paper(store, batch))
     with changing(store) as change:
         if batch.lone_front:
-            change.page(batch.lone_front).seen.flag(Flag.BACK_MISSING)
+            change.page(batch.lone_front).observed.flag(Flag.BACK_MISSING)
         for page in map(change.page, unpaired):
-            page.seen.unpaired = False
-            page.seen.flag(Flag.UNPAIRED)
+            page.observed.unpaired = False
+            page.observed.flag(Flag.UNPAIRED)
     store.log.insert(Entry(operator=operator, kind="finished", batch=batch.id, detail=signs or None))
     return store.batches.update(
         batch.id, state="finished", note=None, reload_sheet=None, lone_front=None, mid_stack=False

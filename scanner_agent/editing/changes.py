@@ -11,10 +11,10 @@ from copy import deepcopy
 from msgspec.structs import asdict
 
 from scanner_agent.domain import documents
-from scanner_agent.domain.documents import Place, Row
+from scanner_agent.domain.documents import DocumentPosition, PageRow
 from scanner_agent.domain.findings import Findings
 from scanner_agent.domain.flaws import FLAWS
-from scanner_agent.domain.page import Capture, Follows, Page, Said
+from scanner_agent.domain.page import Capture, Derived, OperatorInput, Page
 from scanner_agent.domain.settle import Facts, settle
 from scanner_agent.domain.states import Flag
 from scanner_agent.editing import parted
@@ -31,14 +31,14 @@ class Change:
         self.store, self.operator = store, operator
         self._pages: dict[int, Page] = {}
         self._captures: dict[int, Capture] = {}
-        self._said_before: dict[int, Said] = {}
+        self._said_before: dict[int, OperatorInput] = {}
         self._regroup_from: dict[int, int] = {}
         """For each batch, the first position at which its documents may have changed."""
 
     def page(self, page_id: int) -> Page:
         if page_id not in self._pages:
             self._pages[page_id] = page = self.store.pages.get(page_id)
-            self._said_before[page_id] = deepcopy(page.said)
+            self._said_before[page_id] = deepcopy(page.manual)
         return self._pages[page_id]
 
     def capture(self, capture_id: int) -> Capture:
@@ -87,43 +87,43 @@ class Change:
         for page in list(self._pages.values()):
             self._log_edits(page)
             old = store.pages.get(page.id)
-            if old.seen.basis not in (None, page.seen.basis):
+            if old.observed.basis not in (None, page.observed.basis):
                 self._outdate(page)
-            self._settle(page, _place(page.follows))
-            if page.said.discarded != old.said.discarded:
+            self._settle(page, _place(page.derived))
+            if page.manual.discarded != old.manual.discarded:
                 for copy in map(self.page, store.pages.ids(twin=page.id)):
-                    self._settle(copy, _place(copy.follows))
+                    self._settle(copy, _place(copy.derived))
             if page.batch and _kept_flaws(page) != _kept_flaws(old):
                 excusing.add(page.batch)
-            if page.batch and (page.starts, page.follows.divides) != (old.starts, old.follows.divides):
+            if page.batch and (page.starts, page.derived.divides) != (old.starts, old.derived.divides):
                 self.regroup_run(page.batch, page.position)
             if page.batch and self._grouping(page) != self._grouping(old):
                 self.regroup(page.batch, page.position)
         for batch in excusing:
             for page in map(self.page, store.pages.flawed(batch)):
-                self._settle(page, _place(page.follows))
+                self._settle(page, _place(page.derived))
         for batch, position in self._regroup_from.items():
             self._divide(batch, position)
         for page in map(self.page, parted.to_toggle(store, list(self._pages))):
-            others: list[Flag] = [flag for flag in page.seen.flags if flag != Flag.PARTED]
-            page.seen.flags = others if Flag.PARTED in page.seen.flags else [*others, Flag.PARTED]
-            self._settle(page, _place(page.follows))
+            others: list[Flag] = [flag for flag in page.observed.flags if flag != Flag.PARTED]
+            page.observed.flags = others if Flag.PARTED in page.observed.flags else [*others, Flag.PARTED]
+            self._settle(page, _place(page.derived))
 
     def _save_capture(self, capture: Capture) -> None:
         old, page = self.store.captures.get(capture.id), self.page(capture.page)
-        if capture.id == page.seen.basis and capture.rotation != old.rotation:
+        if capture.id == page.observed.basis and capture.rotation != old.rotation:
             self._outdate(page)
         self.store.captures.save(capture)
 
     def _outdate(self, page: Page) -> None:
         """Drop what was taken from a page's basis, unless that is gone and cannot be looked at again."""
-        if page.seen.basis and not self.store.captures.get(page.seen.basis).pruned:
+        if page.observed.basis and not self.store.captures.get(page.observed.basis).pruned:
             self.store.extracts.drop_all_but_thumbnail(page.id)
-            page.seen.revision += 1
-            page.seen.outdated = page.seen.outdated or self.operator is not None
+            page.observed.revision += 1
+            page.observed.outdated = page.observed.outdated or self.operator is not None
 
     def _log_edits(self, page: Page) -> None:
-        before, now = asdict(self._said_before[page.id]), asdict(page.said)
+        before, now = asdict(self._said_before[page.id]), asdict(page.manual)
         changed = dict.fromkeys(
             "cut" if field == "joined" else field for field in now if now[field] != before[field]
         )
@@ -133,30 +133,30 @@ class Change:
 
     def _grouping(self, page: Page) -> tuple[object, ...]:
         """What a batch's documents depend on, besides the order of its pages."""
-        now, seen, said = page.follows, page.seen, page.said
-        codes = now.separator, said.separator, now.coded, now.printed
-        starts = page.starts, seen.adrift, said.cut, said.joined, now.guessed_start
-        return page.sheet, now.blank, said.discarded, seen.matching, codes, starts
+        now, observed, manual = page.derived, page.observed, page.manual
+        codes = now.separator, manual.separator, now.coded, now.printed
+        starts = page.starts, observed.adrift, manual.cut, manual.joined, now.guessed_start
+        return page.sheet, now.blank, manual.discarded, observed.matching, codes, starts
 
-    def _settle(self, page: Page, place: Place) -> None:
-        store, label, lead = self.store, page.follows.label, place.lead
+    def _settle(self, page: Page, place: DocumentPosition) -> None:
+        store, label, lead = self.store, page.derived.label, place.lead
         captures = {one.id: one for one in store.captures.where(page=page.id)}
-        lead_label = self.page(lead).follows.label if lead else None
-        twin_is_discarded = bool(page.seen.twin and self.page(page.seen.twin).said.discarded)
+        lead_label = self.page(lead).derived.label if lead else None
+        twin_is_discarded = bool(page.observed.twin and self.page(page.observed.twin).manual.discarded)
         facts = Facts(self._setup, self._classes, captures, place, lead_label, twin_is_discarded)
         if page.batch and any(flag in FLAWS for one in captures.values() for flag in one.findings.flags):
             facts = facts._replace(kept=kept_with_flaws(store, page.batch, but=page.id))
-        page.follows = settle(page, facts)
+        page.derived = settle(page, facts)
         store.pages.save(page)
-        if lead == page.id and page.follows.label != label:
+        if lead == page.id and page.derived.label != label:
             for follower in map(self.page, set(store.pages.ids(lead=page.id)) - {page.id}):
-                self._settle(follower, _place(follower.follows)._replace(lead=lead))
+                self._settle(follower, _place(follower.derived)._replace(lead=lead))
 
     def _divide(self, batch: int, position: int) -> None:
         options, pages = self.store.batches.get(batch), self.store.pages
         rows, anchor = pages.rows_from(batch, position)
         code_before = options.split == "stacks" and pages.run_without_codes(batch, anchor) is None
-        places = dict.fromkeys((row.id for row in rows), Place()) | documents.places(
+        places = dict.fromkeys((row.id for row in rows), DocumentPosition()) | documents.places(
             rows,
             options.document_sheets,
             options.split,
@@ -169,24 +169,26 @@ class Change:
         for row in moved:
             lead = places[row.id].lead
             # A validated page that leads no more must not be overruled by the models unseen.
-            deposed = row.lead and row.lead not in leads and "content" in self.page(row.lead).said.labels
+            deposed = row.lead and row.lead not in leads and "content" in self.page(row.lead).manual.labels
             if deposed and lead and lead not in old_leads:
-                self.page(lead).seen.reopened = True
+                self.page(lead).observed.reopened = True
         for row in moved:
             self._settle(self.page(row.id), places[row.id])
 
 
 def _kept_flaws(page: Page) -> set[str]:
-    return set() if page.said.discarded else set(page.said.checked) & set(FLAWS)
+    return set() if page.manual.discarded else set(page.manual.checked) & set(FLAWS)
 
 
 def kept_with_flaws(store: Store, batch: int, but: int = 0) -> list[tuple[Findings, list[str]]]:
     kept = [page for page in store.pages.kept_with_flaws(batch, _KEPT) if page.id != but]
-    return [(evidence.master(store, page).findings, page.said.checked) for page in kept]
+    return [(evidence.master(store, page).findings, page.manual.checked) for page in kept]
 
 
-def _place(page: Follows | Row) -> Place:
-    return Place(page.document, page.lead, page.previous, page.gap, bool(page.join_lapsed), page.counted)
+def _place(page: Derived | PageRow) -> DocumentPosition:
+    return DocumentPosition(
+        page.document, page.lead, page.previous, page.gap, bool(page.join_lapsed), page.counted
+    )
 
 
 def _in_words(value: object) -> str:

@@ -18,7 +18,7 @@ from scanner_agent.wire.requests import EditPages, MovePage
 def batch_of(page: Page) -> int:
     if page.batch is None:
         raise AgentError("invalid", "That is an example from a file, and belongs to no batch.")
-    if page.seen.matching:
+    if page.observed.matching:
         raise AgentError("busy", "That page is still being matched with the re-feed list.")
     return page.batch
 
@@ -31,24 +31,24 @@ def edit(store: Store, operator: str, request: EditPages) -> None:
 
 def _edit(change: Change, page: Page, request: EditPages) -> None:
     batch_of(page)
-    store, said = change.store, page.said
+    store, manual = change.store, page.manual
     for field in ("cut", "discarded", "blank", "separator"):
         if (value := getattr(request, field)) is not UNSET:
-            setattr(said, field, value)
+            setattr(manual, field, value)
     if request.cut is False:
-        said.joined = page.follows.to_guess or store.pages.end_before(page)
+        manual.joined = page.derived.to_guess or store.pages.end_before(page)
     elif request.cut is not UNSET:
-        said.joined = None
+        manual.joined = None
     if request.checked is not UNSET:
-        asked = [one for one in (*page.follows.reasons, *page.follows.flags) if one in DISMISSIBLE]
-        said.checked = list(dict.fromkeys(said.checked + asked)) if request.checked else []
+        asked = [one for one in (*page.derived.reasons, *page.derived.flags) if one in DISMISSIBLE]
+        manual.checked = list(dict.fromkeys(manual.checked + asked)) if request.checked else []
     if request.waived is not UNSET:
-        protocol = page.follows.refeed or said.waived or store.setup.default_protocol
-        said.waived = protocol if request.waived else None
+        protocol = page.derived.refeed or manual.waived or store.setup.default_protocol
+        manual.waived = protocol if request.waived else None
     if request.master is not UNSET:
         if store.captures.get(request.master).page != page.id:
             raise AgentError("invalid", f"Capture {request.master} is not of {store.page_name(page)}.")
-        said.master = request.master, max(store.captures.ids(page=page.id))
+        manual.master = request.master, max(store.captures.ids(page=page.id))
     if request.rotation is not UNSET:
         _turn(change, page, request.rotation)
 
@@ -56,23 +56,23 @@ def _edit(change: Change, page: Page, request: EditPages) -> None:
 def _turn(change: Change, page: Page, rotation: Rotation) -> None:
     """The rotation is the master's. The other captures turn with it, so that they stay the same way up."""
     for capture in map(change.capture, change.store.captures.ids(page=page.id)):
-        capture.said_rotation = add_turns(capture.rotation, rotation - page.follows.rotation)
-    if rotation != page.follows.rotation:
+        capture.manual_rotation = add_turns(capture.rotation, rotation - page.derived.rotation)
+    if rotation != page.derived.rotation:
         change.log(page, "rotation", str(rotation))
 
 
 def _join(page: Page, to: int | None) -> None:
-    page.said.cut, page.said.joined = False if to else None, to
+    page.manual.cut, page.manual.joined = False if to else None, to
 
 
 def lead_in(change: Change, page: Page, anchor: Page) -> None:
     """A page that is put just before `anchor` comes into its document, and so takes over a start there."""
-    page.starts, page.seen.adrift = anchor.starts, anchor.seen.adrift
-    page.said.cut, page.said.joined = anchor.said.cut, anchor.said.joined
+    page.starts, page.observed.adrift = anchor.starts, anchor.observed.adrift
+    page.manual.cut, page.manual.joined = anchor.manual.cut, anchor.manual.joined
     sides = map(change.page, change.store.pages.ids(batch=anchor.batch, sheet=anchor.sheet))
-    is_marked = any(side.follows.coded or side.follows.guess for side in sides) or anchor.seen.adrift
-    if is_marked and anchor.follows.document == anchor.id and not page.starts:
-        page.said.cut, page.said.joined = True, None
+    is_marked = any(side.derived.coded or side.derived.guess for side in sides) or anchor.observed.adrift
+    if is_marked and anchor.derived.document == anchor.id and not page.starts:
+        page.manual.cut, page.manual.joined = True, None
     anchor.starts = False
     _join(anchor, page.id if is_marked else None)
 
@@ -80,7 +80,7 @@ def lead_in(change: Change, page: Page, anchor: Page) -> None:
 def hand_on_joins(change: Change, old: int, new: int | None) -> None:
     """Whatever was joined to a page goes on from the one that takes its place in the document."""
     for follower in map(change.page, change.store.pages.ids(joined=old, answer=False)):
-        if follower.id != new and follower.said.joined == old:
+        if follower.id != new and follower.manual.joined == old:
             _join(follower, new)
 
 
@@ -90,19 +90,19 @@ def _take_out(change: Change, page: Page) -> None:
     left, right, heir = pages.kept_before(page), pages.kept_after(page), pages.following(page)
     if page.starts and heir:
         change.page(heir.id).starts = True
-    if left and right and left.follows.document != right.follows.document:
+    if left and right and left.derived.document != right.derived.document:
         right = change.page(right.id)
-        stands = right.follows.document == right.id and (right.starts or right.follows.guess)
-        if not stands or right.said.cut is False:
-            right.said.cut, right.said.joined = True, None
+        stands = right.derived.document == right.id and (right.starts or right.derived.guess)
+        if not stands or right.manual.cut is False:
+            right.manual.cut, right.manual.joined = True, None
     elif left:
         hand_on_joins(change, page.id, pages.end_before(page))
-        if right and page.follows.answer is False:
-            _join(change.page(right.id), page.said.joined)
-    is_marked = page.follows.coded or page.follows.guessed_start
-    if is_marked and left and (left.sheet, left.follows.document) == (page.sheet, left.id):
-        change.page(left.id).said.cut = True  # the sheet's other side stays the first of its document
-    page.starts, page.seen.adrift = False, False
+        if right and page.derived.answer is False:
+            _join(change.page(right.id), page.manual.joined)
+    is_marked = page.derived.coded or page.derived.guessed_start
+    if is_marked and left and (left.sheet, left.derived.document) == (page.sheet, left.id):
+        change.page(left.id).manual.cut = True  # the sheet's other side stays the first of its document
+    page.starts, page.observed.adrift = False, False
     _join(page, None)
 
 
@@ -116,7 +116,7 @@ def move(store: Store, operator: str, request: MovePage) -> None:
     first, *rest = dict.fromkeys([request.page, *request.others])
     if (beside := request.before or request.after) in (first, *rest):
         return
-    heads = {page.id for page in map(store.pages.get, rest) if page.follows.document == page.id}
+    heads = {page.id for page in map(store.pages.get, rest) if page.derived.document == page.id}
     with store.transaction():
         apart = request.apart or (store.setup.by_document and not beside)
         _move(store, operator, first, beside, before=bool(request.before), apart=apart)
@@ -127,8 +127,8 @@ def move(store: Store, operator: str, request: MovePage) -> None:
             if apart and (following := store.pages.kept_after(store.pages.get([first, *rest][-1]))):
                 starts.add(following.id)
             for start in map(change.page, starts):
-                if start.follows.document != start.id:
-                    start.said.cut, start.said.joined = True, None
+                if start.derived.document != start.id:
+                    start.manual.cut, start.manual.joined = True, None
 
 
 def _move(store: Store, operator: str, page: int, beside: int | None, *, before: bool, apart: bool) -> None:
@@ -144,17 +144,17 @@ def _move(store: Store, operator: str, page: int, beside: int | None, *, before:
         change.put(moved, anchor.position + (not before) if anchor else None)
         change.regroup_run(batch, moved.position)
         if store.setup.by_document and not anchor:
-            moved.seen.adrift = True
+            moved.observed.adrift = True
         elif apart:
-            moved.said.cut = True
+            moved.manual.cut = True
         elif anchor and before:
             lead_in(change, moved, anchor)
         elif anchor:
-            end, moved.seen.adrift = store.pages.end_before(moved), anchor.seen.adrift
-            if end and not moved.follows.blank:
+            end, moved.observed.adrift = store.pages.end_before(moved), anchor.observed.adrift
+            if end and not moved.derived.blank:
                 hand_on_joins(change, end, moved.id)
             is_judged = store.batches.get(batch).split != "manual"
-            if anchor.follows.document and (anchor.seen.adrift or is_judged) and not moved.follows.coded:
+            if anchor.derived.document and (anchor.observed.adrift or is_judged) and not moved.derived.coded:
                 _join(moved, end)
         side = "before" if before else "after"
         change.log(moved, "moved", f"{side} {store.page_name(anchor)}" if anchor else "to the end")
@@ -183,6 +183,6 @@ def pair_sides(store: Store, batch: int) -> None:
 def pair(change: Change, fronts: list[Page], backs: list[Page]) -> None:
     for sides in zip(fronts, reversed(backs), strict=True):
         front, back = (change.page(side.id) for side in sides)
-        front.seen.unpaired = back.seen.unpaired = back.seen.adrift = back.starts = False
+        front.observed.unpaired = back.observed.unpaired = back.observed.adrift = back.starts = False
         back.sheet = front.sheet
         change.put(back, front.position + 1)

@@ -26,7 +26,7 @@ def begin_batch(store: Store, page_id: int) -> None:
     """A new batch takes this page's sheet and all after it, with the state of the run in progress."""
     with changing(store) as change:
         page = change.page(page_id)
-        page.seen.began_batch = True
+        page.observed.began_batch = True
         assert page.batch is not None
         old = store.batches.get(page.batch)
         first = store.pages.where(batch=old.id, sheet=page.sheet)[0]

@@ -14,7 +14,7 @@ from scanner_agent.export.folder import FileError
 from scanner_agent.export.markup import SCHEMA_INSTANCE, document, tag
 from scanner_agent.export.task import Task
 from scanner_agent.features import word_boxes
-from scanner_agent.features.word_boxes import Line, Word
+from scanner_agent.features.word_boxes import TextLine, Word
 from scanner_agent.imaging.geometry import Rectangle
 from scanner_drivers.files import suffix_of
 from scanner_models.judge import Unavailable
@@ -24,7 +24,7 @@ _NAMESPACE = "http://www.loc.gov/standards/alto/ns-v4#"
 
 def render(task: Task) -> Iterator[bytes]:
     """The page is read upright and straightened, and each box is then carried back to the master."""
-    sources, part = task.sources, task.parcel.contents.parts[0]
+    sources, part = task.sources, task.planned.contents.parts[0]
     capture = sources.capture(part)
     with sources.file(part) as path:
         image = pictures.decode(sources, part, path)
@@ -33,7 +33,7 @@ def render(task: Task) -> Iterator[bytes]:
     area = cropping.sheet_area(image.pixels, image.dpi or pictures.ASSUMED_DPI, fed=False)
     upright = pictures.turned(cropping.cut(image.pixels, area), part.rotation)
     try:
-        paragraphs = word_boxes.read(replace(image, pixels=upright), sources.languages, sources.beat)
+        paragraphs = word_boxes.read(replace(image, pixels=upright), sources.languages, sources.heartbeat)
     except Unavailable as error:
         raise FileError(f"{sources.name(part)} has no ALTO ({error})") from None
 
@@ -42,7 +42,7 @@ def render(task: Task) -> Iterator[bytes]:
     markup = _Markup(read, (size[0] / width, size[1] / height), size)
     blocks = [markup.block(lines) for lines in paragraphs]
     space = tag("PrintSpace", *blocks, HPOS=0, VPOS=0, WIDTH=size[0], HEIGHT=size[1])
-    number = task.parcel.contents.number
+    number = task.planned.contents.number
     page = tag("Page", space, ID=f"page_{part.page}", PHYSICAL_IMG_NR=number, WIDTH=size[0], HEIGHT=size[1])
     source = tag("sourceImageInformation", tag("fileName", task.master_file))
     yield document(
@@ -72,7 +72,7 @@ class _Markup:
         """`read` is the part of the decoded master that was read, turned as it was read."""
         self._read, self._scale, self._size, self._ids = read, scale, size, count(1)
 
-    def block(self, lines: Sequence[Line]) -> Element:
+    def block(self, lines: Sequence[TextLine]) -> Element:
         words = [word for line in lines for word in line.words]
         return self._tag("TextBlock", words, *map(self._line, lines), ROTATION=self._rotation())
 
@@ -80,7 +80,7 @@ class _Markup:
         """ALTO counts anticlockwise, like a Rectangle."""
         return round(self._read.angle % 360, 1) or None
 
-    def _line(self, line: Line) -> Element:
+    def _line(self, line: TextLine) -> Element:
         content = []
         for word in line.words:
             content += [

@@ -7,10 +7,10 @@ from collections import defaultdict
 from itertools import groupby
 
 from scanner_agent.export.formats import Format, format_of
-from scanner_agent.export.plan import Reading
+from scanner_agent.export.plan import BatchPlanner
 from scanner_agent.store import ledger
 from scanner_agent.store.store import Store
-from scanner_agent.wire.exports import Contents, Delivery, Parcel, Plan
+from scanner_agent.wire.exports import Contents, Delivery, Plan, PlannedFile
 
 
 def view(record: ledger.Delivery) -> Delivery:
@@ -18,7 +18,9 @@ def view(record: ledger.Delivery) -> Delivery:
     return Delivery(**{name: getattr(record, name) for name in shared})
 
 
-def plan(store: Store, reading: Reading, destination: str, form: Format, parcels: list[Parcel]) -> Plan:
+def plan(
+    store: Store, reading: BatchPlanner, destination: str, form: Format, parcels: list[PlannedFile]
+) -> Plan:
     records = ledger.Ledger(store).standing(reading.batch.id, destination)
     deliveries = [view(record) for record in records if format_of(record.contents.kind) is form]
     _compare(reading, parcels, deliveries)
@@ -26,7 +28,7 @@ def plan(store: Store, reading: Reading, destination: str, form: Format, parcels
 
 
 def listing(store: Store, batch: int, destination: str | None) -> list[Delivery]:
-    reading = Reading(store, batch)
+    reading = BatchPlanner(store, batch)
     deliveries = list(map(view, ledger.Ledger(store).standing(batch, destination)))
     in_groups = sorted(deliveries, key=lambda one: one.destination)
     forms = {format_of(one.contents.kind) for one in deliveries}
@@ -42,7 +44,7 @@ def _claims(contents: Contents) -> list[tuple[str, str, int]]:
     return [*claims, *([(contents.kind, "number", contents.number)] if numbered else [])]
 
 
-def _compare(reading: Reading, parcels: list[Parcel], deliveries: list[Delivery]) -> None:
+def _compare(reading: BatchPlanner, parcels: list[PlannedFile], deliveries: list[Delivery]) -> None:
     """Say of each delivery how it has changed, and of each parcel which deliveries it stands for."""
     holders = defaultdict(list)
     for delivery in deliveries:
@@ -52,21 +54,21 @@ def _compare(reading: Reading, parcels: list[Parcel], deliveries: list[Delivery]
         for claim in _claims(delivery.contents):
             holders[claim].append(delivery)
 
-    for parcel in parcels:
-        for claim in _claims(parcel.contents):
+    for planned in parcels:
+        for claim in _claims(planned.contents):
             for delivery in holders[claim] if claim[1] == "page" else ():
-                delivery.changed = _difference(reading, delivery.contents, parcel)
+                delivery.changed = _difference(reading, delivery.contents, planned)
 
-    for parcel in parcels:
-        rivals = {one.id: one for claim in _claims(parcel.contents) for one in holders[claim]}.values()
-        same = [one for one in rivals if not one.changed and one.contents.parts == parcel.contents.parts]
+    for planned in parcels:
+        rivals = {one.id: one for claim in _claims(planned.contents) for one in holders[claim]}.values()
+        same = [one for one in rivals if not one.changed and one.contents.parts == planned.contents.parts]
         stale = [one for one in rivals if one.changed]
-        parcel.state = "delivered" if same else "changed" if stale else "new"
-        parcel.replaces = [one.id for one in same or stale]
+        planned.state = "delivered" if same else "changed" if stale else "new"
+        planned.replaces = [one.id for one in same or stale]
 
 
-def _difference(reading: Reading, old: Contents, parcel: Parcel) -> str | None:
-    new = parcel.contents
+def _difference(reading: BatchPlanner, old: Contents, planned: PlannedFile) -> str | None:
+    new = planned.contents
     if [part.page for part in old.parts] != [part.page for part in new.parts]:
         return "it has other pages, or another order"
     if [part.capture for part in old.parts] != [part.capture for part in new.parts]:
@@ -77,5 +79,5 @@ def _difference(reading: Reading, old: Contents, parcel: Parcel) -> str | None:
         return f"its number is now {new.number}" if old.number != new.number else None
     # A class that is merely in doubt again is no change yet.
     if new.label and reading.current(old.label) != new.label:
-        return f"its class is now {parcel.label}"
+        return f"its class is now {planned.label}"
     return None

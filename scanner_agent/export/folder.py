@@ -87,17 +87,19 @@ def require_allowed(path: str | Path, off_limits: dict[str, str]) -> None:
 
 
 @contextmanager
-def opened(client: Client, path: Path, patience: float, beat: Callable[[], None]) -> Iterator["Folder"]:
+def opened(
+    client: Client, path: Path, lock_timeout: float, heartbeat: Callable[[], None]
+) -> Iterator["Folder"]:
     """For one export at a time. The lock is on the folder itself, so it leaves no file and dies with us."""
     off_limits = client.off_limits()
     require_allowed(path, off_limits)
     descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        deadline = time.monotonic() + patience
+        deadline = time.monotonic() + lock_timeout
         while not _locked(descriptor):
             if time.monotonic() >= deadline:
                 raise AgentError("busy", "Another export to the same folder is still running.")
-            beat()
+            heartbeat()
             time.sleep(0.1)
         folder = Folder(client, path.resolve(), off_limits)
         folder.recover()

@@ -12,9 +12,9 @@ from scanner_drivers.files import ImageError, isolated
 
 
 def render(task: Task) -> Iterator[bytes]:
-    sources, parts = task.sources, task.parcel.contents.parts
-    if not task.parcel.divided:
-        if task.parcel.shared:
+    sources, parts = task.sources, task.planned.contents.parts
+    if not task.planned.divided:
+        if task.planned.shared:
             task.remark("it is a file of several pages, and is delivered whole")
         yield from sources.chunks(parts[0])
         return
@@ -30,7 +30,7 @@ def render(task: Task) -> Iterator[bytes]:
 def write_part(task: Task, whole: Path, frames: Sequence[int], target: Path) -> None:
     """Write some pages of an imported file, and note if the file holds more for them than went along."""
     with reading(task):
-        if isolated.write_part(whole, frames, target, task.sources.beat):
+        if isolated.write_part(whole, frames, target, task.sources.heartbeat):
             task.left_behind = True
             task.remark("its imported file holds more than pages, which stays in the station")
 
@@ -41,5 +41,5 @@ def reading(task: Task) -> Iterator[None]:
     try:
         yield
     except ImageError as error:
-        name = task.sources.name(task.parcel.contents.parts[0])
+        name = task.sources.name(task.planned.contents.parts[0])
         raise FileError(f"the file that holds {name} cannot be copied ({str(error).rstrip('.')})") from None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
 from scanner_agent.export.markup import SCHEMA_INSTANCE, document, tag
-from scanner_agent.export.provenance import Leaf, utc
+from scanner_agent.export.provenance import DeliveredPage, utc
 from scanner_agent.wire import views
 from scanner_agent.wire.exports import Delivery
 
@@ -13,7 +13,7 @@ _GROUPS = {"master": "MASTER", "access": "DEFAULT", "alto": "FULLTEXT"}
 """The names that the DFG Viewer and OCR-D's users expect."""
 
 
-def write(batch: views.Batch, leaves: Sequence[Leaf], deliveries: Sequence[Delivery]) -> bytes:
+def write(batch: views.Batch, leaves: Sequence[DeliveredPage], deliveries: Sequence[Delivery]) -> bytes:
     """The deliveries' names are as seen from the METS file."""
     files = sorted(
         (one for one in deliveries if one.contents.kind in _GROUPS),

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from itertools import takewhile
 
 from scanner_agent.export.formats import FORMATS
-from scanner_agent.wire.exports import Format, Parcel
+from scanner_agent.wire.exports import Format, PlannedFile
 from scanner_agent.wire.views import Batch
 
 UNSORTED = "unsorted"
@@ -44,8 +44,8 @@ def class_folders(names: Mapping[int, str]) -> dict[int, str]:
     return folders
 
 
-def scan_time(parcel: Parcel) -> datetime.datetime:
-    return datetime.datetime.fromtimestamp(parcel.time)
+def scan_time(planned: PlannedFile) -> datetime.datetime:
+    return datetime.datetime.fromtimestamp(planned.time)
 
 
 class Template:
@@ -77,16 +77,16 @@ class Template:
                 "for a bag the template must give each batch a folder, as '{batch}/{number}' does"
             )
 
-    def name(self, batch: Batch, parcel: Parcel) -> str:
+    def name(self, batch: Batch, planned: PlannedFile) -> str:
         values = {
             "batch": _batch_name(batch),
-            "class": parcel.folder or UNSORTED,
-            "kind": parcel.contents.kind,
-            "date": f"{scan_time(parcel):%Y-%m-%d}",
-            "time": f"{scan_time(parcel):%H%M%S}",
-            "document": f"{parcel.document:08}",
-            "barcode": safe(parcel.barcode or f"{parcel.document:08}"),
-            "number": f"{parcel.contents.number:0{self._form.digits}}",
+            "class": planned.folder or UNSORTED,
+            "kind": planned.contents.kind,
+            "date": f"{scan_time(planned):%Y-%m-%d}",
+            "time": f"{scan_time(planned):%H%M%S}",
+            "document": f"{planned.document:08}",
+            "barcode": safe(planned.barcode or f"{planned.document:08}"),
+            "number": f"{planned.contents.number:0{self._form.digits}}",
         }
         if self._form.by_document:
             return _FIELD.sub(lambda field: values[field[1]], self._text)

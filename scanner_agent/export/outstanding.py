@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from scanner_agent.export import deliveries
 from scanner_agent.export.formats import FORMATS, format_of
 from scanner_agent.export.options import ExportOptions
-from scanner_agent.export.plan import Reading
+from scanner_agent.export.plan import BatchPlanner
 from scanner_agent.store.ledger import Ledger
 from scanner_agent.store.store import Store
 from scanner_agent.wire.destinations import identity
@@ -20,7 +20,7 @@ class Survey:
     """Looks at the automatic destinations, and at any other that has had a file of the batch."""
 
     def __init__(self, store: Store, options: ExportOptions) -> None:
-        self._store, self._patience = store, 60 * options.unsorted_after_minutes
+        self._store, self._overdue_after = store, 60 * options.unsorted_after_minutes
         targets = {name: (identity(one.path), one) for name, one in options.destinations.items()}
         self._names = {key: name for name, (key, _) in targets.items()}
         self._automatic = [(key, one) for key, one in targets.values() if one.automatic]
@@ -32,22 +32,24 @@ class Survey:
         places |= {(key, format_of(kind)) for key, kind in Ledger(store).kinds_sent(batch_id)}
         if not places:
             return
-        reading = Reading(store, batch_id)
+        reading = BatchPlanner(store, batch_id)
         for key, form in sorted(places, key=lambda place: (place[0], place[1].kinds)):
-            parcels = reading.parcels(form, automatic=(key, form) in automatic, patience=self._patience)
+            parcels = reading.parcels(
+                form, automatic=(key, form) in automatic, overdue_after=self._overdue_after
+            )
             plan = deliveries.plan(store, reading, key, form, parcels)
             where = batch.name, self._names.get(key, key[:8])
             for one in plan.deliveries:
                 if one.changed:
                     pages = [part.page for part in one.contents.parts]
                     yield OutstandingFile("outdated", *where, one.file, pages, one.changed, one.time)
-            for parcel in parcels:
-                is_unsent = parcel.contents.kind == form.kinds[0] and parcel.state != "delivered"
-                if is_unsent and parcel.waits:
-                    pages = [part.page for part in parcel.contents.parts] or [parcel.document]
-                    is_late = parcel.late if reading.mail and form.by_document else batch.is_over
+            for planned in parcels:
+                is_unsent = planned.contents.kind == form.kinds[0] and planned.state != "delivered"
+                if is_unsent and planned.waits:
+                    pages = [part.page for part in planned.contents.parts] or [planned.document]
+                    is_late = planned.late if reading.mail and form.by_document else batch.is_over
                     yield OutstandingFile(
-                        "overdue" if is_late else "held", *where, None, pages, parcel.waits, parcel.time
+                        "overdue" if is_late else "held", *where, None, pages, planned.waits, planned.time
                     )
 
 

@@ -24,7 +24,7 @@ _JPEG_SIDE = 65_500
 _GREYS = np.array([1]), np.array([254])
 
 
-class Picture(NamedTuple):
+class CroppedPicture(NamedTuple):
     image: PageImage
     profile: bytes | None
     """The master's ICC profile, if it suits the pixels."""
@@ -32,7 +32,7 @@ class Picture(NamedTuple):
 
 def render(task: Task) -> Iterator[bytes]:
     """An access copy."""
-    image, profile = load(task.sources, task.parcel.contents.parts[0])
+    image, profile = load(task.sources, task.planned.contents.parts[0])
     yield jpeg(reduced(image, task.target.max_dpi), task.target.quality_for("tiff"), profile)
 
 
@@ -50,7 +50,7 @@ def decode(sources: Sources, part: Part, path: Path) -> PageImage:
         raise FileError(f"{sources.name(part)} cannot be read ({error}); replace or discard it") from None
 
 
-def load(sources: Sources, part: Part) -> Picture:
+def load(sources: Sources, part: Part) -> CroppedPicture:
     """The sheet is cut out before it is turned, since a feeder's window is longer at its far end."""
     capture = sources.capture(part)
     with sources.file(part) as path:
@@ -61,7 +61,7 @@ def load(sources: Sources, part: Part) -> Picture:
     area = cropping.sheet_area(image.pixels, image.dpi or ASSUMED_DPI, fed=fed)
     pixels = turned(cropping.cut(image.pixels, area), part.rotation)
     suits = profile and profile[16:20] == (b"RGB " if pixels.ndim == 3 else b"GRAY")
-    return Picture(replace(image, pixels=pixels), profile if suits else None)
+    return CroppedPicture(replace(image, pixels=pixels), profile if suits else None)
 
 
 def _profile(path: Path, frame: int) -> bytes | None:

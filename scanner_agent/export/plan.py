@@ -14,7 +14,7 @@ from scanner_agent.export.naming import class_folders
 from scanner_agent.imaging.barcodes import PATCH
 from scanner_agent.store.ledger import Held, Ledger
 from scanner_agent.store.store import Store
-from scanner_agent.wire.exports import Contents, Parcel, Part
+from scanner_agent.wire.exports import Contents, Part, PlannedFile
 
 _CLASS_IS_MISSING = {
     Reason.UNTRAINED,
@@ -31,7 +31,7 @@ _CLASS_IS_MISSING = {
 _DOUBTS_NAMED = 3
 
 
-class Reading:
+class BatchPlanner:
     """A batch at one moment. It is read in one short transaction, and worked on outside it."""
 
     def __init__(self, store: Store, batch_id: int) -> None:
@@ -49,11 +49,13 @@ class Reading:
         """The captures of the pages that the station can no longer deliver."""
 
     def parcels(
-        self, form: Format, *, automatic: bool = False, patience: float | None = None
-    ) -> list[Parcel]:
-        return self._by_document(form, automatic, patience) if form.by_document else self._by_master(form)
+        self, form: Format, *, automatic: bool = False, overdue_after: float | None = None
+    ) -> list[PlannedFile]:
+        return (
+            self._by_document(form, automatic, overdue_after) if form.by_document else self._by_master(form)
+        )
 
-    def _by_master(self, form: Format) -> list[Parcel]:
+    def _by_master(self, form: Format) -> list[PlannedFile]:
         """A master for each file, and the other kinds for each page. One that waits keeps its number."""
         files: dict[str, list[Held]] = {}
         for row in self.rows:
@@ -64,19 +66,19 @@ class Reading:
         for number, rows in enumerate(files.values(), 1):
             in_order = in_order and not any((row.sheet or -row.page) in unsure for row in rows)
             parts = tuple(Part(row.page, row.master, 0) for row in sorted(rows, key=lambda row: row.frame))
-            group = [self._parcel(Contents(form.kinds[0], number, parts), rows, rows)]
+            group = [self._planned(Contents(form.kinds[0], number, parts), rows, rows)]
             for kind in form.kinds[1:]:
                 pages = [row for row in rows if KINDS[kind].of_blanks or _has_content(row)]
-                group += [self._parcel(Contents(kind, number, _parts([row])), [row], rows) for row in pages]
-            for parcel in group:
-                parcel.divided = len({row.frame for row in rows}) < rows[0].frames
-                if not (in_order or parcel.unsettled):
-                    parcel.waits, parcel.unsettled = "its place in the batch is not known yet", True
+                group += [self._planned(Contents(kind, number, _parts([row])), [row], rows) for row in pages]
+            for planned in group:
+                planned.divided = len({row.frame for row in rows}) < rows[0].frames
+                if not (in_order or planned.unsettled):
+                    planned.waits, planned.unsettled = "its place in the batch is not known yet", True
             parcels += group
         return parcels
 
-    def _by_document(self, form: Format, automatic: bool, patience: float | None) -> list[Parcel]:
-        """A file for each document that has more than blanks. Mail is overdue after `patience` seconds."""
+    def _by_document(self, form: Format, automatic: bool, overdue_after: float | None) -> list[PlannedFile]:
+        """A file for each document that has more than blanks. `overdue_after` is in seconds."""
         documents = [list(rows) for _, rows in groupby(self.rows, lambda row: row.document)]
         parcels = []
         asked: dict[int, list[Held]] = defaultdict(list)
@@ -86,23 +88,29 @@ class Reading:
         for number, rows in enumerate(documents, 1):
             shown = list(filter(_has_content, rows))
             label = self.current(shown[0].label) if shown else None
-            parcel = self._parcel(Contents(form.kinds[0], number, _parts(shown), label), shown or rows, rows)
+            planned = self._planned(
+                Contents(form.kinds[0], number, _parts(shown), label), shown or rows, rows
+            )
             pdfs = {row.path for row in shown if row.path.endswith(".pdf")}
-            parcel.with_blanks = _parts([row for row in rows if _has_content(row) or row.path in pdfs])
-            parcel.title = None if self.mail else self.batch.name
-            parcel.barcode = self._barcode(rows)
+            planned.with_blanks = _parts([row for row in rows if _has_content(row) or row.path in pdfs])
+            planned.title = None if self.mail else self.batch.name
+            planned.barcode = self._barcode(rows)
             # One person's page in another's file is the worst mistake, so both neighbours wait.
             places = [place for row in rows for place in asked[row.page]]
             doubt = _doubt(rows, places)
-            if not parcel.unsettled:
-                parcel.waits = doubt or parcel.waits or next(map(_boundary, places), None)
-            late = self.mail and patience is not None and time.time() >= max(r.time for r in rows) + patience
-            parcel.late = late
-            parcel.overdue = late and bool(parcel.waits) and not (parcel.unsettled or doubt)
+            if not planned.unsettled:
+                planned.waits = doubt or planned.waits or next(map(_boundary, places), None)
+            late = (
+                self.mail
+                and overdue_after is not None
+                and time.time() >= max(r.time for r in rows) + overdue_after
+            )
+            planned.late = late
+            planned.overdue = late and bool(planned.waits) and not (planned.unsettled or doubt)
             if number == len(documents) and (why := self._unfinished(rows, automatic and not late)):
-                parcel.waits, parcel.overdue = parcel.waits or why, False
-            if shown or parcel.waits:
-                parcels.append(parcel)
+                planned.waits, planned.overdue = planned.waits or why, False
+            if shown or planned.waits:
+                parcels.append(planned)
         return parcels
 
     def _barcode(self, rows: list[Held]) -> str | None:
@@ -127,16 +135,16 @@ class Reading:
             return "more pages may follow"
         return None
 
-    def _parcel(self, contents: Contents, shown: list[Held], judged_by: list[Held]) -> Parcel:
+    def _planned(self, contents: Contents, shown: list[Held], judged_by: list[Held]) -> PlannedFile:
         label = self.classes[contents.label].name if contents.label else None
-        parcel = Parcel(contents, judged_by[0].document or 0, label, judged_by[0].time)
-        parcel.pruned = any(row.pruned for row in shown)
-        parcel.shared = shown[0].frames > 1
-        parcel.folder = self._folders.get(contents.label or 0)
+        planned = PlannedFile(contents, judged_by[0].document or 0, label, judged_by[0].time)
+        planned.pruned = any(row.pruned for row in shown)
+        planned.shared = shown[0].frames > 1
+        planned.folder = self._folders.get(contents.label or 0)
         unsettled = next(filter(None, map(_unsettled, judged_by)), None)
-        parcel.unsettled = unsettled is not None
-        parcel.waits = unsettled or next(filter(None, map(_awaited, judged_by)), None)
-        return parcel
+        planned.unsettled = unsettled is not None
+        planned.waits = unsettled or next(filter(None, map(_awaited, judged_by)), None)
+        return planned
 
 
 def name_of(row: Held) -> str:

@@ -18,7 +18,7 @@ _SETTINGS = ("device", "source", "protocol", "dpi", "mode", "depth", "width", "h
 Row = dict[str, Any]
 
 
-class Leaf(NamedTuple):
+class DeliveredPage(NamedTuple):
     """A delivered page."""
 
     master: Delivery
@@ -29,7 +29,7 @@ class Leaf(NamedTuple):
     """In its master, from 0."""
 
 
-def leaves(deliveries: Sequence[Delivery], pages: Sequence[views.Page]) -> list[Leaf]:
+def leaves(deliveries: Sequence[Delivery], pages: Sequence[views.Page]) -> list[DeliveredPage]:
     """In the order of the masters' numbers."""
     known = {page.id: page for page in pages}
     captures = {capture.id: capture for page in pages for capture in page.captures}
@@ -41,12 +41,16 @@ def leaves(deliveries: Sequence[Delivery], pages: Sequence[views.Page]) -> list[
         for page, capture in own:
             is_whole = capture.sha256 == master.sha256
             found.append(
-                Leaf(master, page, capture, capture.frame if is_whole else frames.index(capture.frame))
+                DeliveredPage(
+                    master, page, capture, capture.frame if is_whole else frames.index(capture.frame)
+                )
             )
     return found
 
 
-def rows(client: Client, batch: str, delivered: Sequence[Leaf], pages: Sequence[views.Page]) -> list[Row]:
+def rows(
+    client: Client, batch: str, delivered: Sequence[DeliveredPage], pages: Sequence[views.Page]
+) -> list[Row]:
     edits = defaultdict(list)
     for entry in _log(client, batch):
         edit = {
@@ -77,7 +81,7 @@ def rows(client: Client, batch: str, delivered: Sequence[Leaf], pages: Sequence[
     ]
 
 
-def _later_fields(leaf: Leaf, edits: list[Row], left_out: list[Row]) -> Row:
+def _later_fields(leaf: DeliveredPage, edits: list[Row], left_out: list[Row]) -> Row:
     """Each is written only if some page has a value, so that an upgrade changes no delivered provenance."""
     seen = {"barcodes": leaf.page.barcodes, "marks": leaf.capture.marks}
     return {"edits": edits, "left_out": left_out, **msgspec.to_builtins(seen)}

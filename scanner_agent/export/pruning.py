@@ -16,8 +16,8 @@ from scanner_agent.export import deliveries
 from scanner_agent.export.formats import FORMATS, Format
 from scanner_agent.export.off_limits import off_limits
 from scanner_agent.export.options import ExportOptions, Target
-from scanner_agent.export.plan import Reading, name_of
-from scanner_agent.jobs import Chores
+from scanner_agent.export.plan import BatchPlanner, name_of
+from scanner_agent.jobs import JobRunner
 from scanner_agent.learning import models
 from scanner_agent.store import disk_space, evidence
 from scanner_agent.store.extracts import DIGEST, TEXT
@@ -74,15 +74,15 @@ def too_early(store: Store, batch: Batch, days: float) -> str | None:
     return None
 
 
-def prune(chores: Chores, job: Job) -> None:
-    store = chores.store
+def prune(runner: JobRunner, job: Job) -> None:
+    store = runner.store
     request = msgspec.convert(job.args["request"], Prune)
     targets = msgspec.convert(job.args.get("destinations", {}), dict[str, Target])
     _delete_marked(store)
     totals = Counter({"batches": 0, "files": 0, "bytes": 0})
     for batch in candidates(store, request.batch, request.left_out):
-        chores.pause_for_others()
-        pruning = _Pruning(store, batch.id, request, targets, partial(chores.pause_for_others, 0))
+        runner.pause_for_others()
+        pruning = _Pruning(store, batch.id, request, targets, partial(runner.pause_for_others, 0))
         try:
             pruning.run()
         except _Kept as why:
@@ -101,9 +101,14 @@ class _Pruning:
     """Of one batch."""
 
     def __init__(
-        self, store: Store, batch: int, request: Prune, targets: dict[str, Target], beat: Callable[[], None]
+        self,
+        store: Store,
+        batch: int,
+        request: Prune,
+        targets: dict[str, Target],
+        heartbeat: Callable[[], None],
     ) -> None:
-        self._store, self._batch, self._request, self._beat = store, batch, request, beat
+        self._store, self._batch, self._request, self._heartbeat = store, batch, request, heartbeat
         self._targets = {destinations.identity(one.path): (name, one) for name, one in targets.items()}
         self._proofs = {(one.batch, one.destination, one.kind): one for one in request.proofs}
         self.gone: list[_File] = []
@@ -123,7 +128,7 @@ class _Pruning:
             size = 1 + 3 * len(self.gone)
             group, waiting = waiting[:size], waiting[size:]
             for page in (page for file in group for page in file.pages):
-                self._beat()
+                self._heartbeat()
                 _keep_lesson(store, store.pages.get(page))
             # That took time, so all is asked again where nothing can change before the mark is set.
             with store.transaction():
@@ -142,19 +147,19 @@ class _Pruning:
         paths = {key: Path(one.path) for key, (_, one) in self._targets.items()}
         consumers = [key for key, (_, one) in self._targets.items() if one.consumer]
         found = destinations.prove(
-            batch.name, sent, paths.get, (), off_limits(self._store), self._beat, consumers
+            batch.name, sent, paths.get, (), off_limits(self._store), self._heartbeat, consumers
         )
         self._proofs |= {(one.batch, one.destination, one.kind): one for one in found}
 
     def _prunable(self) -> list[_File]:
         """The batch's files that no page needs, in this batch or in any other."""
-        reading = Reading(self._store, self._batch)
+        reading = BatchPlanner(self._store, self._batch)
         needed = self._needed(reading, self._proved(reading))
         self.remarks = [why for why in needed.values() if why]
         own = {one.path: one for one in reading.held if not (one.pruned or one.path in needed)}
         rows = list(reading.held)
         for batch in Ledger(self._store).batches_sharing_files(self._batch):
-            other = Reading(self._store, batch)
+            other = BatchPlanner(self._store, batch)
             rows += other.held
             try:
                 theirs = set(self._needed(other, self._proved(other)))
@@ -169,7 +174,7 @@ class _Pruning:
             pages[one.path].append(one.page)
         return [_File(path, one.size, pages[path]) for path, one in own.items()]
 
-    def _proved(self, reading: Reading) -> list[Delivery]:
+    def _proved(self, reading: BatchPlanner) -> list[Delivery]:
         """The deliveries that were found to hold the whole batch as it is now. Raises _Kept if none do."""
         store = self._store
         if why := too_early(store, reading.batch, self._request.days):
@@ -191,7 +196,7 @@ class _Pruning:
                 raise _Kept(f"{name} has not had all of it as it is now")
         return [delivery for copy in sound for delivery in copy]
 
-    def _copy(self, reading: Reading, destination: str, form: Format) -> list[Delivery] | None:
+    def _copy(self, reading: BatchPlanner, destination: str, form: Format) -> list[Delivery] | None:
         """The files that a destination has had, if they are the whole batch as it is now."""
         parcels = [
             one for one in reading.parcels(form) if one.contents.kind == form.kinds[0] and one.contents.parts
@@ -215,7 +220,7 @@ class _Pruning:
             return "its files could not be checked in their destination; name it with `prune --check FOLDER`"
         return None
 
-    def _needed(self, reading: Reading, sent: Sequence[Delivery]) -> dict[str, str | None]:
+    def _needed(self, reading: BatchPlanner, sent: Sequence[Delivery]) -> dict[str, str | None]:
         """The files that a page of this batch still needs, each with a reason if the operator should hear it.
 
         A document with a page that still waits for the operator is kept whole: it may have to be sent again.
@@ -263,7 +268,7 @@ def _was_asked_for(store: Store, held: Held) -> bool:
 
 def _may_teach(store: Store, page: Page) -> bool:
     """It is an example, was one, or is about to be."""
-    return page.follows.state == "audit" or bool(store.log.one(page=page.id, kind="validation"))
+    return page.derived.state == "audit" or bool(store.log.one(page=page.id, kind="validation"))
 
 
 def _keep_lesson(store: Store, page: Page) -> None:
@@ -276,7 +281,7 @@ def _keep_lesson(store: Store, page: Page) -> None:
             evidence.keep(store, page, features, features.digest.to_bytes())
         except Unavailable:
             return
-    if page.follows.learnable and TEXT in models.stages(store.setup, "content"):
+    if page.derived.learnable and TEXT in models.stages(store.setup, "content"):
         evidence.Stored(store, page.id).has(TEXT)
 
 

@@ -25,7 +25,7 @@ class Item(Struct):
     sha256: str | None = None
 
 
-class Report:
+class ExportReport:
     def __init__(self) -> None:
         self.counts = Counter[str](dict.fromkeys(get_args(State), 0))
         """Of all files but sidecars, and of any file that failed."""

@@ -29,7 +29,7 @@ from scanner_agent.export.sources import Sources
 from scanner_agent.export.task import Task
 from scanner_agent.wire import destinations, views
 from scanner_agent.wire.client import Client
-from scanner_agent.wire.exports import Contents, Delivery, Parcel, Plan
+from scanner_agent.wire.exports import Contents, Delivery, Plan, PlannedFile
 from scanner_drivers.paths import path_text
 
 _LOCK_SECONDS = 600.0
@@ -42,7 +42,7 @@ Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 
 
 @dataclass(frozen=True)
-class Order:
+class ExportOrder:
     again: bool = False
     """Also send what has changed since its delivery."""
     afresh: bool = False
@@ -50,7 +50,7 @@ class Order:
     include_waiting: bool = False
     automatic: bool = False
     """Nobody asked, so only what is finished goes, and another export is not waited for."""
-    beat: Callable[[], None] = field(default=lambda: None)
+    heartbeat: Callable[[], None] = field(default=lambda: None)
     """Called often, from any thread. It may raise, to stop the export."""
     configured: bool = False
     """The configuration names the folder, so its path need not be remembered for a prune."""
@@ -66,25 +66,27 @@ class _Ready(NamedTuple):
 
 
 @contextmanager
-def exporting(client: Client, target: Target, order: Order) -> Iterator["Export"]:
+def exporting(client: Client, target: Target, order: ExportOrder) -> Iterator["ExportRun"]:
     """The folder must exist: one that is missing may be a share that is not mounted."""
-    patience, over = 0 if order.automatic else _LOCK_SECONDS, threading.Event()
+    lock_timeout, over = 0 if order.automatic else _LOCK_SECONDS, threading.Event()
 
-    def beat() -> None:
-        order.beat()
+    def heartbeat() -> None:
+        order.heartbeat()
         if over.is_set():
             raise AgentError("failed", "The export has ended.")
 
     try:
         with ExitStack() as stack:
-            folder = stack.enter_context(folders.opened(client, Path(target.path), patience, order.beat))
+            folder = stack.enter_context(
+                folders.opened(client, Path(target.path), lock_timeout, order.heartbeat)
+            )
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="scanner-agent-")))
             # A document's thread waits for its pages, so those need threads of their own.
             pages, files = (stack.enter_context(ThreadPoolExecutor(_WORKERS)) for _ in range(2))
             stack.callback(over.set)
             if not order.configured:
                 destinations.remember(target.path)
-            yield Export(client, folder, Sources(client, scratch, beat), target, order, files, pages)
+            yield ExportRun(client, folder, Sources(client, scratch, heartbeat), target, order, files, pages)
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -93,12 +95,12 @@ def exporting(client: Client, target: Target, order: Order) -> Iterator["Export"
 
 
 @dataclass
-class Export:
+class ExportRun:
     _client: Client
     _folder: Folder
     _sources: Sources
     _target: Target
-    _order: Order
+    _order: ExportOrder
     _files: ThreadPoolExecutor
     _pages: ThreadPoolExecutor
 
@@ -117,7 +119,7 @@ class Export:
             yield from self.deliver(batch, self.plan(batch))
 
     def plan(self, batch: views.Batch) -> Plan:
-        self._order.beat()
+        self._order.heartbeat()
         ask = partial(self._client.parcels, batch.name, self._folder.id, self._format, self._order.automatic)
         plan = ask()
         # Access copies and ALTO that are there already must go on following their masters.
@@ -125,24 +127,24 @@ class Export:
         kinds = {principal, *(kind for kind in extras if getattr(self._target, kind))}
         kinds |= {one.contents.kind for one in plan.deliveries}
         if self._order.afresh:
-            self._write_off_the_lost(plan.deliveries)
+            self._forget_missing_files(plan.deliveries)
             plan = ask()
         plan.parcels = [one for one in plan.parcels if one.contents.kind in kinds]
         if not self._form.by_document:
-            _hold_a_renumbering_that_waits(plan.parcels, self._waits)
+            _defer_renumbering(plan.parcels, self._waits)
         return plan
 
-    def _write_off_the_lost(self, deliveries: Sequence[Delivery]) -> None:
+    def _forget_missing_files(self, deliveries: Sequence[Delivery]) -> None:
         """Before anything can fail, so that `prune` trusts none of them and any later export sends them."""
         for delivery in deliveries:
-            self._order.beat()
+            self._order.heartbeat()
             trusted = not (delivery.changed or delivery.only_copy)
             if trusted and not self._folder.holds(delivery.file, delivery.sha256):
                 self._client.retire_deliveries([delivery.id])
 
-    def _waits(self, parcel: Parcel) -> bool:
-        forced = (parcel.overdue or self._order.include_waiting) and parcel.contents.parts
-        return bool(parcel.waits and (parcel.unsettled or not forced))
+    def _waits(self, planned: PlannedFile) -> bool:
+        forced = (planned.overdue or self._order.include_waiting) and planned.contents.parts
+        return bool(planned.waits and (planned.unsettled or not forced))
 
     def deliver(self, batch: views.Batch, plan: Plan) -> Iterator[Item]:
         target, order = self._target, self._order
@@ -158,7 +160,7 @@ class Export:
             return
         yield from self._send_all(batch, plan, layout)
 
-        claimed = {delivery for parcel in plan.parcels for delivery in parcel.replaces}
+        claimed = {delivery for planned in plan.parcels for delivery in planned.replaces}
         for delivery in plan.deliveries:
             if delivery.changed and delivery.id not in claimed:
                 yield from self._withdraw(batch, delivery)
@@ -186,67 +188,67 @@ class Export:
 
     def _send_all(self, batch: views.Batch, plan: Plan, layout: Layout) -> Iterator[Item]:
         earlier = {one.id: one for one in plan.deliveries}
-        steps: list[Item | list[Parcel]] = []
+        steps: list[Item | list[PlannedFile]] = []
         # Renumbered masters take one another's names, so none is removed until all are staged.
-        together: list[Parcel] = []
-        for parcel in plan.parcels:
-            if item := self._held(batch, parcel, earlier):
+        together: list[PlannedFile] = []
+        for planned in plan.parcels:
+            if item := self._held(batch, planned, earlier):
                 steps.append(item)
-            elif parcel.contents.kind == "master" and parcel.replaces:
-                together.append(parcel)
+            elif planned.contents.kind == "master" and planned.replaces:
+                together.append(planned)
             else:
-                steps.append([parcel])
+                steps.append([planned])
         steps.append(together)
 
-        going = [parcel for step in steps if isinstance(step, list) for parcel in step]
+        going = [planned for step in steps if isinstance(step, list) for planned in step]
         # They are imported here, since OpenCV breaks if two threads import it at once.
-        kinds = {parcel.contents.kind for parcel in going}
+        kinds = {planned.contents.kind for planned in going}
         self._renderers = {kind: import_module(f"{__package__}.{KINDS[kind].module}") for kind in kinds}
-        total, done = sum(len(parcel.contents.parts) for parcel in going), set[tuple[str, int]]()
+        total, done = sum(len(planned.contents.parts) for planned in going), set[tuple[str, int]]()
         with self._order.progress(f"Exporting {batch.name}", total) as show:
 
-            def count(parcel: Parcel, *pages: int) -> None:
-                done.update((parcel.contents.kind, page) for page in pages)
+            def count(planned: PlannedFile, *pages: int) -> None:
+                done.update((planned.contents.kind, page) for page in pages)
                 show(len(done))
 
-            def stage(parcel: Parcel) -> _Ready:
-                ready = self._stage(batch, plan, layout, parcel, partial(count, parcel))
-                count(parcel, *_pages(parcel.contents))
+            def stage(planned: PlannedFile) -> _Ready:
+                ready = self._stage(batch, plan, layout, planned, partial(count, planned))
+                count(planned, *_pages(planned.contents))
                 return ready
 
-            staging = _in_advance(self._files.submit(stage, parcel) for parcel in going)
+            staging = _in_advance(self._files.submit(stage, planned) for planned in going)
             for step in steps:
                 if isinstance(step, Item):
                     yield step
                 else:
                     yield from self._send(batch, step, list(islice(staging, len(step))), earlier)
 
-    def _held(self, batch: views.Batch, parcel: Parcel, earlier: dict[int, Delivery]) -> Item | None:
+    def _held(self, batch: views.Batch, planned: PlannedFile, earlier: dict[int, Delivery]) -> Item | None:
         """Why a parcel does not go now, if it does not."""
-        order, contents = self._order, parcel.contents
-        old = next((earlier[one] for one in parcel.replaces if one in earlier), None)
-        gains_text = old and old.contents.lacks_text and self._target.text and not parcel.pruned
-        if old and parcel.state == "delivered" and not (order.afresh or (order.again and gains_text)):
+        order, contents = self._order, planned.contents
+        old = next((earlier[one] for one in planned.replaces if one in earlier), None)
+        gains_text = old and old.contents.lacks_text and self._target.text and not planned.pruned
+        if old and planned.state == "delivered" and not (order.afresh or (order.again and gains_text)):
             return Item("earlier", contents.kind, batch.name, old.file, _pages(contents), sha256=old.sha256)
         if old and not (order.again or order.afresh):
             own = set(_pages(old.contents)) & set(_pages(contents))
             why = old.changed if own else f"{self._sources.name(contents.parts[0])} now has its number"
             return _item("changed", batch, contents, old.file, why)
-        if self._waits(parcel):
-            return _item("waiting", batch, contents, None, parcel.waits)
-        if parcel.pruned and parcel.state != "changed":
+        if self._waits(planned):
+            return _item("waiting", batch, contents, None, planned.waits)
+        if planned.pruned and planned.state != "changed":
             return _item("pruned", batch, contents, None, "the captures were pruned")
         return None
 
     def _send(
         self,
         batch: views.Batch,
-        parcels: Sequence[Parcel],
+        parcels: Sequence[PlannedFile],
         staging: Sequence[Future[_Ready]],
         earlier: dict[int, Delivery],
     ) -> Iterator[Item]:
         """Once all are staged, take back what they replace, and publish. If one cannot be, none goes."""
-        old = {one: earlier[one] for parcel in parcels for one in parcel.replaces if one in earlier}
+        old = {one: earlier[one] for planned in parcels for one in planned.replaces if one in earlier}
         try:
             for job in staging:
                 self._require_free(job.result(), old)
@@ -256,39 +258,44 @@ class Export:
             for job in staging:
                 if not (job.cancel() or job.exception()):
                     self._folder.drop(job.result().staged)
-            for parcel in parcels:
-                yield _item("failed", batch, parcel.contents, None, str(error))
+            for planned in parcels:
+                yield _item("failed", batch, planned.contents, None, str(error))
             return
         for job in staging:
             yield self._publish(batch, job.result())
 
     def _stage(
-        self, batch: views.Batch, plan: Plan, layout: Layout, parcel: Parcel, on_page: Callable[[int], None]
+        self,
+        batch: views.Batch,
+        plan: Plan,
+        layout: Layout,
+        planned: PlannedFile,
+        on_page: Callable[[int], None],
     ) -> _Ready:
-        self._sources.beat()
-        kind, capture = KINDS[parcel.contents.kind], self._sources.capture(parcel.contents.parts[0])
-        name, own_suffix = self._names.name(batch, parcel), Path(capture.path).suffix
-        if parcel.divided and not self._form.by_document and own_suffix != ".pdf":
+        self._sources.heartbeat()
+        kind, capture = KINDS[planned.contents.kind], self._sources.capture(planned.contents.parts[0])
+        name, own_suffix = self._names.name(batch, planned), Path(capture.path).suffix
+        if planned.divided and not self._form.by_document and own_suffix != ".pdf":
             own_suffix = ".tif"
-        if parcel.title and not self._target.template:
-            name = volume_name(batch, parcel.contents.number, len(plan.parcels))
-        if parcel.shared and parcel.contents.kind != self._form.kinds[0]:
+        if planned.title and not self._target.template:
+            name = volume_name(batch, planned.contents.number, len(plan.parcels))
+        if planned.shared and planned.contents.kind != self._form.kinds[0]:
             name += f"-{capture.frame + 1:04}"
-        master = self._names.name(batch, replace(parcel, contents=replace(parcel.contents, kind="master")))
+        master = self._names.name(batch, replace(planned, contents=replace(planned.contents, kind="master")))
         to_master = posixpath.relpath(f"/{master}{own_suffix}", posixpath.dirname(f"/{name}"))
 
-        task = Task(parcel, self._target, self._sources, self._pages, on_page, to_master)
-        if parcel.waits:
-            task.remark(f"sent though {parcel.waits}")
+        task = Task(planned, self._target, self._sources, self._pages, on_page, to_master)
+        if planned.waits:
+            task.remark(f"sent though {planned.waits}")
         try:
-            staged = self._folder.stage(self._renderers[parcel.contents.kind].render(task))
+            staged = self._folder.stage(self._renderers[planned.contents.kind].render(task))
         except Exception as error:
             if isinstance(error, MemoryError) or getattr(error, "code", None) == _OPENCV_NO_MEMORY:
-                where = self._sources.name(parcel.contents.parts[0])
+                where = self._sources.name(planned.contents.parts[0])
                 raise FileError(f"there is not enough memory to make the file of {where}") from None
             raise
         contents = replace(
-            parcel.contents,
+            planned.contents,
             own_pages=True,
             lacks_text=task.lacks_text,
             left_behind=task.left_behind,
@@ -328,14 +335,14 @@ class Export:
         return _item("failed", batch, contents, None, why)
 
 
-def _hold_a_renumbering_that_waits(parcels: Sequence[Parcel], waits: Callable[[Parcel], bool]) -> None:
+def _defer_renumbering(parcels: Sequence[PlannedFile], waits: Callable[[PlannedFile], bool]) -> None:
     """No master takes the name of one that cannot move yet."""
     changed = [one for one in parcels if one.state == "changed"]
     claims = Counter(delivery for one in changed for delivery in one.replaces)
-    for parcel in changed:
-        if waits(parcel) and any(claims[delivery] > 1 for delivery in parcel.replaces):
+    for planned in changed:
+        if waits(planned) and any(claims[delivery] > 1 for delivery in planned.replaces):
             for other in changed:
-                other.waits, other.unsettled = other.waits or parcel.waits, True
+                other.waits, other.unsettled = other.waits or planned.waits, True
             return
 
 

@@ -17,8 +17,8 @@ from scanner_agent.wire.exports import Part
 
 
 class Sources:
-    def __init__(self, client: Client, scratch: Path, beat: Callable[[], None]) -> None:
-        self._client, self.scratch, self.beat = client, scratch, beat
+    def __init__(self, client: Client, scratch: Path, heartbeat: Callable[[], None]) -> None:
+        self._client, self.scratch, self.heartbeat = client, scratch, heartbeat
         self._fetching = threading.Lock()
         self._fetched: str | None = None
 
@@ -39,7 +39,7 @@ class Sources:
         capture, digest = self.capture(part), hashlib.sha256()
         try:
             for chunk in self._client.download(capture.id):
-                self.beat()
+                self.heartbeat()
                 digest.update(chunk)
                 yield chunk
         except AgentError as error:
@@ -55,7 +55,7 @@ class Sources:
     @contextmanager
     def file(self, part: Part) -> Iterator[Path]:
         """A local copy. It is a link to the latest file fetched, so the pages of one file fetch it once."""
-        self.beat()
+        self.heartbeat()
         wanted = self.capture(part).sha256
         latest, link = self.scratch / "capture", self.scratch / os.urandom(8).hex()
         try:

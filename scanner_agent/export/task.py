@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from scanner_agent.export.options import Target
 from scanner_agent.export.sources import Sources
-from scanner_agent.wire.exports import Parcel
+from scanner_agent.wire.exports import PlannedFile
 
 
 @dataclass
 class Task:
-    parcel: Parcel
+    planned: PlannedFile
     target: Target
     sources: Sources
     pages: Executor

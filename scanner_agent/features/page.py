@@ -77,7 +77,7 @@ class PageFeatures:
         *,
         rotation: Rotation = 0,
         known: dict[str, Value] | None = None,
-        read_digest: Callable[[], digests.Digest | None] = lambda: None,
+        read_digest: Callable[[], digests.ReducedPage | None] = lambda: None,
         ocr: OcrOptions | None = None,
         encoder: EncoderOptions | None = None,
     ) -> None:
@@ -103,7 +103,7 @@ class PageFeatures:
 
     @cached_property
     @within_memory()
-    def digest(self) -> digests.Digest:
+    def digest(self) -> digests.ReducedPage:
         return self._read_digest() or digests.make_digest(self.image, self.pyramid)
 
     @property

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from scanner_agent.features import layout, margins
 from scanner_agent.features.page import version
-from scanner_models.boundaries import Place
+from scanner_models.boundaries import PagePair
 from scanner_models.judge import Evidence, Unavailable
 
 GROUPS = ("layout", "margins", "numbering")
@@ -28,24 +28,24 @@ def look(page: Evidence | Mapping[str, list[float]], *, read: bool = True) -> Lo
     return found
 
 
-def place(before: Look, after: Look) -> Place:
+def place(before: Look, after: Look) -> PagePair:
     def numbers(page: Look) -> tuple[int, int]:
         return int(page["numbering"][0]), int(page["numbering"][1])
 
     likenesses = tuple(margins.likenesses(before["margins"], after["margins"]))
-    return Place(before["layout"], after["layout"], numbers(before), numbers(after), likenesses)
+    return PagePair(before["layout"], after["layout"], numbers(before), numbers(after), likenesses)
 
 
-def to_numbers(place: Place) -> list[float]:
+def to_numbers(place: PagePair) -> list[float]:
     """A place as plain numbers, of which there are always `size()`."""
     return [float(value) for part in place for value in part]
 
 
-def from_numbers(numbers: Sequence[float]) -> Place:
+def from_numbers(numbers: Sequence[float]) -> PagePair:
     count = len(layout.names())
     before, after = np.array(numbers[: 2 * count], np.float32).reshape(2, count)
     last, last_total, number, total = map(int, numbers[2 * count :][:4])
-    return Place(before, after, (last, last_total), (number, total), tuple(numbers[2 * count + 4 :]))
+    return PagePair(before, after, (last, last_total), (number, total), tuple(numbers[2 * count + 4 :]))
 
 
 def size() -> int:

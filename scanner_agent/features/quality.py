@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.imaging.reduced_page import CROP_DPI, Digest
+from scanner_agent.imaging.reduced_page import CROP_DPI, ReducedPage
 
 VERSION = 2
 
@@ -45,12 +45,12 @@ def extract(page: PageFeatures) -> NDArray[np.float32]:
     return np.clip(_softness(page.digest.crops.astype(np.float32)), *_FEATURE_RANGE).astype(np.float32)
 
 
-def applies(digest: Digest) -> bool:
+def applies(digest: ReducedPage) -> bool:
     """Whether its pixels allow a blur verdict. The caller leaves blank pages out."""
     return not digest.bilevel and (digest.dpi is None or round(digest.dpi) >= _LEAST_DPI)
 
 
-def sharpness(digest: Digest) -> float:
+def sharpness(digest: ReducedPage) -> float:
     """Higher is sharper. It is taken at the scale of 300 dpi, whatever the capture's own."""
     crops = digest.crops.astype(np.float32)
     scale = CROP_DPI / (digest.dpi or CROP_DPI)
@@ -59,7 +59,7 @@ def sharpness(digest: Digest) -> float:
     return float(1 / _softness(crops)[1])
 
 
-def more_blurred(new: Digest, old: Digest) -> bool:
+def more_blurred(new: ReducedPage, old: ReducedPage) -> bool:
     """Whether `new` is softer than `old` by more than two sharp captures differ.
 
     Both must lie the same way up, so that their crops are taken at the same places.

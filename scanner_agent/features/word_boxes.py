@@ -36,13 +36,13 @@ class Word(msgspec.Struct, array_like=True):
     confidence: float
 
 
-class Line(msgspec.Struct):
+class TextLine(msgspec.Struct):
     height: float
     """From the ascenders to the descenders."""
     words: list[Word]
 
 
-Paragraph = list[Line]
+Paragraph = list[TextLine]
 
 
 def read(image: PageImage, languages: tuple[str, ...], check: Callable[[], None]) -> list[Paragraph]:

@@ -31,7 +31,7 @@ _DITHER = np.random.default_rng(0).random((_SKEW_POINTS, 2))
 
 
 @dataclass(frozen=True)
-class Ink:
+class InkExtent:
     points: Points
     """The centres of the inked cells, in the image."""
     strengths: Points
@@ -42,12 +42,12 @@ class Ink:
     """Of the lines of text, staves or rules; None if there are none."""
 
 
-def survey(pyramid: Pyramid, sheet: Rectangle) -> Ink:
+def survey(pyramid: Pyramid, sheet: Rectangle) -> InkExtent:
     gray = pyramid.cut(sheet, _SURVEY_SIDE)
     if min(gray.shape) <= (2 * _RIM + 1) * CELL:
-        return Ink(np.empty((0, 2)), np.empty(0), 0.0, None)
+        return InkExtent(np.empty((0, 2)), np.empty(0), 0.0, None)
     if is_pattern(gray):
-        return Ink(np.empty((0, 2)), np.empty(0), 1.0, None)
+        return InkExtent(np.empty((0, 2)), np.empty(0), 1.0, None)
     size = np.array(gray.shape[::-1])
     detail = cell_contrast(gray)
     level = float((detail**2).sum() / max(detail.sum(), 1e-9))
@@ -62,10 +62,10 @@ def survey(pyramid: Pyramid, sheet: Rectangle) -> Ink:
     cover = int(np.count_nonzero(np.logical_and(dark, near_ink))) / gray.size
     rim = _RIM * CELL
     angle = _line_angle(strokes[rim:-rim, rim:-rim], max(round(level), 8))
-    return Ink(points, detail[inked], cover, None if angle is None else sheet.angle + angle)
+    return InkExtent(points, detail[inked], cover, None if angle is None else sheet.angle + angle)
 
 
-def frame(ink: Ink, sheet: Rectangle) -> Rectangle:
+def frame(ink: InkExtent, sheet: Rectangle) -> Rectangle:
     """The inked area and a narrow margin, square with the lines; the whole sheet if it has next to no ink."""
     if len(ink.points) < _LEAST_CELLS:
         return sheet

@@ -27,7 +27,7 @@ they are strewn about as heavy dust is."""
 
 
 @dataclass(frozen=True, eq=False)
-class Digest:
+class ReducedPage:
     sheet: Pixels
     """The sheet's inked area in RGB, straightened, LONG_SIDE pixels on its long side, with no bed."""
     crops: Pixels
@@ -65,7 +65,7 @@ class Digest:
         return msgspec.msgpack.encode(stored)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Digest":
+    def from_bytes(cls, data: bytes) -> "ReducedPage":
         """Raises ValueError if the bytes are damaged, or of a format that this release does not know."""
         try:
             number = msgspec.msgpack.decode(data, type=_Header).format
@@ -116,7 +116,7 @@ def _decode(data: bytes) -> Pixels:
     return np.asarray(pixels, np.uint8)
 
 
-def make_digest(image: PageImage, pyramid: Pyramid | None = None) -> Digest:
+def make_digest(image: PageImage, pyramid: Pyramid | None = None) -> ReducedPage:
     dpi = float(image.dpi) if image.dpi and _SANE_DPI[0] <= image.dpi <= _SANE_DPI[1] else None
     pyramid = pyramid or Pyramid(image.pixels)
     seen = sheets.find_sheet(pyramid)
@@ -125,7 +125,7 @@ def make_digest(image: PageImage, pyramid: Pyramid | None = None) -> Digest:
 
     reduction = max((dpi or CROP_DPI) / CROP_DPI, 1.0)
     native = _native_crops(image.pixels, ink, sheet, round(_CROP_SIDE * reduction))
-    return Digest(
+    return ReducedPage(
         sheet=_without_bed(pyramid, framing.frame(ink, sheet), sheet),
         crops=np.stack([_reduce(crop, reduction) for crop in native]),
         is_sparse=ink.cover < (_SPARSE_SPECKS if ink.angle is None else _SPARSE_LINES),
@@ -137,7 +137,7 @@ def make_digest(image: PageImage, pyramid: Pyramid | None = None) -> Digest:
     )
 
 
-def _skew(sheet: Rectangle, ink: framing.Ink) -> float:
+def _skew(sheet: Rectangle, ink: framing.InkExtent) -> float:
     """The sheet's own edges are believed before its lines, which a hand may have written uphill."""
     return round(sheet.angle if abs(sheet.angle) > 0.3 or ink.angle is None else ink.angle, 2) + 0.0
 
@@ -157,14 +157,14 @@ def _without_bed(pyramid: Pyramid, frame: Rectangle, sheet: Rectangle) -> Pixels
     return pixels
 
 
-def _native_crops(pixels: Pixels, ink: framing.Ink, sheet: Rectangle, side: int) -> list[Pixels]:
+def _native_crops(pixels: Pixels, ink: framing.InkExtent, sheet: Rectangle, side: int) -> list[Pixels]:
     height, width = pixels.shape[:2]
     centres = _strongest(ink, side) if len(ink.points) else np.array([[sheet.x, sheet.y]])
     starts = np.clip(centres - side / 2, 0, (max(width - side, 0), max(height - side, 0))).astype(int)
     return [to_gray(pixels[top : top + side, left : left + side]) for left, top in starts]
 
 
-def _strongest(ink: framing.Ink, side: int) -> Points:
+def _strongest(ink: framing.InkExtent, side: int) -> Points:
     """The middles of the ink in those squares of a grid that hold most of it."""
     squares = np.maximum(ink.points // side, 0).astype(np.intp)
     square = squares[:, 1] * (squares[:, 0].max() + 1) + squares[:, 0]

@@ -12,7 +12,7 @@ from scanner_agent.features import page_pairs
 from scanner_agent.store import evidence
 from scanner_agent.store.boundaries import KnownPlace, TaughtPlace
 from scanner_agent.store.store import Store
-from scanner_models.boundaries import MOST_EXAMPLES, Boundary, BoundaryJudge, Place
+from scanner_models.boundaries import MOST_EXAMPLES, BoundaryExample, BoundaryJudge, PagePair
 from scanner_models.judge import Unavailable
 
 _LAST_TAUGHT = "last taught page"
@@ -22,7 +22,7 @@ Source = KnownPlace | tuple[float, int]
 """A place in a batch, or the time and id of a taught one."""
 
 
-def place_between(store: Store, previous: int, page: int) -> Place:
+def place_between(store: Store, previous: int, page: int) -> PagePair:
     """Raises Unavailable."""
     return page_pairs.place(*(page_pairs.look(evidence.Stored(store, one)) for one in (previous, page)))
 
@@ -37,28 +37,28 @@ def sources(store: Store) -> list[Source]:
     return sorted(found, key=lambda source: source[:2])[-MOST_EXAMPLES:]
 
 
-def _example(store: Store, source: Source) -> Boundary | None:
+def _example(store: Store, source: Source) -> BoundaryExample | None:
     if isinstance(source, KnownPlace):
         with suppress(Unavailable):
             place = place_between(store, source.previous, source.page)
-            return Boundary(place, bool(source.starts), source.chance, bool(source.failed_audit))
+            return BoundaryExample(place, bool(source.starts), source.chance, bool(source.failed_audit))
     elif (taught := store.boundaries.get(source[1])).version == page_pairs.VERSION:
-        return Boundary(
+        return BoundaryExample(
             page_pairs.from_numbers(taught.numbers), taught.starts, taught.chance, taught.failed_audit
         )
     return None
 
 
 class BoundaryModel:
-    def __init__(self, store: Store, beat: Callable[[], object]) -> None:
-        self._store, self._beat = store, beat
+    def __init__(self, store: Store, heartbeat: Callable[[], object]) -> None:
+        self._store, self._heartbeat = store, heartbeat
         self._example = lru_cache(2 * MOST_EXAMPLES)(self._read)
         self.sources: list[Source] = []
         self._judge = BoundaryJudge()
         self._told = False
 
-    def _read(self, source: Source) -> Boundary | None:
-        self._beat()
+    def _read(self, source: Source) -> BoundaryExample | None:
+        self._heartbeat()
         return _example(self._store, source)
 
     def current(self) -> BoundaryJudge:
@@ -99,7 +99,7 @@ def key_of(store: Store, source: Source) -> str:
     return f"{capture.sha256}:{capture.frame}"
 
 
-def to_pack(store: Store) -> Iterator[tuple[str, Boundary]]:
+def to_pack(store: Store) -> Iterator[tuple[str, BoundaryExample]]:
     for source in sources(store):
         if example := _example(store, source):
             yield key_of(store, source), example

@@ -73,7 +73,7 @@ def _put_back(store: Store, operator: str, change: ClassChange) -> list[str]:
             protocol_edits.put_back(store, name, previous)
     store.class_changes.update(change.id, undone=True)
     if change.undid:
-        _stand_again(store, operator, store.class_changes.get(change.undid))
+        _redo(store, operator, store.class_changes.get(change.undid))
     task = change.after[0].task if change.after else TASKS[0]
     store.log.insert(Entry(operator=operator, kind="undo", task=task, detail=summary(change)))
     return warnings
@@ -86,7 +86,7 @@ def _settle_listed(store: Store, protocol: str) -> None:
             change.page(page)
 
 
-def _stand_again(store: Store, operator: str, change: ClassChange) -> None:
+def _redo(store: Store, operator: str, change: ClassChange) -> None:
     """A reactivation is undone, so the operation that it took back holds again, with its examples."""
     last_entry = store.log.last_id()
     labels = [

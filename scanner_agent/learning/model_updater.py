@@ -16,11 +16,11 @@ _SAVE_EVERY = 32
 """In examples. A start learns the unsaved ones again, which is quicker than saving after each."""
 
 
-class Course:
-    def __init__(self, store: Store, task: Task, beat: Callable[[], object]) -> None:
-        self._store, self._task, self._beat = store, task, beat
+class ModelUpdater:
+    def __init__(self, store: Store, task: Task, heartbeat: Callable[[], object]) -> None:
+        self._store, self._task, self._heartbeat = store, task, heartbeat
         self._path = store.folder / "models" / f"{task}.npz"
-        self.syllabus = training_log.Syllabus(store, task)
+        self.training_steps = training_log.TrainingSteps(store, task)
         self.model = Model(models.fresh_judge(store.setup, task), recipe="")
         """The one that serves."""
         self._earlier: deque[Model] = deque(maxlen=_EARLIER_MODELS)
@@ -31,8 +31,8 @@ class Course:
         setup, starting = self._store.setup, not self.model.recipe
         if starting:
             self._saved = self._load()
-        self.syllabus.refresh()
-        recipe, count = models.recipe(setup, self._task), len(self.syllabus.steps)
+        self.training_steps.refresh()
+        recipe, count = models.recipe(setup, self._task), len(self.training_steps.steps)
         if self._stands(self.model, recipe) and self.model.steps == count:
             return
         self._store.db.changed("status")
@@ -50,12 +50,12 @@ class Course:
         self.model = model
         with self._store.transaction():
             self._tell_of_dropped_examples()
-            if model.steps and self.syllabus.steps[-1][0].page > 0 and not starting:
+            if model.steps and self.training_steps.steps[-1][0].page > 0 and not starting:
                 self._store.set_state(f"last step {self._task}", time.time())
             self._store.db.changed("model")
 
     def _stands(self, model: Model, recipe: str) -> bool:
-        signatures = self.syllabus.signatures[model.steps : model.steps + 1]
+        signatures = self.training_steps.signatures[model.steps : model.steps + 1]
         return model.recipe == recipe and signatures == [model.signature]
 
     def _taught(self, model: Model, count: int) -> Model:
@@ -63,11 +63,11 @@ class Course:
         if count <= model.steps:
             return model
         judge, examples = copy.deepcopy(model.judge), []
-        for step in self.syllabus.steps[model.steps : count]:
-            self._beat()
+        for step in self.training_steps.steps[model.steps : count]:
+            self._heartbeat()
             examples.append(training_log.examples(self._store, step, judge.groups[0]))
         judge.learn([step for step in examples if step])
-        return Model(judge, model.recipe, count, self.syllabus.signatures[count])
+        return Model(judge, model.recipe, count, self.training_steps.signatures[count])
 
     def _load(self) -> Model | None:
         try:
@@ -81,7 +81,7 @@ class Course:
 
     def _save(self, previous: Model, latest: Model) -> None:
         """The file stays a step behind, for a withdrawal after a restart, unless that step is a large one."""
-        saved, steps = self._saved if self._path.exists() else None, self.syllabus.steps
+        saved, steps = self._saved if self._path.exists() else None, self.training_steps.steps
         if saved and self._stands(saved, latest.recipe) and sum(map(len, steps[saved.steps :])) < _SAVE_EVERY:
             return
         chosen = latest if steps and len(steps[-1]) >= _SAVE_EVERY else previous
@@ -89,7 +89,7 @@ class Course:
         self._saved = chosen
 
     def _tell_of_dropped_examples(self) -> None:
-        store, held, taught = self._store, self.model.judge.held, self.syllabus.taught
+        store, held, taught = self._store, self.model.judge.held, self.training_steps.taught
         dropped = {label: count - held.get(label, 0) for label, count in taught.items()}
         dropped = {label: count for label, count in dropped.items() if count}
         told = store.get_state(f"dropped {self._task}", dict[int, int]) or {}

@@ -14,7 +14,7 @@ _DONE_UP_TO = "reopened up to"
 
 
 def _alike(store: Store, judge: Judge, mistaken: Page) -> list[int]:
-    verdict = mistaken.seen.content
+    verdict = mistaken.observed.content
     said = classes.members(store, classes.current(store, verdict.best)) if verdict and verdict.best else []
     latest = store.pages.ids(state=State.ACCEPTED, label=said)[-_AMONG_LATEST:]
     accepted = [page for page in latest if Stored(store, page).has(judge.groups[0])]
@@ -34,7 +34,7 @@ def reopen(store: Store, judge: Judge) -> None:
                 continue
             reopened = len(store.pages.reopened_by(mistaken.id)) + len(alike)
             for page in map(change.page, alike):
-                page.seen.reopened, page.seen.reopened_by = True, mistaken.id
+                page.observed.reopened, page.observed.reopened_by = True, mistaken.id
             store.retract_about(mistaken.id)
             news = f"{store.page_name(mistaken)} was accepted wrongly. Similar pages reopened: {reopened}."
             store.notify(news, about=mistaken.id)
@@ -44,7 +44,7 @@ def close(change: Change, page: Page) -> None:
     """A page's correction was taken back, so what it reopened stands again."""
     store = change.store
     for other in map(change.page, store.pages.reopened_by(page.id)):
-        other.seen.reopened, other.seen.reopened_by = False, None
+        other.observed.reopened, other.observed.reopened_by = False, None
     store.retract_about(page.id)
     # A later correction may call some of the same pages into doubt, so those are gone through again.
     corrections = store.log.ids(page=page.id, failed_audit=True)

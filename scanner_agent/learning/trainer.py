@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.context import InspectionContext
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.types import TASKS, Task
 from scanner_agent.editing import classes
 from scanner_agent.learning import models, reopening
-from scanner_agent.learning.model_updater import Course
+from scanner_agent.learning.model_updater import ModelUpdater
 from scanner_agent.learning.models import Model
 from scanner_agent.learning.upright import Upright
 from scanner_agent.store import evidence
@@ -22,13 +22,13 @@ from scanner_models.judge import Evidence, Neighbours, Policy, Unavailable, Verd
 log = logging.getLogger(__name__)
 
 
-class Teacher(Worker):
+class Trainer(Worker):
     name = "learning"
     niceness = 5
 
     def __init__(self, store: Store) -> None:
         super().__init__(store)
-        self._courses = {task: Course(store, task, self.beat) for task in TASKS}
+        self._updaters = {task: ModelUpdater(store, task, self.heartbeat) for task in TASKS}
         self.upright = Upright(store)
         self.failures: dict[Task, str] = {}
         self.ready = threading.Event()
@@ -40,14 +40,14 @@ class Teacher(Worker):
 
     @property
     def models(self) -> dict[Task, Model]:
-        return {task: course.model for task, course in self._courses.items()}
+        return {task: updater.model for task, updater in self._updaters.items()}
 
-    def hear(self, kind: str, subject: int | None) -> None:
+    def on_event(self, kind: str, subject: int | None) -> None:
         if kind == "learning":
             entry = subject or 0
             self._changed_from = entry if self._changed_from is None else min(entry, self._changed_from)
-            for course in self._courses.values():
-                course.syllabus.touch(entry)
+            for updater in self._updaters.values():
+                updater.training_steps.touch(entry)
         may_go_on = kind in ("batch", "page") and self._put_off and not self._pages_come_first()
         if kind in ("learning", "classes") or may_go_on:
             self.wake()
@@ -67,10 +67,10 @@ class Teacher(Worker):
             return replace(verdict, accepted=False, doubt="unsure")  # its class was retired a moment ago
         return verdict
 
-    def knowledge(self, *, may_turn: bool = True) -> Knowledge:
+    def knowledge(self, *, may_turn: bool = True) -> InspectionContext:
         """What the checks of an inspection need of the models."""
         setup = self.store.setup
-        return Knowledge(
+        return InspectionContext(
             separators=setup.separators,
             label_pattern=setup.label_pattern,
             judge_sharpness=partial(self.judge, "quality"),
@@ -94,7 +94,7 @@ class Teacher(Worker):
         if self.failures:
             raise AgentError("failed", " ".join(self.failures.values()))
 
-    def rested(self) -> None:
+    def on_idle(self) -> None:
         self.store.db.changed("status")
 
     def _pages_come_first(self) -> bool:
@@ -102,7 +102,7 @@ class Teacher(Worker):
 
     def _has_time(self) -> bool:
         """For work that gives way to a running feeder, to pages that await verdicts, and to new lessons."""
-        self.beat()
+        self.heartbeat()
         with self.store.transaction():  # or the run could end unheard
             self._put_off = self._pages_come_first()
         return not (self._put_off or self._woken.is_set())
@@ -124,7 +124,7 @@ class Teacher(Worker):
 
     def _update(self, task: Task) -> None:
         try:
-            self._courses[task].catch_up()
+            self._updaters[task].catch_up()
             self.failures.pop(task, None)
         except Exception as error:
             if task not in self.failures and not isinstance(error, EXPECTED) and not self.stopping.is_set():

@@ -23,7 +23,7 @@ from scanner_models.judge import Example
 _starter = cache(starter_examples)
 
 
-class Lesson(NamedTuple):
+class TrainingExample(NamedTuple):
     page: int
     """Negative for a starter example."""
     label: int
@@ -32,10 +32,10 @@ class Lesson(NamedTuple):
     failed_audit: bool = False
 
 
-Step = list[Lesson]
+Step = list[TrainingExample]
 
 
-class _Fate(NamedTuple):
+class _ClassMapping(NamedTuple):
     """What has become of a class's validations."""
 
     label: int | None
@@ -43,7 +43,7 @@ class _Fate(NamedTuple):
     forgotten_before: int
 
 
-class Syllabus:
+class TrainingSteps:
     """The steps of one task. When the log changes, only the steps from that entry on are read again."""
 
     def __init__(self, store: Store, task: Task) -> None:
@@ -55,7 +55,7 @@ class Syllabus:
         """How many lessons each class has."""
         self._ends: list[int] = []
         """The log entry that ends each step."""
-        self._fates: dict[int, _Fate] = {}
+        self._fates: dict[int, _ClassMapping] = {}
         self._changed_from: int | None = 0
 
     def touch(self, entry: int) -> None:
@@ -78,19 +78,19 @@ class Syllabus:
         if self._task == "quality" and not kept:
             for index, (name, _) in enumerate(_starter()):
                 if label := self._label(QUALITY_CLASSES[name], 0):
-                    self._add([Lesson(-1 - index, label)], 0)
+                    self._add([TrainingExample(-1 - index, label)], 0)
         step: Step = []
         for entry, page, class_id, revision, chance, failed_audit in rows:
             if page is None:
                 self._add(step, entry)
                 step = []
             elif label := self._label(class_id, entry):
-                step.append(Lesson(page, label, revision, chance, bool(failed_audit)))
+                step.append(TrainingExample(page, label, revision, chance, bool(failed_audit)))
 
-    def _fate(self, class_id: int) -> _Fate:
+    def _fate(self, class_id: int) -> _ClassMapping:
         lineage = classes.lineage(self._store, class_id)
         label = lineage[-1].id if lineage[-1].state == "active" else None
-        return _Fate(label, max(one.forgets_before for one in lineage))
+        return _ClassMapping(label, max(one.forgets_before for one in lineage))
 
     def _label(self, class_id: int, entry: int) -> int | None:
         fate = self._fates[class_id]
@@ -107,9 +107,9 @@ class Syllabus:
 
 
 def steps(store: Store, task: Task) -> list[Step]:
-    syllabus = Syllabus(store, task)
-    syllabus.refresh()
-    return syllabus.steps
+    training_steps = TrainingSteps(store, task)
+    training_steps.refresh()
+    return training_steps.steps
 
 
 def examples(store: Store, step: Step, first_group: str) -> list[Example]:

@@ -20,7 +20,7 @@ from scanner_agent.wire.requests import Label
 def subject(store: Store, page_id: int, task: Task) -> int:
     """The page that a label is about. A document's class is its lead page's."""
     page = store.pages.get(page_id)
-    return (page.follows.lead or page.id) if task == "content" else page.id
+    return (page.derived.lead or page.id) if task == "content" else page.id
 
 
 def surprises(store: Store, labels: Sequence[Label]) -> list[str]:
@@ -31,7 +31,7 @@ def surprises(store: Store, labels: Sequence[Label]) -> list[str]:
     found = [classes.typo_warning(store, task, name) for task, name in given if name]
     named = [label.page for label in labels if label.content]
     for page in map(store.pages.get, named):
-        if (state := page.follows.state) in (State.SEPARATOR, State.DISCARDED):
+        if (state := page.derived.state) in (State.SEPARATOR, State.DISCARDED):
             found.append(
                 f"{store.page_name(page)} is in no document ({state}), so its class counts for nothing."
             )
@@ -46,13 +46,13 @@ def surprises(store: Store, labels: Sequence[Label]) -> list[str]:
 
 def _lead_across_a_doubt(store: Store, page: Page) -> Page | None:
     """The page that leads this one's document, if the operator has yet to say that they belong together."""
-    if not page.follows.lead or page.follows.lead == page.id:
+    if not page.derived.lead or page.derived.lead == page.id:
         return None
-    lead = store.pages.get(page.follows.lead)
+    lead = store.pages.get(page.derived.lead)
     between = (
         one for one in store.pages.where(lead=lead.id) if lead.position < one.position <= page.position
     )
-    return lead if any(Reason.BOUNDARY in one.follows.reasons for one in between) else None
+    return lead if any(Reason.BOUNDARY in one.derived.reasons for one in between) else None
 
 
 def validate(store: Store, operator: str, labels: Sequence[Label], every: int | None = None) -> list[Class]:
@@ -83,16 +83,19 @@ def validate_in_one_step(store: Store, operator: str, labels: Sequence[Label]) -
 def _validate(change: Change, page: Page, found: Class, every: int) -> None:
     store, operator, task = change.store, change.operator, found.task
     assert operator is not None
-    if page.seen.matching:
+    if page.observed.matching:
         raise AgentError("busy", f"{store.page_name(page)} is still being matched with the re-feed list.")
-    if task == "content" and page.follows.lead:
+    if task == "content" and page.derived.lead:
         _overrule_followers(change, page)
-    if (old := page.said.labels.get(task)) and classes.current(store, old).id == found.id:
+    if (old := page.manual.labels.get(task)) and classes.current(store, old).id == found.id:
         return
     entry = Entry(operator=operator, kind="validation", task=task, page=page.id, label=found.id)
-    page.said.labels[task] = found.id
+    page.manual.labels[task] = found.id
     if task == "content":
-        entry.chance, entry.failed_audit = page.seen.audit or 1.0, is_mistaken(page, store.current_classes())
+        entry.chance, entry.failed_audit = (
+            page.observed.audit or 1.0,
+            is_mistaken(page, store.current_classes()),
+        )
     record(store, page, entry)
     _close_if_right_again(change, page)
     # A failed audit does not wait for a full step: the station must pull back now.
@@ -101,16 +104,20 @@ def _validate(change: Change, page: Page, found: Class, every: int) -> None:
 
 
 def _close_if_right_again(change: Change, page: Page) -> None:
-    if page.follows.mistaken and not is_mistaken(page, change.store.current_classes()):
+    if page.derived.mistaken and not is_mistaken(page, change.store.current_classes()):
         reopening.close(change, page)
 
 
 def _overrule_followers(change: Change, lead: Page) -> None:
     """To give a whole document its class is to overrule what its other pages were validated as."""
-    lead.said.checked = [one for one in lead.said.checked if one != Reason.OVERRULED]
+    lead.manual.checked = [one for one in lead.manual.checked if one != Reason.OVERRULED]
     for page in change.store.pages.where(lead=lead.id):
-        if page.id != lead.id and "content" in page.said.labels and Reason.OVERRULED not in page.said.checked:
-            change.page(page.id).said.checked.append(Reason.OVERRULED)
+        if (
+            page.id != lead.id
+            and "content" in page.manual.labels
+            and Reason.OVERRULED not in page.manual.checked
+        ):
+            change.page(page.id).manual.checked.append(Reason.OVERRULED)
 
 
 def record(store: Store, page: Page, validation: Entry) -> None:
@@ -121,11 +128,11 @@ def record(store: Store, page: Page, validation: Entry) -> None:
 
 def _let_latest_stand(store: Store, page: Page, task: Task) -> None:
     entries = store.log.validations_of(page.id, task)
-    page.said.labels.pop(task, None)
+    page.manual.labels.pop(task, None)
     for entry in entries:
         store.log.update(entry.id, standing=entry is entries[-1])
         if entry.label:
-            page.said.labels[task] = entry.label
+            page.manual.labels[task] = entry.label
 
 
 def step(store: Store, operator: str, task: Task) -> None:

@@ -8,7 +8,7 @@ from scanner_agent.domain.settle import agrees
 from scanner_agent.domain.states import State
 from scanner_agent.domain.types import Task
 from scanner_agent.learning import training_log
-from scanner_agent.learning.trainer import Teacher
+from scanner_agent.learning.trainer import Trainer
 from scanner_agent.store.evidence import Stored
 from scanner_agent.store.store import Store
 from scanner_agent.wire import views
@@ -27,7 +27,9 @@ def history(store: Store, task: Task) -> views.History:
     periods, size = [], max(_LEAST_PERIOD, -(-len(pages) // _PERIODS))
     for start in range(0, len(pages), size):
         some = pages[start : start + size]
-        answers = ((page.said.labels.get(task), page.seen.first.get(task, NO_VERDICT).best) for page in some)
+        answers = (
+            (page.manual.labels.get(task), page.observed.first.get(task, NO_VERDICT).best) for page in some
+        )
         checked = [
             (classes[label].name, classes[label if agrees(best, label, classes) else best].name)
             for label, best in answers
@@ -45,16 +47,16 @@ def history(store: Store, task: Task) -> views.History:
 
 
 def _was_alone(page: Page, task: Task) -> bool:
-    return page.follows.alone if task == "content" else (page.verdict(task) or NO_VERDICT).accepted
+    return page.derived.alone if task == "content" else (page.verdict(task) or NO_VERDICT).accepted
 
 
-def suggestions(teacher: Teacher, task: Task) -> list[views.Suggestion]:
-    teacher.ready.wait()
-    store, judge = teacher.store, teacher.models[task].judge
+def suggestions(trainer: Trainer, task: Task) -> list[views.Suggestion]:
+    trainer.ready.wait()
+    store, judge = trainer.store, trainer.models[task].judge
     taught = [lesson for step in training_log.steps(store, task) for lesson in step if lesson.page > 0]
     examples = training_log.examples(store, taught[-_SUGGEST_FROM:], judge.groups[0])
     waiting = store.pages.newest(_HISTORY_PAGES, state=State.REVIEW, learnable=True)
-    unlabelled = (page for page in waiting if task not in page.said.labels)
+    unlabelled = (page for page in waiting if task not in page.manual.labels)
     novel = [Stored(store, page.id) for page in unlabelled if (page.verdict(task) or NO_VERDICT).novel]
     rejected = {page.id: page for page in novel[:_SUGGEST_FROM] if page.has(judge.groups[0])}
     classes = store.current_classes()

@@ -51,11 +51,11 @@ class Presenter:
         return self._classes[class_id].name if class_id else None
 
     def page(self, page: Page) -> views.Page:
-        now, captures = page.follows, self._store.captures.where(page=page.id)
-        turned = any(one.id == page.seen.basis and one.rotation in (90, 270) for one in captures)
+        now, captures = page.derived, self._store.captures.where(page=page.id)
+        turned = any(one.id == page.observed.basis and one.rotation in (90, 270) for one in captures)
         guess, shown = (
-            page.seen.boundary,
-            (one for one in captures if one.id in (page.seen.basis, now.master)),
+            page.observed.boundary,
+            (one for one in captures if one.id in (page.observed.basis, now.master)),
         )
         return views.Page(
             id=page.id,
@@ -64,14 +64,16 @@ class Presenter:
             width=page.height if turned else page.width,
             height=page.width if turned else page.height,
             dpi=page.dpi,
-            blank=now.blank and not page.seen.unpaired,
+            blank=now.blank and not page.observed.unpaired,
             state=now.state,
             reasons=now.reasons,
             protocol=protocol_due(page, now.label, self._classes) or self._setup.default_protocol,
             content=verdict_view(self._content(page), self._classes),
             quality=verdict_view(now.sharpness, self._classes) if now.sharpness else None,
-            first=views.Labels(*(self._name(page.seen.first.get(task, NO_VERDICT).best) for task in TASKS)),
-            validated=views.Labels(*(self._name(page.said.labels.get(task)) for task in TASKS)),
+            first=views.Labels(
+                *(self._name(page.observed.first.get(task, NO_VERDICT).best) for task in TASKS)
+            ),
+            validated=views.Labels(*(self._name(page.manual.labels.get(task)) for task in TASKS)),
             decision=self._decision(page),
             captures=[self._capture(one, page) for one in captures],
             batch=page.batch,
@@ -83,7 +85,7 @@ class Presenter:
             cut=now.cut,
             flags=list(now.flags),
             refeed=now.refeed_reason,
-            twin=page.seen.twin if set(now.flags) & set(ABOUT_A_TWIN) else None,
+            twin=page.observed.twin if set(now.flags) & set(ABOUT_A_TWIN) else None,
             time=page.time,
             barcodes=list(dict.fromkeys(code for one in shown for code in one.findings.barcodes)),
             boundary=views.Boundary(guess.previous, guess.starts, round(guess.confidence, 4), guess.doubt)
@@ -95,25 +97,25 @@ class Presenter:
 
     def _content(self, page: Page) -> Verdict:
         """A page that follows in a document shows its lead's verdict."""
-        lead = page.follows.lead
-        if lead and lead != page.id and (led := self._store.pages.get(lead).seen.content):
+        lead = page.derived.lead
+        if lead and lead != page.id and (led := self._store.pages.get(lead).observed.content):
             return dataclasses.replace(led, stage="document")
-        return page.seen.content or NO_VERDICT
+        return page.observed.content or NO_VERDICT
 
     def _decision(self, page: Page) -> views.Decision | None:
-        if not (label := self._name(page.follows.label)):
+        if not (label := self._name(page.derived.label)):
             return None
-        if page.follows.lead not in (None, page.id):
+        if page.derived.lead not in (None, page.id):
             return views.Decision(label, "document")
-        if "content" in page.said.labels:
+        if "content" in page.manual.labels:
             validations = self._store.log.validations_of(page.id, "content")
             return views.Decision(label, "operator", validations[-1].operator)
-        return views.Decision(label, "batch" if page.said.pinned_class else "model")
+        return views.Decision(label, "batch" if page.manual.pinned_class else "model")
 
     def _capture(self, capture: Capture, page: Page) -> views.Capture:
         own = {
             "path": str(self._store.folder / capture.path),
-            "master": capture.id == page.follows.master,
+            "master": capture.id == page.derived.master,
             "flags": list(capture.findings.flags),
             "barcodes": capture.findings.barcodes,
             "marks": _marks(capture),

@@ -27,7 +27,7 @@ def working_seconds(moments: Sequence[float]) -> float:
     return sum(gap for gap in gaps if gap <= _BREAK_SECONDS)
 
 
-def periods(pages: Sequence[tuple[float, bool]]) -> tuple[list[report.Period], int]:
+def periods(pages: Sequence[tuple[float, bool]]) -> tuple[list[report.ReportPeriod], int]:
     """Equal periods that start on the local clock's round times, and their length in seconds."""
     if not pages:
         return [], _HOUR
@@ -35,7 +35,9 @@ def periods(pages: Sequence[tuple[float, bool]]) -> tuple[list[report.Period], i
     fitting = (seconds for seconds in _PERIOD_SECONDS if last - first < seconds * _MOST_PERIODS)
     seconds = next(fitting, _PERIOD_SECONDS[-1])
     start = first - (first + time.localtime(first).tm_gmtoff) % min(seconds, _DAY)
-    found = [report.Period(start + n * seconds, 0, 0) for n in range(int((last - start) // seconds) + 1)]
+    found = [
+        report.ReportPeriod(start + n * seconds, 0, 0) for n in range(int((last - start) // seconds) + 1)
+    ]
     for scanned, alone in pages:
         period = found[int((scanned - start) // seconds)]
         period.pages += 1

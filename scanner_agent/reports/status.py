@@ -48,7 +48,7 @@ def status(station: Station) -> views.Status:
         settings=settings(station),
         pages_that_fit=_pages_that_fit(station),
         unpaired=two_passes.waiting(store),
-        cleared=list(station.clearer.answers),
+        cleared=list(station.reclassifier.answers),
         warnings=_warnings(station),
         outstanding=station.outstanding,
         notices=[
@@ -59,27 +59,30 @@ def status(station: Station) -> views.Status:
 
 def settings(station: Station) -> views.Settings:
     setup = station.store.setup
-    in_force = {"audit_rate": station.teacher.audit_rate(), "audit_rate_fixed": setup.audit_rate is not None}
+    in_force = {"audit_rate": station.trainer.audit_rate(), "audit_rate_fixed": setup.audit_rate is not None}
     return msgspec.convert(msgspec.structs.asdict(setup) | in_force, views.Settings)
 
 
 def _scanner(station: Station) -> views.ScannerStatus:
     folder = str(station.watcher.path) if station.watcher else None
-    if station.runner is None:
+    if station.scan_worker is None:
         return views.ScannerStatus(None, "none", 0.0, None, None, None, folder)
-    port, page = station.runner.port, station.store.pages.one(id=flatbed_rescan.on_glass(station.store))
+    session, page = (
+        station.scan_worker.session,
+        station.store.pages.one(id=flatbed_rescan.on_glass(station.store)),
+    )
     shown = views.ScannerStatus(
-        port.name, port.activity, port.progress, page.id if page else None, None, None, folder
+        session.name, session.activity, session.progress, page.id if page else None, None, None, folder
     )
     shown.page_name = station.store.page_name(page) if page else None
-    if port.activity == "ready":
-        if waiting := station.runner.jobs("queued", "running"):
+    if session.activity == "ready":
+        if waiting := station.scan_worker.jobs("queued", "running"):
             shown.state = "rescanning" if waiting[0].kind == "rescan" else "scanning"
-        elif fault := port.fault:
+        elif fault := session.fault:
             shown.state, shown.fault, shown.message = "fault", fault.kind, str(fault)
-        elif page and page.follows.state in (State.REVIEW, State.AUDIT):
+        elif page and page.derived.state in (State.REVIEW, State.AUDIT):
             shown.state = "hold"
-        if page and not waiting and port.known and (offer := port.known.sources.get("flatbed")):
+        if page and not waiting and session.known and (offer := session.known.sources.get("flatbed")):
             shown.rescan_due = flatbed_rescan.rescan_is_due(station.store, page, offer)
     return shown
 
@@ -89,9 +92,9 @@ def _learning(station: Station, task: Task) -> views.Learning:
     return views.Learning(
         examples=sum(counts[str(one)] for one in store.classes.ids(task=task)),
         pending=store.log.pending(task),
-        busy=not station.teacher.idle,
+        busy=not station.trainer.idle,
         last_step=store.get_state(f"last step {task}", float),
-        last_failure=station.teacher.failures.get(task),
+        last_failure=station.trainer.failures.get(task),
     )
 
 

@@ -4,7 +4,7 @@ import time
 
 from scanner_agent.domain.types import Source
 from scanner_agent.editing import batches, edits
-from scanner_agent.scanning.scanner_session import Port, ScanOptions
+from scanner_agent.scanning.scanner_session import ScannerSession, ScanOptions
 from scanner_drivers.scanner import Device, Panel
 
 POLL_SECONDS = 0.25
@@ -48,15 +48,15 @@ class Trigger:
         self._was_empty, self._loaded_since = emptied, None
 
 
-def source_for(port: Port, panel: Panel) -> Source | None:
+def source_for(session: ScannerSession, panel: Panel) -> Source | None:
     """What the operator means to scan. With None, the run chooses as it does for `scan` with no source."""
-    batch, device = batches.current(port.store), port.device()
+    batch, device = batches.current(session.store), session.device()
     if batch and batch.state == "paused":
         return None
-    if batch and edits.waiting_sides(port.store, batch.id)[0]:
+    if batch and edits.waiting_sides(session.store, batch.id)[0]:
         return "backs"
-    if port.options.start_source:
-        return port.options.start_source
+    if session.options.start_source:
+        return session.options.start_source
     if not panel.paper and "flatbed" in device.sources:
         return "flatbed"
     if batch and batch.source in ("feeder", "duplex"):

@@ -12,10 +12,10 @@ from scanner_agent.domain.flaws import PASSING
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.records import Job
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.learning.trainer import Teacher
-from scanner_agent.scanning.scanner_session import Port
+from scanner_agent.learning.trainer import Trainer
+from scanner_agent.scanning.scanner_session import ScannerSession
 from scanner_agent.store import evidence
-from scanner_agent.store.captures import Place
+from scanner_agent.store.captures import CaptureTarget
 from scanner_agent.store.store import Store
 from scanner_agent.workers import warn
 from scanner_drivers.scanner import Area, Offer, Run
@@ -29,19 +29,19 @@ def on_glass(store: Store) -> int | None:
 
 
 def is_spoilt(page: Page) -> bool:
-    return page.follows.blurred or bool(page.follows.flaws)
+    return page.derived.blurred or bool(page.derived.flaws)
 
 
 def _needs_retry(page: Page) -> bool:
-    may_pass = page.follows.blurred or any(flag in PASSING for flag in page.follows.flaws)
-    return bool(page.follows.refeed and may_pass and not page.seen.retried)
+    may_pass = page.derived.blurred or any(flag in PASSING for flag in page.derived.flaws)
+    return bool(page.derived.refeed and may_pass and not page.observed.retried)
 
 
 def _richer_protocol(store: Store, page: Page) -> str | None:
     """The protocol that a page's master falls short of, if it is time to scan the page with it."""
-    name = page.follows.refeed
+    name = page.derived.refeed
     # More dpi cures neither blur nor a flaw, so a page that still has one waits for the operator.
-    if not name or (is_spoilt(page) and "content" not in page.said.labels):
+    if not name or (is_spoilt(page) and "content" not in page.manual.labels):
         return None
     return name if protocols.falls_short(evidence.master(store, page), store.setup.protocols[name]) else None
 
@@ -54,36 +54,36 @@ def rescan_is_due(store: Store, page: Page, offer: Offer) -> bool:
     )
 
 
-def improve(port: Port, teacher: Teacher, job: Job, page_id: int, asked: bool = False) -> None:
+def improve(session: ScannerSession, trainer: Trainer, job: Job, page_id: int, asked: bool = False) -> None:
     """A page that is blurred or badly exposed gets one retry. Then its class may call for a better scan.
 
     If the operator `asked`, having put the paper or the scanner right, any spoilt page gets a retry.
     """
-    store = port.store
-    page = _judged(port, page_id)
+    store = session.store
+    page = _judged(session, page_id)
     if page and (_needs_retry(page) or (asked and is_spoilt(page))):
         same_again = evidence.master(store, page).protocol
-        name = same_again if same_again in store.setup.protocols else page.follows.refeed
-        _rescan(port, teacher, job, page, name or store.setup.default_protocol)
-        page = _judged(port, page_id)
+        name = same_again if same_again in store.setup.protocols else page.derived.refeed
+        _rescan(session, trainer, job, page, name or store.setup.default_protocol)
+        page = _judged(session, page_id)
     if not (page and (richer := _richer_protocol(store, page))):
         return
     master = evidence.master(store, page)
-    if protocols.can_do_better(port.offer("flatbed"), master, store.setup.protocols[richer]):
-        _rescan(port, teacher, job, page, richer)
+    if protocols.can_do_better(session.offer("flatbed"), master, store.setup.protocols[richer]):
+        _rescan(session, trainer, job, page, richer)
     else:
         limit = f"This scanner can do no better than {protocols.describe(master)}"
         warn(store, job.id, f"{limit}, so {store.page_name(page)} is on the re-feed list for {richer}.")
 
 
-def _judged(port: Port, page_id: int) -> Page | None:
+def _judged(session: ScannerSession, page_id: int) -> Page | None:
     """The page once it has its verdicts; None if by then it is too late to rescan it."""
-    port.show("judging")
-    while on_glass(port.store) == page_id and not (port.cancelled.is_set() or port.pausing.is_set()):
-        page = port.store.pages.get(page_id)
-        if not page.follows.to_analyse:
+    session.show("judging")
+    while on_glass(session.store) == page_id and not (session.cancelled.is_set() or session.pausing.is_set()):
+        page = session.store.pages.get(page_id)
+        if not page.derived.to_analyse:
             return page
-        port.beat()
+        session.heartbeat()
         time.sleep(0.01)
     return None
 
@@ -98,21 +98,21 @@ def _sheet_area(store: Store, capture: Capture) -> Area | None:
     return Area(capture.corner[0] + left, capture.corner[1] + top, right - left, bottom - top)
 
 
-def _rescan(port: Port, teacher: Teacher, job: Job, page: Page, name: str) -> None:
-    store = port.store
+def _rescan(session: ScannerSession, trainer: Trainer, job: Job, page: Page, name: str) -> None:
+    store = session.store
     master, protocol = evidence.master(store, page), store.setup.protocols[name]
     settings = protocols.settings(protocol)
     if protocol.area == "sheet" and name != master.protocol:
         settings = replace(settings, area=_sheet_area(store, master))
     run = Run(settings, "flatbed", again=(master.origin,) if master.origin else ())
-    with closing(port.frames(run, "rescanning")) as frames:
+    with closing(session.frames(run, "rescanning")) as frames:
         captures = [
-            port.keep(frame, run, job, name, Place(page=Page(), onto=page.id), master.rotation)
+            session.keep(frame, run, job, name, CaptureTarget(page=Page(), onto=page.id), master.rotation)
             for frame in frames
         ]
-    port.show("judging")
+    session.show("judging")
     for capture in captures:
-        seen = masters.as_asked_for(store, page.id, evidence.capture_features(store, capture))
-        same = seen.same is Answer.YES
-        if objection := masters.weigh(teacher, page.id, capture, turn=seen.turn, same=same):
+        comparison = masters.as_asked_for(store, page.id, evidence.capture_features(store, capture))
+        same = comparison.same is Answer.YES
+        if objection := masters.choose_master(trainer, page.id, capture, turn=comparison.turn, same=same):
             warn(store, job.id, objection)

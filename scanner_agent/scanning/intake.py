@@ -11,14 +11,18 @@ from scanner_agent.domain.records import Batch
 from scanner_agent.editing import batches, edits, patch_sheets
 from scanner_agent.editing.changes import Change, changing
 from scanner_agent.store import evidence
-from scanner_agent.store.captures import Arrival, Place
+from scanner_agent.store.captures import Arrival, CaptureTarget
 from scanner_agent.store.files import checksum, partial_of, write_with_checksum
 from scanner_agent.store.store import Store
 from scanner_drivers.files import PageInfo
 
 
 def receive(
-    store: Store, write: Callable[[BinaryIO], object], suffix: str, captures: list[Capture], place: Place
+    store: Store,
+    write: Callable[[BinaryIO], object],
+    suffix: str,
+    captures: list[Capture],
+    place: CaptureTarget,
 ) -> list[Capture]:
     """Write a file, and record its captures: one, or one for each page of an imported file."""
     arrival = store.arrivals.announce(Arrival(suffix=suffix, captures=captures, place=place))
@@ -51,7 +55,9 @@ def captures_of(pages: Iterable[PageInfo], unread: Capture) -> list[Capture]:
     ]
 
 
-def record(store: Store, path: str, sha256: str, captures: list[Capture], place: Place) -> list[Capture]:
+def record(
+    store: Store, path: str, sha256: str, captures: list[Capture], place: CaptureTarget
+) -> list[Capture]:
     """Record a file that lies among the captures, and give each of its captures a page."""
     file = {"path": path, "sha256": sha256, "size": (store.folder / path).stat().st_size}
     job, source = captures[0].job, captures[0].source
@@ -66,12 +72,12 @@ def record(store: Store, path: str, sha256: str, captures: list[Capture], place:
             page = change.page(place.onto) if place.onto else _new_page(change, place, capture, index)
             recorded.append(store.captures.insert(replace(capture, page=page.id, **file)))
             if not place.onto:
-                page.seen.basis = page.seen.master = recorded[-1].id
+                page.observed.basis = page.observed.master = recorded[-1].id
         assert page.batch is not None
         if job and not place.onto:
-            store.set_state("glass", page.id if source == "flatbed" and not page.seen.matching else None)
+            store.set_state("glass", page.id if source == "flatbed" and not page.observed.matching else None)
         in_stack = source in ("feeder", "duplex") and not (place.before or place.replace)
-        if in_stack and not (place.onto or page.seen.matching or store.batches.get(page.batch).mid_stack):
+        if in_stack and not (place.onto or page.observed.matching or store.batches.get(page.batch).mid_stack):
             store.batches.update(page.batch, mid_stack=True, stack_head=page.id)
         if place.awaits_back or place.front:
             batches.expect_back(change, page.batch, page.id if place.awaits_back else None)
@@ -82,8 +88,8 @@ def _supersede(change: Change, old_id: int, new: Capture) -> Capture:
     """Put a capture with the same pixels in an old one's place, so that a document comes from one file."""
     old = change.capture(old_id)
     new.page, new.inspected, new.findings = old.page, old.inspected, old.findings
-    new.said_rotation, new.dpi = old.said_rotation, old.dpi
-    new, seen = change.store.captures.insert(new), change.page(old.page).seen
+    new.manual_rotation, new.dpi = old.manual_rotation, old.dpi
+    new, seen = change.store.captures.insert(new), change.page(old.page).observed
     if seen.master == old.id:
         seen.master = new.id
     if seen.basis == old.id and not old.inspected:
@@ -91,7 +97,7 @@ def _supersede(change: Change, old_id: int, new: Capture) -> Capture:
     return new
 
 
-def _in_its_batch(change: Change, place: Place, captures: list[Capture]) -> Place:
+def _in_its_batch(change: Change, place: CaptureTarget, captures: list[Capture]) -> CaptureTarget:
     """Keeps a stack and other paper from interleaving. A patch sheet may also have started another batch."""
     if place.onto:
         return place
@@ -106,19 +112,34 @@ def _in_its_batch(change: Change, place: Place, captures: list[Capture]) -> Plac
         store.setup.by_document,
         captures[0].source == "folder",
     )
-    page.seen.adrift = (
-        is_mail and not is_file and (page.seen.matching or (page.seen.unpaired and page.side == "back"))
+    page.observed.adrift = (
+        is_mail
+        and not is_file
+        and (page.observed.matching or (page.observed.unpaired and page.side == "back"))
     )
     if anchor:
         return replace(place, page=page)
-    if batch.mid_stack and (is_file or (is_mail and page.seen.matching)) and (head := _head(store, batch)):
+    if (
+        batch.mid_stack
+        and (is_file or (is_mail and page.observed.matching))
+        and (head := _head(store, batch))
+    ):
         if is_mail:
             page.starts, change.page(head).starts = is_file and not place.supersedes, True
         return replace(place, page=page, ahead_of=head)
-    if is_mail and not (place.supersedes or page.seen.matching) and (last := store.pages.last_in(batch.id)):
+    if (
+        is_mail
+        and not (place.supersedes or page.observed.matching)
+        and (last := store.pages.last_in(batch.id))
+    ):
         came = evidence.basis(store, last).source
         is_lone = len(captures) == 1 and came == captures[0].source and came in ("flatbed", "folder")
-        if batch.split == "auto" and is_lone and not page.seen.unpaired and (last.number == 1 or not is_file):
+        if (
+            batch.split == "auto"
+            and is_lone
+            and not page.observed.unpaired
+            and (last.number == 1 or not is_file)
+        ):
             page.starts = False  # the operator has asked the station to judge pages that come one by one
         elif is_file != (came == "folder"):
             page.starts = True
@@ -129,11 +150,11 @@ def _head(store: Store, batch: Batch) -> int | None:
     """The page that the unfinished stack begins with, or in a mailroom the first of that page's document."""
     head = store.pages.one(id=batch.stack_head, batch=batch.id) or store.pages.one(batch=batch.id)
     if head and store.setup.by_document:
-        return head.follows.document or head.id
+        return head.derived.document or head.id
     return head.id if head else None
 
 
-def _new_page(change: Change, place: Place, capture: Capture, index: int) -> Page:
+def _new_page(change: Change, place: CaptureTarget, capture: Capture, index: int) -> Page:
     page = replace(deepcopy(place.page), width=capture.width, height=capture.height, dpi=capture.dpi)
     page.time, page.file = capture.time, capture.file
     if index:
@@ -143,15 +164,15 @@ def _new_page(change: Change, place: Place, capture: Capture, index: int) -> Pag
     position = change.page(following).position if following else None
     if place.replace:
         old = change.page(place.replace)
-        old.said.discarded = True
+        old.manual.discarded = True
         position, page.sheet, page.side = old.position + 1, old.sheet, old.side
-        page.starts, page.seen.adrift = old.starts, old.seen.adrift
-        page.said.cut, page.said.joined = old.said.cut, old.said.joined
-        page.seen.reopened = "content" in old.said.labels
+        page.starts, page.observed.adrift = old.starts, old.observed.adrift
+        page.manual.cut, page.manual.joined = old.manual.cut, old.manual.joined
+        page.observed.reopened = "content" in old.manual.labels
     elif place.front:
         front = change.page(place.front)
         position, page.sheet = front.position + 1, front.sheet
-    elif not (page.seen.matching or (page.seen.unpaired and page.side == "back")):
+    elif not (page.observed.matching or (page.observed.unpaired and page.side == "back")):
         page.sheet = change.store.pages.next_sheet(page.batch)
     page = change.add(page, position)
     if place.before and not place.front:

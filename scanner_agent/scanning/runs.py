@@ -41,9 +41,9 @@ from scanner_agent.editing import batches, edits, patch_sheets
 from scanner_agent.editing.changes import changing
 from scanner_agent.features.page import PageFeatures
 from scanner_agent.scanning import dirty_glass
-from scanner_agent.scanning.scanner_session import Port
+from scanner_agent.scanning.scanner_session import ScannerSession
 from scanner_agent.store import evidence
-from scanner_agent.store.captures import Place
+from scanner_agent.store.captures import CaptureTarget
 from scanner_agent.store.log import Entry
 from scanner_agent.store.store import Store
 from scanner_agent.workers import warn
@@ -55,7 +55,7 @@ _REFUSALS = ("missing", "denied", "busy", "unsupported")
 _FEEDS_AHEAD = "This scanner takes the whole stack through by itself"
 
 
-class Order(Struct, kw_only=True):
+class ScanOrder(Struct, kw_only=True):
     """The arguments of a scan or re-feed job."""
 
     batch: int
@@ -109,7 +109,7 @@ def end_stack(store: Store, operator: str, batch: Batch) -> Batch:
         edits.pair_sides(store, batch.id)
     if batch.lone_front:
         with changing(store) as change:
-            change.page(batch.lone_front).seen.flag(Flag.BACK_MISSING)
+            change.page(batch.lone_front).observed.flag(Flag.BACK_MISSING)
         store.batches.update(batch.id, lone_front=None)
     store.log.insert(Entry(operator=operator, kind="stack-ended", batch=batch.id, detail=batch.note))
     return _reopen(store, batch.id)
@@ -152,8 +152,8 @@ def _what_to_reload(store: Store, batch: Batch) -> _Reload:
 class Stack:
     """One run, from its first frame to its batch's new state."""
 
-    def __init__(self, port: Port, job: Job, order: Order) -> None:
-        self._port, self._store, self._job, self._order = port, port.store, job, order
+    def __init__(self, session: ScannerSession, job: Job, order: ScanOrder) -> None:
+        self._session, self._store, self._job, self._order = session, session.store, job, order
         self._batch = self._store.batches.get(order.batch)
         """As it was before the run."""
         self._awaited = self._batch.awaits if self._batch.state == "paused" else None
@@ -181,7 +181,7 @@ class Stack:
         resumes = self._awaited and not (self._order.pages or self._order.before or self._order.replace)
         if resumes and self._batch.source:
             return self._batch.source
-        sources = self._port.device().sources
+        sources = self._session.device().sources
         if not self._order.pages:
             return "flatbed" if "flatbed" in sources else "feeder"
         pages = [self._store.pages.get(page) for page in self._order.pages]
@@ -205,7 +205,7 @@ class Stack:
 
     def scan(self) -> None:
         run = self._run()
-        self._port.offer(run.source)
+        self._session.offer(run.source)
         if self._phase is Phase.STACKING:
             self._begin_stack()
         try:
@@ -229,7 +229,7 @@ class Stack:
             f"The page could not be stored: {error.strerror}." if isinstance(error, OSError) else str(error)
         )
         if isinstance(error, Fault):
-            self._port.quarantine(error, self._job)
+            self._session.quarantine(error, self._job)
         refused = error.kind in _REFUSALS if isinstance(error, Fault) else isinstance(error, AgentError)
         if self._source != "flatbed" and (self._sides or not refused):
             message += f" {self._what_was_stored()}"
@@ -265,9 +265,9 @@ class Stack:
 
     def _feed(self, run: Run) -> tuple[Stop, str]:
         """Store frames until the run stops. Return how, and unless the feeder is empty, why."""
-        feeds_ahead = self._port.device().feeds_ahead
+        feeds_ahead = self._session.device().feeds_ahead
         try:
-            with closing(self._port.frames(run, "scanning")) as frames:
+            with closing(self._session.frames(run, "scanning")) as frames:
                 for frame in frames:
                     if self._phase is Phase.PLACED:
                         self._warn(f"{_FEEDS_AHEAD}. All sheets but the first are at the end of the batch.")
@@ -289,7 +289,7 @@ class Stack:
         return Stop.EMPTY, ""
 
     def _count_sheet(self) -> None:
-        options = self._port.options
+        options = self._session.options
         self._sheets += 1
         if self._phase is Phase.PLACING:
             self._phase = Phase.PLACED
@@ -301,19 +301,19 @@ class Stack:
     def _reason_to_stop(self) -> str | None:
         if self._phase is Phase.PLACED:
             return "One sheet is put in place at a time."
-        asked = "The run was paused." if self._port.pausing.is_set() else None
+        asked = "The run was paused." if self._session.pausing.is_set() else None
         return dirty_glass.advice(self._store, self._batch.id, self._dirt) or asked
 
     def _keep(self, frame: Frame, run: Run) -> None:
         place = self._place(frame)
         turned_over = place.page.side == "back" and run.source != "flatbed"
-        rotation = self._port.options.back_rotation if turned_over else 0
-        self.last = capture = self._port.keep(frame, run, self._job, self._protocol, place, rotation)
+        rotation = self._session.options.back_rotation if turned_over else 0
+        self.last = capture = self._session.keep(frame, run, self._job, self._protocol, place, rotation)
         self._front = capture.page if place.awaits_back else None
         self._sides += 1
         if self._phase is Phase.STACKING:
             self._stacked_sides += 1
-            self._dirt += self._port.streaks.see(self._batch.id, capture.page, frame)
+            self._dirt += self._session.streaks.see(self._batch.id, capture.page, frame)
         # The file's checksum would differ by the time in its tags. No letter fits between these rows.
         checksum = zlib.crc32(frame.pixels[::4].tobytes())
         repeated, self._checksums[frame.side] = self._checksums.get(frame.side) == checksum, checksum
@@ -323,34 +323,34 @@ class Stack:
             for flag, applies in ((Flag.REPEATED, repeated), (Flag.TOO_LONG, frame.too_long)):
                 if applies and self._phase is not Phase.REFEEDING:
                     with changing(self._store) as change:
-                        change.page(capture.page).seen.flag(flag)
+                        change.page(capture.page).observed.flag(flag)
 
-    def _place(self, frame: Frame) -> Place:
+    def _place(self, frame: Frame) -> CaptureTarget:
         page, lone = self._new_page(frame), self._batch.lone_front
         is_front = self._phase is Phase.MENDING or (self._source == "duplex" and frame.side == "front")
         match self._phase:
             case Phase.REFEEDING:
-                page.seen.matching = True
-                return Place(page=page)
+                page.observed.matching = True
+                return CaptureTarget(page=page)
             case Phase.PLACING:
                 before, replace = self._order.before, None if self._sides else self._order.replace
-                return Place(
+                return CaptureTarget(
                     page=page, before=before, replace=replace, front=self._front, awaits_back=is_front
                 )
             case _ if lone and is_front and not self._stacked_sides and self._shows(frame, lone):
-                return Place(page=page, onto=lone, awaits_back=True)  # it came once before the fault
+                return CaptureTarget(page=page, onto=lone, awaits_back=True)  # it came once before the fault
             case Phase.MENDING if lone:
                 page.side, page.starts = "back", False
-                return Place(page=page, front=lone)
+                return CaptureTarget(page=page, front=lone)
             case _:
-                return Place(page=page, front=self._front, awaits_back=is_front)
+                return CaptureTarget(page=page, front=self._front, awaits_back=is_front)
 
     def _new_page(self, frame: Frame) -> Page:
         at_end = self._phase in (Phase.STACKING, Phase.GLASS, Phase.MENDING)
         follows = self._stacked_sides or self._continues_a_stack or self._source == "backs"
         page = batches.new_page(self._store, self._batch, first=at_end and not follows)
         page.number, page.side = frame.page, "back" if self._source == "backs" else frame.side
-        page.seen.unpaired = self._source in ("fronts", "backs")
+        page.observed.unpaired = self._source in ("fronts", "backs")
         return page
 
     def _shows(self, frame: Frame, page: int) -> bool:
@@ -401,7 +401,7 @@ class Stack:
     def _warn_of_a_seam(self) -> None:
         """Say what was assumed of a resumed run's first sheet, in case the operator meant otherwise."""
         before = self._batch
-        if self._awaited == "reload" and before.reload_sheet and self._port.device().feeds_ahead:
+        if self._awaited == "reload" and before.reload_sheet and self._session.device().feeds_ahead:
             taken = f"This run's first sheet was taken for sheet {before.reload_sheet}."
             self._warn(f"{taken} If you did not reload that one, sheets are missing there.")
         elif self._awaited == "confirmation" and self._source != "backs":

@@ -17,13 +17,13 @@ from scanner_agent.domain.records import Job
 from scanner_agent.domain.types import Rotation
 from scanner_agent.scanning import intake
 from scanner_agent.scanning.dirty_glass import StreakWatch
-from scanner_agent.store.captures import Place
+from scanner_agent.store.captures import CaptureTarget
 from scanner_agent.store.disk_space import require_room, spare_bytes
 from scanner_agent.store.files import durably
 from scanner_agent.workers import Worker, warn
 from scanner_drivers.files import write_tiff
 from scanner_drivers.sane import SaneScanner
-from scanner_drivers.scanner import Device, Fault, Frame, Offer, Panel, Run, Scanner, Settings, Source
+from scanner_drivers.scanner import Device, Fault, Frame, Offer, Panel, Run, Scanner, ScanSettings, Source
 
 Activity = Literal["ready", "scanning", "judging", "rescanning"]
 
@@ -54,17 +54,17 @@ def _read_profile(path: str) -> bytes:
     return profile
 
 
-def page_bytes(settings: Settings) -> int:
+def page_bytes(settings: ScanSettings) -> int:
     """An A4 page, uncompressed."""
     return round(
         _A4_SQUARE_INCHES * settings.dpi**2 * (3 if settings.mode == "color" else 1) * settings.depth / 8
     )
 
 
-class Port:
+class ScannerSession:
     def __init__(self, worker: Worker, name: str, scanner: Scanner, options: ScanOptions) -> None:
         self.store, self.name, self.options = worker.store, name, options
-        self.beat, self._scanner = worker.beat, scanner
+        self.heartbeat, self._scanner = worker.heartbeat, scanner
         self.sane = scanner if isinstance(scanner, SaneScanner) else None
         self._profile = _read_profile(options.icc_profile) if options.icc_profile else None
         self.activity: Activity = "ready"
@@ -118,7 +118,7 @@ class Port:
                         require_room(self.store, self.options.min_free_mb, sheet_bytes)
                     if self.cancelled.is_set():
                         raise Fault("cancelled", "The scan was cancelled.")
-                    self.beat()
+                    self.heartbeat()
                     self.show(activity)
                     if (frame := next(frames, None)) is None:
                         return
@@ -132,12 +132,12 @@ class Port:
             raise
 
     def _hear_progress(self, share: float) -> None:
-        self.beat()
+        self.heartbeat()
         if share >= self.progress + _PROGRESS_STEP:
             self.show(self.activity, share)
 
     def keep(
-        self, frame: Frame, run: Run, job: Job, protocol: str, place: Place, rotation: Rotation
+        self, frame: Frame, run: Run, job: Job, protocol: str, place: CaptureTarget, rotation: Rotation
     ) -> Capture:
         """`rotation` is the one that the frame is expected to need."""
         asked, got = self.store.setup.protocols[protocol], frame.settings

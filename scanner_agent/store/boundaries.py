@@ -62,12 +62,12 @@ class Boundaries(Table[TaughtPlace]):
             SELECT
                 coalesce((SELECT max(time) FROM log WHERE log.page = page.id AND +kind = 'cut'), page.time),
                 page.id, last.id, page.revision + last.revision, page.document != last.document,
-                coalesce(nullif(page.seen ->> '$.boundary.audit', 0), 1), page.follows ->> 'miscut'
+                coalesce(nullif(page.observed ->> '$.boundary.audit', 0), 1), page.derived ->> 'miscut'
             FROM pages AS page INDEXED BY pages_by_known_place JOIN pages AS last ON last.id = page.previous
-            WHERE page.previous IS NOT NULL AND (page.guess IS NULL OR page.said_cut IS NOT NULL)
+            WHERE page.previous IS NOT NULL AND (page.guess IS NULL OR page.manual_cut IS NOT NULL)
             AND page.trouble IS NULL AND last.trouble IS NULL AND page.state NOT IN ('captured', 'unpaired')
             AND NOT page.join_lapsed
-            AND (page.said_cut IS NOT NULL OR page.gap IN ('code', 'separator-back') OR
+            AND (page.manual_cut IS NOT NULL OR page.gap IN ('code', 'separator-back') OR
                 (page.lead = page.id OR NOT EXISTS
                     (SELECT 1 FROM pages WHERE lead = page.lead LIMIT 1 OFFSET {_LONGEST}))
                 AND ((SELECT teaches_content FROM pages WHERE id = page.lead)

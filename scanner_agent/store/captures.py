@@ -19,7 +19,7 @@ _SAMPLE = 50
 """How many of the latest captures tell their usual size."""
 
 
-class Place(Struct, kw_only=True):
+class CaptureTarget(Struct, kw_only=True):
     """Where a capture belongs: on a page that exists, or else on a new one made from `page`."""
 
     page: Page
@@ -40,7 +40,7 @@ class Arrival(Record, kw_only=True):
 
     suffix: str
     captures: list[Capture]
-    place: Place
+    place: CaptureTarget
 
     @property
     def path(self) -> str:
@@ -58,7 +58,7 @@ class BoundPage(NamedTuple):
     """Whether it has the flag `parted`, and whether the operator has dismissed that."""
 
 
-class Captures(Table[Capture]):
+class CaptureTable(Table[Capture]):
     def __init__(self, db: Database) -> None:
         super().__init__(db, "captures", Capture)
 
@@ -91,7 +91,7 @@ class Captures(Table[Capture]):
 
     def pages_of_bound_file(self, path: str) -> list[BoundPage]:
         sql = """SELECT page, document, master = captures.id,
-                        seen -> 'flags' LIKE ?2, said -> 'checked' LIKE ?2
+                        observed -> 'flags' LIKE ?2, manual -> 'checked' LIKE ?2
                  FROM captures JOIN pages ON pages.id = page WHERE path = ?1 ORDER BY batch, position"""
         return [BoundPage(*row) for row in self._db.execute(sql, path, f'%"{Flag.PARTED}"%')]
 

@@ -10,7 +10,7 @@ import numpy as np
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.records import Setup
 from scanner_agent.features.page import EncoderOptions, OcrOptions, PageFeatures, version
-from scanner_agent.imaging.reduced_page import Digest
+from scanner_agent.imaging.reduced_page import ReducedPage
 from scanner_agent.store.extracts import DIGEST, TEXT, THUMBNAIL
 from scanner_agent.store.store import Store
 from scanner_drivers.files import ImageError, PageImage, isolated, read_frame
@@ -33,14 +33,14 @@ def features_of(read_image: Callable[[], PageImage], setup: Setup, **known: Any)
 
 
 def basis(store: Store, page: Page) -> Capture:
-    if page.seen.basis is None:
+    if page.observed.basis is None:
         raise Unavailable(f"{store.page_name(page)} was taught from a file, which is not kept.")
-    return store.captures.get(page.seen.basis)
+    return store.captures.get(page.observed.basis)
 
 
 def master(store: Store, page: Page) -> Capture:
-    assert page.follows.master is not None
-    return store.captures.get(page.follows.master)
+    assert page.derived.master is not None
+    return store.captures.get(page.derived.master)
 
 
 def read_capture(store: Store, capture: Capture) -> PageImage:
@@ -77,16 +77,16 @@ def _stored(store: Store, page: int, group: str) -> Value | None:
 def page_features(store: Store, page: Page) -> PageFeatures:
     """The features of a page's basis, starting from those that are stored."""
 
-    def read_digest() -> Digest | None:
+    def read_digest() -> ReducedPage | None:
         data = store.extracts.get(page.id, DIGEST)
-        return Digest.from_bytes(data) if data else None
+        return ReducedPage.from_bytes(data) if data else None
 
     groups = set(store.extracts.names(page.id)) - {DIGEST, THUMBNAIL}
     known = {group: value for group in groups if (value := _stored(store, page.id, group)) is not None}
     return features_of(
         lambda: read_capture(store, basis(store, page)),
         store.setup,
-        rotation=basis(store, page).rotation if page.seen.basis else 0,
+        rotation=basis(store, page).rotation if page.observed.basis else 0,
         known=known,
         read_digest=read_digest,
     )
@@ -95,7 +95,7 @@ def page_features(store: Store, page: Page) -> PageFeatures:
 def keep(store: Store, page: Page, features: PageFeatures, digest: bytes | None = None) -> None:
     """Store the groups that were computed, and what they cost, unless the page has changed meanwhile."""
     with store.transaction():
-        if store.pages.get(page.id).seen.revision != page.seen.revision:
+        if store.pages.get(page.id).observed.revision != page.observed.revision:
             return
         if digest:
             store.extracts.keep(page.id, DIGEST, digest)

@@ -47,3 +47,13 @@ DELETE FROM settings WHERE key LIKE 'nothing owed %';
 
 -- Look-alikes are found from the sketches themselves.
 DROP TABLE hashes;
+
+ALTER TABLE pages RENAME COLUMN seen TO observed;
+ALTER TABLE pages RENAME COLUMN said TO manual;
+ALTER TABLE pages RENAME COLUMN follows TO derived;
+ALTER TABLE pages RENAME COLUMN said_cut TO manual_cut;
+ALTER TABLE pages RENAME COLUMN said_separator TO manual_separator;
+ALTER TABLE captures RENAME COLUMN said_rotation TO manual_rotation;
+UPDATE arrivals SET place = replace(replace(replace(
+    place, '"seen":{', '"observed":{'), '"said":{', '"manual":{'), '"follows":{', '"derived":{'
+);

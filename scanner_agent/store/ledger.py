@@ -75,11 +75,11 @@ class Ledger(Table[Delivery]):
     def held(self, batch: int) -> list[Held]:
         """All captures of a batch, in the order of its pages."""
         sql = """SELECT page, pages.time, sheet, side, document, label, state,
-                        (SELECT coalesce(group_concat(value), '') FROM json_each(follows, '$.reasons')),
-                        follows ->> 'refeed_reason', blank, inspected OR state = 'review', rotation, master,
+                        (SELECT coalesce(group_concat(value), '') FROM json_each(derived, '$.reasons')),
+                        derived ->> 'refeed_reason', blank, inspected OR state = 'review', rotation, master,
                         captures.id, path, frame, sha256, size, pruned,
                         (SELECT max(frame) + 1 FROM captures AS other WHERE other.path = captures.path),
-                        iif('boundary' IN (SELECT value FROM json_each(follows, '$.reasons')),
+                        iif('boundary' IN (SELECT value FROM json_each(derived, '$.reasons')),
                             previous, NULL),
                         guess IS 'doubtful',
                         iif(findings -> 'barcodes' IS NULL, NULL, findings)
@@ -104,8 +104,8 @@ class Ledger(Table[Delivery]):
 
     def revision(self, batch: int) -> str:
         """A checksum of all the records that a batch's provenance is made from."""
-        sql = """SELECT json_array(pages.id, position, sheet, side, captures.id, captures.dpi, said_rotation)
-                        || seen || said || follows || notes || findings
+        sql = """SELECT json_array(pages.id, position, sheet, side, captures.id, captures.dpi,
+                                   manual_rotation) || observed || manual || derived || notes || findings
                  FROM pages JOIN captures ON page = pages.id WHERE batch = ?1
                  UNION ALL SELECT json_array(max(id), total(withdrawn)) FROM log
                  WHERE batch = ?1 OR page IN (SELECT id FROM pages WHERE batch = ?1)

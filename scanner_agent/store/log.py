@@ -28,7 +28,7 @@ class Entry(Record, kw_only=True):
     withdrawn: bool = False
 
 
-class Log(Table[Entry]):
+class LogTable(Table[Entry]):
     def __init__(self, db: Database) -> None:
         super().__init__(db, "log", Entry)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from scanner_agent.domain.documents import Row
+from scanner_agent.domain.documents import PageRow
 from scanner_agent.domain.page import Page
 from scanner_agent.store.database import Database
 from scanner_agent.store.tables import AMONG, Table, Tallies, conditions, listed
@@ -22,7 +22,7 @@ class Member(NamedTuple):
     previous: int | None
 
 
-class Pages(Table[Page]):
+class PageTable(Table[Page]):
     """Only `station/pages/changes.py` writes to this table."""
 
     order = "batch, position"
@@ -54,11 +54,11 @@ class Pages(Table[Page]):
         sql = f"""SELECT pages.id FROM batches JOIN pages ON batch = batches.id
                   WHERE batches.state != 'finished'
                   OR pages.state IN ('accepted', 'audit') AND {retired} AND {undelivered}
-                  OR pages.state = 'review' AND follows ->> 'reasons' LIKE '%"retired"%'"""
+                  OR pages.state = 'review' AND derived ->> 'reasons' LIKE '%"retired"%'"""
         return self._db.column(sql)
 
     def reopened_by(self, page: int) -> list[int]:
-        return self._db.column("SELECT id FROM pages WHERE seen ->> 'reopened_by' = ?", page)
+        return self._db.column("SELECT id FROM pages WHERE observed ->> 'reopened_by' = ?", page)
 
     def batches_of(self, pages: Iterable[int]) -> list[int]:
         return self._db.column(f"SELECT DISTINCT batch FROM pages WHERE id {AMONG} AND batch", listed(pages))
@@ -97,7 +97,7 @@ class Pages(Table[Page]):
 
     def copy_was_kept(self, page: int) -> bool:
         """Whether the operator has kept a duplicate of this page."""
-        sql = """SELECT 1 FROM pages WHERE twin = ? AND said -> 'checked' LIKE '%"duplicate"%' LIMIT 1"""
+        sql = """SELECT 1 FROM pages WHERE twin = ? AND manual -> 'checked' LIKE '%"duplicate"%' LIMIT 1"""
         return bool(self._db.value(sql, page))
 
     def with_other_sides(self, pages: Iterable[int]) -> list[int]:
@@ -170,7 +170,7 @@ class Pages(Table[Page]):
             return None
         sql = """SELECT id FROM pages WHERE batch = ?1 AND position < ?2 AND id != ?4
                  AND (id = ?3 OR +document = ?3 AND NOT blank) ORDER BY position DESC LIMIT 1"""
-        return int(self._db.value(sql, page.batch, page.position, last.follows.document, page.id) or last.id)
+        return int(self._db.value(sql, page.batch, page.position, last.derived.document, page.id) or last.id)
 
     def last_in(self, batch: int) -> Page | None:
         return self._first("batch = ? AND NOT matching ORDER BY position DESC", batch)
@@ -201,7 +201,7 @@ class Pages(Table[Page]):
         self._db.execute(sql, batch, position)
         self._db.changed("batch", batch)
 
-    def rows_from(self, batch: int, position: int) -> tuple[list[Row], int]:
+    def rows_from(self, batch: int, position: int) -> tuple[list[PageRow], int]:
         """The pages that a change at this position can regroup, after enough of the earlier ones.
 
         They start at an anchor, which is a page that the change cannot touch: one with content, on an
@@ -213,10 +213,10 @@ class Pages(Table[Page]):
                      AND sheet IS NOT (SELECT sheet {before} ORDER BY position DESC LIMIT 1)
                      ORDER BY position DESC LIMIT 1"""
         start, document, lead = next(iter(self._db.execute(anchor, batch, position)), (0, None, None))
-        rows = f"SELECT {', '.join(Row._fields)} FROM pages"
+        rows = f"SELECT {', '.join(PageRow._fields)} FROM pages"
         sql = f"""{rows} WHERE id IN (?3, ?4)
                   UNION {rows} WHERE batch = ?1 AND position >= ?2 AND NOT matching ORDER BY position"""
-        return [Row(*row) for row in self._db.execute(sql, batch, start, document, lead)], start
+        return [PageRow(*row) for row in self._db.execute(sql, batch, start, document, lead)], start
 
     def _changed(self, record_id: int, old: Page | None, new: Page | None) -> None:
         super()._changed(record_id, old, new)
@@ -241,12 +241,12 @@ class Pages(Table[Page]):
 
 def _sheet(page: Page | None) -> tuple[int, int] | None:
     return (
-        (page.batch, page.sheet) if page and page.batch and page.sheet and not page.said.discarded else None
+        (page.batch, page.sheet) if page and page.batch and page.sheet and not page.manual.discarded else None
     )
 
 
 def _teaches(page: Page | None) -> object:
-    return (page.follows.teaches, page.seen.revision) if page and page.follows.teaches else None
+    return (page.derived.teaches, page.observed.revision) if page and page.derived.teaches else None
 
 
 def _audit(scope: str, rate: float, failed: bool) -> set[tuple[str, str]]:
@@ -258,7 +258,7 @@ def _counted_in(page: Page | None) -> set[tuple[str, str]]:
     """The tallies that a page counts in, each as its scope and key."""
     if page is None:
         return set()
-    seen, follows = page.seen, page.follows
+    seen, follows = page.observed, page.derived
     counts = {("examples", str(label)) for label in follows.teaches.values()}
     if page.batch is None:
         return counts
@@ -277,6 +277,6 @@ def _counted_in(page: Page | None) -> set[tuple[str, str]]:
             counts.add(("review", "accepted"))
         if follows.mistaken:
             counts.add(("review", "mistaken"))
-        if seen.audit and "content" in page.said.labels:
+        if seen.audit and "content" in page.manual.labels:
             counts |= _audit("review", seen.audit, follows.mistaken)
     return counts

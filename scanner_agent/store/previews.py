@@ -42,7 +42,7 @@ def thumbnail(store: Store, page: Page) -> bytes:
     data = store.extracts.get(page.id, THUMBNAIL)
     if data is None:
         return picture(store, requests.Picture(page.id, size=THUMBNAIL_SIDE))
-    rotation = basis(store, page).rotation if page.seen.basis else 0
+    rotation = basis(store, page).rotation if page.observed.basis else 0
     if not rotation:
         return data
     pixels = np.asarray(cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB), np.uint8)
@@ -51,7 +51,7 @@ def thumbnail(store: Store, page: Page) -> bytes:
 
 def picture(store: Store, request: requests.Picture) -> bytes:
     page = store.pages.get(request.page)
-    capture = store.captures.one(id=request.capture or page.follows.master, page=page.id)
+    capture = store.captures.one(id=request.capture or page.derived.master, page=page.id)
     if capture is None or capture.pruned:
         if request.capture is None and store.extracts.get(page.id, THUMBNAIL):
             return thumbnail(store, page)

@@ -6,7 +6,7 @@ from scanner_agent.domain.page import Page
 from scanner_agent.store.database import Database
 
 _IN_BATCH = "(?1 IS NULL OR batch = ?1)"
-_LACKS_CLASS = "state = 'review' AND label IS NULL AND learnable AND seen ->> 'content' IS NOT NULL"
+_LACKS_CLASS = "state = 'review' AND label IS NULL AND learnable AND observed ->> 'content' IS NOT NULL"
 
 
 class Question(NamedTuple):
@@ -17,34 +17,34 @@ class Question(NamedTuple):
     """In its verdict, if it waits for its class."""
 
 
-class Questions:
+class QuestionQueries:
     def __init__(self, db: Database) -> None:
         self._db = db
 
     def waiting(self, batch: int | None) -> list[Question]:
         """In the order of their batches."""
-        sql = f"""SELECT id, state = 'audit', follows -> 'reasons' LIKE '%"boundary"%',
-                      iif({_LACKS_CLASS}, seen ->> '$.content.confidence', NULL)
+        sql = f"""SELECT id, state = 'audit', derived -> 'reasons' LIKE '%"boundary"%',
+                      iif({_LACKS_CLASS}, observed ->> '$.content.confidence', NULL)
                   FROM pages WHERE state IN ('review', 'audit') AND {_IN_BATCH} ORDER BY batch, position"""
         return [Question(*row) for row in self._db.execute(sql, batch)]
 
     def to_judge_again(self, batch: int | None = None) -> list[int]:
         """Those that a surer verdict would settle. One that an edit reopened waits however sure that is."""
         sql = f"""SELECT id FROM pages WHERE {_LACKS_CLASS} AND {_IN_BATCH}
-                  AND (NOT seen ->> 'reopened' OR seen ->> 'reopened_by') ORDER BY batch, position"""
+                  AND (NOT observed ->> 'reopened' OR observed ->> 'reopened_by') ORDER BY batch, position"""
         return self._db.column(sql, batch)
 
     def least_sure_beside(self, page: int, count: int) -> list[int]:
         """Of the accepted pages of this one's batch that came since anything of it was delivered."""
         sql = """SELECT id FROM pages WHERE state = 'accepted' AND batch = ?1
                  AND time > (SELECT coalesce(max(time), 0) FROM deliveries WHERE batch = ?1)
-                 ORDER BY seen ->> '$.content.confidence' LIMIT ?2"""
+                 ORDER BY observed ->> '$.content.confidence' LIMIT ?2"""
         return self._db.column(sql, self._db.value("SELECT batch FROM pages WHERE id = ?", page), count)
 
     def audits_above(self, rate: float) -> list[int]:
         """The unanswered audits that were drawn at a higher rate than this."""
-        sql = """SELECT id FROM pages WHERE state IN ('review', 'audit') AND seen ->> 'audit' > ?
-                 AND said ->> '$.labels.content' IS NULL"""
+        sql = """SELECT id FROM pages WHERE state IN ('review', 'audit') AND observed ->> 'audit' > ?
+                 AND manual ->> '$.labels.content' IS NULL"""
         return self._db.column(sql, rate)
 
     def accepted_near(self, page: Page, each_way: int) -> list[tuple[int, int]]:

@@ -13,11 +13,11 @@ _DELIVERIES = f"FROM deliveries WHERE {_STANDS} AND " + _IN_SCOPE.format("delive
 
 # A page that has no class of its own needed nobody if nothing was asked or said about it or its lead.
 _NEEDED_NOBODY = """iif(
-    learnable, follows ->> 'alone',
+    learnable, derived ->> 'alone',
     state IN ('blank', 'separator', 'pinned', 'follows')
     AND NOT EXISTS (SELECT 1 FROM log WHERE page = pages.id)
     AND NOT EXISTS (SELECT 1 FROM pages AS head WHERE head.id = pages.lead AND pages.state = 'follows'
-                    AND NOT (head.follows ->> 'alone' OR head.state = 'pinned'))
+                    AND NOT (head.derived ->> 'alone' OR head.state = 'pinned'))
 )"""
 
 
@@ -50,12 +50,12 @@ class Shift:
 
     def audits(self) -> list[tuple[float, int, int]]:
         """Each audit rate, with the audits drawn at it that were answered, and the wrong ones among them."""
-        answered = "seen ->> 'audit' > 0 AND said ->> '$.labels.content' IS NOT NULL"
-        counts = "seen ->> 'audit', count(*), count(*) FILTER (WHERE follows ->> 'mistaken')"
+        answered = "observed ->> 'audit' > 0 AND manual ->> '$.labels.content' IS NOT NULL"
+        counts = "observed ->> 'audit', count(*), count(*) FILTER (WHERE derived ->> 'mistaken')"
         return list(self._rows(f"SELECT {counts} {_PAGES} AND learnable AND {answered} GROUP BY 1"))
 
     def known_errors(self) -> int:
-        return self._count(f"SELECT count(*) {_PAGES} AND learnable AND follows ->> 'mistaken'")
+        return self._count(f"SELECT count(*) {_PAGES} AND learnable AND derived ->> 'mistaken'")
 
     def rescans(self) -> int:
         earlier = (
@@ -65,17 +65,19 @@ class Shift:
 
     def flags(self) -> dict[str, int]:
         """The pages that have each flag, or had it until a rescan cured it."""
-        sql = f"""WITH scanned AS (SELECT id AS page, follows {_PAGES})
+        sql = f"""WITH scanned AS (SELECT id AS page, derived {_PAGES})
                   SELECT flag, count(*) FROM (
-                      SELECT page, value AS flag FROM scanned, json_each(follows, '$.flags') UNION
+                      SELECT page, value AS flag FROM scanned, json_each(derived, '$.flags') UNION
                       SELECT page, key FROM scanned JOIN captures USING (page), json_each(findings, '$.flags')
                   ) GROUP BY flag ORDER BY 2 DESC"""
         return dict(self._rows(sql))
 
     def blurred(self) -> int:
         """By the operator's word, or by the first verdict if there is no word or a retry came before it."""
-        said, blurred = "said ->> '$.labels.quality'", "IN (SELECT id FROM classes WHERE blurred)"
-        at_first = f"seen ->> '$.first.quality.best' {blurred} AND ({said} IS NULL OR seen ->> 'retried')"
+        said, blurred = "manual ->> '$.labels.quality'", "IN (SELECT id FROM classes WHERE blurred)"
+        at_first = (
+            f"observed ->> '$.first.quality.best' {blurred} AND ({said} IS NULL OR observed ->> 'retried')"
+        )
         was_blurred = f"{said} {blurred} OR {at_first}"
         return self._count(f"SELECT count(*) {_PAGES} AND ({was_blurred})")
 

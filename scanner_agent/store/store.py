@@ -14,12 +14,12 @@ from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.page import Page
 from scanner_agent.domain.records import Batch, Class, ClassChange, Job, Notice, ScannerFault, Setup
 from scanner_agent.store.boundaries import Boundaries
-from scanner_agent.store.captures import FOLDER, Arrivals, Captures
+from scanner_agent.store.captures import FOLDER, Arrivals, CaptureTable
 from scanner_agent.store.database import Database
 from scanner_agent.store.extracts import Extracts
-from scanner_agent.store.log import Log
-from scanner_agent.store.pages import Pages
-from scanner_agent.store.questions import Questions
+from scanner_agent.store.log import LogTable
+from scanner_agent.store.pages import PageTable
+from scanner_agent.store.questions import QuestionQueries
 from scanner_agent.store.tables import Table, Tallies
 from scanner_agent.wire.endpoints import DATABASE
 
@@ -57,17 +57,17 @@ class Store:
             raise AgentError("storage", f"{folder / DATABASE} cannot be opened: {error}.") from None
         self.transaction = db.transaction
         self.tallies = Tallies(db)
-        self.pages = Pages(db, self.tallies)
+        self.pages = PageTable(db, self.tallies)
         self.classes = Table(db, "classes", Class, "classes")
         self.class_changes = Table(db, "class_changes", ClassChange)
         self.faults = Table(db, "faults", ScannerFault)
         self.batches = Table(db, "batches", Batch, "batch")
         self.jobs = Table(db, "jobs", Job, "job")
-        self.log = Log(db)
-        self.captures = Captures(db)
+        self.log = LogTable(db)
+        self.captures = CaptureTable(db)
         self.arrivals = Arrivals(db, self.folder)
         self.extracts = Extracts(db, self.notify)
-        self.questions = Questions(db)
+        self.questions = QuestionQueries(db)
         self.boundaries = Boundaries(db)
         self.notices = Table(db, "notices", Notice)
 

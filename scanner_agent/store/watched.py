@@ -8,7 +8,7 @@ from scanner_agent.store.database import Database
 from scanner_drivers.paths import path_text
 
 
-class Stamps:
+class StampTable:
     """The size and times that each file had when it was taken."""
 
     def __init__(self, db: Database) -> None:

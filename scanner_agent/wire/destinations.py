@@ -78,7 +78,7 @@ def prove(
     locate: Callable[[str], Path | None],
     elsewhere: Sequence[Path],
     off_limits: dict[str, str],
-    beat: Callable[[], None] = lambda: None,
+    heartbeat: Callable[[], None] = lambda: None,
     consumers: Collection[str] = (),
 ) -> Iterator[Proof]:
     """Check a batch's masters and PDFs in each destination that can be found.
@@ -100,7 +100,7 @@ def prove(
         return False
 
     def is_sound(root: Path, delivery: Delivery) -> bool:
-        beat()
+        heartbeat()
         path = root / delivery.file
         try:
             return not forbidden(path, off_limits) and (

@@ -80,7 +80,7 @@ class Delivery(Struct):
     """A capture that went into it has been pruned."""
 
 
-class Parcel(Struct):
+class PlannedFile(Struct):
     """A file that a batch calls for."""
 
     contents: Contents
@@ -116,7 +116,7 @@ class Parcel(Struct):
 class Plan(Struct):
     over: bool
     """No more paper comes for the batch."""
-    parcels: list[Parcel]
+    parcels: list[PlannedFile]
     deliveries: list[Delivery]
     revision: str = ""
     """For masters: it changes whenever the batch's provenance may."""

@@ -8,7 +8,7 @@ from scanner_agent.domain.types import Name
 from scanner_agent.wire.ops import Request, reads
 
 
-class Period(Struct):
+class ReportPeriod(Struct):
     time: float
     """When it began."""
     pages: int
@@ -76,7 +76,7 @@ class ShiftReport(Struct):
     """How many pages have each flag, or were blurred at their first scan."""
     faults: dict[str, int]
     """How often each fault of the scanner, such as `jam`, stopped a run."""
-    periods: list[Period]
+    periods: list[ReportPeriod]
     period_seconds: int
     operators: list[Work]
     delivered: list[Delivered]

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from scanner_drivers.sane import SaneOptions, SaneScanner
-from scanner_drivers.scanner import Fault, Run, Settings
+from scanner_drivers.scanner import Fault, Run, ScanSettings
 from tests.backend.scripted import ScriptedScanner
 from tests.backend.tables import PLAIN
 
-COLOR = Settings(300, "color", 8)
+COLOR = ScanSettings(300, "color", 8)
 
 
 def attach(folder, monkeypatch, table=PLAIN, count=4, faults=None, speed=None, back_end="scripted"):

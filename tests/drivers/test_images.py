@@ -28,7 +28,7 @@ from scanner_drivers.files import (
     suffix_of,
     write_tiff,
 )
-from scanner_drivers.scanner import Frame, Settings
+from scanner_drivers.scanner import Frame, ScanSettings
 
 COLOUR = np.random.default_rng(0).integers(0, 256, (61, 43, 3), np.uint8)
 GREY = COLOUR[:, :, 0].copy()
@@ -273,7 +273,7 @@ def test_the_suffix_comes_from_the_content(upload):
     ],
 )
 def test_a_frame_is_written_exactly(pixels, mode, depth, compress, tmp_path):
-    frame, path = Frame(pixels, Settings(400, mode, depth)), tmp_path / "capture"
+    frame, path = Frame(pixels, ScanSettings(400, mode, depth)), tmp_path / "capture"
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT), "wb") as file:
         write_tiff(file, frame, compress)
         assert not file.closed
@@ -295,7 +295,7 @@ def test_a_full_disk_keeps_its_error_number(compress):
             return super().write(data)
 
     with pytest.raises(OSError) as raised:
-        write_tiff(Small(), Frame(COLOUR, Settings(300, "color", 8)), compress)
+        write_tiff(Small(), Frame(COLOUR, ScanSettings(300, "color", 8)), compress)
     assert raised.value.errno == errno.ENOSPC
 
 

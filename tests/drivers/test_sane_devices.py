@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from scanner_drivers.scanner import Area, Settings
+from scanner_drivers.scanner import Area, ScanSettings
 from tests.backend.running import attach, refusal, scan, scanner
 from tests.backend.tables import Option, Table
 
@@ -85,7 +85,7 @@ def test_sources_and_paper_size(listings, backend, tmp_path, monkeypatch):
     offers = driver.describe().sources
     assert list(offers) == [source for source, name in names.items() if name]
     for source, name in names.items():
-        wanted = Settings(100, "gray", 8)
+        wanted = ScanSettings(100, "gray", 8)
         if not name:
             assert refusal(driver, source, wanted).kind == "unsupported"
             continue
@@ -111,14 +111,14 @@ def test_modes_depths_and_resolutions(listings, backend, tmp_path, monkeypatch):
     source = "flatbed" if backend == "genesys" else "feeder"
     corner = Area(0, 0, 20, 20)
 
-    (frame,) = scan(driver, source, Settings(400, "color", 16, corner))
+    (frame,) = scan(driver, source, ScanSettings(400, "color", 16, corner))
     dpi, depth = EXPECTED[backend][-1], 16 if backend in ("genesys", "avision") else 8
     assert (frame.settings.dpi, frame.settings.mode, frame.settings.depth) == (dpi, "color", depth)
     assert frame.pixels.shape[:2] == pytest.approx((dpi * 20 / 25.4,) * 2, abs=3)
     assert len(frame.warnings) == (dpi < 400) + (depth < 16)
 
     device.place = 0
-    (frame,) = scan(driver, source, Settings(300, "lineart", 1, corner))
+    (frame,) = scan(driver, source, ScanSettings(300, "lineart", 1, corner))
     assert device.values["mode"] == {"genesys": "Gray", "airscan": "Gray", "brother4": "Black & White"}.get(
         backend, "Lineart"
     )

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from scanner_drivers.scanner import Area, Settings
+from scanner_drivers.scanner import Area, ScanSettings
 from tests.backend.running import refusal, scan, scanner, start, until_fault
 
 AREA = Area(3, 5, 41, 30)
-SMALL = Settings(100, "color", 8, AREA)
+SMALL = ScanSettings(100, "color", 8, AREA)
 
 
 def scanimage(*arguments):
@@ -46,13 +46,13 @@ def scanimage(*arguments):
 )
 def test_pixels_equal_those_of_scanimage(mode, depth, dtype, unknown_length):
     driver = scanner("test", options={"hand-scanner": unknown_length})
-    (frame,) = scan(driver, settings=Settings(100, mode, depth, AREA))
+    (frame,) = scan(driver, settings=ScanSettings(100, mode, depth, AREA))
     window = ["--hand-scanner=yes"] if unknown_length else ["-l3", "-t5", "-x41", "-y30"]
     expected = scanimage(f"--mode={'Color' if mode == 'color' else 'Gray'}", f"--depth={depth}", *window)
     assert frame.pixels.dtype == dtype
     assert len(np.unique(expected)) > 1
     np.testing.assert_array_equal(frame.pixels, expected)
-    assert frame.settings == Settings(100, mode, depth, None if unknown_length else AREA)
+    assert frame.settings == ScanSettings(100, mode, depth, None if unknown_length else AREA)
     assert frame.warnings == ()
 
 
@@ -68,14 +68,14 @@ def test_shapes_of_old_scanners_are_refused_by_name(options, name):
 
 @pytest.mark.parametrize(("mode", "depth"), [("lineart", 1), ("gray", 8), ("color", 8), ("color", 16)])
 def test_padded_lines_give_the_same_pixels(mode, depth):
-    settings = Settings(100, mode, depth, AREA)
+    settings = ScanSettings(100, mode, depth, AREA)
     (plain,) = scan(scanner("test"), settings=settings)
     (padded,) = scan(scanner("test", options={"ppl-loss": 11}), settings=settings)
     np.testing.assert_array_equal(padded.pixels, plain.pixels[:, :-11])
 
 
 def test_a_frame_past_the_size_limit_is_refused_unread():
-    fault = refusal(scanner("test"), settings=Settings(1200, "color", 16))
+    fault = refusal(scanner("test"), settings=ScanSettings(1200, "color", 16))
     assert fault.kind == "unsupported"
     assert "1 GiB" in str(fault)
 
@@ -137,7 +137,7 @@ def test_pnm_is_a_flatbed_whose_file_may_change(pnm):
         Image.fromarray(pixels).save(file, "PPM")
         (frame,) = scan(driver)
         np.testing.assert_array_equal(frame.pixels, pixels)
-        assert frame.settings == Settings(300, mode, 1 if mode == "lineart" else 8)
+        assert frame.settings == ScanSettings(300, mode, 1 if mode == "lineart" else 8)
         assert bool(frame.warnings) == (mode != "color")
     assert refusal(driver, "feeder").kind == "unsupported"
 

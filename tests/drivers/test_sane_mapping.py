@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from scanner_drivers.sane import SaneOptions
-from scanner_drivers.scanner import Area, Offer, Settings
+from scanner_drivers.scanner import Area, Offer, ScanSettings
 from tests.backend.running import attach, numbers, pages, refusal, scan, scanner
 from tests.backend.tables import OFFICE, PLAIN, Option, window
 
-DRAFT = Settings(75, "gray", 8)
+DRAFT = ScanSettings(75, "gray", 8)
 SIMPLEX = PLAIN.plus(
     Option("source", "string", "Flatbed", ["Transparency Adapter", "Flatbed", "ADF"]),
     feeder={"source": ["ADF"]},
@@ -88,7 +88,7 @@ def test_sources_can_be_named(having):
 @pytest.mark.parametrize("cause", ["source", "mode", "page-height"])
 def test_a_resolution_that_another_option_resets_is_kept(having, cause):
     device = having(OFFICE.changed("resolution", default=75, reset_by=cause), count=1)
-    (frame,) = scan(scanner(), "feeder", Settings(100, "gray", 8))
+    (frame,) = scan(scanner(), "feeder", ScanSettings(100, "gray", 8))
     assert (frame.settings.dpi, device.values["resolution"], frame.pixels.shape[1]) == (100, 100, 850)
 
 
@@ -104,7 +104,7 @@ def test_a_resolution_that_another_option_resets_is_kept(having, cause):
 )
 def test_a_missing_resolution_rounds_up_or_warns(having, values, wanted, obtained):
     having(PLAIN.changed("resolution", values=values))
-    (frame,) = scan(scanner(), settings=Settings(wanted, "color", 8))
+    (frame,) = scan(scanner(), settings=ScanSettings(wanted, "color", 8))
     assert frame.settings.dpi == obtained
     assert frame.pixels.shape[0] == round(48 * obtained / 300)
     assert bool(frame.warnings) == (obtained < wanted)
@@ -114,14 +114,14 @@ def test_separate_resolutions_are_made_equal_or_refused(having):
     across = Option("x-resolution", "int", 75, [75, 150, 300, 600], "dpi")
     down = Option("y-resolution", "int", 75, [75, 300, 1200], "dpi")
     device = having(PLAIN.without("resolution").plus(across, down))
-    assert scan(scanner(), settings=Settings(150, "color", 8))[0].settings.dpi == 300
+    assert scan(scanner(), settings=ScanSettings(150, "color", 8))[0].settings.dpi == 300
     assert (device.values["x-resolution"], device.values["y-resolution"]) == (300, 300)
     assert "square" in str(refusal(scanner(options={"x-resolution": 150})))
 
 
 def test_a_device_without_a_resolution_says_so(having):
     having(PLAIN.without("resolution"))
-    (frame,) = scan(scanner(), settings=Settings(200, "color", 8))
+    (frame,) = scan(scanner(), settings=ScanSettings(200, "color", 8))
     assert frame.settings.dpi == 300
     assert "states no resolution" in frame.warnings[0]
 
@@ -130,15 +130,15 @@ def test_a_pixel_count_that_contradicts_the_resolution_is_flagged(having):
     # The back end heeds only `resolution` and `x-resolution`, so it scans at 300 dpi whatever this says.
     ignored = Option("y-resolution", "int", 150, [150], "dpi")
     having(PLAIN.without("resolution").plus(ignored, *window(25.4, 25.4)))
-    (frame,) = scan(scanner(), settings=Settings(150, "color", 8))
+    (frame,) = scan(scanner(), settings=ScanSettings(150, "color", 8))
     assert "300 pixels wide, but 25 mm at 150 dpi make 150" in frame.warnings[0]
 
 
 def test_poorer_modes_round_up_and_richer_ones_warn(having):
     having(PLAIN.without("depth").changed("mode", values=["Halftone", "Gray"], default="Halftone"))
-    (frame,) = scan(scanner(), settings=Settings(300, "lineart", 1))
-    assert (frame.settings, frame.warnings) == (Settings(300, "gray", 8), ())
-    (frame,) = scan(scanner(), settings=Settings(300, "color", 16))
+    (frame,) = scan(scanner(), settings=ScanSettings(300, "lineart", 1))
+    assert (frame.settings, frame.warnings) == (ScanSettings(300, "gray", 8), ())
+    (frame,) = scan(scanner(), settings=ScanSettings(300, "color", 16))
     assert frame.warnings == (
         "Scanned in gray, not the color wanted.",
         "Scanned at 8 bits, not the 16 wanted.",
@@ -170,13 +170,13 @@ def test_longer_paper_can_be_set_and_a_shortfall_is_reported(having):
 
 def test_a_window_takes_that_part_of_the_glass(having):
     having(OFFICE)
-    (frame,) = scan(scanner(), settings=Settings(300, "color", 8, Area(0.847, 1.693, 1.693, 2.117)))
+    (frame,) = scan(scanner(), settings=ScanSettings(300, "color", 8, Area(0.847, 1.693, 1.693, 2.117)))
     np.testing.assert_array_equal(frame.pixels, pages(1)[0][20:45, 10:30])
 
 
 def test_a_window_in_pixels_is_opened_wide(having):
     having(PLAIN.plus(*window(36, 48, "pixel")).changed("br-x", default=5))
-    frames = scan(scanner(), settings=Settings(300, "color", 8, Area(1, 1, 2, 2)))
+    frames = scan(scanner(), settings=ScanSettings(300, "color", 8, Area(1, 1, 2, 2)))
     assert (numbers(frames), frames[0].settings.area) == ([0], None)
 
 
@@ -201,7 +201,7 @@ def test_overrides_win_and_narrow_the_offer(having):
     driver = scanner(options=options | {"source": "ADF Front"})
     assert driver.describe().sources == {"feeder": Offer((75,), ("gray",), (8, 16), Area(0, 0, 215.9, 320))}
     (frame,) = scan(driver, "feeder")
-    assert frame.settings == Settings(75, "gray", 8, Area(0, 0, 215.9, 320))
+    assert frame.settings == ScanSettings(75, "gray", 8, Area(0, 0, 215.9, 320))
     assert {name: device.values[name] for name in options} == options
 
 

@@ -15,14 +15,14 @@ from scanner_drivers.files import write_tiff
 from scanner_drivers.sane import list_devices
 from scanner_drivers.sane.escl import address_of
 from scanner_drivers.sane.listing import Listing
-from scanner_drivers.scanner import Settings
+from scanner_drivers.scanner import ScanSettings
 from tests.backend.escl import A4, LEGAL, LETTER, number_of
 from tests.backend.running import attach, refusal, scan, scanner, start, until_fault
 from tests.backend.tables import Table
 from tests.harness import until
 
 DPI = 75
-GRAY = Settings(DPI, "gray", 8)
+GRAY = ScanSettings(DPI, "gray", 8)
 
 
 @pytest.fixture(params=["airscan", "escl"])
@@ -50,7 +50,7 @@ def test_airscan_lists_the_glass_and_both_feeders(escl):
 
 @pytest.mark.parametrize("mode", ["gray", "color"])
 def test_the_glass(driver, mode):
-    (frame,) = scan(driver, "flatbed", Settings(DPI, mode, 8))
+    (frame,) = scan(driver, "flatbed", ScanSettings(DPI, mode, 8))
     assert (sides([frame]), frame.settings.mode, frame.warnings) == ([0], mode, ())
     assert frame.pixels.ndim == (3 if mode == "color" else 2)
 
@@ -242,7 +242,7 @@ def saned(tmp_path, monkeypatch):
 
 def test_net_gives_the_glass_the_feeder_and_a_jam(saned, monkeypatch):
     assert [device.name for device in list_devices()] == [f"sane:{saned}"]
-    deep = Settings(DPI, "color", 16)
+    deep = ScanSettings(DPI, "color", 16)
     (frame,) = scan(scanner(), "flatbed", deep)
     assert len(scan(scanner(saned), "feeder", GRAY)) == 10
     jammed = scanner(options={"read-return-value": "SANE_STATUS_JAMMED"})

@@ -7,14 +7,14 @@ import pytest
 
 from scanner_drivers.sane.listing import Listing, each_once
 from scanner_drivers.sane.padding import without_padding
-from scanner_drivers.scanner import Area, Frame, Panel, Settings
+from scanner_drivers.scanner import Area, Frame, Panel, ScanSettings
 from tests.backend.running import attach, numbers, refusal, scan, scanner, start, until_fault
 from tests.backend.tables import OFFICE, PLAIN, Option, window
 from tests.harness import until
 
 FED = PLAIN.facts["feeder"]
 LEGAL_FEEDER = PLAIN.plus(*window(215.9, 355.6))
-DRAFT = Settings(75, "gray", 8)
+DRAFT = ScanSettings(75, "gray", 8)
 
 
 def sheet(length, level=230):
@@ -90,7 +90,9 @@ def test_a_noisy_backing_is_removed_but_no_faint_mark(backing, paper, length):
     levels[round((length - 20) * scale) :][:4, 100:110] -= 15
     levels[:, 400] -= 20  # a streak
     pixels = np.random.default_rng(0).normal(levels, 2).clip(0, 255).astype(np.uint8)
-    frame = without_padding(Frame(pixels, Settings(100, "gray", 8, Area(0, 0, 216, 900))), guess_length=True)
+    frame = without_padding(
+        Frame(pixels, ScanSettings(100, "gray", 8, Area(0, 0, 216, 900))), guess_length=True
+    )
     assert (length <= length_of(frame) <= length + 3, frame.too_long) == (True, False)
 
 
@@ -172,7 +174,7 @@ def test_taking_padding_off_never_loses_a_mark(seed):
     for _ in range(random.integers(4)):
         top, left = random.integers((432, 216)) * random.integers(2)
         pixels[top : top + random.integers(300), left : left + random.integers(216)] = 0
-    frame = Frame(pixels, Settings(25, "gray", 8, Area(0, 0, 216, 432)))
+    frame = Frame(pixels, ScanSettings(25, "gray", 8, Area(0, 0, 216, 432)))
     kept = without_padding(frame, guess_length=True).pixels
     assert kept.size
     assert (kept != white).sum() == (pixels != white).sum()
@@ -181,5 +183,5 @@ def test_taking_padding_off_never_loses_a_mark(seed):
 def test_a_rule_or_a_streak_on_white_paper_is_not_its_edge():
     pixels = np.full((432, 216), 255, np.uint8)
     pixels[200, :] = pixels[:250, 100] = 0
-    frame = Frame(pixels, Settings(25, "gray", 8, Area(0, 0, 216, 432)))
+    frame = Frame(pixels, ScanSettings(25, "gray", 8, Area(0, 0, 216, 432)))
     assert without_padding(frame, guess_length=True).pixels.shape == (round(297 / 25.4 * 25), 216)

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from scanner_drivers.scanner import Area, Fault, FaultKind, Run, Settings
+from scanner_drivers.scanner import Area, Fault, FaultKind, Run, ScanSettings
 from scanner_drivers.simulator import Blur, Flaw, PlannedFault, Simulator, SimulatorOptions
 
-COLOUR = Settings(300, "color", 8)
-DRAFT = Settings(75, "gray", 8)
+COLOUR = ScanSettings(300, "color", 8)
+DRAFT = ScanSettings(75, "gray", 8)
 
 
 def picture(number):
@@ -124,9 +124,9 @@ def test_a_stack_turned_over_gives_its_backs_last_first(folder):
 @pytest.mark.parametrize(
     ("wanted", "obtained", "shape", "dtype"),
     [
-        (Settings(600, "color", 16), Settings(600, "color", 16), (120, 60, 3), np.uint16),
-        (Settings(350, "gray", 8), Settings(400, "gray", 8), (80, 40), np.uint8),
-        (Settings(150, "lineart", 8), Settings(150, "lineart", 1), (30, 15), bool),
+        (ScanSettings(600, "color", 16), ScanSettings(600, "color", 16), (120, 60, 3), np.uint16),
+        (ScanSettings(350, "gray", 8), ScanSettings(400, "gray", 8), (80, 40), np.uint8),
+        (ScanSettings(150, "lineart", 8), ScanSettings(150, "lineart", 1), (30, 15), bool),
     ],
 )
 def test_settings_are_honoured(folder, wanted, obtained, shape, dtype):
@@ -135,7 +135,7 @@ def test_settings_are_honoured(folder, wanted, obtained, shape, dtype):
 
 
 def test_an_area_stops_at_the_edge(folder):
-    [frame] = scan(simulator(folder), "flatbed", Settings(300, "color", 8, Area(1.27, 2.54, 100, 1.27)))
+    [frame] = scan(simulator(folder), "flatbed", ScanSettings(300, "color", 8, Area(1.27, 2.54, 100, 1.27)))
     np.testing.assert_array_equal(frame.pixels, picture(1)[30:45, 15:])
     assert frame.settings.area.width == pytest.approx(1.27)
 
@@ -149,9 +149,9 @@ def test_blur_is_cured_by_a_rescan_unless_it_is_always_there(folder):
 
 @pytest.mark.parametrize("dpi", [400, 600])
 def test_a_finer_scan_of_a_file_stays_sharp(tmp_path, dpi):
-    [drawn] = scan(simulator(None), "flatbed", Settings(300, "gray", 8, Area(30, 60, 40, 40)))
+    [drawn] = scan(simulator(None), "flatbed", ScanSettings(300, "gray", 8, Area(30, 60, 40, 40)))
     Image.fromarray(drawn.pixels).save(tmp_path / "a.png")
-    [fine] = scan(simulator(tmp_path), "flatbed", Settings(dpi, "gray", 8))
+    [fine] = scan(simulator(tmp_path), "flatbed", ScanSettings(dpi, "gray", 8))
     reduced = cv2.resize(fine.pixels, drawn.pixels.shape[::-1], interpolation=cv2.INTER_AREA)
     assert np.diff(reduced.astype(int)).std() > 0.88 * np.diff(drawn.pixels.astype(int)).std()
 

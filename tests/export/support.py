@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from scanner_agent.export.options import Target
-from scanner_agent.export.run import Order, exporting
+from scanner_agent.export.run import ExportOrder, exporting
 from tests.harness import until
 
 # At 75 dpi pages are small and get no blur verdict. With no learning step, a page waits until validated.
@@ -24,7 +24,7 @@ _numbers = itertools.count(1)
 def export(client, folder, batch, *, again=False, afresh=False, include_waiting=False, **target):
     """The items of an export, without the sidecars that went well."""
     folder.mkdir(exist_ok=True)
-    with exporting(client, Target(str(folder), **target), Order(again, afresh, include_waiting)) as run:
+    with exporting(client, Target(str(folder), **target), ExportOrder(again, afresh, include_waiting)) as run:
         return [item for item in run.run(batch) if item.kind != "sidecar" or item.state == "failed"]
 
 

@@ -13,14 +13,14 @@ from PIL import Image, ImageCms
 
 from scanner_agent.export.options import Target
 from scanner_agent.export.pdf import assembly, scans, text_layer
-from scanner_agent.features.word_boxes import Line, Word
+from scanner_agent.features.word_boxes import TextLine, Word
 from scanner_drivers.files import PageImage
 from tests.export.checkers import check, needs_ocr
 from tests.export.support import export, import_file, new_batch, states
 from tests.export.typeset import places, two_columns, words_of
 from tests.harness import COMMAND
 
-ABOUT = assembly.About("title", "class", 0, 0)
+ABOUT = assembly.PdfMetadata("title", "class", 0, 0)
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,7 @@ def mail(mailroom, tmp_path_factory):
 def test_they_are_pdfa(mail, tmp_path):
     roll = PageImage(np.full((11_000, 40), 200, np.uint8), 50, "gray")
     scans.write(tmp_path / "page.pdf", roll, Target("/"))
-    assembly.join([assembly.Leaf(f"{tmp_path}/page.pdf")], [], ABOUT, f"{tmp_path}/roll.pdf")
+    assembly.join([assembly.PdfPage(f"{tmp_path}/page.pdf")], [], ABOUT, f"{tmp_path}/roll.pdf")
     report = check(
         "verapdf", "--flavour", "2b", "--format", "text", "-v", *mail[0].values(), tmp_path / "roll.pdf"
     )
@@ -89,13 +89,13 @@ def test_words_lie_over_their_pictures_in_reading_order(mail, tmp_path, program)
 )
 def test_any_script_is_copied_as_it_was_written(tmp_path, words, lefts, wanted):
     boxes = [(10 + 100 * left, 20, 95 + 100 * left, 40) for left in lefts]
-    line = Line(
+    line = TextLine(
         20, [Word(one, box, ((box[0], 36), (box[2], 36)), 1) for one, box in zip(words, boxes, strict=True)]
     )
     points = scans.write(
         tmp_path / "page.pdf", PageImage(np.full((60, 600), 255, np.uint8), 100), Target("/")
     )
-    leaf = assembly.Leaf(
+    leaf = assembly.PdfPage(
         f"{tmp_path}/page.pdf", layer=zlib.compress(text_layer.drawing([[line]], 60, points))
     )
     assembly.join([leaf], [], ABOUT, f"{tmp_path}/text.pdf")

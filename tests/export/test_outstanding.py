@@ -33,7 +33,7 @@ def test_only_a_missing_class_times_out_and_a_hold_names_the_doubt(mailroom, tmp
     mailroom.client.finish_batch()
     mailroom.client.wait_idle()
     alter(mailroom, "UPDATE pages SET time = time - 7200 WHERE batch = ?", memo.batch)
-    ask = "UPDATE pages SET follows = json_set(follows, '$.state', 'review', '$.reasons', json_array(?))"
+    ask = "UPDATE pages SET derived = json_set(derived, '$.state', 'review', '$.reasons', json_array(?))"
     assert len(export(mailroom.client, tmp_path / "unsorted", batch)) == 2
 
     doubts = Reason.MAYBE_SEPARATOR, Reason.OVERRULED, Reason.BLURRED, Flag.UNMATCHED, Flag.MAYBE_SAME

@@ -13,7 +13,7 @@ from PIL import ImageDraw
 
 from scanner_agent import AgentError
 from scanner_agent.export.options import Target
-from scanner_agent.export.run import Order, exporting
+from scanner_agent.export.run import ExportOrder, exporting
 from scanner_agent.wire.endpoints import DATABASE
 from scanner_agent.wire.exports import Prune
 from tests.export.support import UNTAUGHT, export, files, import_file, kept, master, new_batch, prune, states
@@ -159,7 +159,7 @@ def test_a_destination_that_goes_during_an_export_is_not_made_again(lab, tmp_pat
     batch, out = new_batch(lab, pinned_class="leaf"), tmp_path / "out"
     lab.scan("flatbed")
     out.mkdir()
-    opened = exporting(lab.client, Target(str(out)), Order())
+    opened = exporting(lab.client, Target(str(out)), ExportOrder())
     with pytest.raises(AgentError, match="Cannot deliver"), opened as running:
         out.rmdir()
         list(running.run(batch))

@@ -160,10 +160,9 @@ def test_learning_loses_nothing_and_no_daemon_is_needed(serve, tmp_path):
 
     alter("UPDATE batches SET daily = TRUE, time = time - 2 * 24 * 3600")  # which ends with its day
     # So few examples earn no acceptance, and so no audit.
-    follows = "json_set(follows, '$.state', 'audit', '$.reasons', json('[]'))"
-    alter(
-        f"UPDATE pages SET follows = {follows}, seen = json_set(seen, '$.audit', 1) WHERE id = {audited.id}"
-    )
+    derived = "json_set(derived, '$.state', 'audit', '$.reasons', json('[]'))"
+    observed = "json_set(observed, '$.audit', 1)"
+    alter(f"UPDATE pages SET derived = {derived}, observed = {observed} WHERE id = {audited.id}")
     assert [line["state"] for line in daemon.cli("export", tmp_path / "out")][:9] == ["delivered"] * 9
     assert daemon.cli("prune")[0]["files"] == 9
     assert files(daemon.state / "captures") == []

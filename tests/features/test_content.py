@@ -7,7 +7,7 @@ from PIL import Image
 
 from scanner_agent.features import content
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.imaging.reduced_page import Digest
+from scanner_agent.imaging.reduced_page import ReducedPage
 from scanner_drivers.files import PageImage, read_page
 from scanner_drivers.simulator.drawing import draw_page
 from scanner_models import MOCISVM
@@ -60,7 +60,7 @@ def test_a_stored_digest_is_enough(unseen):
         raise Unavailable("the captures are gone")
 
     page = PageFeatures(lambda: PageImage(np.asarray(unseen["map"])))
-    later = PageFeatures(gone, read_digest=lambda: Digest.from_bytes(page.digest.to_bytes()))
+    later = PageFeatures(gone, read_digest=lambda: ReducedPage.from_bytes(page.digest.to_bytes()))
     assert np.array_equal(later["content"], page["content"])
 
 

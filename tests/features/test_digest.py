@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from scanner_agent.checks import separator
-from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.context import InspectionContext
 from scanner_agent.domain.findings import Answer, Findings
 from scanner_agent.features import matching, quality
 from scanner_agent.features.page import PageFeatures
 from scanner_agent.imaging.geometry import label_type, to_gray, to_rgb
-from scanner_agent.imaging.reduced_page import LONG_SIDE, Digest
+from scanner_agent.imaging.reduced_page import LONG_SIDE, ReducedPage
 from tests.features.inspected import drawn, drawn_page
 from tools.benchmarks import blanks
 from tools.benchmarks.captures import line_art, on_bed, page_of, scaled, skewed
@@ -100,7 +100,7 @@ def test_grey_and_the_same_pixels_as_rgb_give_one_digest():
 def test_a_stored_digest_gives_identical_features(kind):
     page = drawn_page(kind)
     data = page.digest.to_bytes()
-    stored = PageFeatures(pytest.fail, read_digest=lambda: Digest.from_bytes(data))
+    stored = PageFeatures(pytest.fail, read_digest=lambda: ReducedPage.from_bytes(data))
     for name, value in vars(page.digest).items():
         assert np.array_equal(getattr(stored.digest, name), value), name
     for group in ("quality", "matching"):
@@ -110,17 +110,17 @@ def test_a_stored_digest_gives_identical_features(kind):
 def test_a_digest_that_holds_its_bare_sheet_still_opens():
     stored = msgspec.msgpack.decode(drawn_page("blank").digest.to_bytes())
     del stored["is_sparse"]
-    assert Digest.from_bytes(msgspec.msgpack.encode(stored | {"bare": stored["sheet"]})).is_sparse
-    assert not Digest.from_bytes(msgspec.msgpack.encode(stored)).is_sparse
+    assert ReducedPage.from_bytes(msgspec.msgpack.encode(stored | {"bare": stored["sheet"]})).is_sparse
+    assert not ReducedPage.from_bytes(msgspec.msgpack.encode(stored)).is_sparse
 
 
 def test_damaged_and_later_digests_are_refused():
     data = drawn_page("print").digest.to_bytes()
     for damaged in (b"", data[:-100], data[:5000] + bytes(100) + data[5100:]):
         with pytest.raises(ValueError, match="damaged"):
-            Digest.from_bytes(damaged)
+            ReducedPage.from_bytes(damaged)
     with pytest.raises(ValueError, match="format 2"):
-        Digest.from_bytes(msgspec.msgpack.encode({"format": 2}))
+        ReducedPage.from_bytes(msgspec.msgpack.encode({"format": 2}))
 
 
 @pytest.mark.filterwarnings("error")
@@ -138,7 +138,7 @@ def test_any_image_gives_finite_features(shape):
         assert np.isfinite([*page["quality"], quality.sharpness(page.digest), page.digest.skew]).all()
         assert matching.likeness(page["matching"], page["matching"]) >= matching.ALIKE
         assert blanks.answer(page) in Answer
-        separator.check(page, found := Findings(), Knowledge())
+        separator.check(page, found := Findings(), InspectionContext())
         assert found == Findings()
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from scanner_agent.checks import cut_off, exposure, streak
-from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.context import InspectionContext
 from scanner_agent.domain import flaws
 from scanner_agent.domain.findings import Findings
 from scanner_agent.domain.states import Flag
@@ -22,7 +22,7 @@ KINDS = ("print", "handwriting", "music", "letter", "invoice")
 def found(pixels, before=(), rotation=0):
     features, findings = PageFeatures(lambda: PageImage(pixels, 150), rotation=rotation), Findings()
     for module in (exposure, streak, cut_off):
-        module.check(features, findings, Knowledge(tones_before=before))
+        module.check(features, findings, InspectionContext(tones_before=before))
     return findings
 
 

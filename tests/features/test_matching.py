@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from scanner_agent.analysis.matching.sameness import Shot, same_page
+from scanner_agent.analysis.matching.sameness import InspectedCapture, same_page
 from scanner_agent.domain.findings import Answer, Findings
 from scanner_agent.domain.states import Flag
 from scanner_agent.features import quality, sketch
@@ -33,7 +33,7 @@ from tools.benchmarks.captures import (
 
 
 def shot(pixels, *flags):
-    return Shot(page_of(pixels), Findings(flags=dict.fromkeys(flags)))
+    return InspectedCapture(page_of(pixels), Findings(flags=dict.fromkeys(flags)))
 
 
 def same(old, new, expected=False):
@@ -60,7 +60,7 @@ def test_another_page_of_its_kind_is_neither(kind):
 def test_a_sheet_is_found_in_any_turn_and_the_match_says_which(quarters):
     first, again = drawn_page("print"), shot(fed_again(drawn("print"), quarters))
     assert (sketch.in_every_turn(again.page["sketch"]) @ first["sketch"]).max() > 0.9
-    seen = same_page(Shot(first, Findings()), again, expected=False)
+    seen = same_page(InspectedCapture(first, Findings()), again, expected=False)
     assert (seen.same, seen.turn) == ("yes", 90 * quarters)
 
 
@@ -126,7 +126,9 @@ def test_a_map_whose_border_passes_for_its_edge_is_still_known():
 
 
 def test_blank_pages_are_the_same_only_where_that_sheet_was_asked_for():
-    one, other = (Shot(drawn_page("blank", seed), Findings(blank=Answer.YES)) for seed in range(2))
+    one, other = (
+        InspectedCapture(drawn_page("blank", seed), Findings(blank=Answer.YES)) for seed in range(2)
+    )
     assert same_page(one, other, expected=True).same == "yes"
     assert same_page(one, other, expected=False).same == "no"
     assert same_page(shot(drawn("print")), other, expected=True).same == "no"
@@ -147,7 +149,7 @@ def test_sane_test_pictures_can_be_rescanned(picture):
     def scan(dpi):
         options = ["--mode=Color", f"--test-picture={picture}", f"--resolution={dpi}", "--format=pnm"]
         output = subprocess.run(["scanimage", "-d", "test", *options], capture_output=True, check=True).stdout
-        return Shot.inspected(page_of(np.asarray(Image.open(BytesIO(output))), dpi))
+        return InspectedCapture.inspected(page_of(np.asarray(Image.open(BytesIO(output))), dpi))
 
     first, rescan = scan(300), scan(600)
     assert same_page(first, rescan, expected=True).same == "yes"

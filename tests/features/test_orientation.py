@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from scanner_agent.checks import orientation
-from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.context import InspectionContext
 from scanner_agent.domain.findings import Findings
 from tests.paper import page
 from tools.benchmarks.books import real_pages
@@ -14,7 +14,7 @@ from tools.benchmarks.captures import line_art, on_bed, page_of, skewed
 
 def checked(pixels, turns=0, **known):
     features = page_of(np.ascontiguousarray(np.rot90(pixels, turns)))
-    orientation.check(features, Findings(), Knowledge(**known))
+    orientation.check(features, Findings(), InspectionContext(**known))
     return features
 
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from scanner_agent.checks import separator
-from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.context import InspectionContext
 from scanner_agent.domain.findings import Findings
 from scanner_agent.domain.types import Barcode
 from scanner_drivers.separator import separator_sheet
@@ -17,7 +17,7 @@ MIDDLE = {"at": (60, 110), "module": 6, "height": 25}
 
 def checked(pixels, dpi=DPI, **known):
     found = Findings()
-    separator.check(page_of(np.ascontiguousarray(pixels), dpi), found, Knowledge(**known))
+    separator.check(page_of(np.ascontiguousarray(pixels), dpi), found, InspectionContext(**known))
     return found
 
 

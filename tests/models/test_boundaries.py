@@ -3,21 +3,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from scanner_models.boundaries import GOES_ON, STARTS, Boundary, BoundaryJudge, Place
+from scanner_models.boundaries import GOES_ON, STARTS, BoundaryExample, BoundaryJudge, PagePair
 
 FIRST, LATER, FOREIGN = np.random.default_rng(0).normal(size=(3, 20))
 
 
 def place(rng, kind, before=LATER, numbers=((0, 0), (0, 0))):
     layouts = (one + rng.normal(0, 0.3, 20) for one in (before, kind))
-    return Place(*layouts, *numbers, (0.0,))
+    return PagePair(*layouts, *numbers, (0.0,))
 
 
 def examples(count, seed=0):
     rng = np.random.default_rng(seed)
     starts = rng.random(count + 1) < 0.45
     kinds = [FIRST if one else LATER for one in starts]
-    return [Boundary(place(rng, kinds[n + 1], kinds[n]), bool(starts[n + 1])) for n in range(count)]
+    return [BoundaryExample(place(rng, kinds[n + 1], kinds[n]), bool(starts[n + 1])) for n in range(count)]
 
 
 @pytest.fixture(scope="module")

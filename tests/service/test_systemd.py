@@ -16,7 +16,7 @@ import pytest
 from scanner_agent import AgentError, Client
 from scanner_agent.daemon import config, systemd
 from scanner_agent.daemon.service import private
-from scanner_agent.learning.trainer import Teacher
+from scanner_agent.learning.trainer import Trainer
 from scanner_agent.workers import Worker
 from tests import paper
 from tests.harness import until
@@ -35,11 +35,11 @@ class Manager:
         self.socket.settimeout(60)
         self.env = {"NOTIFY_SOCKET": f"@{name}", "WATCHDOG_USEC": "60000000"}
 
-    def hear(self):
+    def on_event(self):
         return dict(line.split("=", 1) for line in self.socket.recv(4096).decode().splitlines())
 
     def status_with(self, text):
-        return until(lambda: text in (status := self.hear()["STATUS"]) and status)
+        return until(lambda: text in (status := self.on_event()["STATUS"]) and status)
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def test_the_sample_configuration_sets_nothing_until_uncommented(tmp_path):
 def test_the_daemon_reports_reloads_and_finishes_its_sheet(serve, manager, tmp_path):
     slow = "[simulator]\npages_per_minute = 40\n"
     daemon = serve(paper.stack(tmp_path / "stack", paper.mixed(4)), config=slow, env=manager.env)
-    assert manager.hear() == {"READY": "1", "STATUS": "Ready.", "WATCHDOG": "1"}
+    assert manager.on_event() == {"READY": "1", "STATUS": "Ready.", "WATCHDOG": "1"}
 
     def reload(text):
         daemon.config.write_text(text)
@@ -101,12 +101,12 @@ def test_the_daemon_reports_reloads_and_finishes_its_sheet(serve, manager, tmp_p
         assert "was not reloaded" in manager.status_with(named)
     assert daemon.client.status().settings.max_error == 0.05
     reload(slow)
-    until(lambda: manager.hear()["STATUS"] == "Ready.")
+    until(lambda: manager.on_event()["STATUS"] == "Ready.")
 
     daemon.client.scan("feeder")
     until(lambda: daemon.client.status().scanner.progress > 0)
     assert daemon.stop() == 0
-    until(lambda: "STOPPING" in manager.hear())
+    until(lambda: "STOPPING" in manager.on_event())
     assert 1 <= len(list(daemon.state.glob("captures/*/*.tif"))) < 4
     assert not (daemon.state / "quarantine").exists()
 
@@ -118,7 +118,7 @@ from scanner_agent import cli
 from scanner_agent.service import systemd
 from scanner_agent.station.analysis.analyst import Analyst
 
-systemd.PATIENCE_SECONDS = 0.5
+systemd.WORKER_TIMEOUT_SECONDS = 0.5
 Analyst.work = lambda self: self.stopping.wait()
 cli.main()
 """
@@ -141,7 +141,7 @@ class Scripted(Worker):
             self._step(self)
 
 
-class ScriptedTeacher(Scripted, Teacher):
+class ScriptedTeacher(Scripted, Trainer):
     pass
 
 
@@ -156,24 +156,24 @@ def test_only_what_a_restart_cures_is_an_ailment():
     def fail(worker):
         raise OSError("No space left on device")
 
-    excused = Scripted("mount", wait)
+    exempt = Scripted("mount", wait)
     workers = [
         Scripted("dead", lambda _: sys.exit()),
         Scripted("waiting", wait),
         Scripted("spinning", compute),
         ScriptedTeacher("deadlocked", wait),
         ScriptedTeacher("rebuilding", compute),
-        Scripted("slow", lambda worker: (worker.beat(), compute(worker))),
+        Scripted("slow", lambda worker: (worker.heartbeat(), compute(worker))),
         Scripted("failing", fail),
-        excused,
+        exempt,
     ]
-    health = systemd.Health(workers, 0.5, [excused])
+    health = systemd.Health(workers, 0.5, [exempt])
     for worker in workers:
         worker.start()
     try:
         stuck = [f"The {name} worker is stuck." for name in ("waiting", "spinning", "deadlocked")]
         until(
-            lambda: health.ailments() == ["The dead worker has died.", *stuck] and excused.silent_seconds > 1
+            lambda: health.failures() == ["The dead worker has died.", *stuck] and exempt.silent_seconds > 1
         )
         assert health.warnings() == [
             "Failing failed: No space left on device",
@@ -186,7 +186,7 @@ def test_only_what_a_restart_cures_is_an_ailment():
 
 def test_a_name_cannot_pose_as_a_field_or_a_priority(manager, monkeypatch):
     systemd.Notifier(manager.env["NOTIFY_SOCKET"]).send(status="in\nSTOPPING=1")
-    assert manager.hear() == {"STATUS": "in STOPPING=1"}
+    assert manager.on_event() == {"STATUS": "in STOPPING=1"}
     stream = os.fstat(sys.stderr.fileno())
     record = logging.makeLogRecord({"levelno": logging.WARNING, "msg": "a\n<0>b"})
     monkeypatch.setenv("JOURNAL_STREAM", f"{stream.st_dev}:{stream.st_ino}")

@@ -9,35 +9,35 @@ from PIL import Image
 
 from scanner_agent import AgentError, Client
 from scanner_agent.analysis import analyser as analysis
-from scanner_agent.analysis.analyser import Analyst
+from scanner_agent.analysis.analyser import Analyser
 from scanner_agent.bulk import file_classifier
-from scanner_agent.bulk.file_classifier import Classifier, pack
+from scanner_agent.bulk.file_classifier import FileClassifier, pack
 from scanner_agent.daemon.service import private
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.editing import batches, edits
 from scanner_agent.learning import validations
-from scanner_agent.learning.trainer import Teacher
+from scanner_agent.learning.trainer import Trainer
 from scanner_agent.reports.serializers import Presenter
 from scanner_agent.scanning import intake
 from scanner_agent.store import evidence
-from scanner_agent.store.captures import Place
+from scanner_agent.store.captures import CaptureTarget
 from scanner_agent.wire import requests
 from scanner_drivers.files import read_page
 from tests import paper
 
 
 @pytest.fixture
-def teacher(store):
-    teacher = Teacher(store)
-    store.db.listeners.append(teacher.hear)
-    teacher.work()
-    return teacher
+def trainer(store):
+    trainer = Trainer(store)
+    store.db.listeners.append(trainer.on_event)
+    trainer.work()
+    return trainer
 
 
 def add(store, pixels):
     height, width = pixels.shape[:2]
     capture = Capture(device="d", source="folder", dpi=300, mode="color", width=width, height=height)
-    place = Place(page=Page(batch=batches.select(store, "b").id))
+    place = CaptureTarget(page=Page(batch=batches.select(store, "b").id))
 
     def write(file):
         Image.fromarray(pixels).save(file, "TIFF", dpi=(300, 300))
@@ -49,29 +49,29 @@ def shown(store, capture):
     return Presenter(store).page(store.pages.get(capture.page))
 
 
-def test_an_edit_made_before_the_analysis_stands(store, teacher):
+def test_an_edit_made_before_the_analysis_stands(store, trainer):
     captures = [add(store, paper.page("print", seed)) for seed in range(2)]
     edits.edit(store, "Ada", requests.EditPages([captures[0].page], blank=True))
     edits.edit(store, "Ada", requests.EditPages([captures[1].page], separator=True))
-    Analyst(teacher).work()
+    Analyser(trainer).work()
     assert [shown(store, one).state for one in captures] == ["blank", "separator"]
 
 
-def test_a_page_that_the_operator_turns_gets_the_verdict_of_its_upright_twin(store, teacher):
+def test_a_page_that_the_operator_turns_gets_the_verdict_of_its_upright_twin(store, trainer):
     for kind, seed in paper.mixed(4):
         validations.validate(store, "Ada", [requests.Label(add(store, paper.page(kind, seed)).page, kind)])
-    teacher.work()
+    trainer.work()
     upright, turned = add(store, paper.page("map", 9)), add(store, np.rot90(paper.page("map", 9)))
     edits.edit(store, "Ada", requests.EditPages([upright.page, turned.page], rotation=0))
-    Analyst(teacher).work()
+    Analyser(trainer).work()
     assert shown(store, turned).content != shown(store, upright).content
     edits.edit(store, "Ada", requests.EditPages([turned.page], rotation=90))
-    Analyst(teacher).work()
+    Analyser(trainer).work()
     assert shown(store, turned).content == shown(store, upright).content
     assert shown(store, turned).quality == shown(store, upright).quality
 
 
-def test_a_page_is_read_once_if_looked_at_ahead_and_afresh_if_turned_since(store, teacher, monkeypatch):
+def test_a_page_is_read_once_if_looked_at_ahead_and_afresh_if_turned_since(store, trainer, monkeypatch):
     store.batches.update(batches.select(store, "b").id, split="auto")
     captures = [add(store, paper.page("print", seed)) for seed in range(4)]
     readers = {capture.id: [] for capture in captures}
@@ -84,29 +84,29 @@ def test_a_page_is_read_once_if_looked_at_ahead_and_afresh_if_turned_since(store
 
     monkeypatch.setattr(evidence, "read_capture", read)
     monkeypatch.setattr(analysis.duplicates, "twin_of", lambda *_: None)
-    Analyst(teacher).work()
+    Analyser(trainer).work()
     assert list(readers.values())[2:] == [[False], [False, True]]
     assert [shown(store, capture).rotation for capture in captures] == [0, 0, 0, 90]
     assert shown(store, captures[3]).state == "review"
 
 
-def test_a_passing_error_is_tried_again(store, teacher, tmp_path):
-    capture, analyst = add(store, paper.page("music")), Analyst(teacher)
+def test_a_passing_error_is_tried_again(store, trainer, tmp_path):
+    capture, analyser = add(store, paper.page("music")), Analyser(trainer)
     (store.folder / capture.path).rename(tmp_path / "away")
-    analyst.work()
+    analyser.work()
     assert shown(store, capture).reasons == ["unreadable"]
     (tmp_path / "away").rename(store.folder / capture.path)
-    analyst.retry_soon()
-    analyst.work()
+    analyser.retry_soon()
+    analyser.work()
     assert (shown(store, capture).reasons, shown(store, capture).flags) == (["untrained"], [])
     validations.validate(store, "Ada", [requests.Label(capture.page, "music")])
     assert shown(store, capture).refeed
 
 
-def test_only_deaths_in_the_middle_of_a_page_count_against_it(store, teacher, monkeypatch):
+def test_only_deaths_in_the_middle_of_a_page_count_against_it(store, trainer, monkeypatch):
     fatal, sound = add(store, paper.page("print")), add(store, paper.page("map"))
     for _ in range(10):
-        Analyst(teacher).stop()
+        Analyser(trainer).stop()
     assert shown(store, fatal).state == "captured"
 
     class Death(BaseException):
@@ -120,18 +120,18 @@ def test_only_deaths_in_the_middle_of_a_page_count_against_it(store, teacher, mo
     monkeypatch.setattr(analysis, "inspect", die_over_the_first)
     for _ in range(8):
         with pytest.raises(Death):
-            Analyst(teacher).work()
-    Analyst(teacher).work()
+            Analyser(trainer).work()
+    Analyser(trainer).work()
     assert [shown(store, one).reasons for one in (fatal, sound)] == [["unreadable"], ["untrained"]]
 
 
 @pytest.mark.parametrize("kind", ["separator", "blank", "print"])
-def test_classify_says_of_a_file_what_the_daemon_says_of_its_page(store, teacher, kind):
+def test_classify_says_of_a_file_what_the_daemon_says_of_its_page(store, trainer, kind):
     capture = add(store, paper.page(kind))
-    Analyst(teacher).work()
+    Analyser(trainer).work()
     page, row = (
         shown(store, capture),
-        Classifier(pack(teacher)).judge(read_page(store.folder / capture.path, 0)),
+        FileClassifier(pack(trainer)).judge(read_page(store.folder / capture.path, 0)),
     )
     fields = ("state", "reasons", "blank", "rotation", "flags", "width", "protocol")
     assert [row[field] for field in fields] == [getattr(page, field) for field in fields]
@@ -140,7 +140,7 @@ def test_classify_says_of_a_file_what_the_daemon_says_of_its_page(store, teacher
 
 def test_requests_that_wait_for_the_models_hold_up_no_picture(tmp_path, monkeypatch):
     asked, rebuilt = threading.Semaphore(0), threading.Event()
-    monkeypatch.setattr(file_classifier, "pack", lambda teacher: asked.release() or bytes(rebuilt.wait()))
+    monkeypatch.setattr(file_classifier, "pack", lambda trainer: asked.release() or bytes(rebuilt.wait()))
 
     def ask_for_models():
         with Client(sockets) as client:

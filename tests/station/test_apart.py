@@ -6,19 +6,19 @@ import pytest
 
 from scanner_agent.analysis.matching import refeeds
 from scanner_agent.domain.findings import Answer, Findings
-from scanner_agent.domain.page import Capture, Guess
+from scanner_agent.domain.page import BoundaryGuess, Capture
 from scanner_agent.domain.records import Job
 from scanner_agent.domain.settle import OF_ANOTHER_PAGE
 from scanner_agent.editing import batches, edits
 from scanner_agent.editing.changes import changing
 from scanner_agent.scanning import intake
 from scanner_agent.station import set_up
-from scanner_agent.store.captures import Place
+from scanner_agent.store.captures import CaptureTarget
 from scanner_agent.store.store import Store
 from scanner_agent.wire import requests
 from tests import paper
 from tests.harness import until
-from tests.station.test_changes import edit, follows
+from tests.station.test_changes import derived, edit
 from tests.station.test_splitting import QUICK, asked, feeder, mail
 from tests.station.test_splitting import documents as documents_at
 
@@ -37,7 +37,7 @@ class Desk:
 
     def add(self, source="feeder", first=False, count=1, matching=False, place=None, notes=(), **found):
         page = batches.new_page(self.store, self.batch, first=first)
-        page.seen.matching = matching
+        page.observed.matching = matching
         job = None if source == "folder" else self.job
         captures = [
             Capture(
@@ -45,7 +45,9 @@ class Desk:
             )
             for _ in range(count)
         ]
-        return intake.record(self.store, "lock", "", captures, Place(page=page, **place or {}))[0].page
+        return intake.record(self.store, "lock", "", captures, CaptureTarget(page=page, **place or {}))[
+            0
+        ].page
 
     def stack(self, *sheets):
         pages = [self.add(first=not index, **found) for index, found in enumerate(sheets)]
@@ -54,8 +56,8 @@ class Desk:
 
     def guess(self, page, starts, doubt=None):
         with changing(self.store) as change:
-            previous = change.page(page).follows.to_guess
-            change.page(page).seen.boundary = Guess(
+            previous = change.page(page).derived.to_guess
+            change.page(page).observed.boundary = BoundaryGuess(
                 previous=previous, starts=starts, confidence=1, doubt=doubt
             )
 
@@ -84,7 +86,7 @@ def test_the_join_of_a_page_that_is_left_out_does_not_answer_for_the_next(desk, 
     first, stray, other = desk.stack({}, {}, {})
     edit(desk.store, stray, cut=False)
     edit(desk.store, stray, **{how: True})
-    assert follows(desk.store, other).to_guess == first
+    assert derived(desk.store, other).to_guess == first
 
 
 @pytest.mark.parametrize("how", ["discarded", "blank"])
@@ -94,10 +96,10 @@ def test_a_join_to_a_page_that_is_left_out_is_asked_again(desk, how):
     edit(desk.store, other, cut=False)
     edit(desk.store, stray, **{how: True})
     desk.guess(other, starts=True, doubt="unsure")
-    assert "boundary" in follows(desk.store, other).reasons and desk.documents()[-1] == [other]
+    assert "boundary" in derived(desk.store, other).reasons and desk.documents()[-1] == [other]
     edit(desk.store, other, cut=False)
-    assert follows(desk.store, other).document == first
-    assert "boundary" not in follows(desk.store, other).reasons
+    assert derived(desk.store, other).document == first
+    assert "boundary" not in derived(desk.store, other).reasons
 
 
 @pytest.mark.parametrize("start", [SEPARATOR, {"starts": "document"}])
@@ -110,7 +112,7 @@ def test_a_code_still_divides_when_its_sheet_is_taken_away(desk, start, how):
         desk.move(coded)
     else:
         desk.add("flatbed", place={"replace": coded})
-    assert desk.documents()[0] == [first] and follows(desk.store, other).document
+    assert desk.documents()[0] == [first] and derived(desk.store, other).document
 
 
 def test_a_page_that_is_put_before_a_labelled_one_joins_that_and_not_the_letter_before(desk):
@@ -145,10 +147,10 @@ def test_a_re_fed_stranger_joins_nothing(desk, how):
     [letter] = desk.stack({})
     stranger = desk.add(matching=True)
     with changing(desk.store) as change:
-        refeeds.stand_alone(change, change.page(stranger))
+        refeeds.keep_as_new_page(change, change.page(stranger))
     later = desk.add("flatbed", first=True)
     assert desk.documents() == [[letter], [stranger], [later]]
-    assert follows(desk.store, stranger).to_guess is None
+    assert derived(desk.store, stranger).to_guess is None
 
 
 def test_whole_documents_change_places_and_a_page_goes_to_a_documents_end(desk):
@@ -169,7 +171,7 @@ def test_a_file_goes_ahead_of_a_stack_that_is_being_fed(desk, how, pages):
     file = desk.add("folder", first=True, count=pages)
     rest = [desk.add(), desk.add()]
     assert desk.documents() == [list(range(file, file + pages)), [first, *rest]]
-    assert follows(desk.store, first).to_guess is None
+    assert derived(desk.store, first).to_guess is None
 
 
 def test_a_book_stays_one_document_across_runs_and_files(store):

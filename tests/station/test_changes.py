@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scanner_agent.domain.findings import Answer, Findings
-from scanner_agent.domain.page import Capture, Guess, Page
+from scanner_agent.domain.page import BoundaryGuess, Capture, Page
 from scanner_agent.domain.states import Flag, Reason, State
 from scanner_agent.editing import batches, edits
 from scanner_agent.editing.changes import changing
@@ -18,7 +18,7 @@ from scanner_agent.learning import validations
 from scanner_agent.reports import listings
 from scanner_agent.scanning import intake
 from scanner_agent.station import set_up
-from scanner_agent.store.captures import Place
+from scanner_agent.store.captures import CaptureTarget
 from scanner_agent.store.store import Store
 from scanner_agent.wire import requests
 from scanner_models.judge import Verdict
@@ -39,7 +39,9 @@ def add(store, front=None, onto=None, **found):
     page = Page(batch=batches.select(store, "b").id, side="back" if front else "front")
     capture = Capture(device="d", source="feeder", dpi=300, mode="color", inspected=True)
     capture.findings = Findings(**found)
-    return intake.record(store, "lock", "", [capture], Place(page=page, front=front, onto=onto))[0].page
+    return intake.record(store, "lock", "", [capture], CaptureTarget(page=page, front=front, onto=onto))[
+        0
+    ].page
 
 
 def edit(store, page, **said):
@@ -52,11 +54,11 @@ def validate(store, page, **labels):
 
 def accept(store, page):
     with changing(store) as change:
-        change.page(page).seen.content = SURE
+        change.page(page).observed.content = SURE
 
 
-def follows(store, page):
-    return store.pages.get(page).follows
+def derived(store, page):
+    return store.pages.get(page).derived
 
 
 STEPS = st.tuples(
@@ -102,7 +104,7 @@ def test_regrouping_only_what_a_change_touches_gives_what_regrouping_all_would(p
                     change.page(page)
             assert store.pages.where() == before
             assert store.batches.get(batch).sheets == len(
-                {one.sheet for one in before if not one.said.discarded}
+                {one.sheet for one in before if not one.manual.discarded}
             )
 
 
@@ -126,22 +128,22 @@ def test_every_edit_is_logged_with_its_operator(store):
 def test_nothing_but_an_operator_changes_what_was_said(store):
     page = add(store)
     with pytest.raises(AssertionError, match="only the operator"), changing(store) as change:
-        change.page(page).said.discarded = True
-    assert not store.pages.get(page).said.discarded
+        change.page(page).manual.discarded = True
+    assert not store.pages.get(page).manual.discarded
 
 
 @pytest.mark.parametrize("matter", ["blank", "separator"])
 def test_a_doubtful_page_waits_and_the_operators_word_outlasts_any_finding(store, matter):
     page = add(store, **{matter: Answer.ASK})
     accept(store, page)
-    assert (follows(store, page).state, follows(store, page).reasons) == (State.REVIEW, [f"maybe-{matter}"])
+    assert (derived(store, page).state, derived(store, page).reasons) == (State.REVIEW, [f"maybe-{matter}"])
     edit(store, page, checked=True)
-    assert (follows(store, page).state, follows(store, page).alone) == (State.ACCEPTED, False)
+    assert (derived(store, page).state, derived(store, page).alone) == (State.ACCEPTED, False)
     for said, found in ((True, Answer.NO), (False, Answer.YES)):
         edit(store, page, **{matter: said})
         with changing(store) as change:
-            change.capture(follows(store, page).master).findings = Findings(**{matter: found})
-        assert follows(store, page).state == (matter if said else State.ACCEPTED)
+            change.capture(derived(store, page).master).findings = Findings(**{matter: found})
+        assert derived(store, page).state == (matter if said else State.ACCEPTED)
 
 
 def test_keeping_a_page_dismisses_only_the_flags_that_it_had(store):
@@ -149,8 +151,8 @@ def test_keeping_a_page_dismisses_only_the_flags_that_it_had(store):
     accept(store, page)
     for flag, alone in ((None, 1), (Flag.REPEATED, 0), (Flag.BACK_MISSING, 0)):
         with changing(store) as change:
-            change.page(page).seen.flags += [flag] if flag else []
-        assert follows(store, page).reasons == ([flag] if flag else [])
+            change.page(page).observed.flags += [flag] if flag else []
+        assert derived(store, page).reasons == ([flag] if flag else [])
         assert store.tallies.counts("review")["accepted"] == alone
         edit(store, page, checked=True)
 
@@ -161,10 +163,10 @@ def test_each_capture_has_its_own_rotation_and_the_page_has_its_masters(store):
     add(store, onto=page)
     first, second = store.captures.ids(page=page)
     edit(store, page, master=second)
-    assert follows(store, page).rotation == 0
+    assert derived(store, page).rotation == 0
     edit(store, page, rotation=90)
     edit(store, page, master=first)
-    assert follows(store, page).rotation == 270
+    assert derived(store, page).rotation == 270
 
 
 def test_a_chosen_master_stands_until_a_later_capture_is_better(store):
@@ -173,13 +175,13 @@ def test_a_chosen_master_stands_until_a_later_capture_is_better(store):
     def better_capture():
         add(store, onto=page)
         with changing(store) as change:
-            change.page(page).seen.master = store.captures.ids(page=page)[-1]
-        return follows(store, page).master
+            change.page(page).observed.master = store.captures.ids(page=page)[-1]
+        return derived(store, page).master
 
     assert better_capture() == 2
     edit(store, page, master=1)
     accept(store, page)
-    assert follows(store, page).master == 1
+    assert derived(store, page).master == 1
     assert better_capture() == 3
 
 
@@ -188,18 +190,18 @@ def test_two_validated_documents_that_become_one_are_asked_about(mailroom):
     validate(mailroom, letter, content="letter")
     validate(mailroom, invoice, content="invoice")
     edit(mailroom, separator, separator=False, cut=False)
-    assert follows(mailroom, invoice).reasons == [Reason.OVERRULED]
+    assert derived(mailroom, invoice).reasons == [Reason.OVERRULED]
     validate(mailroom, invoice, content="letter")
-    assert follows(mailroom, invoice).state == State.FOLLOWS
+    assert derived(mailroom, invoice).state == State.FOLLOWS
 
 
 def test_a_page_that_waits_for_a_flag_was_not_accepted_alone(store):
     clean, flagged = add(store), add(store, flags={Flag.STREAK: None})
     for page in clean, flagged:
         accept(store, page)
-    assert (follows(store, clean).alone, follows(store, flagged).alone) == (True, False)
+    assert (derived(store, clean).alone, derived(store, flagged).alone) == (True, False)
     edit(store, flagged, checked=True)
-    assert not follows(store, flagged).alone
+    assert not derived(store, flagged).alone
 
 
 def test_sharpness_is_learnt_from_a_page_that_follows_its_document(mailroom):
@@ -226,7 +228,7 @@ def test_a_class_that_crosses_a_doubtful_place_is_warned_of(mailroom):
     mailroom.batches.update(batches.select(mailroom, "b").id, split="auto")
     first, second, third = add(mailroom), add(mailroom), add(mailroom)
     with changing(mailroom) as change:
-        change.page(second).seen.boundary = Guess(
+        change.page(second).observed.boundary = BoundaryGuess(
             previous=first, starts=False, confidence=0.6, doubt="unsure"
         )
 

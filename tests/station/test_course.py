@@ -7,7 +7,7 @@ from scanner_agent.domain.page import Page
 from scanner_agent.editing.changes import changing
 from scanner_agent.features.page import version
 from scanner_agent.learning import training_log, validations
-from scanner_agent.learning.trainer import Teacher
+from scanner_agent.learning.trainer import Trainer
 from scanner_agent.store.extracts import DIGEST
 from scanner_agent.wire.requests import Label
 from tests.models.clouds import clouds, same_arrays
@@ -27,10 +27,10 @@ def teach(store, vectors, labels):
 
 
 def started(store):
-    teacher = Teacher(store)
-    store.db.listeners.append(teacher.hear)
-    teacher.work()
-    return teacher
+    trainer = Trainer(store)
+    store.db.listeners.append(trainer.on_event)
+    trainer.work()
+    return trainer
 
 
 @pytest.fixture
@@ -50,35 +50,35 @@ def test_only_what_changed_is_learnt_again(store, learnt):
     latest = teach(store, *clouds(60))
     started(store)
     learnt.clear()
-    teacher = started(store)
+    trainer = started(store)
     assert learnt == [latest]
     validations.withdraw_pages(store, "tester", [latest], ["content"], last=True)
-    teacher.work()
+    trainer.work()
     new = teach(store, *clouds(1, seed=1))
-    teacher.work()
+    trainer.work()
     assert learnt == [latest, new]
 
 
 def test_any_run_of_corrections_gives_the_model_of_a_fresh_start(store):
     random, latest = np.random.default_rng(0), teach(store, *clouds(30))
-    teacher = started(store)
+    trainer = started(store)
     for _ in range(25):
         page = int(latest - random.choice([0, 0, 1, 3, 25]))
         if random.random() < 0.5:
             validations.withdraw_pages(store, "tester", [page], ["content"], last=True)
         else:
             validations.validate(store, "tester", [Label(page, random.choice(NAMES).item())])
-        teacher.work()
+        trainer.work()
     (store.folder / "models" / "content.npz").unlink()
-    assert same_arrays(*(one.models["content"].judge.to_arrays() for one in (teacher, started(store))))
+    assert same_arrays(*(one.models["content"].judge.to_arrays() for one in (trainer, started(store))))
 
 
 def test_dropped_examples_are_told_of_once(store):
     teach(store, *clouds(90))
-    teacher = started(store)
+    trainer = started(store)
     assert store.notices.where() == []
     teach(store, clouds(30, [1, 0, 2], seed=1)[0], np.arange(30) % 3)
-    teacher.work()
+    trainer.work()
     started(store)
     told = [one.message for one in store.notices.where()]
     assert len(told) == 2

@@ -5,7 +5,7 @@ from itertools import pairwise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scanner_agent.domain.documents import Row, places
+from scanner_agent.domain.documents import PageRow, places
 
 SIDES = {
     "p": {},
@@ -13,8 +13,8 @@ SIDES = {
     "s": {"separator": True, "coded": True, "divides": True},
     "l": {"coded": True, "divides": True},
     "r": {"starts": True},
-    "c": {"said_cut": True},
-    "j": {"said_cut": False, "starts": True},
+    "c": {"manual_cut": True},
+    "j": {"manual_cut": False, "starts": True},
     "a": {"adrift": True},
 }
 
@@ -30,7 +30,7 @@ def rows(text):
     for number, (sheet, side) in enumerate(sides, 1):
         joined = last if side in "jJ" else None
         found.append(
-            Row(number, sheet, number, discarded=side.isupper(), joined=joined, **SIDES[side.lower()])
+            PageRow(number, sheet, number, discarded=side.isupper(), joined=joined, **SIDES[side.lower()])
         )
         last = last if side in "bBsS" else number
     return found
@@ -91,7 +91,7 @@ def test_neighbours_share_a_document_only_with_no_start_between_them_or_by_a_joi
             between, page = stack[one:other], stack[other - 1]
             new_sheets = {row.sheet for row in between} - {stack[one - 1].sheet}
             coded = any(row.coded and row.joined is None for row in stack if row.sheet in new_sheets)
-            if coded or any(row.starts or row.said_cut for row in between):
+            if coded or any(row.starts or row.manual_cut for row in between):
                 assert page.joined in document
 
 

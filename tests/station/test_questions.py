@@ -9,16 +9,16 @@ from dataclasses import replace
 import pytest
 
 from scanner_agent.analysis import judging
-from scanner_agent.analysis.reclassify import Clearer
-from scanner_agent.domain.page import Capture, Page, Seen
+from scanner_agent.analysis.reclassify import ReclassifyWorker
+from scanner_agent.domain.page import Capture, Observed, Page
 from scanner_agent.domain.records import Class, Setup
 from scanner_agent.editing import batches
 from scanner_agent.editing.changes import changing
 from scanner_agent.features.page import version
 from scanner_agent.learning import models, validations
-from scanner_agent.learning.trainer import Teacher
+from scanner_agent.learning.trainer import Trainer
 from scanner_agent.scanning import intake
-from scanner_agent.store.captures import Place
+from scanner_agent.store.captures import CaptureTarget
 from scanner_agent.store.database import MIGRATIONS, Database
 from scanner_agent.store.ledger import Delivery, Ledger
 from scanner_agent.store.store import Store
@@ -72,14 +72,14 @@ def test_an_answer_brings_a_second_look_at_accepted_pages(store, monkeypatch, la
     batch = batches.select(store, "book").id
     scan = Capture(device="d", source="feeder", inspected=True)
     pages = [
-        intake.receive(store, lambda file: file.write(b"x"), ".tif", [scan], Place(page=Page(batch=batch)))[
-            0
-        ].page
+        intake.receive(
+            store, lambda file: file.write(b"x"), ".tif", [scan], CaptureTarget(page=Page(batch=batch))
+        )[0].page
         for _ in range(2)
     ]
     with changing(store) as change:
         for page in pages if event == "failed audit" else pages[:1]:
-            change.page(page).seen.content = Verdict(ids[1], 0.98, True, False, "content")
+            change.page(page).observed.content = Verdict(ids[1], 0.98, True, False, "content")
         store.extracts.keep(pages[1], "content", bytes(40), version("content"))
     if event == "export":
         sent = {
@@ -91,16 +91,16 @@ def test_an_answer_brings_a_second_look_at_accepted_pages(store, monkeypatch, la
             "staged": None,
         }
         Ledger(store).insert(Delivery(batch=batch, contents=Contents("master"), **sent))
-    teacher = Teacher(store)
-    store.db.listeners.append(teacher.hear)
-    monkeypatch.setattr(teacher, "judge", lambda *_: replace(later, best=ids[later.best]))
+    trainer = Trainer(store)
+    store.db.listeners.append(trainer.on_event)
+    monkeypatch.setattr(trainer, "judge", lambda *_: replace(later, best=ids[later.best]))
     monkeypatch.setattr(judging.random, "random", lambda: 1)
-    clearer = Clearer(teacher)
+    reclassifier = ReclassifyWorker(trainer)
     for answers in ([], [Label(pages[1], "map")]):
         validations.validate(store, "tester", answers)
-        teacher.work()
-        clearer.work()
-    follows = store.pages.get(pages[0]).follows
+        trainer.work()
+        reclassifier.work()
+    follows = store.pages.get(pages[0]).derived
     assert (follows.state, follows.label) == (expected[0], ids.get(expected[1]))
 
 
@@ -125,12 +125,14 @@ def test_a_rate_that_was_set_in_format_1_stays_fixed(tmp_path, stored, configure
 
 def test_thinned_audits_still_stand_for_all_the_pages(monkeypatch):
     monkeypatch.setattr(judging, "random", random.Random(0))
-    pages = [Page(seen=Seen(audit=0.1)) for _ in range(5000)]
+    pages = [Page(observed=Observed(audit=0.1)) for _ in range(5000)]
     for rate in (0.05, 0.1, 0.02):
         for page in pages:
             judging.thin_audit(page, rate)
-    assert {page.seen.audit for page in pages} == {0, 0.02}
-    assert sum(1 / page.seen.audit for page in pages if page.seen.audit) == pytest.approx(50_000, rel=0.1)
+    assert {page.observed.audit for page in pages} == {0, 0.02}
+    assert sum(1 / page.observed.audit for page in pages if page.observed.audit) == pytest.approx(
+        50_000, rel=0.1
+    )
 
 
 def test_a_mistake_costs_by_what_it_does_to_the_paper():

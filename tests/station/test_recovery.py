@@ -12,7 +12,7 @@ from scanner_agent.editing import batches
 from scanner_agent.scanning import intake
 from scanner_agent.scanning.scanner_session import ScanOptions
 from scanner_agent.station import Devices, Station, set_up
-from scanner_agent.store.captures import Place
+from scanner_agent.store.captures import CaptureTarget
 from scanner_agent.store.store import Store
 from scanner_agent.wire import requests
 from scanner_drivers.simulator import Simulator, SimulatorOptions
@@ -60,7 +60,7 @@ def test_captures_outlast_their_database_and_become_pages_again(serve, tmp_path)
 
 def test_no_capture_takes_the_name_of_a_file_that_is_there(tmp_path):
     def receive(store, content):
-        place = Place(page=Page(batch=batches.select(store, "b").id))
+        place = CaptureTarget(page=Page(batch=batches.select(store, "b").id))
         intake.receive(
             store, lambda file: file.write(content), ".tif", [Capture(device="", source="")], place
         )
@@ -81,7 +81,9 @@ def test_no_capture_takes_the_name_of_a_file_that_is_there(tmp_path):
 def test_a_damaged_database_is_named_with_its_remedy(store):
     root, size = store.db.value("SELECT rootpage FROM sqlite_master WHERE name = 'captures'"), 4096
     page = Page(batch=batches.select(store, "b").id)
-    intake.record(store, "lock", "", [Capture(device="", source="", inspected=True)], Place(page=page))
+    intake.record(
+        store, "lock", "", [Capture(device="", source="", inspected=True)], CaptureTarget(page=page)
+    )
     store.close()
     with (store.folder / "station.sqlite").open("r+b") as file:
         file.seek((root - 1) * size)
@@ -95,7 +97,7 @@ def test_a_first_sheet_that_cannot_be_stored_is_named_as_passed(store, monkeypat
         raise OSError(errno.ENOSPC, "No space left on device")
 
     simulator = Simulator(None, SimulatorOptions(stack=2, resolutions=(75,)), store.captures.has_whole)
-    runner = Station(store, Devices(("sim:", simulator)), ScanOptions(), {}).runner
+    runner = Station(store, Devices(("sim:", simulator)), ScanOptions(), {}).scan_worker
     job = runner.scan("Ada", requests.Scan("feeder", "b"))
     monkeypatch.setattr("scanner_agent.scanning.intake.write_with_checksum", no_space)
     runner.work()
@@ -104,7 +106,7 @@ def test_a_first_sheet_that_cannot_be_stored_is_named_as_passed(store, monkeypat
 
 def test_a_run_that_meets_a_full_disk_is_paused_once_there_is_room(store, monkeypatch):
     simulator = Simulator(None, SimulatorOptions(stack=4, resolutions=(75,)), store.captures.has_whole)
-    runner = Station(store, Devices(("sim:", simulator)), ScanOptions(), {}).runner
+    runner = Station(store, Devices(("sim:", simulator)), ScanOptions(), {}).scan_worker
     job, execute = runner.scan("Ada", requests.Scan("feeder", "b")), store.db.execute
 
     def full_once_two_files_are_written(sql, *params):

@@ -80,7 +80,7 @@ class Shift(RuleBasedStateMachine):
         self.captures = {}  # each capture's side and turn, told from its pixels
         self.page_of = {}  # each side's page
         self.orders = {}  # each batch's sides, as they must be listed
-        self.said = {}  # for each page, what the operator last said of each matter
+        self.manual = {}  # for each page, what the operator last said of each matter
         self.upright = set()  # the sides that must be upright: fed so, or put right by the operator
         self.jammed = None  # the source and sides of a stack that has to be reloaded
         self.start()
@@ -128,7 +128,7 @@ class Shift(RuleBasedStateMachine):
 
     def say(self, page, **edit):
         self.client.edit_pages([page], force=True, **edit)
-        self.said.setdefault(page, {}).update(edit)
+        self.manual.setdefault(page, {}).update(edit)
 
     # Paper
 
@@ -167,7 +167,7 @@ class Shift(RuleBasedStateMachine):
         anchor = self.page_of[self.order[place]] if place < len(self.order) else None
         assert self.wait(self.client.scan("flatbed", before=anchor)).state == "done"
         self.order.insert(place, side)
-        self.said.get(anchor, {}).pop("cut", None)  # it passes to the new page, which joins that document
+        self.manual.get(anchor, {}).pop("cut", None)  # it passes to the new page, which joins that document
 
     @precondition(lambda self: not self.jammed)
     @rule(blank=st.booleans())
@@ -215,7 +215,7 @@ class Shift(RuleBasedStateMachine):
                 self.client.move_page(self.page_of[side], before=self.page_of[before], force=True)
                 self.order.remove(side)
                 self.order.insert(self.order.index(before), side)
-                for said in self.said.values():
+                for said in self.manual.values():
                     said.pop("cut", None)  # a move hands cuts on, to keep the documents whole
 
     @precondition(lambda self: self.order)
@@ -229,7 +229,7 @@ class Shift(RuleBasedStateMachine):
         self.wait(self.client.validate(page, label))
         given = next(one for one in self.client.classes("content") if one.name == label)
         ids = {one.name: one.id for one in self.client.classes("content")}
-        self.said.setdefault(subject, {})["class"] = ids[given.merged_into or label]
+        self.manual.setdefault(subject, {})["class"] = ids[given.merged_into or label]
 
     def lead_of(self, page):
         leads = (one.lead for one in self.client.all_documents(self.batch) if page in one.pages)
@@ -239,7 +239,7 @@ class Shift(RuleBasedStateMachine):
     @rule(page=PICK)
     def withdraw(self, page):
         self.client.withdraw([self.pick(page)], "content")
-        self.said.setdefault(self.lead_of(self.pick(page)), {})["class"] = None
+        self.manual.setdefault(self.lead_of(self.pick(page)), {})["class"] = None
 
     @rule(
         operation=st.sampled_from(["merge", "split", "deactivate", "reactivate", "reactivate"]), name=CLASSES
@@ -355,13 +355,13 @@ class Shift(RuleBasedStateMachine):
             assert Path(best.path).stat().st_size == best.size
         if side in self.upright and side % 5 != 4:
             assert (page.rotation + self.captures[best.id][1]) % 360 == 0, page
-        assert not page.blank or side % 5 == 4 or self.said.get(page.id, {}).get("blank"), page
+        assert not page.blank or side % 5 == 4 or self.manual.get(page.id, {}).get("blank"), page
 
     @invariant()
     def what_the_operator_said_stands(self):
         names = {one.id: one.merged_into or one.name for one in self.client.classes("content")}
-        for page in self.client.pages(ids=list(self.said), limit=500).pages:
-            said = self.said[page.id]
+        for page in self.client.pages(ids=list(self.manual), limit=500).pages:
+            said = self.manual[page.id]
             shown = {"discarded": page.state == "discarded", "blank": page.blank, "cut": page.cut}
             assert all(shown[matter] == said[matter] for matter in said.keys() & shown.keys()), (said, page)
             assert page.validated.content == names.get(said.get("class")), (said, page)

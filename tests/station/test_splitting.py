@@ -121,13 +121,13 @@ def test_files_and_separators_teach_it_and_a_pack_carries_that(serve, tmp_path):
         first, *rest = map(Image.fromarray, pages)
         first.save(path, save_all=True, append_images=rest, resolution=110)
     divided = [page for pages in mail(range(14, 20)) for page in (separator_sheet(100), *pages)]
-    teacher = serve(feeder(tmp_path / "first", divided), preset="mailroom", config=QUICK)
-    teacher.cli("learn", tmp_path / "taught")
-    teacher.scan("feeder")
-    teacher.client.finish_batch()
-    teacher.cli("export", tmp_path / "out", "--include-waiting")
-    teacher.cli("prune")
-    run("pack", tmp_path / "pack", "--state", teacher.state)
+    trainer = serve(feeder(tmp_path / "first", divided), preset="mailroom", config=QUICK)
+    trainer.cli("learn", tmp_path / "taught")
+    trainer.scan("feeder")
+    trainer.client.finish_batch()
+    trainer.cli("export", tmp_path / "out", "--include-waiting")
+    trainer.cli("prune")
+    run("pack", tmp_path / "pack", "--state", trainer.state)
     carried = [
         one for one in pack_format.Reader(tmp_path / "pack").items() if isinstance(one, pack_format.Boundary)
     ]

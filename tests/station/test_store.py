@@ -11,7 +11,7 @@ from scanner_agent import AgentError
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.editing import batches
 from scanner_agent.scanning import intake
-from scanner_agent.store.captures import Place
+from scanner_agent.store.captures import CaptureTarget
 from scanner_agent.store.database import MIGRATIONS, Database
 
 
@@ -61,7 +61,7 @@ def test_a_thread_that_skips_syncs_leaves_every_other_commit_synced(store):
 
 def test_a_whole_file_that_was_not_recorded_becomes_its_page_at_the_next_start(store):
     place, captures = (
-        Place(page=Page(batch=batches.select(store, "b").id)),
+        CaptureTarget(page=Page(batch=batches.select(store, "b").id)),
         [Capture(device="d", source="feeder")],
     )
 
@@ -78,7 +78,7 @@ def test_a_whole_file_that_was_not_recorded_becomes_its_page_at_the_next_start(s
 
     intake.finish_arrivals(store)
     [page], [capture] = store.pages.where(), store.captures.where()
-    assert (page.sheet, page.follows.master, (store.folder / capture.path).read_bytes()) == (
+    assert (page.sheet, page.derived.master, (store.folder / capture.path).read_bytes()) == (
         1,
         capture.id,
         b"whole",

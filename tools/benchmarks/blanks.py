@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from scanner_agent.checks import blank
-from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.context import InspectionContext
 from scanner_agent.domain.findings import Answer, Findings
 from scanner_agent.features.page import PageFeatures
 from scanner_agent.imaging.geometry import Pixels, to_gray
@@ -173,5 +173,5 @@ def sheet_with(painters: list[Painter], seed: int) -> Pixels:
 def answer(page: PageFeatures, page_before: Pixels | None = None) -> Answer:
     """Of the blank check."""
     found, before = Findings(), None if page_before is None else PageImage(page_before, 300)
-    blank.check(page, found, Knowledge(page_before=lambda: before))
+    blank.check(page, found, InspectionContext(page_before=lambda: before))
     return found.blank

@@ -16,7 +16,7 @@ from scanner_agent.features import page_pairs
 from scanner_agent.features.page import PageFeatures
 from scanner_agent.features.page_pairs import Look
 from scanner_drivers.files import read_page
-from scanner_models.boundaries import Boundary, BoundaryJudge
+from scanner_models.boundaries import BoundaryExample, BoundaryJudge
 from scanner_models.judge import Policy, Verdict
 
 Document = list[Look]
@@ -34,12 +34,14 @@ def load(file: Path, pages: int, cache: Path) -> Document:
     return looks
 
 
-def stack(documents: Sequence[Document]) -> list[Boundary]:
+def stack(documents: Sequence[Document]) -> list[BoundaryExample]:
     pages = [(page, index == 0) for document in documents for index, page in enumerate(document)]
-    return [Boundary(page_pairs.place(last, page), starts) for (last, _), (page, starts) in pairwise(pages)]
+    return [
+        BoundaryExample(page_pairs.place(last, page), starts) for (last, _), (page, starts) in pairwise(pages)
+    ]
 
 
-def figures(truth: Sequence[Boundary], verdicts: Sequence[Verdict]) -> list[int]:
+def figures(truth: Sequence[BoundaryExample], verdicts: Sequence[Verdict]) -> list[int]:
     """How many documents there are, and are exact, sure, and sure but wrong; and how many places are asked.
 
     A document is exact if the best guess is right at both its ends and at every place within it.

@@ -17,7 +17,7 @@ import numpy as np
 from PIL import Image
 
 from scanner_agent.checks import cut_off, exposure, orientation, streak
-from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.context import InspectionContext
 from scanner_agent.checks.inspection import CHECKS, inspect
 from scanner_agent.domain.findings import Findings, Tones
 from scanner_agent.domain.flaws import FLAWS, PAGES_BEFORE, have_one_size
@@ -55,11 +55,11 @@ def _sample(pages: list[RealPage], **every: int) -> list[RealPage]:
 def _flaws_of(pixels: Pixels, before: list[Tones]) -> Findings:
     page, found = page_of(pixels), Findings()
     for module in (exposure, streak, cut_off):
-        module.check(page, found, Knowledge(tones_before=before))
+        module.check(page, found, InspectionContext(tones_before=before))
     return found
 
 
-def _rotation(page: PageFeatures, known: Knowledge) -> int:
+def _rotation(page: PageFeatures, known: InspectionContext) -> int:
     """What the check would turn the page by. Its pixels stay as they lie."""
     page.rotation = 0
     page.turn = lambda degrees: setattr(page, "rotation", degrees)
@@ -67,11 +67,11 @@ def _rotation(page: PageFeatures, known: Knowledge) -> int:
     return page.rotation
 
 
-def _taught(pages: list[RealPage]) -> Knowledge:
+def _taught(pages: list[RealPage]) -> InspectionContext:
     """As a station would be that has validated the pages of `content` that do not score."""
     lessons = [one for one in pages if one.collection == "content" and not one.scores]
     signs = [orientation.signs_of(page_of(one.read().pixels)) for one in lessons]
-    return Knowledge(upright=orientation.learn([], signs))
+    return InspectionContext(upright=orientation.learn([], signs))
 
 
 def as_they_are(pages: list[RealPage]) -> None:
@@ -96,7 +96,7 @@ def as_they_are(pages: list[RealPage]) -> None:
 
 def turned(pages: list[RealPage]) -> None:
     """`content` in all three turns, and a sample of the others in one turn each."""
-    tally, stations = Tally(), {"new station": Knowledge(), "taught": _taught(pages)}
+    tally, stations = Tally(), {"new station": InspectionContext(), "taught": _taught(pages)}
     for number, one in enumerate(_sample([p for p in pages if p.scores], content=1, volumes=4, intake=3)):
         pixels = one.read().pixels
         for turns in (1, 2, 3) if one.collection == "content" else (number % 3 + 1,):
@@ -162,7 +162,7 @@ def cost(pages: list[RealPage]) -> None:
             seconds["decode"] += _seconds(lambda jpeg=jpeg: Image.open(jpeg).load())
             for check in CHECKS:
                 seconds[check.__module__.rpartition(".")[2]] += _seconds(
-                    partial(check, page, found, Knowledge())
+                    partial(check, page, found, InspectionContext())
                 )
         page.values.clear()
         seconds["the sketch that finds duplicates"] = 3 * _seconds(partial(page.__getitem__, "sketch"))

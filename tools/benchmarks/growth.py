@@ -101,11 +101,11 @@ def _fill_batch(state: Path, size: int) -> None:
             original = originals[number % len(originals)]
             features, capture = evidence.page_features(store, original), evidence.basis(store, original)
             page = replace(deepcopy(original), id=0, sheet=number + 1)
-            page.said.pinned_protocol = "music-600" if number % 10 == 0 else None
-            page.seen.basis = None  # a page whose basis changes loses its stored features
+            page.manual.pinned_protocol = "music-600" if number % 10 == 0 else None
+            page.observed.basis = None  # a page whose basis changes loses its stored features
             page = change.add(page)
             copy = store.captures.insert(replace(capture, id=0, page=page.id, job=None, origin=None))
-            page.seen.basis = page.seen.master = copy.id
+            page.observed.basis = page.observed.master = copy.id
             like = features["sketch"]
             features.values["sketch"] = (
                 0.7 * like + 0.7 * like.std() * random.normal(size=like.shape)

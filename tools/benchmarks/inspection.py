@@ -18,7 +18,7 @@ import numpy as np
 from PIL import Image
 
 from scanner_agent.checks import separator
-from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.context import InspectionContext
 from scanner_agent.domain.findings import Findings
 from scanner_agent.features import matching, quality
 from scanner_agent.features.starter import starter_examples
@@ -133,7 +133,7 @@ def blank_pages(corpus: Path) -> None:
             page = page_of(pixels)
             found["pages"] += 1
             found["blank"] += blanks.answer(page) != "no"
-            separator.check(page, seen := Findings(), Knowledge())
+            separator.check(page, seen := Findings(), InspectionContext())
             found["separators"] += seen.separator != "no"
             found["barcodes"] += len(seen.barcodes)
             found["touch an edge"] += page.digest.touches_edge
@@ -168,7 +168,7 @@ def time_page(pixels: Pixels) -> dict[str, float]:
         "decode": lambda: Image.open(jpeg).load(),
         "digest, blank and quality": lambda: inspect(pixels),
         "fingerprint": lambda: matching.extract(page),
-        "barcodes": lambda: separator.check(page, Findings(), Knowledge()),
+        "barcodes": lambda: separator.check(page, Findings(), InspectionContext()),
         "to_bytes": lambda: page.digest.to_bytes(),
     }
     seconds = defaultdict(list)

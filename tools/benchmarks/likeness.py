@@ -20,7 +20,7 @@ import psutil
 from PIL import Image
 
 from scanner_agent.analysis.matching import duplicates, lookalikes
-from scanner_agent.analysis.matching.sameness import Shot, same_page
+from scanner_agent.analysis.matching.sameness import InspectedCapture, same_page
 from scanner_agent.domain.types import Protocol
 from scanner_agent.imaging.geometry import Pixels, to_rgb
 from scanner_agent.store import evidence
@@ -46,8 +46,8 @@ def scoring(folder: Path) -> list[Path]:
     return odd[:: len(odd) // SAMPLE][:SAMPLE]
 
 
-def shot(pixels: Pixels) -> Shot:
-    return Shot.inspected(page_of(pixels))
+def shot(pixels: Pixels) -> InspectedCapture:
+    return InspectedCapture.inspected(page_of(pixels))
 
 
 def pairs(corpus: Path) -> None:
@@ -161,7 +161,7 @@ def _search_ms(state: Path, count: int) -> float:
     with closing(Store(state)) as store:
         sketches = lookalikes.BatchSketches(store)
         for page in store.pages.where(blank=False)[: count : count // 40]:
-            new = Shot(evidence.page_features(store, page), evidence.basis(store, page).findings)
+            new = InspectedCapture(evidence.page_features(store, page), evidence.basis(store, page).findings)
             start = time.process_time()
             duplicates.twin_of(store, sketches, page, new)
             times.append(1000 * (time.process_time() - start))

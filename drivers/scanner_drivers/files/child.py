@@ -7,7 +7,7 @@ from pathlib import Path
 
 from scanner_drivers import files
 from scanner_drivers.files import parts
-from scanner_drivers.supervised import Parent, Reply
+from scanner_drivers.supervised import ChildReply, Parent
 
 _MOST_BYTES = 4 << 30
 """The largest page, in colour, takes 900 MB, and some formats need four times that to decode."""
@@ -25,9 +25,9 @@ class Decoder:
             raise files.ImageError(f"The file has {len(frames)} pages, over the limit of {_MOST_PAGES}.")
         return frames
 
-    def read_frame(self, path: str, frame: int) -> Reply:
+    def read_frame(self, path: str, frame: int) -> ChildReply:
         image = files.read_frame(Path(path), frame)
-        return Reply([image.pixels.shape, image.dpi, image.mode, image.depth], image.pixels)
+        return ChildReply([image.pixels.shape, image.dpi, image.mode, image.depth], image.pixels)
 
     def contains(self, later: str, earlier: str) -> bool:
         from scanner_drivers.files.containment import contains  # few children need its parsers

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from scanner_drivers.files.page import ImageError, PageImage, PageInfo
-from scanner_drivers.supervised import Reply
+from scanner_drivers.supervised import ChildReply
 from scanner_drivers.supervisor import Child, ChildError, Hung, Pool, Raised
 
 SECONDS = 60.0
@@ -50,7 +50,7 @@ def contains(later: Path, earlier: Path) -> bool:
     return bool(_call("contains", later, str(earlier.absolute())).result)
 
 
-def _call(name: str, path: Path, *arguments: object, check: Callable[[], None] = lambda: None) -> Reply:
+def _call(name: str, path: Path, *arguments: object, check: Callable[[], None] = lambda: None) -> ChildReply:
     seconds = SECONDS
     with suppress(OSError):  # the child says why the file cannot be opened
         seconds = min(SECONDS + _SECONDS_A_MEGABYTE * (path.stat().st_size // 10**6), _MOST_SECONDS)

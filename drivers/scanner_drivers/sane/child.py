@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from scanner_drivers.supervised import Parent, Reply
+from scanner_drivers.supervised import ChildReply, Parent
 
 PROGRESS_SECONDS = 0.05
 CHUNK_BYTES = 2**18
@@ -69,7 +69,7 @@ class Sane:
     def cancel(self) -> None:
         self._device.cancel()
 
-    def read(self) -> Reply:
+    def read(self) -> ChildReply:
         """The status that ended the frame, and its bytes as the back end sent them.
 
         python-sane's own reader shears padded lines, and drops what came before an error. So this calls
@@ -88,7 +88,7 @@ class Sane:
                     next_report = time.monotonic() + PROGRESS_SECONDS
                     self._parent.report(size)
         del self._data[size:]
-        return Reply(libsane.sane_strstatus(status).decode(), self._data)
+        return ChildReply(libsane.sane_strstatus(status).decode(), self._data)
 
     @contextlib.contextmanager
     def _scanning(self) -> Iterator[None]:

@@ -5,10 +5,10 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from ..scanner import Fault
-from .link import Link
-from .options import Value
-from .status import SaneError
+from scanner_drivers.sane.options import Value
+from scanner_drivers.sane.process import SaneProcess
+from scanner_drivers.sane.status import SaneError
+from scanner_drivers.scanner import Fault
 
 # Numbers that the SANE standard fixes.
 BOOL, INT, FIXED, STRING = range(4)
@@ -95,7 +95,7 @@ class Option:
 
 
 class Controls:
-    def __init__(self, link: Link, overrides: dict[str, Value]) -> None:
+    def __init__(self, link: SaneProcess, overrides: dict[str, Value]) -> None:
         self._link = link
         self._overrides = overrides
         self._written: dict[str, Value] = {}

@@ -7,11 +7,11 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..scanner import Fault
-from .driver import describe_listed
-from .link import Link
-from .listing import Listing, each_once, listings
-from .options import SaneOptions
+from scanner_drivers.sane.driver import describe_listed
+from scanner_drivers.sane.listing import Listing, each_once, listings
+from scanner_drivers.sane.options import SaneOptions
+from scanner_drivers.sane.process import SaneProcess
+from scanner_drivers.scanner import Fault
 
 GROUP = "scanner"
 USB_NODES = Path("/dev/bus/usb")
@@ -41,7 +41,7 @@ class Finding:
 
 def diagnose() -> list[Finding]:
     """Check, for the current user, that SANE loads and that its scanners can be reached."""
-    with Link(SaneOptions()) as link:
+    with SaneProcess(SaneOptions()) as link:
         try:
             version = link.call("version")
         except Fault as fault:

@@ -5,21 +5,21 @@ import threading
 from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
-from ..scanner import Device, Fault, Frame, Panel, Run
-from . import escl, quirks
-from .controls import Controls
-from .finder import Finder
-from .job import Job
-from .link import Link
-from .listing import Listing, each_once, listings
-from .mapping import Mapper
-from .options import SaneOptions
-from .status import SaneError
-from .table import OptionTable, read_table
+from scanner_drivers.sane import escl, quirks
+from scanner_drivers.sane.controls import Controls
+from scanner_drivers.sane.finder import Finder
+from scanner_drivers.sane.job import ScanJob
+from scanner_drivers.sane.listing import Listing, each_once, listings
+from scanner_drivers.sane.mapping import Mapper
+from scanner_drivers.sane.options import SaneOptions
+from scanner_drivers.sane.process import SaneProcess
+from scanner_drivers.sane.status import SaneError
+from scanner_drivers.sane.table import OptionTable, read_table
+from scanner_drivers.scanner import Device, Fault, Frame, Panel, Run
 
 
 class _Watched(NamedTuple):
-    link: Link
+    link: SaneProcess
     controls: Controls
 
 
@@ -33,7 +33,7 @@ class SaneScanner:
         self._options = options
         self._finder = Finder(name)
         self._device: Listing | None = None
-        self._link: Link | None = None
+        self._link: SaneProcess | None = None
         self._watched: _Watched | None = None
         self._cancelled = threading.Event()
 
@@ -88,7 +88,7 @@ class SaneScanner:
         job = None
         try:
             with self._opened(cancelled) as (link, device):
-                job = Job(link, device, self._options, run, progress)
+                job = ScanJob(link, device, self._options, run, progress)
                 if run.source != "flatbed":
                     yield from job.stack()
                     return
@@ -104,7 +104,7 @@ class SaneScanner:
         link.check_cancelled()
 
     @contextlib.contextmanager
-    def _opened(self, cancelled: threading.Event) -> Iterator[tuple[Link, Listing]]:
+    def _opened(self, cancelled: threading.Event) -> Iterator[tuple[SaneProcess, Listing]]:
         if self._link:
             raise Fault("busy", "The scanner is in the middle of a run.")
         self.release_panel()
@@ -117,17 +117,17 @@ class SaneScanner:
             if self._link is link:
                 self._link = None
 
-    def _open(self, cancelled: threading.Event) -> tuple[Link, Listing]:
+    def _open(self, cancelled: threading.Event) -> tuple[SaneProcess, Listing]:
         """Listing devices takes seconds where SANE searches the network, so try the last name first."""
         if self._device:
             with contextlib.suppress(SaneError), contextlib.ExitStack() as on_failure:
-                link = on_failure.enter_context(Link(self._options, cancelled))
+                link = on_failure.enter_context(SaneProcess(self._options, cancelled))
                 link.call("open", self._device.name)
                 on_failure.pop_all()
                 return link, self._device
         self._device = None
         with contextlib.ExitStack() as on_failure:
-            link = on_failure.enter_context(Link(self._options, cancelled))
+            link = on_failure.enter_context(SaneProcess(self._options, cancelled))
             listed = listings(link)
             device = self._finder.choose(listed)
             try:
@@ -154,7 +154,7 @@ class SaneScanner:
         return device != before
 
 
-def _describe(link: Link, device: Listing, options: SaneOptions) -> Device:
+def _describe(link: SaneProcess, device: Listing, options: SaneOptions) -> Device:
     controls = Controls(link, options.options)
     mapper, known = Mapper(controls, options, device.sheetfed), quirks.of(device.name, options)
     return Device(
@@ -173,14 +173,14 @@ def _describe(link: Link, device: Listing, options: SaneOptions) -> Device:
 
 def describe_listed(device: Listing) -> Device:
     options = SaneOptions()
-    with Link(options) as link:
+    with SaneProcess(options) as link:
         link.call("open", device.name)
         return _describe(link, device, options)
 
 
 def list_devices() -> list[Device]:
     """Every scanner that SANE finds. One that cannot be opened has no sources."""
-    with Link(SaneOptions()) as link:
+    with SaneProcess(SaneOptions()) as link:
         listed = each_once(listings(link))
     devices = []
     for device in listed:

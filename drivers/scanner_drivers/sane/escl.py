@@ -15,9 +15,9 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
-from ..scanner import Fault, FaultKind
-from .listing import Listing
-from .quirks import split_name
+from scanner_drivers.sane.listing import Listing
+from scanner_drivers.sane.quirks import split_name
+from scanner_drivers.scanner import Fault, FaultKind
 
 SETTLE_SECONDS = 10.0
 """How long a scanner may stay busy after a job."""
@@ -36,7 +36,7 @@ _TROUBLES: dict[str, tuple[FaultKind, str]] = {
 }
 
 
-class Status(NamedTuple):
+class FeederStatus(NamedTuple):
     feeder: str | None = None
     """Its `AdfState`, such as "Empty" or "Jam"."""
     busy: bool = False
@@ -67,22 +67,22 @@ def _airscan_devices() -> Iterator[tuple[str, str]]:
                 )
 
 
-def read_status(address: str | None) -> Status:
+def read_status(address: str | None) -> FeederStatus:
     """What the scanner says. All is unknown if it has no address, or gives no answer that can be read."""
     if address is None:
-        return Status()
+        return FeederStatus()
     try:
         root = ElementTree.fromstring(_get(f"{address.rstrip('/')}/ScannerStatus"))
         jobs = root.findall(".//{*}JobInfo")
         latest = min(jobs, key=lambda job: int(job.findtext("{*}Age") or 0), default=None)
         images = None if latest is None else latest.findtext("{*}ImagesCompleted")
-        return Status(
+        return FeederStatus(
             feeder=root.findtext("{*}AdfState", "").strip().removeprefix("ScannerAdf") or None,
             busy=root.findtext("{*}State", "").strip() != "Idle",
             images=int(images) if images else None,
         )
     except (OSError, ValueError, http.client.HTTPException, ElementTree.ParseError):
-        return Status()
+        return FeederStatus()
 
 
 def _get(url: str) -> bytes:

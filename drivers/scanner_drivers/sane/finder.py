@@ -1,8 +1,8 @@
 """Which device a name means, also after it has been plugged in again."""
 
-from ..scanner import Fault
-from .listing import Listing, each_once
-from .quirks import REPLUGGED
+from scanner_drivers.sane.listing import Listing, each_once
+from scanner_drivers.sane.quirks import REPLUGGED
+from scanner_drivers.scanner import Fault
 
 
 class Finder:

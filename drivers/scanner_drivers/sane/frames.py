@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..scanner import MODES, Fault, Frame, Mode, Settings, Side
-from .link import Link
-from .mapping import Setup
-from .status import END_OF_FRAME, NO_DOCUMENTS, SaneError
-from .window import MM_PER_INCH
+from scanner_drivers.sane.mapping import DeviceSetup
+from scanner_drivers.sane.process import SaneProcess
+from scanner_drivers.sane.status import END_OF_FRAME, NO_DOCUMENTS, SaneError
+from scanner_drivers.sane.window import MM_PER_INCH
+from scanner_drivers.scanner import MODES, Fault, Frame, Mode, ScanSettings, Side
 
 ASSUMED_DPI = 300
 MAX_BYTES = 2**30
@@ -32,7 +32,7 @@ class Shape:
     line_bytes: int
 
     @classmethod
-    def announced(cls, link: Link) -> "Shape":
+    def announced(cls, link: SaneProcess) -> "Shape":
         layout, _, (width, lines), depth, line_bytes = link.call("parameters")
         return cls(layout, width, lines, depth, line_bytes)
 
@@ -78,9 +78,9 @@ def _refusal(what: str, advice: str) -> Fault:
 
 
 def read_frame(
-    link: Link,
-    setup: Setup,
-    wanted: Settings,
+    link: SaneProcess,
+    setup: DeviceSetup,
+    wanted: ScanSettings,
     side: Side,
     progress: Callable[[float], None],
     allow_short: bool,
@@ -108,7 +108,7 @@ def read_frame(
     # escl sends grey as three equal channels.
     if mode == "color" and setup.gray and (pixels == pixels[..., :1]).all():
         pixels, mode = pixels[..., 0].copy(), "gray"
-    obtained = Settings(dpi, mode, shape.depth, setup.area)
+    obtained = ScanSettings(dpi, mode, shape.depth, setup.area)
     warnings += [*setup.warnings, *_shortfalls(obtained, wanted)]
     frame = Frame(pixels, obtained, side, warnings=tuple(warnings))
     if shape.lines >= 0 and lines != shape.lines and not (ends_with_sheet and _is_sheet_side(lines, dpi)):
@@ -141,7 +141,7 @@ def _pixels(millimetres: float, dpi: int) -> float:
     return millimetres / MM_PER_INCH * dpi
 
 
-def _resolution(shape: Shape, setup: Setup) -> tuple[int, list[str]]:
+def _resolution(shape: Shape, setup: DeviceSetup) -> tuple[int, list[str]]:
     """The frame's resolution, with a warning if the device does not state one or contradicts itself."""
     area, dpi = setup.area, setup.dpi
     if dpi is None:
@@ -161,7 +161,7 @@ def _resolution(shape: Shape, setup: Setup) -> tuple[int, list[str]]:
     return dpi, []
 
 
-def _shortfalls(obtained: Settings, wanted: Settings) -> list[str]:
+def _shortfalls(obtained: ScanSettings, wanted: ScanSettings) -> list[str]:
     warnings = []
     if obtained.dpi < wanted.dpi:
         warnings.append(f"Scanned at {obtained.dpi} dpi, not the {wanted.dpi} wanted.")

@@ -4,24 +4,29 @@ import contextlib
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 
-from ..scanner import Fault, Frame, Run, Side
-from . import escl, quirks, window
-from .controls import Controls
-from .frames import Shape, read_frame
-from .link import Link
-from .listing import Listing
-from .mapping import Mapper, detects_double_feeds
-from .options import SaneOptions
-from .padding import without_padding, without_sides
-from .status import NO_DOCUMENTS, SaneError
+from scanner_drivers.sane import escl, quirks, window
+from scanner_drivers.sane.controls import Controls
+from scanner_drivers.sane.frames import Shape, read_frame
+from scanner_drivers.sane.listing import Listing
+from scanner_drivers.sane.mapping import Mapper, detects_double_feeds
+from scanner_drivers.sane.options import SaneOptions
+from scanner_drivers.sane.padding import without_padding, without_sides
+from scanner_drivers.sane.process import SaneProcess
+from scanner_drivers.sane.status import NO_DOCUMENTS, SaneError
+from scanner_drivers.scanner import Fault, Frame, Run, Side
 
 _JPEG = "The scanner may have sent this image as JPEG, which loses detail."
 _DOUBLE_FEEDS = "The driver did not switch on double-feed detection, so two sheets may have passed as one."
 
 
-class Job:
+class ScanJob:
     def __init__(
-        self, link: Link, device: Listing, options: SaneOptions, run: Run, progress: Callable[[float], None]
+        self,
+        link: SaneProcess,
+        device: Listing,
+        options: SaneOptions,
+        run: Run,
+        progress: Callable[[float], None],
     ) -> None:
         self._link, self._options, self._run, self._progress = link, options, run, progress
         self._fed = run.source != "flatbed"

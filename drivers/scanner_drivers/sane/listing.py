@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from .link import Link
-from .quirks import PREFERENCE, split_name
+from scanner_drivers.sane.process import SaneProcess
+from scanner_drivers.sane.quirks import PREFERENCE, split_name
 
 _PLACES = re.compile(r"libusb:\d+:\d+|(?<![\d.])(?!127\.)\d+\.\d+\.\d+\.\d+")
 """USB and IPv4 addresses. Loopback tells nothing, since ipp-usb serves all its scanners there."""
@@ -24,7 +24,7 @@ class Listing:
         return "sheetfed" in self.kind.lower().replace("-", "")
 
 
-def listings(link: Link) -> list[Listing]:
+def listings(link: SaneProcess) -> list[Listing]:
     return [Listing(*(text or "" for text in fields)) for fields in link.call("devices")]
 
 

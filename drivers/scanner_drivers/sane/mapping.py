@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import get_args
 
-from ..scanner import MODES, Area, Fault, Mode, Offer, Run, Settings, Source
-from . import quirks, window
-from .controls import Controls
-from .options import SaneOptions, Value
+from scanner_drivers.sane import quirks, window
+from scanner_drivers.sane.controls import Controls
+from scanner_drivers.sane.options import SaneOptions, Value
+from scanner_drivers.scanner import MODES, Area, Fault, Mode, Offer, Run, ScanSettings, Source
 
 SOURCES: tuple[Source, ...] = get_args(Source)
 
@@ -15,7 +15,7 @@ Tones = dict[tuple[Mode, int], dict[str, Value]]
 
 
 @dataclass(frozen=True)
-class Setup:
+class DeviceSetup:
     """What a configured device says of itself. The frames have the last word on mode and depth."""
 
     dpi: int | None
@@ -57,7 +57,7 @@ class Mapper:
         self._set_extras("feeder", None)
         return detects_double_feeds(self._controls)
 
-    def configure(self, run: Run) -> Setup:
+    def configure(self, run: Run) -> DeviceSetup:
         controls = self._controls
         if not self._select(run.source):
             raise self._no_source(run.source)
@@ -74,11 +74,11 @@ class Mapper:
         warnings = window.shortfall(area, run.source, run.settings.area, self._options)
         fed = run.source != "flatbed"
         gray = quirks.mode_of(controls.get("mode") or "") in ("gray", "lineart")
-        return Setup(self._read_dpi(), area, tuple(warnings), fed, window.finds_length(controls), gray)
+        return DeviceSetup(self._read_dpi(), area, tuple(warnings), fed, window.finds_length(controls), gray)
 
     def _offer(self, source: Source) -> Offer:
         tones = self._tones()
-        self._set_tone(tones, Settings(300, "color", 8))
+        self._set_tone(tones, ScanSettings(300, "color", 8))
         self._set_extras(source, None)
         window.set_window(self._controls, source, None, 300, self._options)
         return Offer(
@@ -161,7 +161,7 @@ class Mapper:
                     )
         return tones
 
-    def _set_tone(self, tones: Tones, wanted: Settings) -> None:
+    def _set_tone(self, tones: Tones, wanted: ScanSettings) -> None:
         if not tones:
             depths = tuple(self._controls.choices("depth"))
             if depths:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..scanner import Source
+from scanner_drivers.scanner import Source
 
 Value = bool | int | float | str
 Quirk = Literal[

@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ..scanner import Frame
-from .window import LEGAL_LENGTH, LETTER_WIDTH, MM_PER_INCH, TOLERANCE
+from scanner_drivers.sane.window import LEGAL_LENGTH, LETTER_WIDTH, MM_PER_INCH, TOLERANCE
+from scanner_drivers.scanner import Frame
 
 # All lengths are in millimetres.
 USUAL_LENGTHS = (297.0, LEGAL_LENGTH, 420.0, 431.8)

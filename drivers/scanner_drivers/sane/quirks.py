@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from ..scanner import Mode, Source
-from .options import Quirk, SaneOptions, Value
+from scanner_drivers.sane.options import Quirk, SaneOptions, Value
+from scanner_drivers.scanner import Mode, Source
 
 _QUIRKS: dict[str, set[Quirk]] = {
     "airscan": {"feeds_ahead", "hides_faults", "double_feed_is_vague", "may_send_jpeg"},

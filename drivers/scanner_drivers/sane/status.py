@@ -1,6 +1,6 @@
 """SANE's statuses as faults. python-sane gives only their text, which libsane never translates."""
 
-from ..scanner import Fault, FaultKind
+from scanner_drivers.scanner import Fault, FaultKind
 
 END_OF_FRAME = "End of file reached"
 NO_DOCUMENTS = "Document feeder out of documents"

@@ -3,11 +3,11 @@
 import contextlib
 from typing import Any
 
-from . import quirks
-from .controls import STRING, Controls, Option
-from .link import Link
-from .listing import Listing
-from .status import SaneError
+from scanner_drivers.sane import quirks
+from scanner_drivers.sane.controls import STRING, Controls, Option
+from scanner_drivers.sane.listing import Listing
+from scanner_drivers.sane.process import SaneProcess
+from scanner_drivers.sane.status import SaneError
 
 OptionTable = dict[str, Any]
 
@@ -15,7 +15,7 @@ _TYPES = ("bool", "int", "fixed", "string", "button")
 _UNITS = (None, "pixel", "bit", "mm", "dpi", "percent", "microsecond")
 
 
-def read_table(link: Link, device: Listing) -> OptionTable:
+def read_table(link: SaneProcess, device: Listing) -> OptionTable:
     """The options as the device opens, and those that differ for each source and mode. No paper moves."""
     controls = Controls(link, {})
     opening = _rows(controls)

@@ -2,10 +2,10 @@
 
 import math
 
-from ..scanner import Area, Source
-from . import quirks
-from .controls import MILLIMETRES, Controls
-from .options import SaneOptions
+from scanner_drivers.sane import quirks
+from scanner_drivers.sane.controls import MILLIMETRES, Controls
+from scanner_drivers.sane.options import SaneOptions
+from scanner_drivers.scanner import Area, Source
 
 OPTIONS = ("page-width", "page-height", "tl-x", "tl-y", "br-x", "br-y")
 MM_PER_INCH = 25.4

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scanner_drivers.files import MAX_PIXELS
-from scanner_drivers.scanner import Area, Fault, Settings
+from scanner_drivers.scanner import Area, Fault, ScanSettings
 
 FILE_DPI = 300
 """A file's pixels are what a scan at this resolution sees."""
@@ -29,7 +29,7 @@ def resampled(pixels: NDArray[Any], dpi: int) -> NDArray[Any]:
     )
 
 
-def expose(pixels: NDArray[Any], settings: Settings, sigma: float) -> tuple[NDArray[Any], Settings]:
+def expose(pixels: NDArray[Any], settings: ScanSettings, sigma: float) -> tuple[NDArray[Any], ScanSettings]:
     """From 8-bit pixels at the settings' resolution to a frame's pixels, and the settings obtained."""
     import cv2
 

@@ -10,7 +10,7 @@ from scanner_models.cascade import examples as kept_examples
 from scanner_models.cascade.classifier import Classifier
 from scanner_models.cascade.examples import Kept, read_group, read_groups, thinned
 from scanner_models.cascade.held_out import FEW, HeldOut
-from scanner_models.cascade.plan import Plan
+from scanner_models.cascade.plan import StoppingPlan
 from scanner_models.cascade.stage import Stage
 from scanner_models.cascade.tuning import ThresholdGrid
 from scanner_models.judge import (
@@ -240,21 +240,21 @@ class CascadeJudge:
 
     def _derive(self) -> None:
         """Work out what follows from the learnt state."""
-        self._plans: dict[tuple[int, float], Plan] = {}
+        self._plans: dict[tuple[int, float], StoppingPlan] = {}
         fullest = max((example.values for example in self._examples), key=len, default=())
         self._widths = {name: len(v) for name, v in self._named(fullest).items() if not isinstance(v, str)}
 
     def _held_out(self, reach: int) -> HeldOut:
         return HeldOut.of(self._examples, self._stages[:reach], self._scores[:reach], self._first_stop)
 
-    def _plan(self, reach: int, max_loss: float) -> Plan:
+    def _plan(self, reach: int, max_loss: float) -> StoppingPlan:
         if plan := self._plans.get((reach, max_loss)):
             return plan
         held, thresholds = self._held_out(reach), np.full(reach, np.inf)
         # With fewer examples than 1 / max_loss, a loss of that size would not show.
         if len(self._examples) >= FEWEST_TO_STOP and len(self._examples) * max_loss >= 1:
             thresholds = ThresholdGrid(held, self._costs[:reach]).for_loss(max_loss)
-        plan = Plan(held, self._examples, thresholds)
+        plan = StoppingPlan(held, self._examples, thresholds)
         # Not in place, since a copy of the judge may share them.
         self._plans = self._plans | {(reach, max_loss): plan}
         return plan

@@ -9,7 +9,7 @@ from scanner_models.mocisvm.solver import Floats
 from scanner_models.review.policy import ReviewPolicy
 
 
-class Plan:
+class StoppingPlan:
     """Calibrated by sending the held-out predictions through the very thresholds that new pages will meet."""
 
     def __init__(self, held: HeldOut, examples: Sequence[Kept], thresholds: Floats) -> None:

@@ -7,7 +7,7 @@ nothing, so either way the capture stays a page of its own, and is only flagged.
 from typing import NamedTuple
 
 from scanner_agent.analysis.matching import lookalikes, masters
-from scanner_agent.analysis.matching.sameness import Shot, same_page
+from scanner_agent.analysis.matching.sameness import InspectedCapture, same_page
 from scanner_agent.domain.findings import Answer
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.protocols import richness
@@ -26,7 +26,9 @@ class Twin(NamedTuple):
     flag: Flag
 
 
-def twin_of(store: Store, sketches: lookalikes.BatchSketches, page: Page, new: Shot) -> Twin | None:
+def twin_of(
+    store: Store, sketches: lookalikes.BatchSketches, page: Page, new: InspectedCapture
+) -> Twin | None:
     if new.found.blank is not Answer.NO or not new.found.has_content:
         return None
     nearest = [one for one in sketches.nearest(page, new.page) if one.id < page.id]
@@ -35,11 +37,11 @@ def twin_of(store: Store, sketches: lookalikes.BatchSketches, page: Page, new: S
 
 def flag(page: Page, twin: Twin | None) -> None:
     if twin:
-        page.seen.twin = twin.page
-        page.seen.flag(twin.flag)
+        page.observed.twin = twin.page
+        page.observed.flag(twin.flag)
 
 
-def _poorer_page(store: Store, page: Page, new: Shot, nearest: list[Page]) -> Twin | None:
+def _poorer_page(store: Store, page: Page, new: InspectedCapture, nearest: list[Page]) -> Twin | None:
     """The page on the re-feed list that a watched file may have been shot for."""
     capture = evidence.basis(store, page)
     if capture.job:
@@ -48,7 +50,7 @@ def _poorer_page(store: Store, page: Page, new: Shot, nearest: list[Page]) -> Tw
     # A capture that is cut off has another sketch than its page, so such pages are tried regardless.
     flawed = store.pages.newest(_LATEST_FLAWED, page.id, batch=page.batch, flawed=True)
     cut = [
-        one.id for one in flawed if Flag.CUT_OFF in one.follows.flaws and _could_improve(store, capture, one)
+        one.id for one in flawed if Flag.CUT_OFF in one.derived.flaws and _could_improve(store, capture, one)
     ]
     doubtful = None
     for other in dict.fromkeys([*lookalikes.candidates(store, listed, new.page), *cut[:_MOST_LOOKS]]):
@@ -62,19 +64,19 @@ def _poorer_page(store: Store, page: Page, new: Shot, nearest: list[Page]) -> Tw
 
 def _could_improve(store: Store, capture: Capture, other: Page) -> bool:
     master = evidence.master(store, other)
-    if not other.follows.refeed or master.path == capture.path:
+    if not other.derived.refeed or master.path == capture.path:
         return False
-    return not richness(master).meets(richness(capture)) or other.follows.blurred or bool(other.follows.flaws)
+    return not richness(master).meets(richness(capture)) or other.derived.blurred or bool(other.derived.flaws)
 
 
-def _original(store: Store, page: Page, new: Shot, nearest: list[Page]) -> Twin | None:
+def _original(store: Store, page: Page, new: InspectedCapture, nearest: list[Page]) -> Twin | None:
     """The page that this one surely shows again, unless the operator wants its copies."""
     before = store.pages.before(page, 1)
     # The sheets of a stack may all have the same terms printed on their backs, so the front decides.
     fronts = [one for one in before if one.sheet == page.sheet]
-    if page.side == "back" and not any(front.follows.blank or front.seen.twin for front in fronts):
+    if page.side == "back" and not any(front.derived.blank or front.observed.twin for front in fronts):
         return None
-    after_a_copy = bool(before and before[0].seen.twin)
+    after_a_copy = bool(before and before[0].observed.twin)
     possible = [one.id for one in nearest if _could_be_original(one, page, after_a_copy)]
     scores = lookalikes.candidates(store, possible[: 2 * _MOST_LOOKS], new.page)
     alike = [one for one in scores if scores[one] >= matching.ALIKE]
@@ -84,20 +86,20 @@ def _original(store: Store, page: Page, new: Shot, nearest: list[Page]) -> Twin 
         if (own.sha256, own.frame) == (theirs.sha256, theirs.frame) or _compared(
             store, theirs, new
         ) is Answer.YES:
-            is_copy = Flag.DUPLICATE in other.follows.flags
-            first = other.seen.twin if is_copy and other.seen.twin else other.id
+            is_copy = Flag.DUPLICATE in other.derived.flags
+            first = other.observed.twin if is_copy and other.observed.twin else other.id
             return None if store.pages.copy_was_kept(first) else Twin(first, Flag.DUPLICATE)
     return None
 
 
 def _could_be_original(other: Page, page: Page, after_a_copy: bool) -> bool:
-    if other.said.discarded or other.follows.blank or other.follows.separator:
+    if other.manual.discarded or other.derived.blank or other.derived.separator:
         return False
     # Documents that begin differently may go on with the same pages of standard terms.
     return after_a_copy or other.file == page.file or 1 in (other.number, page.number)
 
 
-def _compared(store: Store, old: Capture, new: Shot) -> Answer:
+def _compared(store: Store, old: Capture, new: InspectedCapture) -> Answer:
     try:
         return same_page(masters.shot(store, old), new, expected=False).same
     except Unavailable:

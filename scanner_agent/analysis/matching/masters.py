@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from scanner_agent.analysis.matching.comparison import Comparison
-from scanner_agent.analysis.matching.sameness import Shot, same_page
+from scanner_agent.analysis.matching.sameness import InspectedCapture, same_page
 from scanner_agent.checks.inspection import inspect
 from scanner_agent.domain.findings import Answer, Findings
 from scanner_agent.domain.page import Capture, Page
@@ -13,7 +13,7 @@ from scanner_agent.domain.types import Rotation
 from scanner_agent.editing.changes import changing
 from scanner_agent.features import quality
 from scanner_agent.features.page import PageFeatures, add_turns
-from scanner_agent.learning.trainer import Teacher
+from scanner_agent.learning.trainer import Trainer
 from scanner_agent.store import evidence
 from scanner_agent.store.store import Store
 from scanner_models.judge import Unavailable
@@ -26,13 +26,17 @@ _FLAWS = {
 }
 
 
-def shot(store: Store, capture: Capture) -> Shot:
+def shot(store: Store, capture: Capture) -> InspectedCapture:
     """Upright. Its pixels are read when they are first needed, which raises Unavailable if they are gone."""
     features = evidence.capture_features(store, capture)
-    return Shot(features, capture.findings) if capture.inspected else Shot.inspected(features)
+    return (
+        InspectedCapture(features, capture.findings)
+        if capture.inspected
+        else InspectedCapture.inspected(features)
+    )
 
 
-def compared(store: Store, page: Page, new: Shot) -> Comparison:
+def compared(store: Store, page: Page, new: InspectedCapture) -> Comparison:
     """How a capture compares with the master of a page whose very sheet was asked for.
 
     Only a yes from here lets a capture take another's place without the operator: likeness alone proves
@@ -44,7 +48,7 @@ def compared(store: Store, page: Page, new: Shot) -> Comparison:
 def as_asked_for(store: Store, page_id: int, new: PageFeatures) -> Comparison:
     """How a capture compares with the page whose sheet was asked for."""
     try:
-        return compared(store, store.pages.get(page_id), Shot.inspected(new))
+        return compared(store, store.pages.get(page_id), InspectedCapture.inspected(new))
     except Unavailable:
         return Comparison(Answer.ASK)
 
@@ -55,10 +59,10 @@ def shows(store: Store, page_id: int, new: PageFeatures) -> bool:
 
 
 def _flaws(page: Page, found: Findings) -> list[Flag]:
-    return [flag for flag in _FLAWS if flag in found.flags and flag not in page.said.checked]
+    return [flag for flag in _FLAWS if flag in found.flags and flag not in page.manual.checked]
 
 
-def _objection(store: Store, page: Page, capture: Capture, new: Shot) -> str | None:
+def _objection(store: Store, page: Page, capture: Capture, new: InspectedCapture) -> str | None:
     master = evidence.master(store, page)
     floor = Richness(*map(min, richness(master), richness(capture.asked or master)))  # type: ignore[arg-type]
     if not richness(capture).meets(floor if master.dpi else floor._replace(dpi=0)):
@@ -76,39 +80,41 @@ def _objection(store: Store, page: Page, capture: Capture, new: Shot) -> str | N
     except Unavailable:
         return None
     if cures or not richness(master).meets(richness(capture)):
-        is_softer = not page.follows.blank and quality.more_blurred(new.page.digest, old)
+        is_softer = not page.derived.blank and quality.more_blurred(new.page.digest, old)
         return "it is more blurred" if is_softer else None
     return None if quality.sharpness(new.page.digest) > quality.sharpness(old) else "it is no better"
 
 
-def weigh(teacher: Teacher, page_id: int, capture: Capture, *, turn: Rotation, same: bool) -> str | None:
+def choose_master(
+    trainer: Trainer, page_id: int, capture: Capture, *, turn: Rotation, same: bool
+) -> str | None:
     """Give a capture to a page, as its master if it deserves that. If not, say why.
 
     `turn` is what a comparison found that the capture needs, beyond its rotation, to lie as the page is read.
     It is inspected that way up, so that the sharpness of both is measured at the same places.
     """
-    store = teacher.store
+    store = trainer.store
     page = store.pages.get(page_id)
-    upright = replace(capture, said_rotation=add_turns(capture.rotation, turn))
+    upright = replace(capture, manual_rotation=add_turns(capture.rotation, turn))
     features = evidence.capture_features(store, upright)
-    new = Shot(features, inspect(features, teacher.knowledge(may_turn=False)))
+    new = InspectedCapture(features, inspect(features, trainer.knowledge(may_turn=False)))
     objection = _objection(store, page, capture, new) if same else "it does not show the same page, whole"
     with changing(store) as change:
-        turned_meanwhile = change.page(page_id).follows.rotation - page.follows.rotation
+        turned_meanwhile = change.page(page_id).derived.rotation - page.derived.rotation
         page, capture = change.page(page_id), change.capture(capture.id)
         capture.page, capture.findings, capture.inspected = page_id, new.found, True
         if turned_meanwhile:
-            capture.said_rotation = add_turns(upright.rotation, turned_meanwhile)
-        was_spoilt = page.follows.blurred or bool(_flaws(page, evidence.master(store, page).findings))
-        page.seen.retried = page.seen.retried or was_spoilt
+            capture.manual_rotation = add_turns(upright.rotation, turned_meanwhile)
+        was_spoilt = page.derived.blurred or bool(_flaws(page, evidence.master(store, page).findings))
+        page.observed.retried = page.observed.retried or was_spoilt
         if objection:
             capture.notes.append(f"Not the master: {objection}.")
             name = store.page_name(page)
             return f"The new capture of {name} is kept, but not as its master: {objection}."
-        page.seen.master = capture.id
+        page.observed.master = capture.id
         same_protocol = richness(capture) == richness(evidence.basis(store, page))
-        if was_spoilt and same_protocol and "quality" not in page.said.labels:
+        if was_spoilt and same_protocol and "quality" not in page.manual.labels:
             # Nothing was said of the spoilt capture itself, so the better one takes its place altogether.
-            page.seen.basis, page.seen.outdated = capture.id, True
+            page.observed.basis, page.observed.outdated = capture.id, True
             page.width, page.height = capture.width, capture.height
     return None

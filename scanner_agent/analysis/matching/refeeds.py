@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from scanner_agent.analysis.matching import duplicates, lookalikes, masters
 from scanner_agent.analysis.matching.comparison import Comparison
-from scanner_agent.analysis.matching.sameness import Shot
+from scanner_agent.analysis.matching.sameness import InspectedCapture
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.findings import Answer
 from scanner_agent.domain.page import Capture, Page
@@ -15,7 +15,7 @@ from scanner_agent.domain.states import Flag
 from scanner_agent.editing import edits
 from scanner_agent.editing.changes import Change, changing
 from scanner_agent.features import matching
-from scanner_agent.learning.trainer import Teacher
+from scanner_agent.learning.trainer import Trainer
 from scanner_agent.store import evidence
 from scanner_agent.store.store import Store
 from scanner_agent.workers import warn
@@ -30,26 +30,26 @@ _MOST_GUESSES = 2
 
 class Match(NamedTuple):
     page: int
-    seen: Comparison
+    comparison: Comparison
 
 
-def match(teacher: Teacher, sketches: lookalikes.BatchSketches, page: Page, new: Shot) -> None:
+def match(trainer: Trainer, sketches: lookalikes.BatchSketches, page: Page, new: InspectedCapture) -> None:
     """Hand a re-fed sheet's capture to the page of its run that it surely shows.
 
     If there is none, the newcomer becomes a page of its own, which names the page that it may show.
     """
-    store, capture = teacher.store, evidence.basis(teacher.store, page)
+    store, capture = trainer.store, evidence.basis(trainer.store, page)
     found = _best(store, _looks(store, page, capture, new))
-    if found and found.seen.same is Answer.YES:
-        wanted = store.pages.get(found.page).follows.refeed
-        objection = masters.weigh(teacher, found.page, capture, turn=found.seen.turn, same=True)
+    if found and found.comparison.same is Answer.YES:
+        wanted = store.pages.get(found.page).derived.refeed
+        objection = masters.choose_master(trainer, found.page, capture, turn=found.comparison.turn, same=True)
         store.pages.delete(page.id)
         if objection and wanted and capture.job:
             warn(store, capture.job, objection)
         return
     twin = None if found else duplicates.twin_of(store, sketches, page, new)
     with changing(store) as change:
-        stand_alone(change, change.page(page.id), found.page if found else None)
+        keep_as_new_page(change, change.page(page.id), found.page if found else None)
         duplicates.flag(change.page(page.id), twin)
     if new.found.has_content:
         sketches.put(page, new.page)
@@ -59,18 +59,18 @@ def _best(store: Store, looks: Iterator[Match]) -> Match | None:
     """The first sure match, or else the first doubtful one."""
     doubtful = None
     for found in looks:
-        if found.seen.same is Answer.YES:
+        if found.comparison.same is Answer.YES:
             # A flaw may hide all that tells two pages apart, so the sheet must then fit no other.
-            rivals = (one for one in looks if one.page != found.page and one.seen.same is Answer.YES)
-            if store.pages.get(found.page).follows.flaws and any(rivals):
+            rivals = (one for one in looks if one.page != found.page and one.comparison.same is Answer.YES)
+            if store.pages.get(found.page).derived.flaws and any(rivals):
                 return Match(found.page, Comparison(Answer.ASK))
             return found
-        if found.seen.same is Answer.ASK:
+        if found.comparison.same is Answer.ASK:
             doubtful = doubtful or found
     return doubtful
 
 
-def _looks(store: Store, page: Page, capture: Capture, new: Shot) -> Iterator[Match]:
+def _looks(store: Store, page: Page, capture: Capture, new: InspectedCapture) -> Iterator[Match]:
     """Close looks at the pages that the capture's run asked for, the likeliest first."""
     if capture.job is None:
         return
@@ -82,13 +82,13 @@ def _looks(store: Store, page: Page, capture: Capture, new: Shot) -> Iterator[Ma
         if Answer.YES in blanks and Answer.NO not in blanks:  # one of the two scans has picked up dirt
             yield Match(other.id, Comparison(Answer.YES))
         yield from _looks_among(store, [other.id], new)
-    if not (its_sheet and page.follows.blank):
+    if not (its_sheet and page.derived.blank):
         wanted, passed = store.jobs.get(capture.job).args["pages"], {*taken, *its_sheet}
         sides = [one for one in store.pages.with_other_sides(wanted) if one not in passed]
         yield from _looks_among(store, sides, new)
 
 
-def _looks_among(store: Store, pages: list[int], new: Shot) -> Iterator[Match]:
+def _looks_among(store: Store, pages: list[int], new: InspectedCapture) -> Iterator[Match]:
     """`pages` are in the order in which they are expected."""
     blanks = set(store.pages.ids(id=pages, blank=True))
     if new.found.blank is Answer.YES:
@@ -98,7 +98,7 @@ def _looks_among(store: Store, pages: list[int], new: Shot) -> Iterator[Match]:
     nearest = lookalikes.Sketches(store, pages).nearest(new.page)
     scores = lookalikes.candidates(store, nearest, new.page)
     # A capture that is cut off has another fingerprint than its page, so some pages are tried regardless.
-    cut_off = [one for one in pages[:_NEXT_IN_THE_RUN] if Flag.CUT_OFF in store.pages.get(one).follows.flags]
+    cut_off = [one for one in pages[:_NEXT_IN_THE_RUN] if Flag.CUT_OFF in store.pages.get(one).derived.flags]
     for one in dict.fromkeys([*scores, *pages[:1], *nearest[:1], *cut_off[:_MOST_GUESSES]]):
         try:
             yield Match(one, masters.compared(store, store.pages.get(one), new))
@@ -106,11 +106,11 @@ def _looks_among(store: Store, pages: list[int], new: Shot) -> Iterator[Match]:
             yield Match(one, Comparison(Answer.ASK if scores.get(one, 0) >= matching.ALIKE else Answer.NO))
 
 
-def stand_alone(change: Change, page: Page, twin: int | None = None) -> None:
+def keep_as_new_page(change: Change, page: Page, twin: int | None = None) -> None:
     """Make a newcomer a page of its own. A back joins the sheet of its front, unless that has a back."""
     store, capture = change.store, evidence.basis(change.store, page)
     assert page.batch is not None
-    page.seen.matching, page.sheet = False, store.pages.next_sheet(page.batch)
+    page.observed.matching, page.sheet = False, store.pages.next_sheet(page.batch)
     before = store.captures.pages_before(capture)[-1:] if page.side == "back" else []
     if before and store.pages.with_other_sides(before) == before:
         front = change.page(before[0])
@@ -118,32 +118,32 @@ def stand_alone(change: Change, page: Page, twin: int | None = None) -> None:
             page.sheet = front.sheet
             change.put(page, front.position + 1)
     if twin:
-        page.seen.twin = twin
-        page.seen.flag(Flag.MAYBE_SAME)
+        page.observed.twin = twin
+        page.observed.flag(Flag.MAYBE_SAME)
     elif capture.job:
-        page.seen.flag(Flag.UNMATCHED)
-    if capture.job and not page.follows.blank:
+        page.observed.flag(Flag.UNMATCHED)
+    if capture.job and not page.derived.blank:
         other = store.page_name(store.pages.get(twin)) if twin else None
         verdict = f"may be {other} again" if other else "matches no page of the list"
         warn(store, capture.job, f"{store.page_name(page)} {verdict}. It is kept, and flagged.")
 
 
-def take_as_same(teacher: Teacher, operator: str, page_id: int, other_id: int | None) -> Page:
+def take_as_same(trainer: Trainer, operator: str, page_id: int, other_id: int | None) -> Page:
     """On the operator's word, give a page's master to another page as a capture, and discard the first.
 
     The result is that other page. The first keeps its own record of the capture, so it can be brought back.
     """
-    store = teacher.store
+    store = trainer.store
     page = store.pages.get(page_id)
-    if not (other_id := other_id or page.seen.twin):
+    if not (other_id := other_id or page.observed.twin):
         raise AgentError("invalid", f"{store.page_name(page)} has no twin. Say which page it is.")
     other = store.pages.get(other_id)
     edits.batch_of(page)
     edits.batch_of(other)
-    if other.id == page.id or other.said.discarded:
+    if other.id == page.id or other.manual.discarded:
         raise AgentError("invalid", "It must be another page, and one that is not discarded.")
     capture = evidence.master(store, page)
-    if capture.pruned or Flag.UNREADABLE in page.follows.flags:
+    if capture.pruned or Flag.UNREADABLE in page.derived.flags:
         raise AgentError("invalid", f"The capture of {store.page_name(page)} is gone, or cannot be read.")
     if not store.captures.one(page=other.id, path=capture.path, frame=capture.frame):
         try:
@@ -151,10 +151,10 @@ def take_as_same(teacher: Teacher, operator: str, page_id: int, other_id: int | 
         except Unavailable:
             turn = 0
         found = replace(capture.findings, rotation=capture.rotation)
-        copy = replace(capture, id=0, page=other.id, job=None, findings=found, said_rotation=None)
-        masters.weigh(teacher, other.id, store.captures.insert(copy), turn=turn, same=True)
+        copy = replace(capture, id=0, page=other.id, job=None, findings=found, manual_rotation=None)
+        masters.choose_master(trainer, other.id, store.captures.insert(copy), turn=turn, same=True)
     with changing(store, operator) as change:
-        if not change.page(page.id).said.discarded:
+        if not change.page(page.id).manual.discarded:
             change.log(page, "same", f"as {store.page_name(other)}")
-            change.page(page.id).said.discarded = True
+            change.page(page.id).manual.discarded = True
     return store.pages.get(other.id)

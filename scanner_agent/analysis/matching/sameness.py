@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from scanner_agent.analysis.matching.comparison import Comparison, View, compare
-from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.context import InspectionContext
 from scanner_agent.checks.inspection import inspect
 from scanner_agent.domain.findings import Answer, Findings
 from scanner_agent.domain.states import Flag
@@ -18,15 +18,15 @@ _FLAT = 8
 
 
 @dataclass(frozen=True)
-class Shot:
+class InspectedCapture:
     """A capture's pixels, and what its inspection found."""
 
     page: PageFeatures
     found: Findings
 
     @classmethod
-    def inspected(cls, page: PageFeatures) -> "Shot":
-        return cls(page, inspect(page, Knowledge(may_turn=False)))
+    def inspected(cls, page: PageFeatures) -> "InspectedCapture":
+        return cls(page, inspect(page, InspectionContext(may_turn=False)))
 
     @cached_property
     def view(self) -> View:
@@ -39,7 +39,7 @@ class Shot:
         return self.found.blank is Answer.YES or int(np.ptp(gray)) < _FLAT or is_pattern(gray)
 
 
-def same_page(old: Shot, new: Shot, *, expected: bool) -> Comparison:
+def same_page(old: InspectedCapture, new: InspectedCapture, *, expected: bool) -> Comparison:
     """The answer is yes only if they agree everywhere, and the new capture leaves nothing out.
 
     `expected` means that this very sheet was asked for: it lies on the glass, or is in a re-feed run. That

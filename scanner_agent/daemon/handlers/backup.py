@@ -4,7 +4,7 @@ import msgspec
 
 from scanner_agent.backup import packing, verify
 from scanner_agent.daemon.dispatch import Call
-from scanner_agent.scanning.runner import FAULTS_REPORTED, KINDS
+from scanner_agent.scanning.scan_worker import FAULTS_REPORTED, KINDS
 from scanner_agent.store import uploads
 from scanner_agent.store.disk_space import require_room
 from scanner_agent.wire import backups as wire
@@ -34,7 +34,7 @@ def scanner_troubles(call: Call, request: wire.ScannerTroubles) -> wire.Troubles
     failed = call.store.jobs.newest(FAULTS_REPORTED, state="failed", kind=list(KINDS))
     troubles = wire.Troubles(msgspec.convert(failed, list[wire.FailedRun], from_attributes=True))
     try:
-        troubles.device = call.station.runner.option_table() if call.station.runner else None
+        troubles.device = call.station.scan_worker.option_table() if call.station.scan_worker else None
     except Fault as fault:
         troubles.device_error = str(fault)
     return troubles

@@ -127,7 +127,7 @@ def set_protocol(call: Call, request: requests.SetProtocol) -> Outcome:
             classes.assign_protocol(
                 store, call.operator, classes.find(store, "content", request.for_class), name
             )
-        if (runner := call.station.runner) and (device := runner.port.known):
+        if (runner := call.station.scan_worker) and (device := runner.session.known):
             outcome.warnings += protocols.shortfalls(device, name, request.protocol)
     return outcome
 

@@ -6,7 +6,7 @@ from scanner_agent.daemon.dispatch import Call
 from scanner_agent.editing import batches
 from scanner_agent.export import deliveries, pruning
 from scanner_agent.export.formats import FORMATS
-from scanner_agent.export.plan import Reading
+from scanner_agent.export.plan import BatchPlanner
 from scanner_agent.store.ledger import Delivery, Ledger
 from scanner_agent.wire import exports
 from scanner_agent.wire.destinations import identity
@@ -50,8 +50,11 @@ def parcels(call: Call, request: exports.Parcels) -> exports.Plan:
     if request.automatic and not (form.by_document or batch.is_over):
         return exports.Plan(over=False, parcels=[], deliveries=[])
     revision = "" if form.by_document else Ledger(call.store).revision(batch.id)
-    reading, patience = Reading(call.store, batch.id), 60 * call.config.export.unsorted_after_minutes
-    found = reading.parcels(form, automatic=request.automatic, patience=patience)
+    reading, overdue_after = (
+        BatchPlanner(call.store, batch.id),
+        60 * call.config.export.unsorted_after_minutes,
+    )
+    found = reading.parcels(form, automatic=request.automatic, overdue_after=overdue_after)
     return replace(deliveries.plan(call.store, reading, request.destination, form, found), revision=revision)
 
 

@@ -13,11 +13,11 @@ from scanner_agent.wire.views import Outcome
 
 def device(call: Call, request: requests.Device) -> views.Device:
     runner = call.station.scanner()
-    if runner.port.known:
-        return device_view(runner.port.known)
+    if runner.session.known:
+        return device_view(runner.session.known)
     runner.wake()
-    if runner.port.fault:
-        raise AgentError("scanner", str(runner.port.fault))
+    if runner.session.fault:
+        raise AgentError("scanner", str(runner.session.fault))
     raise AgentError("busy", "The scanner has not answered yet.")
 
 
@@ -39,7 +39,7 @@ def pause(call: Call, request: requests.Pause) -> Outcome:
 
 def end_stack(call: Call, request: requests.EndStack) -> views.Batch:
     batch = batches.named_or_current(call.store, request.batch)
-    if call.station.runner and call.station.runner.jobs("queued", "running"):
+    if call.station.scan_worker and call.station.scan_worker.jobs("queued", "running"):
         raise AgentError("conflict", "The scanner is in a run. Let it end, or cancel it.")
     ended = Presenter(call.store).batch(runs.end_stack(call.store, call.operator, batch))
     ended.warnings = list(filter(None, [batches.miscount(batch)]))

@@ -22,7 +22,7 @@ def validate(call: Call, request: requests.Validate) -> Outcome:
 def validate_many(call: Call, request: requests.ValidateMany) -> Outcome:
     warnings = validations.surprises(call.store, request.labels)
     used = validations.validate(call.store, call.operator, request.labels)
-    runner, pages = call.station.runner, {label.page for label in request.labels}
+    runner, pages = call.station.scan_worker, {label.page for label in request.labels}
     job = runner.rescan_if_due(call.operator, pages) if runner else None
     return Outcome(job, warnings + classes.protocol_warnings(call.store, used))
 
@@ -57,16 +57,16 @@ def learn(call: Call, request: requests.Learn) -> Outcome:
 
 def rejudge(call: Call, request: requests.Rejudge) -> Outcome:
     batch = batches.find(call.store, request.batch).id if request.batch else None
-    call.station.analyst.retry_soon()
+    call.station.analyser.retry_soon()
     return Outcome(queue_job(call.store, "rejudge", call.operator, batch=batch))
 
 
 def hold(call: Call, request: requests.Hold) -> None:
-    call.station.clearer.hold(call.store.pages.get(request.page).id, request.seconds)
+    call.station.reclassifier.hold(call.store.pages.get(request.page).id, request.seconds)
 
 
 def suggestions(call: Call, request: requests.Suggestions) -> list[views.Suggestion]:
-    return learning_history.suggestions(call.station.teacher, request.task)
+    return learning_history.suggestions(call.station.trainer, request.task)
 
 
 def history(call: Call, request: requests.History) -> views.History:

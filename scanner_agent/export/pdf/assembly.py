@@ -26,7 +26,7 @@ _OPEN_FILES = 50
 """With more pages, each file is opened only while it is read."""
 
 
-class Leaf(NamedTuple):
+class PdfPage(NamedTuple):
     """A page of a PDF on disk, and what is to be done to it."""
 
     path: str
@@ -38,7 +38,7 @@ class Leaf(NamedTuple):
     """The ICC profile of a scan."""
 
 
-class About(NamedTuple):
+class PdfMetadata(NamedTuple):
     title: str
     label: str
     created: float
@@ -46,7 +46,7 @@ class About(NamedTuple):
     """When its first and last pages were scanned."""
 
 
-def join(leaves: Sequence[Leaf], originals: Sequence[Original], about: About, path: str) -> None:
+def join(leaves: Sequence[PdfPage], originals: Sequence[Original], about: PdfMetadata, path: str) -> None:
     """Write the file, as PDF/A unless an original has more than pictures.
 
     Every original belongs to this document alone. The first that has more is the base that the other pages
@@ -81,7 +81,7 @@ def join(leaves: Sequence[Leaf], originals: Sequence[Original], about: About, pa
         )
 
 
-def _finish_pages(pdf: pikepdf.Pdf, leaves: Sequence[Leaf]) -> None:
+def _finish_pages(pdf: pikepdf.Pdf, leaves: Sequence[PdfPage]) -> None:
     """The font and the profiles are added now, so that all pages share one copy of each."""
     hidden = functools.cache(lambda: font.add_to(pdf))
     colours = functools.cache(lambda profile: Array([Name.ICCBased, _profile_stream(pdf, profile)]))
@@ -118,7 +118,7 @@ def _keep_originals(pdf: pikepdf.Pdf, originals: Sequence[Original], *, mixed: b
             del metadata["pdfaid:part"], metadata["pdfaid:conformance"]
 
 
-def _make_archival(pdf: pikepdf.Pdf, about: About) -> None:
+def _make_archival(pdf: pikepdf.Pdf, about: PdfMetadata) -> None:
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     srgb = srgb[:24] + bytes([7, 208, 0, 1, 0, 1]).ljust(12, b"\0") + srgb[36:]  # dated 2000, not now
     intent = Dictionary(

@@ -15,7 +15,7 @@ class Pdfs:
     unread = staticmethod(imported.unread)
 
     def join(self, *arguments: Any) -> None:
-        form = tuple[list[assembly.Leaf], list[imported.Original], assembly.About, str]
+        form = tuple[list[assembly.PdfPage], list[imported.Original], assembly.PdfMetadata, str]
         assembly.join(*msgspec.convert(arguments, form))
 
 

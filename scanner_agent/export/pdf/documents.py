@@ -18,7 +18,7 @@ from scanner_agent.export import masters, pictures
 from scanner_agent.export.folder import FileError
 from scanner_agent.export.naming import UNSORTED, scan_time
 from scanner_agent.export.pdf import assembly, scans, text_layer
-from scanner_agent.export.pdf.assembly import Leaf
+from scanner_agent.export.pdf.assembly import PdfPage
 from scanner_agent.export.pdf.imported import Original, Unread
 from scanner_agent.export.task import Task
 from scanner_agent.features import word_boxes
@@ -45,15 +45,15 @@ def render(task: Task) -> Iterator[bytes]:
 
 class _Document:
     def __init__(self, task: Task, scratch: Path, stack: ExitStack) -> None:
-        self._task, self._scratch, self._parts = task, scratch, task.parcel.contents.parts
+        self._task, self._scratch, self._parts = task, scratch, task.planned.contents.parts
         self._captures = {part: task.sources.capture(part) for part in self._parts}
         self._one_copy = functools.cache(lambda profile: profile)
         self._originals: list[Original] = []
-        self._own_pages: dict[Part, Leaf] = {}
+        self._own_pages: dict[Part, PdfPage] = {}
         """Where each page of an imported PDF lies in its original."""
         self._has_a_part = False
         files = defaultdict[str, dict[Part, views.Capture]](dict)
-        for part in task.parcel.with_blanks or self._parts:
+        for part in task.planned.with_blanks or self._parts:
             capture = self._captures.get(part) or task.sources.capture(part)
             if capture.path.endswith(".pdf"):
                 files[capture.path][part] = capture
@@ -70,14 +70,14 @@ class _Document:
         self._originals.append(self._in_child(Original, "examine", str(path)))
         places = {frame: place for place, frame in enumerate(frames)}
         for part, capture in captures.items():
-            self._own_pages[part] = Leaf(str(path), places[capture.frame], part.rotation)
+            self._own_pages[part] = PdfPage(str(path), places[capture.frame], part.rotation)
 
     def _in_child(self, result: Any, method: str, *arguments: object) -> Any:
         """A PDF from outside may crash the library that reads it, which must not end the daemon."""
         try:
             with _children.child() as child:
                 plain = msgspec.to_builtins(arguments)
-                reply = child.call(method, *plain, seconds=_SECONDS, check=self._task.sources.beat)
+                reply = child.call(method, *plain, seconds=_SECONDS, check=self._task.sources.heartbeat)
         except ChildError as error:
             where = f"the document of {self._task.sources.name(self._parts[0])}"
             raise FileError(f"{where} has an imported PDF whose pages cannot be copied ({error})") from None
@@ -93,13 +93,15 @@ class _Document:
             task.remark("it is a signed PDF or a form that cannot be copied, so it goes on as it came")
             return only.path
         leaves = self._leaves()
-        if only and leaves == [Leaf(only.path, frame) for frame in range(only.pages)]:
+        if only and leaves == [PdfPage(only.path, frame) for frame in range(only.pages)]:
             task.remark("it is an imported PDF that goes on as it came, and is not made PDF/A")
             return only.path
 
-        label, times = task.parcel.label or UNSORTED, [one.time for one in captures]
-        title = task.parcel.title or f"{label}, {scan_time(task.parcel):%Y-%m-%d}, no. {task.parcel.document}"
-        about = assembly.About(title, label, min(times), max(times))
+        label, times = task.planned.label or UNSORTED, [one.time for one in captures]
+        title = (
+            task.planned.title or f"{label}, {scan_time(task.planned):%Y-%m-%d}, no. {task.planned.document}"
+        )
+        about = assembly.PdfMetadata(title, label, min(times), max(times))
         path = str(self._scratch / "document.pdf")
         if originals:
             self._in_child(None, "join", leaves, originals, about, path)
@@ -113,17 +115,18 @@ class _Document:
             )
         return path
 
-    def _leaves(self) -> list[Leaf]:
+    def _leaves(self) -> list[PdfPage]:
         """If a page fails, those in hand are waited for, since they write into the scratch folder."""
         jobs = [
-            self._task.pages.submit(self._leaf, part) for part in self._task.parcel.with_blanks or self._parts
+            self._task.pages.submit(self._leaf, part)
+            for part in self._task.planned.with_blanks or self._parts
         ]
         try:
             return [leaf for job in jobs if (leaf := job.result())]
         finally:
             wait([job for job in jobs if not job.cancel()])
 
-    def _leaf(self, part: Part) -> Leaf | None:
+    def _leaf(self, part: Part) -> PdfPage | None:
         """None for a blank page, unless something would be lost with it."""
         if part not in self._captures:
             blank = self._own_pages[part]
@@ -132,7 +135,7 @@ class _Document:
         self._task.on_page(part.page)
         return leaf
 
-    def _scan(self, part: Part) -> Leaf:
+    def _scan(self, part: Part) -> PdfPage:
         image, profile = pictures.load(self._task.sources, part)
         if image.dpi is None:
             assumed = pictures.ASSUMED_DPI
@@ -142,9 +145,9 @@ class _Document:
         path = self._scratch / f"{part.page}.pdf"
         points = scans.write(path, image, self._task.target)
         layer = text_layer.drawing(self._words(image), len(image.pixels), points)
-        return Leaf(str(path), layer=layer and zlib.compress(layer), profile=self._one_copy(profile))
+        return PdfPage(str(path), layer=layer and zlib.compress(layer), profile=self._one_copy(profile))
 
-    def _own_page(self, part: Part) -> Leaf:
+    def _own_page(self, part: Part) -> PdfPage:
         leaf = self._own_pages[part]
         page = self._task.target.text and self._in_child(Unread | None, "unread", *leaf[:3])
         if not page:
@@ -172,7 +175,7 @@ class _Document:
         """Mail must go out, so a page that cannot be read goes without its text."""
         try:
             if self._task.target.text:
-                return word_boxes.read(image, self._task.sources.languages, self._task.sources.beat)
+                return word_boxes.read(image, self._task.sources.languages, self._task.sources.heartbeat)
         except Unavailable as error:
             self._task.remark(f"it has pages without a text layer ({error})")
         self._task.lacks_text = True

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 
 from scanner_agent.export.pdf import font
-from scanner_agent.features.word_boxes import Line, Paragraph, Word
+from scanner_agent.features.word_boxes import Paragraph, TextLine, Word
 
 _SAME_BASELINE = 0.15
 """As a share of the line's height. Readers take each small step between words for a new line."""
@@ -27,7 +27,7 @@ def drawing(paragraphs: Sequence[Paragraph], rows: int, points: float) -> bytes:
     return "\n".join([*steps, "ET"]).encode()
 
 
-def _line(line: Line, height: float, rows: int, points: float) -> Iterator[str]:
+def _line(line: TextLine, height: float, rows: int, points: float) -> Iterator[str]:
     (x1, y1), (x2, y2) = line.words[0].baseline[0], line.words[-1].baseline[1]
     left, top, right, bottom = line.words[0].box
     vertical = abs(y2 - y1) > abs(x2 - x1) and abs(y2 - y1) > right - left

@@ -18,7 +18,7 @@ from scanner_models.judge import Unavailable
 GRAPH, ABOUT = "encoder.onnx", "encoder.json"
 
 
-class About(msgspec.Struct):
+class EncoderInfo(msgspec.Struct):
     model: str
     """Where the weights came from."""
     sha256: str
@@ -26,7 +26,7 @@ class About(msgspec.Struct):
 
 
 class Encoder:
-    def __init__(self, graph: Path, about: About) -> None:
+    def __init__(self, graph: Path, about: EncoderInfo) -> None:
         self._graph, self.about = graph, about
 
     def encode(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
@@ -91,7 +91,7 @@ def read_folder(folder: Path) -> Encoder:
 def _checked(graph: Path, description: bytes, _changed: int) -> Encoder | None:
     """Remembered while the files are unchanged. A damaged graph might still run, and give wrong vectors."""
     try:
-        about = msgspec.json.decode(description, type=About)
+        about = msgspec.json.decode(description, type=EncoderInfo)
     except msgspec.DecodeError:
         return None
     with graph.open("rb") as file:

@@ -8,17 +8,17 @@ from scanner_agent.domain.page import Capture
 from scanner_agent.domain.records import Batch
 from scanner_agent.editing import batches
 from scanner_agent.editing.changes import changing
-from scanner_agent.store.captures import Place
+from scanner_agent.store.captures import CaptureTarget
 from scanner_agent.store.store import Store
 from scanner_drivers.files import ImageError, isolated
-from scanner_drivers.watched import Arrival
+from scanner_drivers.watched import WatchedFile
 
 _RELEASED = "released states"
 
 
 def continuation(
-    store: Store, batch: Batch, earlier: list[Capture], arrival: Arrival, check: Callable[[], None]
-) -> Place | None:
+    store: Store, batch: Batch, earlier: list[Capture], arrival: WatchedFile, check: Callable[[], None]
+) -> CaptureTarget | None:
     """Where the file goes if it begins with all the pages that it had before, pixel for pixel."""
     if not (earlier and len(earlier) <= len(arrival.pages)):
         return None
@@ -32,8 +32,8 @@ def continuation(
         if not _same_pixels(store, old, arrival, new.frame):
             return None
     page, following = batches.new_page(store, batch, first=False), store.pages.following(last)
-    page.side, page.seen.unpaired = last.side, last.seen.unpaired
-    return Place(
+    page.side, page.observed.unpaired = last.side, last.observed.unpaired
+    return CaptureTarget(
         page=page, supersedes=[old.id for old in earlier], ahead_of=following.id if following else None
     )
 
@@ -48,10 +48,10 @@ def release(store: Store, earlier: list[Capture], later: list[Capture]) -> None:
         return
     with changing(store) as change:
         held = store.captures.where(origin=earlier[0].origin, path=path)
-        if any(change.page(old.page).follows.master == old.id for old in held):
+        if any(change.page(old.page).derived.master == old.id for old in held):
             return
         for old, new in zip(earlier, later, strict=False):
-            if (seen := change.page(old.page).seen).basis == old.id:
+            if (seen := change.page(old.page).observed).basis == old.id:
                 seen.basis = new.id
         store.captures.mark_pruned([old.page for old in held], path)
         store.set_state(_RELEASED, [*(store.get_state(_RELEASED, list[str]) or []), path])
@@ -65,7 +65,7 @@ def delete_released(store: Store) -> None:
         store.set_state(_RELEASED, None)
 
 
-def may_repeat(store: Store, batch: Batch, earlier: list[Capture], arrival: Arrival) -> bool:
+def may_repeat(store: Store, batch: Batch, earlier: list[Capture], arrival: WatchedFile) -> bool:
     """Whether a name that comes again may bring its old pages again. Some copiers give all mail one name."""
     if not (earlier and earlier[0].width and arrival.pages):
         return False
@@ -76,7 +76,7 @@ def may_repeat(store: Store, batch: Batch, earlier: list[Capture], arrival: Arri
     return _same_pixels(store, earlier[0], arrival, arrival.pages[0].frame)
 
 
-def _same_pixels(store: Store, old: Capture, arrival: Arrival, frame: int) -> bool:
+def _same_pixels(store: Store, old: Capture, arrival: WatchedFile, frame: int) -> bool:
     try:
         before = isolated.read_frame(store.folder / old.path, old.frame)
         return np.array_equal(before.pixels, isolated.read_frame(arrival.path, frame).pixels)

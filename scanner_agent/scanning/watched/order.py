@@ -28,7 +28,7 @@ def next_by_name(store: Store, batch: int, root: Path, name: Path) -> Page | Non
 def may_precede(store: Store, later: Page) -> bool:
     """Whether a file may be put ahead of this page: not once its batch is delivered in part, or arranged."""
     assert later.batch is not None
-    arranged = store.log.ids(batch=later.batch, kind="moved") or later.said.cut is False
+    arranged = store.log.ids(batch=later.batch, kind="moved") or later.manual.cut is False
     return not (arranged or Ledger(store).standing(later.batch, None))
 
 

@@ -107,7 +107,7 @@ def unpair(store: Store, operator: str, page: int) -> list[int]:
         if backs:
             backs[0].starts = batches.new_page(store, store.batches.get(file.batch), first=True).starts
         for one in pages:
-            one.seen.unpaired = True
+            one.observed.unpaired = True
         change.log(change.page(file.pages[0]), "unpaired", file.name)
     return store.pages.ids(id=[one.id for one in pages])
 
@@ -167,5 +167,5 @@ def _as_fronts(change: Change, pages: list[Page]) -> None:
 
 
 def _stop_waiting(page: Page) -> None:
-    page.seen.unpaired = False
-    page.seen.flags = [flag for flag in page.seen.flags if flag != Flag.UNPAIRED]
+    page.observed.unpaired = False
+    page.observed.flags = [flag for flag in page.observed.flags if flag != Flag.UNPAIRED]

@@ -14,14 +14,14 @@ from scanner_agent.scanning import intake
 from scanner_agent.scanning.scanner_session import ScanOptions
 from scanner_agent.scanning.watched import growth, order, two_passes
 from scanner_agent.store import watched
-from scanner_agent.store.captures import Place
+from scanner_agent.store.captures import CaptureTarget
 from scanner_agent.store.disk_space import require_room
 from scanner_agent.store.store import Store
 from scanner_agent.workers import STOPPED, Worker
 from scanner_drivers.files import ImageError, suffix_of
 from scanner_drivers.paths import path_text, printable
 from scanner_drivers.scanner import Fault
-from scanner_drivers.watched import Arrival, WatchedFolder
+from scanner_drivers.watched import WatchedFile, WatchedFolder
 
 _MOST_PROBLEMS = 5
 
@@ -37,7 +37,9 @@ class Watcher(Worker):
         """Why the folder, or something in it, is not being taken in."""
         self._root = Path(path_text(path.absolute()))
         """The folder as the pages' `file` names it."""
-        self._folder = WatchedFolder(path, store.captures.has_whole, watched.Stamps(store.db), settle_seconds)
+        self._folder = WatchedFolder(
+            path, store.captures.has_whole, watched.StampTable(store.db), settle_seconds
+        )
 
     def warnings(self) -> list[str]:
         """What stands in the status until it is put right."""
@@ -71,11 +73,11 @@ class Watcher(Worker):
             self.store.db.changed("status")
 
     def _carry_on(self) -> None:
-        self.beat()
+        self.heartbeat()
         if self.stopping.is_set():
             raise AgentError("failed", STOPPED)
 
-    def _take(self, arrival: Arrival) -> None:
+    def _take(self, arrival: WatchedFile) -> None:
         store = self.store
         require_room(store, self._options.min_free_mb, arrival.stamp[0])
         with store.transaction():
@@ -89,15 +91,15 @@ class Watcher(Worker):
         first = store.pages.get(captures[0].page)
         # A name that has been used before says nothing of which stack a file is from.
         name_is_new = watched.first_page_named(store.db, arrival.name_in_origin) == first.id
-        if first.seen.unpaired and not first.said.discarded and name_is_new:
+        if first.observed.unpaired and not first.manual.discarded and name_is_new:
             two_passes.pair_by_name(store, first.id)
 
-    def _take_whole(self, arrival: Arrival, batch: Batch, earlier: list[Capture]) -> list[Capture]:
+    def _take_whole(self, arrival: WatchedFile, batch: Batch, earlier: list[Capture]) -> list[Capture]:
         store, name = self.store, path_text(arrival.path)
-        place, flags = Place(page=batches.new_page(store, batch, first=True)), []
+        place, flags = CaptureTarget(page=batches.new_page(store, batch, first=True)), []
         if Path(name).is_relative_to(self._root / two_passes.SUBFOLDER):
             if not arrival.error:
-                place.page.side, place.page.seen.unpaired = two_passes.side_of(name) or "front", True
+                place.page.side, place.page.observed.unpaired = two_passes.side_of(name) or "front", True
         elif later := order.next_by_name(store, batch.id, self._root, Path(name)):
             if order.may_precede(store, later):
                 place.ahead_of = later.id
@@ -110,7 +112,7 @@ class Watcher(Worker):
         captures = self._store_file(arrival, place)
         if flags:
             with changing(store) as change:
-                change.page(captures[0].page).seen.flags += flags
+                change.page(captures[0].page).observed.flags += flags
         if repeats:
             taken = store.page_name(store.pages.get(earlier[0].page))
             store.notify(
@@ -118,14 +120,14 @@ class Watcher(Worker):
             )
         return captures
 
-    def _store_file(self, arrival: Arrival, place: Place) -> list[Capture]:
+    def _store_file(self, arrival: WatchedFile, place: CaptureTarget) -> list[Capture]:
         store, name = self.store, path_text(arrival.path)
         unread = Capture(
             device=f"folder:{path_text(self.path)}", source="folder", file=name, origin=arrival.origin
         )
         if arrival.error:
             # It is a page all the same, so that its place in the order is not lost.
-            place.page.seen.flags = [Flag.UNREADABLE]
+            place.page.observed.flags = [Flag.UNREADABLE]
             stored = intake.receive(
                 store, arrival.copy_to, ".bin", [replace(unread, notes=[arrival.error])], place
             )

@@ -29,7 +29,7 @@ def _station(folder: Path, pages: int) -> Daemon:
     daemon.stop()
     with closing(Store(daemon.state)) as store, store.transaction():
         unanswered = store.pages.where(state=["review", "accepted"])
-        originals = [(page, store.captures.get(page.seen.basis)) for page in unanswered]
+        originals = [(page, store.captures.get(page.observed.basis)) for page in unanswered]
         for number in range(SCANNED, pages):
             if number == SCANNED or number % BATCH == 0:
                 batch = batches.select(store, f"batch {number // BATCH}").id
@@ -38,7 +38,7 @@ def _station(folder: Path, pages: int) -> Daemon:
                 replace(deepcopy(page), id=0, batch=batch, position=number, sheet=number)
             )
             capture = store.captures.insert(replace(capture, id=0, page=page.id, origin=None, job=None))
-            page.seen.basis = page.seen.master = page.follows.master = capture.id
+            page.observed.basis = page.observed.master = page.derived.master = capture.id
             store.pages.save(page)
     return daemon
 

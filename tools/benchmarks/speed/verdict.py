@@ -18,9 +18,9 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 
 from scanner_agent import Client
-from scanner_agent.bulk.file_classifier import Classifier
+from scanner_agent.bulk.file_classifier import FileClassifier
 from scanner_agent.checks import blank, blur, separator
-from scanner_agent.checks.context import Knowledge
+from scanner_agent.checks.context import InspectionContext
 from scanner_agent.checks.inspection import CHECKS
 from scanner_agent.daemon.service import private
 from scanner_agent.domain.findings import Findings
@@ -63,12 +63,12 @@ def _real(scans: Path) -> Iterator[np.ndarray]:
 
 def _checks(page: PageImage) -> list[float]:
     """The CPU time of each, without the digest, which the verdicts need in any case."""
-    features, found, known = PageFeatures(lambda: page), Findings(), Knowledge()
+    features, found, known = PageFeatures(lambda: page), Findings(), InspectionContext()
     blank.check(features, found, known)
     return [_cpu(partial(check, features, found, known)) for check in _TIMED]
 
 
-def _times(classifier: Classifier, pixels: np.ndarray) -> np.ndarray:
+def _times(classifier: FileClassifier, pixels: np.ndarray) -> np.ndarray:
     """Of decoding, of the verdicts, and of each check. They take turns, so that a busy moment slows all."""
     jpeg = _jpeg(pixels)
     page = PageImage(np.asarray(_decode(jpeg)), 300)
@@ -99,7 +99,7 @@ def _rows(which: str, times: np.ndarray) -> Iterator[Row]:
 def measure(folder: Path, options: Options) -> Iterator[Row]:
     run("learn", paper.labelled(folder / "pages", paper.mixed(130)), "--state", folder / "state")
     with private(folder / "state") as sockets, Client(sockets) as client:
-        classifier = Classifier(client.models())
+        classifier = FileClassifier(client.models())
     drawn = [a4(1000 + number) for number in range(PAGES)]
     times, reading = np.array([_times(classifier, pixels) for pixels in drawn]), _reading(drawn)
     yield from _rows("drawn", times)

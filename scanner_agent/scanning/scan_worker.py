@@ -13,10 +13,10 @@ from scanner_agent.domain import protocols
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.records import Job, ScannerFault
 from scanner_agent.editing import batches, edits
-from scanner_agent.learning.trainer import Teacher
+from scanner_agent.learning.trainer import Trainer
 from scanner_agent.scanning import buttons, flatbed_rescan, intake
-from scanner_agent.scanning.runs import Order, Stack, pause
-from scanner_agent.scanning.scanner_session import Port, ScanOptions
+from scanner_agent.scanning.runs import ScanOrder, Stack, pause
+from scanner_agent.scanning.scanner_session import ScannerSession, ScanOptions
 from scanner_agent.wire import requests
 from scanner_agent.workers import JobWorker, queue_job
 from scanner_drivers.scanner import Fault, Scanner
@@ -29,14 +29,14 @@ _TABLE_SECONDS = 100.0
 """How long a bug report waits for the option table. Its client waits a little longer."""
 
 
-class Runner(JobWorker):
+class ScanWorker(JobWorker):
     name = "scanning"
     interval = 15.0  # to notice a scanner that is switched on later
 
-    def __init__(self, teacher: Teacher, device: str, scanner: Scanner, options: ScanOptions) -> None:
-        super().__init__(teacher.store, dict.fromkeys(KINDS, self._move_paper))
-        self._teacher = teacher
-        self.port = Port(self, device, scanner, options)
+    def __init__(self, trainer: Trainer, device: str, scanner: Scanner, options: ScanOptions) -> None:
+        super().__init__(trainer.store, dict.fromkeys(KINDS, self._move_paper))
+        self._trainer = trainer
+        self.session = ScannerSession(self, device, scanner, options)
         self._trigger = buttons.Trigger(options)
         self._tables_wanted: SimpleQueue[Future[dict[str, Any]]] = SimpleQueue()
         if options.start_on_button or options.start_on_paper:
@@ -47,24 +47,24 @@ class Runner(JobWorker):
             self._look_for_scanner()
         super().work()
         self._read_tables()
-        if self.port.known and self._trigger.can_watch(self.port.known):
+        if self.session.known and self._trigger.can_watch(self.session.known):
             self._watch_panel()
 
     def _watch_panel(self) -> None:
         """Until there is other work, such as the run that this queues."""
-        while not self._woken.is_set() and (reading := self.port.read_panel()):
-            self.beat()
+        while not self._woken.is_set() and (reading := self.session.read_panel()):
+            self.heartbeat()
             if self._trigger.fires(reading):
                 try:
                     with self.store.transaction():
-                        self.scan("scanner", requests.Scan(source=buttons.source_for(self.port, reading)))
+                        self.scan("scanner", requests.Scan(source=buttons.source_for(self.session, reading)))
                 except AgentError as error:
                     log.warning("The scanner asked for a run, which was refused: %s", error)
             self._woken.wait(buttons.POLL_SECONDS)
 
     def option_table(self) -> dict[str, Any] | None:
         """A SANE device's options. Any thread may ask, and this one reads them."""
-        if not self.port.sane:
+        if not self.session.sane:
             return None
         if self.jobs("queued", "running"):
             raise Fault("busy", "The scanner is in a run. Ask again when that has ended.")
@@ -77,38 +77,38 @@ class Runner(JobWorker):
             raise Fault("hang", "The scanner did not give its options in time.") from None
 
     def _read_tables(self) -> None:
-        while self.port.sane and not self._tables_wanted.empty():
+        while self.session.sane and not self._tables_wanted.empty():
             table = self._tables_wanted.get()
             try:
-                table.set_result(self.port.sane.option_table())
+                table.set_result(self.session.sane.option_table())
             except Fault as fault:
                 table.set_exception(fault)
 
-    def hear(self, kind: str, subject: int | None) -> None:
+    def on_event(self, kind: str, subject: int | None) -> None:
         if kind == "job" and self.jobs("queued"):
             self.wake()
 
     def _look_for_scanner(self) -> None:
-        before = str(self.port.fault)
+        before = str(self.session.fault)
         with suppress(Fault):
-            self.port.device()
-        if self.port.fault and str(self.port.fault) != before:
-            log.warning("%s", self.port.fault)
+            self.session.device()
+        if self.session.fault and str(self.session.fault) != before:
+            log.warning("%s", self.session.fault)
 
     def _move_paper(self, job: Job) -> None:
         try:
             if job.kind == "rescan":
                 flatbed_rescan.improve(
-                    self.port, self._teacher, job, job.args["page"], job.args.get("asked", False)
+                    self.session, self._trainer, job, job.args["page"], job.args.get("asked", False)
                 )
                 return
-            stack = Stack(self.port, job, msgspec.convert(job.args, Order))
+            stack = Stack(self.session, job, msgspec.convert(job.args, ScanOrder))
             try:
                 stack.scan()
             finally:
                 self._trigger.after_run(stack.emptied_feeder)
             if stack.last and stack.last.page == flatbed_rescan.on_glass(self.store):
-                flatbed_rescan.improve(self.port, self._teacher, job, stack.last.page)
+                flatbed_rescan.improve(self.session, self._trainer, job, stack.last.page)
         except Fault as fault:
             self._count(job, fault)
             raise AgentError("scanner", str(fault)) from fault
@@ -116,7 +116,7 @@ class Runner(JobWorker):
             self._count(job, error.__cause__)
             raise
         finally:
-            self.port.show("ready")
+            self.session.show("ready")
 
     def _count(self, job: Job, cause: BaseException | None) -> None:
         """Keep a record of a jam or the like, for the shift report."""
@@ -135,11 +135,11 @@ class Runner(JobWorker):
         if self.stopping.is_set():
             raise AgentError("conflict", "The daemon is stopping.")
         if not self.jobs("queued", "running"):
-            self.port.cancelled.clear()
-            self.port.pausing.clear()
+            self.session.cancelled.clear()
+            self.session.pausing.clear()
         return queue_job(self.store, kind, operator, **args)
 
-    def _order(self, kind: str, operator: str, order: Order) -> int:
+    def _order(self, kind: str, operator: str, order: ScanOrder) -> int:
         if any(job.kind != "rescan" for job in self.jobs("queued", "running")):
             raise AgentError("conflict", "The scanner is in a run. Let it end, or cancel it.")
         return self._queue(kind, operator, **msgspec.to_builtins(order))
@@ -157,7 +157,7 @@ class Runner(JobWorker):
             batch = batches.select(store, request.batch) if request.batch else batches.for_new_pages(store)
         if source == "backs" and not edits.waiting_sides(store, batch.id)[0]:
             raise AgentError("conflict", "No fronts wait for their backs. Scan the fronts first.")
-        order = Order(batch=batch.id, source=source, before=request.before, replace=request.replace)
+        order = ScanOrder(batch=batch.id, source=source, before=request.before, replace=request.replace)
         return self._order("scan", operator, order)
 
     def refeed(self, operator: str, request: requests.Refeed) -> int:
@@ -173,12 +173,12 @@ class Runner(JobWorker):
         pages = groups[protocol][: refeeds.MAX_RUN]
         batch = edits.batch_of(store.pages.get(pages[0]))
         return self._order(
-            "refeed", operator, Order(batch=batch, source=request.source, protocol=protocol, pages=pages)
+            "refeed", operator, ScanOrder(batch=batch, source=request.source, protocol=protocol, pages=pages)
         )
 
     def rescan(self, operator: str) -> int:
         page = self.store.pages.one(id=flatbed_rescan.on_glass(self.store))
-        if not (page and (page.follows.refeed or page.follows.to_analyse or flatbed_rescan.is_spoilt(page))):
+        if not (page and (page.derived.refeed or page.derived.to_analyse or flatbed_rescan.is_spoilt(page))):
             raise AgentError("conflict", "No page on the glass needs a better scan.")
         return self._queue("rescan", operator, page=page.id, asked=True)
 
@@ -186,8 +186,8 @@ class Runner(JobWorker):
         page = self.store.pages.one(id=flatbed_rescan.on_glass(self.store))
         if (
             page
-            and validated & {page.id, page.follows.lead}
-            and (page.follows.refeed or page.follows.to_analyse)
+            and validated & {page.id, page.derived.lead}
+            and (page.derived.refeed or page.derived.to_analyse)
         ):
             return self._queue("rescan", operator, page=page.id)
         return None
@@ -195,14 +195,14 @@ class Runner(JobWorker):
     def pause(self) -> int | None:
         """Stop as soon as that loses no sheet. Returns the job that is stopping, if any."""
         self.abandon("The scan was stopped before it began.", "queued")
-        self.port.pausing.set()
+        self.session.pausing.set()
         return next((job.id for job in self.jobs("running")), None)
 
     def cancel(self) -> int | None:
         if job := self.pause():
-            self.port.cancel()
+            self.session.cancel()
         return job
 
     def stop(self) -> None:
         super().stop()
-        self.port.pausing.set()
+        self.session.pausing.set()

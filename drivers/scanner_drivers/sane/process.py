@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
-from ..scanner import Fault
-from ..supervised import Reply
-from ..supervisor import Child, ChildError, Hung, Raised
-from .options import SaneOptions
-from .status import SaneError
+from scanner_drivers.sane.options import SaneOptions
+from scanner_drivers.sane.status import SaneError
+from scanner_drivers.scanner import Fault
+from scanner_drivers.supervised import ChildReply
+from scanner_drivers.supervisor import Child, ChildError, Hung, Raised
 
 
-class Link:
+class SaneProcess:
     """A fresh process with libsane in it. Back ends hang, crash and cache stale device lists."""
 
     def __init__(self, options: SaneOptions, cancelled: threading.Event | None = None) -> None:
@@ -36,7 +36,7 @@ class Link:
         with _as_faults():
             return self._child.call(name, *arguments, seconds=seconds, check=self.check_cancelled).result
 
-    def read(self, on_bytes: Callable[[int], None]) -> Reply:
+    def read(self, on_bytes: Callable[[int], None]) -> ChildReply:
         """Read the started frame to its end. Return the status that ended it, and its bytes."""
         self.check_cancelled()
         with _as_faults():

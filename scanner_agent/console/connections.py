@@ -15,7 +15,7 @@ _SILENCE_SECONDS = 5.0
 """This long with no heartbeat, and the daemon counts as down."""
 
 
-class Link:
+class ConnectionPool:
     """For any thread: each call borrows a connection that no other is using."""
 
     def __init__(self, connect: Callable[[], Connection]) -> None:

@@ -1,5 +1,6 @@
 import os
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -76,3 +77,13 @@ def serve(tmp_path):
         daemon.kill()
     for daemon in daemons:
         assert "Traceback" not in daemon.log.read_text(), daemon.log.read_text()
+
+
+@pytest.fixture
+def store(tmp_path):
+    from scanner_agent.station import set_up  # NumPy must load after the thread pools are limited
+    from scanner_agent.store.store import Store
+
+    with closing(Store(tmp_path / "state")) as store:
+        set_up(store, None)
+        yield store

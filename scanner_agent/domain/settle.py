@@ -143,7 +143,7 @@ def agrees(best: int, label: int, classes: Classes) -> bool:
         if (one := classes[waiting.pop()]).id not in visited:
             visited.add(one.id)
             waiting += one.parts
-    return classes[label].id in observed
+    return classes[label].id in visited
 
 
 def is_mistaken(page: Page, classes: Classes) -> bool:

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.station.test_splitting import QUICK, documents, feeder, mail
+from tests.analysis.test_splitting import QUICK, documents, feeder, mail
 
 
 def test_a_doubtful_place_is_shown_side_by_side_and_answered_with_one_key(serve, console, visit, tmp_path):

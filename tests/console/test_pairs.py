@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.station.test_folder import Desk
+from tests.scanning.test_watched_folder import Desk
 
 
 def test_two_passes_are_shown_side_by_side_and_answered_with_one_key(serve, console, visit, tmp_path):

@@ -9,7 +9,7 @@ from scanner_drivers.simulator.drawing import KINDS
 from scanner_models.judge import Example, Policy
 from scanner_models.metrics import gba
 from scanner_models.single import SingleJudge
-from tests.features.inspected import drawn, drawn_page
+from tests.checks.inspected import drawn, drawn_page
 from tools import make_starter
 from tools.benchmarks.captures import blurred, line_art, noisy, page_of, scaled
 

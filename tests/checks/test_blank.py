@@ -5,7 +5,7 @@ from PIL import Image
 
 from scanner_agent.imaging.geometry import to_gray
 from scanner_drivers.simulator.drawing import KINDS, MAIL_KINDS
-from tests.features.inspected import drawn, drawn_page
+from tests.checks.inspected import drawn, drawn_page
 from tools.benchmarks.blanks import CONTENTS, DIRT, FLAWS, STRONG_SHOW_THROUGH, answer, front, sheet_with
 from tools.benchmarks.captures import on_bed, page_of, skewed
 

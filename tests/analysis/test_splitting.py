@@ -10,7 +10,7 @@ from scanner_agent import AgentError
 from scanner_agent.backup import pack_format
 from scanner_drivers.separator import separator_sheet
 from scanner_drivers.simulator.drawing import MAIL_KINDS, draw_document
-from tests.features.coded import sheet, with_code, with_patch
+from tests.checks.coded import sheet, with_code, with_patch
 from tests.harness import run, until
 
 QUICK = '[learning]\nstages = ["content"]\naudit_rate = 0.01\n'

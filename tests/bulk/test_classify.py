@@ -11,7 +11,7 @@ import psutil
 import pytest
 import tifffile
 
-from tests.catalogue.pages import drawn, labelled, save
+from tests.bulk.pages import drawn, labelled, save
 from tests.harness import COMMAND, until
 
 

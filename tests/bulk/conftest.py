@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.catalogue.pages import Commands, labelled
+from tests.bulk.pages import Commands, labelled
 from tests.harness import run
 
 

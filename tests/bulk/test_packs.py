@@ -15,7 +15,7 @@ from scanner_agent.cli import options
 from scanner_agent.daemon.service import private
 from scanner_agent.wire.envelope import CHUNK
 from scanner_agent.wire.requests import Label
-from tests.catalogue.pages import drawn, labelled, save
+from tests.bulk.pages import drawn, labelled, save
 from tests.harness import until
 
 

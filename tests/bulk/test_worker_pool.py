@@ -8,7 +8,7 @@ from scanner_agent.bulk.classify import list_files
 from scanner_agent.bulk.journal import Journal
 from scanner_agent.bulk.worker_pool import WorkerPool, in_order, threads
 from scanner_drivers.files import ImageError
-from tests.catalogue.pages import drawn, save
+from tests.bulk.pages import drawn, save
 
 
 def test_a_crash_a_hang_and_an_exception_each_fail_one_call(tmp_path):

@@ -16,7 +16,7 @@ from scanner_agent.domain.states import Flag
 from scanner_agent.features import quality, sketch
 from scanner_agent.features.matching import ALIKE, likeness
 from scanner_agent.imaging.geometry import to_gray
-from tests.features.inspected import drawn, drawn_page
+from tests.checks.inspected import drawn, drawn_page
 from tools.benchmarks.captures import (
     CUT_CAPTURES,
     OTHER_CAPTURES,

@@ -14,7 +14,7 @@ from scanner_agent.domain.records import Setup
 from scanner_agent.learning import models
 from scanner_agent.station import set_up
 from scanner_agent.store.store import Store
-from tests.catalogue.pages import drawn, save
+from tests.bulk.pages import drawn, save
 
 
 def made_up(labels, spread):

@@ -8,8 +8,8 @@ from scanner_agent.domain.findings import Findings
 from scanner_agent.domain.types import Barcode
 from scanner_drivers.separator import separator_sheet
 from scanner_drivers.simulator.drawing import KINDS, MAIL_KINDS
-from tests.features.coded import DPI, sheet, with_code, with_lines, with_patch
-from tests.features.inspected import drawn
+from tests.checks.coded import DPI, sheet, with_code, with_lines, with_patch
+from tests.checks.inspected import drawn
 from tools.benchmarks.captures import blurred, noisy, on_bed, page_of, skewed
 
 MIDDLE = {"at": (60, 110), "module": 6, "height": 25}

@@ -17,10 +17,10 @@ from scanner_agent.store.captures import CaptureTarget
 from scanner_agent.store.store import Store
 from scanner_agent.wire import requests
 from tests import paper
+from tests.analysis.test_splitting import QUICK, asked, feeder, mail
+from tests.analysis.test_splitting import documents as documents_at
+from tests.editing.test_changes import derived, edit
 from tests.harness import until
-from tests.station.test_changes import derived, edit
-from tests.station.test_splitting import QUICK, asked, feeder, mail
-from tests.station.test_splitting import documents as documents_at
 
 SEPARATOR = {"separator": Answer.YES, "starts": "document"}
 

@@ -12,7 +12,7 @@ from scanner_agent.features import matching, quality
 from scanner_agent.features.page import PageFeatures
 from scanner_agent.imaging.geometry import label_type, to_gray, to_rgb
 from scanner_agent.imaging.reduced_page import LONG_SIDE, ReducedPage
-from tests.features.inspected import drawn, drawn_page
+from tests.checks.inspected import drawn, drawn_page
 from tools.benchmarks import blanks
 from tools.benchmarks.captures import line_art, on_bed, page_of, scaled, skewed
 

@@ -5,7 +5,7 @@ import numpy as np
 import zxingcpp
 
 from scanner_agent.imaging.geometry import to_gray
-from tests.features.inspected import drawn
+from tests.checks.inspected import drawn
 
 DPI = 200
 MM = DPI / 25.4

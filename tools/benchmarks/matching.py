@@ -1,4 +1,4 @@
-"""Re-fed sheets, look-alikes and duplicates: python -m tools.benchmarks.likeness CORPUS [--only PART...]
+"""Re-fed sheets, look-alikes and duplicates: python -m tools.benchmarks.matching CORPUS [--only PART...]
 
 CORPUS holds the folders `content`, `mailroom`, `volumes` and `intake`, each with an index.csv.
 """

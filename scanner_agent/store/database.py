@@ -4,7 +4,6 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from importlib.resources import files
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,10 @@ import msgspec
 
 from scanner_agent.domain.errors import AgentError
 
-MIGRATIONS = [files(__package__).joinpath(f"format{version}.sql").read_text() for version in (1, 2, 3)]
+MIGRATIONS = [
+    "".join(script.read_text() for script in sorted(Path(__file__).parent.glob(f"format{version}*.sql")))
+    for version in (1, 2, 3)
+]
 """Script N takes format version N to N + 1. A released script never changes."""
 
 OLDEST_SQLITE = (3, 38)

@@ -1,4 +1,4 @@
-"""Orientation, flaws and what all checks cost: python -m tools.benchmarks.orientation_flaws CORPUS [--only PART...]
+"""Orientation, flaws and their cost: python -m tools.benchmarks.orientation_flaws CORPUS [--only PART...]
 
 CORPUS holds the folders `content`, `volumes` and `intake`. Only the books that score are reported.
 """

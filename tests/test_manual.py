@@ -60,3 +60,13 @@ def test_nothing_advises_installing_the_package_by_name():
     sources = [path for top in ("scanner_agent", "drivers", "models") for path in (ROOT / top).rglob("*.py")]
     by_name = re.compile(r"scanner-agent\[[\w,-]+\](?! @)|pip install ['\"]?scanner-agent['\"`\s]")
     assert [path for path in (*PAGES, *sources) if by_name.search(path.read_text())] == []
+
+
+def test_each_file_that_the_architecture_names_exists():
+    named = re.findall(r"`([\w/]+(?:\.py|\.js|/))`", (ROOT / "docs" / "architecture.md").read_text())
+    tops = ("scanner_agent", "drivers", "models", "tests", "tools")
+    paths = [
+        f"{path}{'/' * path.is_dir()}" for top in tops for path in (ROOT / top, *(ROOT / top).rglob("*"))
+    ]
+    missing = {name for name in named if not any(path.endswith(f"/{name}") for path in paths)}
+    assert missing <= {"captures/", "quarantine/", "uploads/"}  # of the state folder

@@ -11,7 +11,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -19,9 +19,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from scanner_agent.domain.errors import AgentError
+from scanner_agent.store import integrity
 from scanner_agent.store.database import MIGRATIONS
 from scanner_agent.store.files import checksum, durably, make_folder, sync_folder
-from scanner_agent.store.integrity import CaptureFile, capture_files, database_damage, file_damage, reading
+from scanner_agent.store.integrity import CaptureFile, file_damage, reading
 from scanner_agent.wire.backups import Damage
 from scanner_agent.wire.client import Client
 from scanner_agent.wire.endpoints import DATABASE
@@ -67,13 +68,12 @@ def _update(client: Client, folder: Path, progress: Progress) -> BackupReport:
     if earlier:
         _require_succession(earlier, database)
     report, pruned = BackupReport(), list[int]()
-    with reading(database, frozen=True) as db:
+    with integrity.reading(database, frozen=True) as db:
         for file in _files(db):
             _fetch_file(client, folder, file, report, pruned)
             progress(report.files)
     if pruned:
-        with closing(sqlite3.connect(database)) as db, db:
-            db.executemany("UPDATE captures SET pruned = 1 WHERE id = ?", [(one,) for one in pruned])
+        integrity.mark_pruned(database, pruned)
     if config := client.config_file():
         _write(folder / CONFIG, [config])
     else:
@@ -96,18 +96,14 @@ def _fetch_database(client: Client, folder: Path) -> Path:
 
 def _require_succession(earlier: Path, database: Path) -> None:
     """A nightly backup of a PC that was set up afresh must not replace the backup that could restore it."""
-    with reading(database, frozen=True) as new:
-        for table in ("log", "captures"):
-            try:
-                with reading(earlier, frozen=True) as old:
-                    last = old.execute(f"SELECT id, time FROM {table} ORDER BY id DESC LIMIT 1").fetchone()
-            except sqlite3.DatabaseError as error:
-                raise AgentError(
-                    "storage", f"{earlier} cannot be read ({error}). Name a new folder."
-                ) from None
-            if last and not new.execute(f"SELECT 1 FROM {table} WHERE id = ? AND time = ?", last).fetchone():
-                what = "a backup of another station, or of a later state of this one"
-                raise AgentError("conflict", f"{earlier.parent} holds {what}. Name a new folder.")
+    try:
+        with integrity.reading(earlier, frozen=True) as old, reading(database, frozen=True) as new:
+            continues = integrity.continues(new, old)
+    except sqlite3.DatabaseError as error:
+        raise AgentError("storage", f"{earlier} cannot be read ({error}). Name a new folder.") from None
+    if not continues:
+        what = "a backup of another station, or of a later state of this one"
+        raise AgentError("conflict", f"{earlier.parent} holds {what}. Name a new folder.")
 
 
 def _fetch_file(
@@ -187,7 +183,7 @@ def _require_no_station(state: Path) -> None:
 
 def _stage_captures(folder: Path, staging: Path, progress: Progress) -> BackupReport:
     report = BackupReport()
-    with reading(staging / DATABASE, frozen=True) as db:
+    with integrity.reading(staging / DATABASE, frozen=True) as db:
         for file in _files(db):
             damage = file_damage(folder, file)
             if damage is None or damage.problem == "changed":
@@ -221,16 +217,16 @@ def _manifest(folder: Path) -> Manifest:
 def _require_sound(database: Path, sha256: str) -> None:
     if checksum(database) != sha256:
         raise AgentError("storage", f"{database} is damaged: it does not match its checksum.")
-    with reading(database, frozen=True) as db:
-        if damage := database_damage(db):
+    with integrity.reading(database, frozen=True) as db:
+        if damage := integrity.database_damage(db):
             raise AgentError("storage", f"{database}: {damage[0].error}")
-        if db.execute("PRAGMA user_version").fetchone()[0] > len(MIGRATIONS):
+        if integrity.format_version(db) > len(MIGRATIONS):
             raise AgentError("storage", f"{database} was written by a newer scanner-agent. Upgrade this one.")
 
 
 def _files(db: sqlite3.Connection) -> Iterator[CaptureFile]:
     """This database came from elsewhere, so it must not choose where files are written."""
-    for file in capture_files(db):
+    for file in integrity.capture_files(db):
         if not re.fullmatch(r"captures(/\w[\w.-]*)+", file.path):
             raise AgentError("storage", f"The database names a capture outside its folder: {file.path!r}.")
         yield file

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from scanner_agent.bulk.journal import Journal, Row
 from scanner_agent.bulk.worker_pool import WorkerPool, in_order, threads
+from scanner_agent.store.classify_journal import Journal, Row
 from scanner_agent.store.files import checksum
 from scanner_drivers.files import ImageError, suffix_of
 from scanner_drivers.files.detection import natural_key, walk_images

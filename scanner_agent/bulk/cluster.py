@@ -10,9 +10,9 @@ from copy import copy
 from pathlib import Path
 from typing import Any
 
-from scanner_agent.bulk.journal import Row
 from scanner_agent.bulk.worker_pool import WorkerPool
 from scanner_agent.domain.errors import AgentError
+from scanner_agent.store.classify_journal import Row
 from scanner_drivers.files import ImageError
 
 MAX_FILE = 1024**3

@@ -50,7 +50,7 @@ def classify(
     from scanner_agent.bulk import worker_pool
     from scanner_agent.bulk.cluster import Cluster
     from scanner_agent.bulk.file_classifier import FileClassifier
-    from scanner_agent.bulk.journal import Journal
+    from scanner_agent.store.classify_journal import Journal
 
     if cluster is not None and not cluster.strip():
         raise AgentError("invalid", "--cluster needs a scheduler's address, such as tcp://HOST:8786.")

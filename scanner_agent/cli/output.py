@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import msgspec
+from rich.cells import cell_len, set_cell_size
 
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.states import Flag, Reason, State
@@ -58,8 +59,8 @@ def table(
             emit(item)
         return
     rows = [["-" if cell is None else printable(str(cell)) for cell in row(item)] for item in items]
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    lines = ("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in (header, *rows))
+    widths = [max(map(cell_len, column)) for column in zip(header, *rows, strict=True)]
+    lines = ("  ".join(map(set_cell_size, cells, widths)).rstrip() for cells in (header, *rows))
     say(*(lines if rows else [empty]))
 
 

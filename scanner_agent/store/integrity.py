@@ -42,6 +42,24 @@ def copy(db: sqlite3.Connection, path: Path) -> None:
     db.execute("VACUUM INTO ?", (path.as_uri(),))
 
 
+def format_version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def continues(new: sqlite3.Connection, old: sqlite3.Connection) -> bool:
+    """Whether `new` is a later state of the same station: it has the last log entry and capture of `old`."""
+    for table in ("log", "captures"):
+        last = old.execute(f"SELECT id, time FROM {table} ORDER BY id DESC LIMIT 1").fetchone()
+        if last and not new.execute(f"SELECT 1 FROM {table} WHERE id = ? AND time = ?", last).fetchone():
+            return False
+    return True
+
+
+def mark_pruned(database: Path, captures: list[int]) -> None:
+    with closing(sqlite3.connect(database)) as db, db:
+        db.executemany("UPDATE captures SET pruned = 1 WHERE id = ?", [(one,) for one in captures])
+
+
 def database_damage(db: sqlite3.Connection) -> list[Damage]:
     try:
         faults = [text for (text,) in db.execute("PRAGMA integrity_check(5)") if text != "ok"]

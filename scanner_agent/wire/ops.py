@@ -1,7 +1,7 @@
 """How an op is declared: a subclass of `Request`, marked `@reads()` or `@writes()`.
 
 The class's name gives the op, its fields the arguments, and its docstring the line in the manual. An op with
-a field `force` has a guard in `station/guards.py`. After a change, run `python -m tools.generate_ops`.
+a field `force` has a guard in `daemon/guards.py`. After a change, run `python -m tools.generate_ops`.
 """
 
 import re

@@ -10,8 +10,8 @@ from PIL import Image
 from scanner_agent import AgentError, Client
 from scanner_agent.analysis import analyser as analysis
 from scanner_agent.analysis.analyser import Analyser
-from scanner_agent.bulk import file_classifier
 from scanner_agent.bulk.file_classifier import FileClassifier, pack
+from scanner_agent.daemon import handlers
 from scanner_agent.daemon.service import private
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.editing import batches, edits
@@ -140,7 +140,11 @@ def test_classify_says_of_a_file_what_the_daemon_says_of_its_page(store, trainer
 
 def test_requests_that_wait_for_the_models_hold_up_no_picture(tmp_path, monkeypatch):
     asked, rebuilt = threading.Semaphore(0), threading.Event()
-    monkeypatch.setattr(file_classifier, "pack", lambda trainer: asked.release() or bytes(rebuilt.wait()))
+
+    def pack(trainer: Trainer):
+        return asked.release() or bytes(rebuilt.wait())
+
+    monkeypatch.setitem(handlers.HANDLERS, requests.Models, pack)
 
     def ask_for_models():
         with Client(sockets) as client:

@@ -5,8 +5,8 @@ import psutil
 import pytest
 
 from scanner_agent.bulk.classify import list_files
-from scanner_agent.bulk.journal import Journal
 from scanner_agent.bulk.worker_pool import WorkerPool, in_order, threads
+from scanner_agent.store.classify_journal import Journal
 from scanner_drivers.files import ImageError
 from tests.bulk.pages import drawn, save
 

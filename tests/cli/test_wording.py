@@ -44,3 +44,8 @@ def test_the_periods_hold_every_page_and_fit_a_plot(length):
     periods, seconds = shift.periods(pages)
     assert (sum(one.pages for one in periods), sum(one.alone for one in periods)) == (10, 4)
     assert len(periods) <= 41 and periods[0].time <= pages[0][0] < periods[0].time + seconds
+
+
+def test_columns_line_up_under_wide_characters(capsys):
+    output.table([("楽譜", 1), ("print", 2)], False, ("CLASS", "N"), tuple, "None.")
+    assert capsys.readouterr().out.splitlines() == ["CLASS  N", "楽譜   1", "print  2"]

@@ -115,11 +115,11 @@ def test_a_stuck_worker_ends_a_watched_daemon_with_an_error(manager, tmp_path):
     (tmp_path / "config.toml").write_text("[sane]\nscan_timeout = 0.1\ncall_timeout = 0.05")
     script = """
 from scanner_agent import cli
-from scanner_agent.service import systemd
-from scanner_agent.station.analysis.analyst import Analyst
+from scanner_agent.daemon import systemd
+from scanner_agent.analysis.analyser import Analyser
 
 systemd.WORKER_TIMEOUT_SECONDS = 0.5
-Analyst.work = lambda self: self.stopping.wait()
+Analyser.work = lambda self: self.stopping.wait()
 cli.main()
 """
     journal = tmp_path / "journal"

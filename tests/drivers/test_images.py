@@ -319,7 +319,7 @@ def test_folders_as_they_are(tmp_path):
 
 def test_importing_loads_no_decoder():
     code = (
-        "import sys, scanner_drivers.images; print({'cv2', 'PIL', 'tifffile', 'pypdfium2'} & {*sys.modules})"
+        "import sys, scanner_drivers.files; print({'cv2', 'PIL', 'tifffile', 'pypdfium2'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 

@@ -123,7 +123,8 @@ import sys
 from scanner_agent.export.pdf import assembly
 def peak(): return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
 before = peak()
-assembly.join([assembly.Leaf(one) for one in sys.argv[2:]], [], assembly.About("a", "b", 0, 0), sys.argv[1])
+pages = [assembly.PdfPage(one) for one in sys.argv[2:]]
+assembly.join(pages, [], assembly.PdfMetadata("a", "b", 0, 0), sys.argv[1])
 print(peak() - before)
 """
 

@@ -94,7 +94,7 @@ def test_a_busy_child_dies_with_its_parent():
     script = """if True:
         import numpy as np
         from scanner_agent.features import page, text
-        from scanner_drivers.images import PageImage
+        from scanner_drivers.files import PageImage
         text.read(PageImage(np.zeros((9, 9), np.uint8)), page.OcrOptions())
         print(flush=True)
         specks = np.random.default_rng(0).random((1000, 1000)) < 0.85

@@ -116,7 +116,7 @@ def test_a_rate_that_was_set_is_fixed_until_it_is_given_back(serve):
 )
 def test_a_rate_that_was_set_in_format_1_stays_fixed(tmp_path, stored, configured, expected):
     with closing(Database(tmp_path / DATABASE, MIGRATIONS[:1])) as old:
-        setup = f'{{"preset": "library", "protocols": {{}}, "default_protocol": "", "audit_rate": {stored}}}'
+        setup = f'{{"preset": "library", "protocols": {{}}, "default_protocol": "a", "audit_rate": {stored}}}'
         old.execute("INSERT INTO settings VALUES ('setup', ?)", setup)
         old.execute("INSERT INTO settings VALUES ('configuration', ?)", f'{{"setup": {configured}}}')
     with closing(Store(tmp_path)) as store:

@@ -46,7 +46,7 @@ def test_a_withdrawal_leaves_no_trace_in_the_model(taught):
 
     since = datetime.fromtimestamp(time.time() - 1).strftime("%Y-%m-%d %H:%M:%S")
     with Client(taught.state, operator="Temp") as careless:
-        careless.validate_many([Label(1, "map"), Label(14, "map"), Label(15, "map", "blurred")])
+        careless.validate_many([Label(1, "map"), Label(14, "map"), Label(15, "map", "blurred")], force=True)
     assert model(taught) != before
     assert taught.cli("withdraw", "--by", "Temp", "--since", since) == [{"withdrawn": 4}]
     assert model(taught) == before

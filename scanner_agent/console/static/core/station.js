@@ -7,20 +7,21 @@ import { redraw } from "./dom.js";
 const REST_MS = 60;
 
 export const station = {
-  status: null,
-  classes: [],
-  protocols: {},
+  /** Null until the daemon first answers. No screen is drawn before that. */
+  status: /** @type {Wire.Status} */ (null),
+  classes: /** @type {Wire.Class[]} */ ([]),
+  protocols: /** @type {Record<string, Wire.Protocol>} */ ({}),
   /** What each state, reason and flag of a page means. */
-  terms: [],
-  device: null,
+  terms: /** @type {Wire.Term[]} */ ([]),
+  device: /** @type {Wire.Device | null} */ (null),
   online: false,
   /** Why it is not online. */
-  problem: null,
+  problem: /** @type {string | null} */ (null),
   /** Counts the times that it came online, so that pictures that failed are asked for again. */
   connections: 0,
 };
 
-class Changes {
+export class Changes {
   everything = false;
   fetched = Promise.withResolvers();
   #ids = new Map();

@@ -1,13 +1,19 @@
+// @ts-check
 // The report's tables.
 
 import { h } from "../core/dom.js";
 
-/** `columns` maps each field of the rows to its heading. The first field names its row. */
+/**
+ * @template {Record<string, any>} Row
+ * @param {Row[]} rows
+ * @param {{[Field in keyof Row]?: string}} columns The heading of each field. The first field names its row.
+ * @param {string} none What to say if there are no rows.
+ */
 function table(rows, columns, none) {
   if (!rows.length) return h("p.absent", null, none);
   const [first, ...others] = Object.keys(columns);
-  const heading = (text) => h("th", { scope: "col" }, text);
-  const line = (row) =>
+  const heading = (/** @type {string | undefined} */ text) => h("th", { scope: "col" }, text);
+  const line = (/** @type {Row} */ row) =>
     h(
       "tr",
       null,
@@ -18,6 +24,7 @@ function table(rows, columns, none) {
   return h("table", null, head, h("tbody", null, rows.map(line)));
 }
 
+/** @param {Wire.Work[]} operators */
 export function operatorTable(operators) {
   const columns = {
     operator: "Operator",
@@ -31,6 +38,7 @@ export function operatorTable(operators) {
   return table(operators, columns, "Nobody did anything in this time.");
 }
 
+/** @param {Wire.Delivered[]} delivered */
 export function deliveredTable(delivered) {
   const rows = delivered.map((one) => ({ ...one, size: `${(one.size / 1e6).toFixed(1)} MB` }));
   const columns = {
@@ -43,6 +51,7 @@ export function deliveredTable(delivered) {
   return table(rows, columns, "Nothing was delivered in this time.");
 }
 
+/** @param {Wire.Waiting[]} waiting */
 export function waitingTable(waiting) {
   const columns = {
     batch: "Batch",

@@ -18,7 +18,7 @@ from scanner_agent.scanning import intake, runs
 from scanner_agent.scanning.scan_worker import ScanWorker
 from scanner_agent.scanning.scanner_session import ScanOptions
 from scanner_agent.scanning.watched.watcher import Watcher
-from scanner_agent.store import uploads
+from scanner_agent.store import state_keys, uploads
 from scanner_agent.store.store import Store
 from scanner_agent.wire.views import Outstanding
 from scanner_agent.workers import STOPPED, Worker
@@ -113,7 +113,7 @@ OPERATOR = "preset"
 
 def set_up(store: Store, preset: PresetName | None) -> None:
     """Apply a preset to a new state folder. An old one keeps its own."""
-    if found := store.get_state("setup", Setup):
+    if found := store.get_state(state_keys.SETUP):
         if preset not in (None, found.preset):
             message = f"{store.folder} has the {found.preset} preset. Use a new state folder for {preset}."
             raise AgentError("conflict", message)

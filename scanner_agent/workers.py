@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.records import Job
+from scanner_agent.store import events
 from scanner_agent.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -46,7 +47,7 @@ class Worker:
     def work(self) -> None:
         raise NotImplementedError
 
-    def on_event(self, kind: str, subject: int | None) -> None:
+    def on_event(self, event: events.Event) -> None:
         """Told of every change to the store."""
 
     def on_idle(self) -> None:
@@ -113,8 +114,8 @@ class JobWorker(Worker):
         self.kinds = kinds
         self._ended: tuple[Job, str | None] | None = None
 
-    def on_event(self, kind: str, subject: int | None) -> None:
-        if kind == "job":
+    def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.JobChanged):
             self.wake()
 
     def jobs(self, *states: str) -> list[Job]:

@@ -25,7 +25,7 @@ from scanner_agent.features import page_pairs
 from scanner_agent.features.page import PageFeatures
 from scanner_agent.learning import models
 from scanner_agent.learning.trainer import Trainer
-from scanner_agent.store import evidence, previews
+from scanner_agent.store import events, evidence, previews, state_keys
 from scanner_agent.store.extracts import TEXT, THUMBNAIL
 from scanner_agent.workers import Worker
 from scanner_drivers.files import PageImage
@@ -52,8 +52,8 @@ class Analyser(Worker):
         self._has_survived = False
         self.retry_soon()
 
-    def on_event(self, kind: str, subject: int | None) -> None:
-        if kind in ("page", "learning"):
+    def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.PageChanged | events.ExamplesChanged | events.BoundaryTaught):
             self.wake()
 
     def retry_soon(self) -> None:
@@ -114,13 +114,13 @@ class Analyser(Worker):
 
     def _count_death(self, page: int | None) -> int:
         """Note in advance that the daemon died over this page, and count its deaths. None takes it back."""
-        deaths = self.store.get_state("deaths", dict[int, int]) or {}
+        deaths = self.store.get_state(state_keys.CRASHES) or {}
         if page is None:
-            deaths.pop(self.store.get_state("analysing", int) or 0, None)
+            deaths.pop(self.store.get_state(state_keys.ANALYSING) or 0, None)
         else:
             deaths[page] = deaths.get(page, -1) + 1
-        self.store.set_state("deaths", deaths)
-        self.store.set_state("analysing", page)
+        self.store.set_state(state_keys.CRASHES, deaths)
+        self.store.set_state(state_keys.ANALYSING, page)
         return deaths.get(page or 0, 0)
 
     def _fail(self, failed: Page, why: str, *, for_good: bool = False) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from scanner_agent.domain.page import Page
 from scanner_agent.learning.models import Model
 from scanner_agent.learning.trainer import Trainer
+from scanner_agent.store import events
 from scanner_agent.store.evidence import Stored
 from scanner_models.judge import Evidence, Policy, Unavailable, Verdict
 
@@ -44,7 +45,9 @@ def give(trainer: Trainer, page: Page, judged: Judged) -> None:
     page.observed.first.setdefault("content", verdict)
     page.observed.audit = rate if verdict.accepted and random.random() < rate else 0.0
     if judged.by is not trainer.models["content"]:
-        trainer.store.db.changed("model", page.id)  # it missed the last judging of the waiting pages
+        trainer.store.db.changed(
+            events.VerdictStale(page.id)
+        )  # it missed the last judging of the waiting pages
 
 
 def thin_audit(page: Page, rate: float) -> None:

@@ -14,6 +14,7 @@ from scanner_agent.analysis import judging
 from scanner_agent.domain.states import State
 from scanner_agent.editing.changes import changing
 from scanner_agent.learning.trainer import Trainer
+from scanner_agent.store import events, state_keys
 from scanner_agent.store.evidence import Stored
 from scanner_agent.wire import views
 from scanner_agent.workers import Worker
@@ -25,7 +26,6 @@ PAGES_AT_ONCE = 20
 _SECOND_LOOKS = 50
 """After each answer. In trials on whole books, the mistakes that a later model undid were among so many."""
 _ANSWERS_TOLD = 10
-_JUDGED_WITH = "waiting pages judged with"
 
 
 def judge_again(
@@ -42,7 +42,7 @@ def judge_again(
         for before, judged in verdicts:
             page = change.page(before.id)
             if page.id in open_pages or (page.observed, page.manual) != (before.observed, before.manual):
-                store.db.changed("model", page.id)  # it gets another turn
+                store.db.changed(events.VerdictStale(page.id))  # it gets another turn
             elif judged.verdict.accepted:
                 judging.give(trainer, page, judged)
                 page.observed.reopened, page.observed.reopened_by = False, None
@@ -101,14 +101,16 @@ class ReclassifyWorker(Worker):
         """How many pages each of the latest answers cleared."""
         self._due: dict[int, None] = {}
         """The pages to go through, longest unjudged first. Use it under the store's lock."""
-        self._signature = self.store.get_state(_JUDGED_WITH, str)
+        self._signature = self.store.get_state(state_keys.JUDGED_WITH)
         self._latest = self._latest_validation()
         self._answer: views.Cleared | None = None
 
-    def on_event(self, kind: str, subject: int | None) -> None:
-        if kind == "model" and subject:
-            self._due[subject] = None
-        if kind == "model" or (kind == "page" and self._due):
+    def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.VerdictStale):
+            self._due[event.page] = None
+        if isinstance(event, events.ModelChanged | events.VerdictStale) or (
+            isinstance(event, events.PageChanged) and self._due
+        ):
             self.wake()
 
     def hold(self, page: int, seconds: float) -> None:
@@ -117,7 +119,7 @@ class ReclassifyWorker(Worker):
             self.wake()
 
     def on_idle(self) -> None:
-        self.store.db.changed("status")
+        self.store.db.changed(events.StatusChanged())
 
     def work(self) -> None:
         while not self.stopping.is_set() and (some := self._next_pages()):
@@ -134,11 +136,11 @@ class ReclassifyWorker(Worker):
         store = self.store
         with store.transaction():
             self._follow_model()
-            glass = store.get_state("glass", int)
+            glass = store.get_state(state_keys.PAGE_ON_GLASS)
             free = (page for page in self._due if page != glass and page not in self.holds)
             some = list(islice(free, PAGES_AT_ONCE))
-            if not some and self._signature != store.get_state(_JUDGED_WITH, str):
-                store.set_state(_JUDGED_WITH, self._signature)
+            if not some and self._signature != store.get_state(state_keys.JUDGED_WITH):
+                store.set_state(state_keys.JUDGED_WITH, self._signature)
             for page in some:
                 del self._due[page]
         return some

@@ -20,7 +20,7 @@ from scanner_agent.imaging.reduced_page import ReducedPage
 from scanner_agent.jobs import JobRunner, queue_resettle
 from scanner_agent.learning import boundary_model, models, validations
 from scanner_agent.station import OPERATOR
-from scanner_agent.store import evidence, uploads
+from scanner_agent.store import events, evidence, uploads
 from scanner_agent.store.boundaries import TaughtPlace
 from scanner_agent.store.extracts import TEXT, THUMBNAIL
 from scanner_agent.store.log import Entry
@@ -87,7 +87,7 @@ class _Unpacking:
             self._take_settings()
         self._add_classes(untaught)
         if before != (store.setup, store.classes.where()):
-            store.db.changed("learning")
+            store.db.changed(events.ExamplesChanged())
             queue_resettle(store, self._job.operator)
 
     def _add_protocols(self, untaught: bool) -> None:

@@ -21,6 +21,7 @@ from scanner_agent.export.options import ExportOptions
 from scanner_agent.jobs import queue_resettle
 from scanner_agent.learning import judges
 from scanner_agent.scanning.scanner_session import ScanOptions
+from scanner_agent.store import events, state_keys
 from scanner_agent.store.store import Store
 from scanner_agent.wire.validation_errors import find_mistake
 from scanner_drivers.sane import SaneOptions
@@ -107,17 +108,9 @@ def load(path: Path | None) -> Config:
     return config
 
 
-class _Applied(Struct):
-    """What the file said when it was last applied."""
-
-    setup: dict[str, Any] = {}
-    protocols: dict[str, Protocol] = {}
-    classes: dict[str, str] = {}
-
-
 def new_protocols(config: Config, applied: str | None) -> dict[str, Protocol]:
     """Those that the next start will take from the file, given the JSON that the last one remembered."""
-    old = msgspec.json.decode(applied or "{}", type=_Applied).protocols
+    old = msgspec.json.decode(applied or "{}", type=state_keys.AppliedConfig).protocols
     return {name: protocol for name, protocol in config.protocols.items() if old.get(name) != protocol}
 
 
@@ -134,9 +127,9 @@ def apply(store: Store, config: Config) -> None:
 
     A key that was taken out goes back to the preset's value.
     """
-    old = store.get_state("configuration", _Applied) or _Applied()
-    new = _Applied(_setup_values(config), config.protocols, config.classes)
-    new = msgspec.json.decode(msgspec.json.encode(new), type=_Applied)
+    old = store.get_state(state_keys.APPLIED_CONFIG) or state_keys.AppliedConfig()
+    new = state_keys.AppliedConfig(_setup_values(config), config.protocols, config.classes)
+    new = msgspec.json.decode(msgspec.json.encode(new), type=state_keys.AppliedConfig)
     if new == old:
         return
     with store.transaction():
@@ -158,8 +151,8 @@ def apply(store: Store, config: Config) -> None:
         with _blaming("default_protocol"):
             setup.default_protocol = protocols.find(setup, setup.default_protocol)
         store.setup = setup
-        store.set_state("configuration", new)
-        store.db.changed("learning")
+        store.set_state(state_keys.APPLIED_CONFIG, new)
+        store.db.changed(events.ExamplesChanged())
         queue_resettle(store, OPERATOR)
 
 

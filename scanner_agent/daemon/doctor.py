@@ -21,6 +21,7 @@ from scanner_agent.learning import encoder_config, models
 from scanner_agent.scanning.scan_worker import FAULTS_REPORTED, KINDS
 from scanner_agent.scanning.scanner_session import ScanOptions, page_bytes
 from scanner_agent.station import Station
+from scanner_agent.store import state_keys
 from scanner_agent.store.database import sqlite_problem
 from scanner_agent.store.disk_space import spare_bytes
 from scanner_agent.store.offline_reader import Peek, peek
@@ -106,11 +107,12 @@ def _without_daemon(state: Path, config: Config, drivers: dict[str, str]) -> Ite
 
 def _setup_at_start(config: Config, stored: dict[str, str]) -> Setup:
     setup = Setup.of(config.preset or "library")
-    if "setup" in stored:
-        setup = msgspec.json.decode(stored["setup"], type=Setup)
+    if state_keys.SETUP.name in stored:
+        setup = msgspec.json.decode(stored[state_keys.SETUP.name], type=Setup)
     return msgspec.structs.replace(
         encoder_config.with_encoder(setup, config.learning.encoder),
-        protocols=setup.protocols | configuration.new_protocols(config, stored.get("configuration")),
+        protocols=setup.protocols
+        | configuration.new_protocols(config, stored.get(state_keys.APPLIED_CONFIG.name)),
         stages=config.learning.stages or setup.stages,
         ocr_languages=config.ocr.languages or setup.ocr_languages,
     )

@@ -11,7 +11,7 @@ from scanner_agent.export.options import ExportOptions, Target
 from scanner_agent.export.pruning import queue_prune
 from scanner_agent.export.report import ExportReport
 from scanner_agent.export.run import ExportOrder, exporting
-from scanner_agent.store import disk_space
+from scanner_agent.store import disk_space, events
 from scanner_agent.store.store import Store
 from scanner_agent.wire.client import Client
 from scanner_agent.wire.exports import Prune
@@ -47,15 +47,15 @@ class Exporter(JobWorker):
         super().__init__(store, {"export": self._export})
         self.options = options
         self._connect = partial(Client, sockets, timeout=60)
-        self._heard: set[tuple[str, int]] = set()
+        self._heard: set[events.Event] = set()
         self._rounds: dict[str, _Round] = {}
         self._read: ExportOptions | None = None
         self._next_prune = 0.0
 
-    def on_event(self, kind: str, subject: int | None) -> None:
-        super().on_event(kind, subject)
-        if kind in ("page", "batch", "delivery") and subject:
-            self._heard.add((kind, subject))
+    def on_event(self, event: events.Event) -> None:
+        super().on_event(event)
+        if isinstance(event, events.PageChanged | events.BatchChanged | events.FileDelivered):
+            self._heard.add(event)
 
     def work(self) -> None:
         disk_space.keep_reserve(self.store.folder)
@@ -110,8 +110,7 @@ class Exporter(JobWorker):
         heard = [self._heard.pop() for _ in range(len(self._heard))]
         if not (heard and self._rounds):
             return
-        changed = set(self.store.pages.batches_of(one for kind, one in heard if kind == "page"))
-        changed |= {one for kind, one in heard if kind != "page"}
+        changed = self.store.batches_changed_by(heard)
         for one in self._rounds.values():
             one.due |= dict.fromkeys(changed, 0.0)
 

@@ -6,6 +6,7 @@ import zmq
 from zmq.utils import z85
 
 from scanner_agent.domain.errors import AgentError
+from scanner_agent.store import state_keys
 from scanner_agent.store.files import durably
 from scanner_agent.store.store import Store
 
@@ -28,7 +29,7 @@ def server_keys(store: Store) -> tuple[bytes, bytes]:
 
 
 def _allowed(store: Store) -> dict[str, str]:
-    return store.get_state("allowed keys", dict[str, str]) or {}
+    return store.get_state(state_keys.ALLOWED_KEYS) or {}
 
 
 def is_allowed(store: Store, key: str) -> bool:
@@ -41,7 +42,7 @@ def authorise(store: Store, name: str, key: str | None) -> None:
         allowed[name] = key
     elif allowed.pop(name, None) is None:
         raise AgentError("not-found", f"No key is named {name!r}. Valid: {', '.join(allowed) or 'none yet'}.")
-    store.set_state("allowed keys", allowed)
+    store.set_state(state_keys.ALLOWED_KEYS, allowed)
 
 
 def answer_handshake(store: Store, zap: zmq.Socket[bytes]) -> None:

@@ -17,6 +17,7 @@ from scanner_agent.daemon.dispatch import Call, Dispatcher
 from scanner_agent.daemon.handlers import HANDLERS
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.station import Station
+from scanner_agent.store import events
 from scanner_agent.wire import envelope, views
 from scanner_agent.wire.endpoints import Channel, Local, tcp_address
 
@@ -45,7 +46,7 @@ class Server:
         self._pools = {lane: ThreadPoolExecutor(2, "answering") for lane in ("slow", "models")}
         self._slow = 0
         self._replies: deque[tuple[Socket, list[bytes]]] = deque()
-        self._events: deque[tuple[str, int | None]] = deque()
+        self._events: deque[events.Event] = deque()
         self._bell = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
         self._run, self._seq = os.urandom(8).hex(), 0
         self._second, self._requests = 0.0, dict[bytes, int]()
@@ -81,12 +82,12 @@ class Server:
             Path(self._local.path(channel)).chmod(0o660)
         return socket
 
-    def _on_event(self, kind: str, subject: int | None) -> None:
-        self._events.append((kind, subject))
+    def _on_event(self, event: events.Event) -> None:
+        self._events.append(event)
         self.wake()
 
     def wake(self) -> None:
-        """End the wait in `turn`, from any thread."""
+        """End the wait in `poll_once`, from any thread."""
         os.eventfd_write(self._bell, 1)
 
     def poll_once(self) -> None:
@@ -102,9 +103,9 @@ class Server:
             router, frames = self._replies.popleft()
             router.send_multipart(frames)
             self._slow -= 1
-        for kind, subject in dict.fromkeys(self._events.popleft() for _ in range(len(self._events))):
+        for event in dict.fromkeys(self._events.popleft() for _ in range(len(self._events))):
             self._seq += 1
-            self._publish(kind, subject)
+            self._publish(event.kind, event.subject)
         if time.monotonic() >= self._second + _HEARTBEAT_SECONDS:
             self._second, self._requests = time.monotonic(), {}
             self._publish("heartbeat", None)

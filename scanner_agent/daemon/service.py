@@ -30,6 +30,7 @@ from scanner_agent.export import off_limits, pruning
 from scanner_agent.learning import encoder_config
 from scanner_agent.learning.models import ocr_problem
 from scanner_agent.station import Station, set_up
+from scanner_agent.store import events
 from scanner_agent.store.store import Store
 from scanner_agent.wire.endpoints import DATABASE, SYSTEM_STATE
 from scanner_agent.workers import queue_job
@@ -230,8 +231,8 @@ def _require_owner(state: Path) -> None:
 def _log_runs(station: Station) -> None:
     """A line for each run of paper, and for any job that fails."""
 
-    def on_event(kind: str, subject: int | None) -> None:
-        if kind != "job" or subject is None or not (job := station.store.jobs.one(id=subject)):
+    def on_event(event: events.Event) -> None:
+        if not (isinstance(event, events.JobChanged) and (job := station.store.jobs.one(id=event.job))):
             return
         if job.state == "failed":
             log.warning("Job %d (%s) failed: %s", job.id, job.kind, job.message)

@@ -5,6 +5,7 @@ import time
 from scanner_agent.export.options import ExportOptions
 from scanner_agent.export.outstanding import Survey, summary
 from scanner_agent.station import Station
+from scanner_agent.store import events
 from scanner_agent.wire.views import OutstandingFile
 from scanner_agent.workers import Worker
 
@@ -24,7 +25,8 @@ class Surveyor(Worker):
     def __init__(self, station: Station, options: ExportOptions) -> None:
         super().__init__(station.store)
         self._station = station
-        self._heard: set[tuple[str, int]] = set()
+        self._heard: set[events.Event] = set()
+        self._reconfigured = False
         self._found: dict[int, list[OutstandingFile]] = {}
         self._due: set[int] = set()
         self._timed: set[int] = set()
@@ -36,12 +38,14 @@ class Surveyor(Worker):
     def configure(self, options: ExportOptions) -> None:
         self._survey = Survey(self.store, options)
         self.interval = min(_LOOK_AGAIN_SECONDS, max(1, 60 * options.unsorted_after_minutes))
-        self._heard.add(("everything", 0))
+        self._reconfigured = True
         self.wake()
 
-    def on_event(self, kind: str, subject: int | None) -> None:
-        if kind in ("page", "batch", "delivery", "classes"):
-            self._heard.add((kind, subject or 0))
+    def on_event(self, event: events.Event) -> None:
+        if isinstance(
+            event, events.PageChanged | events.BatchChanged | events.FileDelivered | events.ClassesChanged
+        ):
+            self._heard.add(event)
             self.wake()
 
     def work(self) -> None:
@@ -62,16 +66,16 @@ class Surveyor(Worker):
 
     def on_idle(self) -> None:
         if self._has_news:
-            self.store.db.changed("status")
+            self.store.db.changed(events.StatusChanged())
 
     def _note_changes(self) -> None:
         heard = [self._heard.pop() for _ in range(len(self._heard))]
-        kinds = {kind for kind, _ in heard}
-        self._due |= {one for kind, one in heard if kind in ("batch", "delivery")}
-        self._due |= set(self.store.pages.batches_of(one for kind, one in heard if kind == "page"))
-        if "everything" in kinds:
+        self._due |= self.store.batches_changed_by(heard)
+        if self._reconfigured:
+            self._reconfigured = False
             self._due |= set(self.store.batches.ids())
-        if "classes" in kinds:  # a merge may end a change, and a new name alters its words
+        # A merge of classes may bring a file up to date, and a new name alters how it is described.
+        if any(isinstance(event, events.ClassesChanged) for event in heard):
             self._due |= self._found.keys()
         if time.monotonic() >= self._next_look:
             self._due |= self._timed

@@ -13,6 +13,7 @@ from scanner_agent.domain.records import Awaited, Batch
 from scanner_agent.domain.states import Flag, State
 from scanner_agent.editing import classes
 from scanner_agent.editing.changes import Change, changing
+from scanner_agent.store import events, state_keys
 from scanner_agent.store.log import Entry
 from scanner_agent.store.store import Store
 from scanner_agent.wire.requests import OpenBatch
@@ -29,7 +30,9 @@ def find(store: Store, name: str) -> Batch:
 
 
 def current(store: Store) -> Batch | None:
-    return store.batches.one(id=store.get_state("batch", int), state=["open", "scanning", "paused"])
+    return store.batches.one(
+        id=store.get_state(state_keys.CURRENT_BATCH), state=["open", "scanning", "paused"]
+    )
 
 
 def named_or_current(store: Store, name: str | None) -> Batch:
@@ -47,8 +50,8 @@ def find_or_add(store: Store, name: str, *, daily: bool = False) -> Batch:
 def select(store: Store, name: str, *, daily: bool = False) -> Batch:
     """Make or reopen a batch, as the one that new pages go to."""
     batch = find_or_add(store, name, daily=daily)
-    store.set_state("batch", batch.id)
-    store.db.changed("batch", batch.id)
+    store.set_state(state_keys.CURRENT_BATCH, batch.id)
+    store.db.changed(events.BatchChanged(batch.id))
     return (
         store.batches.update(batch.id, state="open", continued_in=None)
         if batch.state == "finished"

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from scanner_agent.domain import names
 from scanner_agent.domain.records import Batch
 from scanner_agent.editing.changes import changing
+from scanner_agent.store import state_keys
 from scanner_agent.store.store import Store
 
 _LONGEST_STEM = 90
@@ -50,8 +51,8 @@ def begin_batch(store: Store, page_id: int) -> None:
         change.regroup(new.id)
         cleared = dict.fromkeys(("note", "reload_sheet", "reload_place", "lone_front", "expected_sheets"))
         store.batches.update(old.id, state="finished", mid_stack=False, continued_in=new.id, **cleared)
-        if store.get_state("batch", int) == old.id:
-            store.set_state("batch", new.id)
+        if store.get_state(state_keys.CURRENT_BATCH) == old.id:
+            store.set_state(state_keys.CURRENT_BATCH, new.id)
 
 
 def _next_name(store: Store, batch: Batch) -> str:

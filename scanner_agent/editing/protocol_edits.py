@@ -9,6 +9,7 @@ from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.protocols import find, lookup, richness
 from scanner_agent.domain.records import Class
 from scanner_agent.domain.types import Protocol
+from scanner_agent.store import events
 from scanner_agent.store.store import Store
 from scanner_drivers.scanner import MODES
 
@@ -21,7 +22,7 @@ def put(store: Store, name: str, protocol: Protocol) -> str:
     setup = store.setup
     name = lookup(setup, name) or names.tidy(name)
     store.setup = replace(setup, protocols=setup.protocols | {name: protocol})
-    store.db.changed("classes")
+    store.db.changed(events.ClassesChanged())
     return name
 
 
@@ -44,7 +45,7 @@ def remove(store: Store, name: str) -> None:
         raise AgentError("conflict", f"Protocol {name} is still used by {', '.join(using)}.")
     del setup.protocols[name]
     store.setup = setup
-    store.db.changed("classes")
+    store.db.changed(events.ClassesChanged())
 
 
 def put_back(store: Store, name: str, previous: Protocol | None) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.export.options import ExportOptions
+from scanner_agent.store import state_keys
 from scanner_agent.store.captures import FOLDER
 from scanner_agent.store.store import Store
 from scanner_agent.wire.destinations import forbidden, identity
@@ -18,15 +19,15 @@ from scanner_agent.wire.destinations import forbidden, identity
 def note_watched(store: Store, folder: str | None) -> None:
     """It is stored, since a command that finds no daemon cannot know how the last one was started."""
     watched = os.fsencode(Path(folder).expanduser().absolute()) if folder else None
-    if watched != store.get_state("watched", bytes):
-        store.set_state("watched", watched)
+    if watched != store.get_state(state_keys.WATCHED_FOLDER):
+        store.set_state(state_keys.WATCHED_FOLDER, watched)
 
 
 def off_limits(store: Store) -> dict[str, str]:
     """By their ids. Parts of the state folder may be links to another disk, and the watcher follows links."""
     own = [store.folder, *store.folder.iterdir(), *(store.folder / FOLDER).glob("*")]
     found = {identity(one): "the state folder" for one in own if one.is_dir()}
-    if watched := store.get_state("watched", bytes):
+    if watched := store.get_state(state_keys.WATCHED_FOLDER):
         found |= dict.fromkeys(map(identity, _reached(os.fsdecode(watched))), "the watched folder")
     return found
 

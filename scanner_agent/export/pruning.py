@@ -19,7 +19,7 @@ from scanner_agent.export.options import ExportOptions, Target
 from scanner_agent.export.plan import BatchPlanner, name_of
 from scanner_agent.jobs import JobRunner
 from scanner_agent.learning import models
-from scanner_agent.store import disk_space, evidence
+from scanner_agent.store import disk_space, evidence, state_keys
 from scanner_agent.store.extracts import DIGEST, TEXT
 from scanner_agent.store.ledger import Held, Ledger
 from scanner_agent.store.store import Store
@@ -294,12 +294,12 @@ def _mark(store: Store, files: list[_File]) -> list[_File]:
     files = [file for file in files if all(map(spared, file.pages))]
     for file in files:
         store.captures.mark_pruned(file.pages, file.path)
-    store.set_state("pruning", [file.path for file in files])
+    store.set_state(state_keys.BEING_PRUNED, [file.path for file in files])
     return files
 
 
 def _delete_marked(store: Store) -> None:
     """The mark comes first, so that no record names a file that is gone. A crash here is made good later."""
-    for path in store.get_state("pruning", list[str]) or []:
+    for path in store.get_state(state_keys.BEING_PRUNED) or []:
         (store.folder / path).unlink(missing_ok=True)
-    store.set_state("pruning", None)
+    store.set_state(state_keys.BEING_PRUNED, None)

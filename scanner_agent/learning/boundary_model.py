@@ -9,13 +9,12 @@ from contextlib import suppress
 from functools import lru_cache
 
 from scanner_agent.features import page_pairs
-from scanner_agent.store import evidence
+from scanner_agent.store import evidence, state_keys
 from scanner_agent.store.boundaries import KnownPlace, TaughtPlace
 from scanner_agent.store.store import Store
 from scanner_models.boundaries import MOST_EXAMPLES, BoundaryExample, BoundaryJudge, PagePair
 from scanner_models.judge import Unavailable
 
-_LAST_TAUGHT = "last taught page"
 _LOST = "Some examples of where documents start teach no more, since their pages cannot be looked at again."
 
 Source = KnownPlace | tuple[float, int]
@@ -74,7 +73,7 @@ class BoundaryModel:
 
 def teach_document(store: Store, sha256: str, example: int, pages: dict[int, page_pairs.Look]) -> None:
     """Learn from the pages of a file, by their index. It follows the last file taught, as in a stack."""
-    version, last = store.get_state(_LAST_TAUGHT, tuple[str, dict[str, list[float]]]) or ("", {})
+    version, last = store.get_state(state_keys.LAST_TAUGHT_PAGE) or ("", {})
     previous = page_pairs.look(last) if version == page_pairs.VERSION else None
     for index, page in pages.items():
         key, starts = f"{sha256}:{index}", index == min(pages)
@@ -87,7 +86,8 @@ def teach_document(store: Store, sha256: str, example: int, pages: dict[int, pag
         previous = page
     assert previous is not None
     store.set_state(
-        _LAST_TAUGHT, (page_pairs.VERSION, {group: one.tolist() for group, one in previous.items()})
+        state_keys.LAST_TAUGHT_PAGE,
+        (page_pairs.VERSION, {group: one.tolist() for group, one in previous.items()}),
     )
 
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from scanner_agent.domain.records import Setup
 from scanner_agent.features.encoder import model
 from scanner_agent.features.page import EncoderOptions
+from scanner_agent.store import events
 from scanner_agent.store.evidence import encoder_options
 from scanner_agent.store.store import Store
 from scanner_models.judge import Unavailable
@@ -26,7 +27,7 @@ def adopt(store: Store, configured: str | None) -> None:
         setup = with_encoder(store.setup, configured)
         if setup != store.setup:
             store.setup = setup
-            store.db.changed("learning")
+            store.db.changed(events.ExamplesChanged())
 
 
 def problem(setup: Setup) -> str | None:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from scanner_agent.domain.types import Task
 from scanner_agent.learning import models, training_log
 from scanner_agent.learning.models import Model
+from scanner_agent.store import events, state_keys
 from scanner_agent.store.store import Store
 
 _EARLIER_MODELS = 8
@@ -35,7 +36,7 @@ class ModelUpdater:
         recipe, count = models.recipe(setup, self._task), len(self.training_steps.steps)
         if self._stands(self.model, recipe) and self.model.steps == count:
             return
-        self._store.db.changed("status")
+        self._store.db.changed(events.StatusChanged())
         standing = [
             one for one in (self.model, *self._earlier, self._saved) if one and self._stands(one, recipe)
         ]
@@ -51,8 +52,8 @@ class ModelUpdater:
         with self._store.transaction():
             self._tell_of_dropped_examples()
             if model.steps and self.training_steps.steps[-1][0].page > 0 and not starting:
-                self._store.set_state(f"last step {self._task}", time.time())
-            self._store.db.changed("model")
+                self._store.set_state(state_keys.last_learnt(self._task), time.time())
+            self._store.db.changed(events.ModelChanged())
 
     def _stands(self, model: Model, recipe: str) -> bool:
         signatures = self.training_steps.signatures[model.steps : model.steps + 1]
@@ -92,7 +93,7 @@ class ModelUpdater:
         store, held, taught = self._store, self.model.judge.held, self.training_steps.taught
         dropped = {label: count - held.get(label, 0) for label, count in taught.items()}
         dropped = {label: count for label, count in dropped.items() if count}
-        told = store.get_state(f"dropped {self._task}", dict[int, int]) or {}
+        told = store.get_state(state_keys.dropped_examples(self._task)) or {}
         for label, count in dropped.items():
             if count > told.get(label, 0):
                 store.notify(
@@ -101,4 +102,4 @@ class ModelUpdater:
                     "and those whose pages cannot be read any more. The validations stay in the log."
                 )
         if dropped != told:
-            store.set_state(f"dropped {self._task}", dropped)
+            store.set_state(state_keys.dropped_examples(self._task), dropped)

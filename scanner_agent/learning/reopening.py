@@ -4,13 +4,13 @@ from scanner_agent.domain.page import Page
 from scanner_agent.domain.states import State
 from scanner_agent.editing import classes
 from scanner_agent.editing.changes import Change, changing
+from scanner_agent.store import state_keys
 from scanner_agent.store.evidence import Stored
 from scanner_agent.store.store import Store
 from scanner_models.judge import Judge
 
 _AMONG_LATEST = 2000
 """Comparing with more pages than this would hold up the learning."""
-_DONE_UP_TO = "reopened up to"
 
 
 def _alike(store: Store, judge: Judge, mistaken: Page) -> list[int]:
@@ -24,12 +24,12 @@ def _alike(store: Store, judge: Judge, mistaken: Page) -> list[int]:
 
 def reopen(store: Store, judge: Judge) -> None:
     """Deal with the corrections that were logged since the last call."""
-    for entry in store.log.failed_audits(store.get_state(_DONE_UP_TO, int) or 0):
+    for entry in store.log.failed_audits(store.get_state(state_keys.REOPENED_UP_TO) or 0):
         assert entry.page is not None
         mistaken = store.pages.get(entry.page)
         alike = _alike(store, judge, mistaken)
         with changing(store) as change:
-            store.set_state(_DONE_UP_TO, entry.id)
+            store.set_state(state_keys.REOPENED_UP_TO, entry.id)
             if not store.log.get(entry.id).standing:  # it was taken back meanwhile
                 continue
             reopened = len(store.pages.reopened_by(mistaken.id)) + len(alike)
@@ -48,4 +48,6 @@ def close(change: Change, page: Page) -> None:
     store.retract_about(page.id)
     # A later correction may call some of the same pages into doubt, so those are gone through again.
     corrections = store.log.ids(page=page.id, failed_audit=True)
-    store.set_state(_DONE_UP_TO, min([store.get_state(_DONE_UP_TO, int) or 0, *corrections]))
+    store.set_state(
+        state_keys.REOPENED_UP_TO, min([store.get_state(state_keys.REOPENED_UP_TO) or 0, *corrections])
+    )

@@ -14,7 +14,7 @@ from scanner_agent.learning import models, reopening
 from scanner_agent.learning.model_updater import ModelUpdater
 from scanner_agent.learning.models import Model
 from scanner_agent.learning.upright import Upright
-from scanner_agent.store import evidence
+from scanner_agent.store import events, evidence
 from scanner_agent.store.store import Store
 from scanner_agent.workers import EXPECTED, Worker
 from scanner_models.judge import Evidence, Neighbours, Policy, Unavailable, Verdict
@@ -42,14 +42,17 @@ class Trainer(Worker):
     def models(self) -> dict[Task, Model]:
         return {task: updater.model for task, updater in self._updaters.items()}
 
-    def on_event(self, kind: str, subject: int | None) -> None:
-        if kind == "learning":
-            entry = subject or 0
+    def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.ExamplesChanged):
+            entry = event.from_entry or 0
             self._changed_from = entry if self._changed_from is None else min(entry, self._changed_from)
             for updater in self._updaters.values():
                 updater.training_steps.touch(entry)
-        may_go_on = kind in ("batch", "page") and self._put_off and not self._pages_come_first()
-        if kind in ("learning", "classes") or may_go_on:
+        pages_moved = isinstance(event, events.BatchChanged | events.PageChanged)
+        may_go_on = pages_moved and self._put_off and not self._pages_come_first()
+        if may_go_on or isinstance(
+            event, events.ExamplesChanged | events.BoundaryTaught | events.ClassesChanged
+        ):
             self.wake()
 
     def policy(self) -> Policy:
@@ -95,7 +98,7 @@ class Trainer(Worker):
             raise AgentError("failed", " ".join(self.failures.values()))
 
     def on_idle(self) -> None:
-        self.store.db.changed("status")
+        self.store.db.changed(events.StatusChanged())
 
     def _pages_come_first(self) -> bool:
         return bool(self.store.batches.one(state="scanning") or self.store.pages.next_to_analyse())

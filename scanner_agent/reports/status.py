@@ -17,6 +17,7 @@ from scanner_agent.scanning import flatbed_rescan
 from scanner_agent.scanning.scanner_session import page_bytes
 from scanner_agent.scanning.watched import two_passes
 from scanner_agent.station import Station
+from scanner_agent.store import state_keys
 from scanner_agent.store.disk_space import spare_bytes
 from scanner_agent.store.store import Store
 from scanner_agent.wire import views
@@ -93,7 +94,7 @@ def _learning(station: Station, task: Task) -> views.Learning:
         examples=sum(counts[str(one)] for one in store.classes.ids(task=task)),
         pending=store.log.pending(task),
         busy=not station.trainer.idle,
-        last_step=store.get_state(f"last step {task}", float),
+        last_step=store.get_state(state_keys.last_learnt(task)),
         last_failure=station.trainer.failures.get(task),
     )
 

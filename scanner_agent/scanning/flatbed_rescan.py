@@ -14,7 +14,7 @@ from scanner_agent.domain.records import Job
 from scanner_agent.features.page import PageFeatures
 from scanner_agent.learning.trainer import Trainer
 from scanner_agent.scanning.scanner_session import ScannerSession
-from scanner_agent.store import evidence
+from scanner_agent.store import evidence, state_keys
 from scanner_agent.store.captures import CaptureTarget
 from scanner_agent.store.store import Store
 from scanner_agent.workers import warn
@@ -25,7 +25,7 @@ _MARGIN_MM = 10.0
 
 def on_glass(store: Store) -> int | None:
     """The last page scanned, if it came from the flatbed."""
-    return store.get_state("glass", int)
+    return store.get_state(state_keys.PAGE_ON_GLASS)
 
 
 def is_spoilt(page: Page) -> bool:

@@ -10,7 +10,7 @@ from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.records import Batch
 from scanner_agent.editing import batches, edits, patch_sheets
 from scanner_agent.editing.changes import Change, changing
-from scanner_agent.store import evidence
+from scanner_agent.store import evidence, state_keys
 from scanner_agent.store.captures import Arrival, CaptureTarget
 from scanner_agent.store.files import checksum, partial_of, write_with_checksum
 from scanner_agent.store.store import Store
@@ -75,7 +75,10 @@ def record(
                 page.observed.basis = page.observed.master = recorded[-1].id
         assert page.batch is not None
         if job and not place.onto:
-            store.set_state("glass", page.id if source == "flatbed" and not page.observed.matching else None)
+            store.set_state(
+                state_keys.PAGE_ON_GLASS,
+                page.id if source == "flatbed" and not page.observed.matching else None,
+            )
         in_stack = source in ("feeder", "duplex") and not (place.before or place.replace)
         if in_stack and not (place.onto or page.observed.matching or store.batches.get(page.batch).mid_stack):
             store.batches.update(page.batch, mid_stack=True, stack_head=page.id)

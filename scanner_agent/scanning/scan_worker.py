@@ -17,6 +17,7 @@ from scanner_agent.learning.trainer import Trainer
 from scanner_agent.scanning import buttons, flatbed_rescan, intake
 from scanner_agent.scanning.runs import ScanOrder, Stack, pause
 from scanner_agent.scanning.scanner_session import ScannerSession, ScanOptions
+from scanner_agent.store import events
 from scanner_agent.wire import requests
 from scanner_agent.workers import JobWorker, queue_job
 from scanner_drivers.scanner import Fault, Scanner
@@ -84,8 +85,8 @@ class ScanWorker(JobWorker):
             except Fault as fault:
                 table.set_exception(fault)
 
-    def on_event(self, kind: str, subject: int | None) -> None:
-        if kind == "job" and self.jobs("queued"):
+    def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.JobChanged) and self.jobs("queued"):
             self.wake()
 
     def _look_for_scanner(self) -> None:

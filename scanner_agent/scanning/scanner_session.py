@@ -17,6 +17,7 @@ from scanner_agent.domain.records import Job
 from scanner_agent.domain.types import Rotation
 from scanner_agent.scanning import intake
 from scanner_agent.scanning.dirty_glass import StreakWatch
+from scanner_agent.store import events
 from scanner_agent.store.captures import CaptureTarget
 from scanner_agent.store.disk_space import require_room, spare_bytes
 from scanner_agent.store.files import durably
@@ -77,7 +78,7 @@ class ScannerSession:
 
     def show(self, activity: Activity, progress: float = 0.0) -> None:
         self.activity, self.progress = activity, progress
-        self.store.db.changed("scanner")
+        self.store.db.changed(events.ScannerChanged())
 
     def device(self) -> Device:
         if self.known is None:
@@ -88,7 +89,7 @@ class ScannerSession:
                 self.fault = fault
                 raise
             finally:
-                self.store.db.changed("scanner")
+                self.store.db.changed(events.ScannerChanged())
         return self.known
 
     def offer(self, source: Source) -> Offer:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec import field
 
 from scanner_agent.domain.types import Record
+from scanner_agent.store import events
 from scanner_agent.store.database import Database
 from scanner_agent.store.tables import Table
 
@@ -42,7 +43,7 @@ class KnownPlace(NamedTuple):
 
 class Boundaries(Table[TaughtPlace]):
     def __init__(self, db: Database) -> None:
-        super().__init__(db, "boundaries", TaughtPlace, "learning")
+        super().__init__(db, "boundaries", TaughtPlace, events.BoundaryTaught)
 
     def has_file(self, sha256: str) -> bool:
         return self._first("key > ? AND key < ?", f"{sha256}:", f"{sha256};") is not None

@@ -9,6 +9,7 @@ from msgspec import Struct
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.states import Flag
 from scanner_agent.domain.types import Record
+from scanner_agent.store import events
 from scanner_agent.store.database import Database
 from scanner_agent.store.tables import AMONG, Table, listed
 
@@ -64,7 +65,7 @@ class CaptureTable(Table[Capture]):
 
     def _changed(self, record_id: int, old: Capture | None, new: Capture | None) -> None:
         if new:
-            self._db.changed("page", new.page)
+            self._db.changed(events.PageChanged(new.page))
 
     def has_whole(self, origin: str) -> bool:
         """Whether a sheet or file is stored, and does not still wait for its back."""
@@ -107,7 +108,7 @@ class CaptureTable(Table[Capture]):
         self._db.execute(
             f"UPDATE captures SET pruned = TRUE WHERE page {AMONG} AND path = ?", listed(pages), path
         )
-        self._db.changed("status")
+        self._db.changed(events.StatusChanged())
 
 
 class Arrivals(Table[Arrival]):

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from scanner_agent.domain.errors import AgentError
+from scanner_agent.store.events import Event
 
 MIGRATIONS = [
     "".join(script.read_text() for script in sorted(Path(__file__).parent.glob(f"format{version}*.sql")))
@@ -21,7 +22,7 @@ MIGRATIONS = [
 OLDEST_SQLITE = (3, 38)
 """The first version with the `->>` operator for JSON."""
 
-Listener = Callable[[str, int | None], None]
+Listener = Callable[[Event], None]
 
 sqlite3.register_converter("JSON", msgspec.json.decode)
 
@@ -38,10 +39,9 @@ class Database:
         if problem := sqlite_problem():
             raise AgentError("storage", problem)
         self._path, self._lock = path, threading.RLock()
-        self._changes: dict[tuple[str, int | None], None] = {}
+        self._changes: dict[Event, None] = {}
         self._unsynced: set[threading.Thread] = set()
         self.listeners: list[Listener] = []
-        """Each hears what `changed` was told, once that is committed."""
         self._connection = sqlite3.connect(
             path, isolation_level=None, check_same_thread=False, detect_types=sqlite3.PARSE_DECLTYPES
         )
@@ -117,9 +117,9 @@ class Database:
                 if unsynced:
                     self._connection.execute("PRAGMA synchronous = FULL")
             changes, self._changes = self._changes, {}
-            for kind, subject in changes:
+            for event in changes:
                 for listener in self.listeners:
-                    listener(kind, subject)
+                    listener(event)
 
     @contextmanager
     def _savepoint(self) -> Iterator[None]:
@@ -144,9 +144,10 @@ class Database:
         """
         self._unsynced.add(thread)
 
-    def changed(self, kind: str, subject: int | None = None) -> None:
+    def changed(self, event: Event) -> None:
+        """Tell the listeners, once the current transaction is committed."""
         with self.transaction():
-            self._changes[kind, subject] = None
+            self._changes[event] = None
 
     def close(self) -> None:
         with self._lock:

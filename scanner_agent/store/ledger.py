@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.types import Record, Rotation
+from scanner_agent.store import events
 from scanner_agent.store.extracts import DIGEST, TEXT, THUMBNAIL
 from scanner_agent.store.store import Store
 from scanner_agent.store.tables import Table
@@ -70,7 +71,7 @@ class Ledger(Table[Delivery]):
     def _changed(self, record_id: int, old: Delivery | None, new: Delivery | None) -> None:
         """The status lists the files that are held or outdated, so it must hear of those that go."""
         if new and not new.staged and new.contents.kind != "sidecar":
-            self._db.changed("delivery", new.batch)
+            self._db.changed(events.FileDelivered(new.batch))
 
     def held(self, batch: int) -> list[Held]:
         """All captures of a batch, in the order of its pages."""

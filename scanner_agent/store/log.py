@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from msgspec import field
 
 from scanner_agent.domain.types import Record, Task
+from scanner_agent.store import events
 from scanner_agent.store.database import Database
 from scanner_agent.store.tables import AMONG, Table, listed
 
@@ -34,7 +35,7 @@ class LogTable(Table[Entry]):
 
     def _changed(self, record_id: int, old: Entry | None, new: Entry | None) -> None:
         if new and (not new.batch or new.kind == "rotation"):
-            self._db.changed("learning", record_id)
+            self._db.changed(events.ExamplesChanged(record_id))
 
     def validations_of(self, page: int, task: Task) -> list[Entry]:
         """Those that are not withdrawn, oldest first. The last one stands."""

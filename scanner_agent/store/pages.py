@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from scanner_agent.domain.documents import PageRow
 from scanner_agent.domain.page import Page
+from scanner_agent.store import events
 from scanner_agent.store.database import Database
 from scanner_agent.store.tables import AMONG, Table, Tallies, conditions, listed
 
@@ -28,7 +29,7 @@ class PageTable(Table[Page]):
     order = "batch, position"
 
     def __init__(self, db: Database, tallies: Tallies) -> None:
-        super().__init__(db, "pages", Page, "page")
+        super().__init__(db, "pages", Page, events.PageChanged)
         self._tallies = tallies
 
     def next_to_analyse(self) -> Page | None:
@@ -199,7 +200,7 @@ class PageTable(Table[Page]):
     def free_position(self, batch: int, position: int) -> None:
         sql = "UPDATE pages SET position = position + 1 WHERE batch = ? AND position >= ?"
         self._db.execute(sql, batch, position)
-        self._db.changed("batch", batch)
+        self._db.changed(events.BatchChanged(batch))
 
     def rows_from(self, batch: int, position: int) -> tuple[list[PageRow], int]:
         """The pages that a change at this position can regroup, after enough of the earlier ones.
@@ -229,14 +230,14 @@ class PageTable(Table[Page]):
         if _teaches(old) != _teaches(new):
             first = "SELECT min(id) FROM log WHERE page = ? AND +kind = 'validation'"
             if entry := self._db.value(first, record_id):
-                self._db.changed("learning", entry)
+                self._db.changed(events.ExamplesChanged(entry))
 
     def _count_sheet(self, sheet: tuple[int, int] | None, step: int, if_sides: int) -> None:
         """A batch gains a sheet with its first side, and loses it with its last."""
         sides = "SELECT count(*) FROM pages WHERE batch = ? AND sheet = ? AND NOT discarded"
         if sheet and self._db.value(sides, *sheet) == if_sides:
             self._db.execute("UPDATE batches SET sheets = sheets + ? WHERE id = ?", step, sheet[0])
-            self._db.changed("batch", sheet[0])
+            self._db.changed(events.BatchChanged(sheet[0]))
 
 
 def _sheet(page: Page | None) -> tuple[int, int] | None:

@@ -4,8 +4,9 @@ import fcntl
 import logging
 import sqlite3
 import time
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import TextIO, TypeVar
 
 import msgspec
 
@@ -13,6 +14,7 @@ from scanner_agent.domain import names
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.page import Page
 from scanner_agent.domain.records import Batch, Class, ClassChange, Job, Notice, ScannerFault, Setup
+from scanner_agent.store import events, state_keys
 from scanner_agent.store.boundaries import Boundaries
 from scanner_agent.store.captures import FOLDER, Arrivals, CaptureTable
 from scanner_agent.store.database import Database
@@ -58,11 +60,11 @@ class Store:
         self.transaction = db.transaction
         self.tallies = Tallies(db)
         self.pages = PageTable(db, self.tallies)
-        self.classes = Table(db, "classes", Class, "classes")
+        self.classes = Table(db, "classes", Class, events.ClassesChanged)
         self.class_changes = Table(db, "class_changes", ClassChange)
         self.faults = Table(db, "faults", ScannerFault)
-        self.batches = Table(db, "batches", Batch, "batch")
-        self.jobs = Table(db, "jobs", Job, "job")
+        self.batches = Table(db, "batches", Batch, events.BatchChanged)
+        self.jobs = Table(db, "jobs", Job, events.JobChanged)
         self.log = LogTable(db)
         self.captures = CaptureTable(db)
         self.arrivals = Arrivals(db, self.folder)
@@ -71,41 +73,42 @@ class Store:
         self.boundaries = Boundaries(db)
         self.notices = Table(db, "notices", Notice)
 
-    def get_state(self, key: str, kind: type[T]) -> T | None:
-        value = self.db.value("SELECT value FROM settings WHERE key = ?", key)
-        return None if value in (None, "null") else msgspec.json.decode(value, type=kind)
+    def get_state(self, key: state_keys.Key[T]) -> T | None:
+        value = self.db.value("SELECT value FROM settings WHERE key = ?", key.name)
+        return None if value in (None, "null") else msgspec.json.decode(value, type=key.kind)
 
-    def set_state(self, key: str, value: Any) -> None:
-        self.db.execute("REPLACE INTO settings VALUES (?, ?)", key, msgspec.json.encode(value).decode())
+    def set_state(self, key: state_keys.Key[T], value: T | None) -> None:
+        self.db.execute("REPLACE INTO settings VALUES (?, ?)", key.name, msgspec.json.encode(value).decode())
 
     @property
     def setup(self) -> Setup:
-        setup = self.get_state("setup", Setup)
+        setup = self.get_state(state_keys.SETUP)
         assert setup is not None, "a preset is applied before anything else"
         return setup
 
     @setup.setter
     def setup(self, setup: Setup) -> None:
         with self.transaction():
-            self.set_state("setup", setup)
-            self.db.changed("status")
+            self.set_state(state_keys.SETUP, setup)
+            self.db.changed(events.StatusChanged())
 
     def notify(self, message: str, about: int | None = None) -> None:
         """Tell the operator, in the status and the journal."""
         log.warning("%s", message)
         with self.transaction():
             self.notices.insert(Notice(message=message, about=about))
-            self.db.changed("status")
-
-    def retract(self, message: str) -> None:
-        """Take back a notice that holds no more."""
-        with self.transaction():
-            self.db.execute("DELETE FROM notices WHERE message = ?", message)
-            self.db.changed("status")
+            self.db.changed(events.StatusChanged())
 
     def retract_about(self, page: int) -> None:
-        for notice in self.notices.where(about=page):
-            self.retract(notice.message)
+        """Take back the notices about a page."""
+        with self.transaction():
+            self.db.execute("DELETE FROM notices WHERE about = ?", page)
+            self.db.changed(events.StatusChanged())
+
+    def batches_changed_by(self, heard: Collection[events.Event]) -> set[int]:
+        pages = (one.page for one in heard if isinstance(one, events.PageChanged))
+        batches = (one.batch for one in heard if isinstance(one, events.BatchChanged | events.FileDelivered))
+        return {*batches, *self.pages.batches_of(pages)}
 
     def current_classes(self) -> dict[int, Class]:
         """For each class id, the class that it stands for today: itself, or the one it was merged into."""

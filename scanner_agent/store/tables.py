@@ -1,13 +1,14 @@
 """Records as rows."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.types import Record
+from scanner_agent.store import events
 from scanner_agent.store.database import Database
 
 AMONG = "IN (SELECT value FROM json_each(?))"
@@ -39,7 +40,9 @@ class Table(Generic[T]):
 
     order = "id"
 
-    def __init__(self, db: Database, name: str, record: type[T], event: str | None = None) -> None:
+    def __init__(
+        self, db: Database, name: str, record: type[T], event: Callable[[int], events.Event] | None = None
+    ) -> None:
         self._db, self._name, self._record, self._event = db, name, record, event
         self._columns = [column for column in record.__struct_fields__ if column != "id"]
 
@@ -114,7 +117,7 @@ class Table(Generic[T]):
 
     def _changed(self, record_id: int, old: T | None, new: T | None) -> None:
         if self._event:
-            self._db.changed(self._event, record_id)
+            self._db.changed(self._event(record_id))
 
 
 class Tallies:

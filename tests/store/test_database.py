@@ -14,7 +14,7 @@ def db(tmp_path):
 
 def test_an_inner_transaction_that_fails_takes_back_its_own_writes_and_events(db):
     heard = []
-    db.listeners.append(lambda kind, _: heard.append(kind))
+    db.listeners.append(heard.append)
 
     def write(word):
         with db.transaction():

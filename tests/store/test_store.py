@@ -33,7 +33,7 @@ def test_a_migration_is_preceded_by_a_snapshot_and_a_newer_format_is_refused(tmp
 
 def test_a_failed_transaction_changes_nothing_and_tells_nobody(store):
     heard = []
-    store.db.listeners.append(lambda *change: heard.append(change))
+    store.db.listeners.append(heard.append)
     with pytest.raises(ZeroDivisionError), store.transaction():
         store.pages.insert(Page(batch=batches.select(store, "b").id))
         raise ZeroDivisionError

@@ -7,6 +7,7 @@ from scanner_agent.editing import batches
 from scanner_agent.export import deliveries, pruning
 from scanner_agent.export.formats import FORMATS
 from scanner_agent.export.plan import BatchPlanner
+from scanner_agent.store import state_keys
 from scanner_agent.store.ledger import Delivery, Ledger
 from scanner_agent.wire import exports
 from scanner_agent.wire.destinations import identity
@@ -64,7 +65,9 @@ def ocr_languages(call: Call, request: exports.OcrLanguages) -> tuple[str, ...]:
 
 def staged_deliveries(call: Call, request: exports.StagedDeliveries) -> exports.Staging:
     staged = Ledger(call.store).staged(request.destination)
-    return exports.Staging(call.store.get_state("ledger", str) or "", list(map(deliveries.view, staged)))
+    return exports.Staging(
+        call.store.get_state(state_keys.LEDGER_ID) or "", list(map(deliveries.view, staged))
+    )
 
 
 def stage_delivery(call: Call, request: exports.StageDelivery) -> int:

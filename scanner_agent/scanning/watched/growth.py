@@ -8,12 +8,11 @@ from scanner_agent.domain.page import Capture
 from scanner_agent.domain.records import Batch
 from scanner_agent.editing import batches
 from scanner_agent.editing.changes import changing
+from scanner_agent.store import state_keys
 from scanner_agent.store.captures import CaptureTarget
 from scanner_agent.store.store import Store
 from scanner_drivers.files import ImageError, isolated
 from scanner_drivers.watched import WatchedFile
-
-_RELEASED = "released states"
 
 
 def continuation(
@@ -54,15 +53,17 @@ def release(store: Store, earlier: list[Capture], later: list[Capture]) -> None:
             if (seen := change.page(old.page).observed).basis == old.id:
                 seen.basis = new.id
         store.captures.mark_pruned([old.page for old in held], path)
-        store.set_state(_RELEASED, [*(store.get_state(_RELEASED, list[str]) or []), path])
+        store.set_state(
+            state_keys.RELEASED_FILES, [*(store.get_state(state_keys.RELEASED_FILES) or []), path]
+        )
 
 
 def delete_released(store: Store) -> None:
     """Delete the copies that were given up, once no job can still be reading them."""
-    if (paths := store.get_state(_RELEASED, list[str])) and not store.jobs.ids(state="running"):
+    if (paths := store.get_state(state_keys.RELEASED_FILES)) and not store.jobs.ids(state="running"):
         for path in paths:
             (store.folder / path).unlink(missing_ok=True)
-        store.set_state(_RELEASED, None)
+        store.set_state(state_keys.RELEASED_FILES, None)
 
 
 def may_repeat(store: Store, batch: Batch, earlier: list[Capture], arrival: WatchedFile) -> bool:

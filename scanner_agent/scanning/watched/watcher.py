@@ -13,7 +13,7 @@ from scanner_agent.editing.changes import changing
 from scanner_agent.scanning import intake
 from scanner_agent.scanning.scanner_session import ScanOptions
 from scanner_agent.scanning.watched import growth, order, two_passes
-from scanner_agent.store import watched
+from scanner_agent.store import events, watched
 from scanner_agent.store.captures import CaptureTarget
 from scanner_agent.store.disk_space import require_room
 from scanner_agent.store.store import Store
@@ -70,7 +70,7 @@ class Watcher(Worker):
             problems = [f"The watched folder waits: {path_text(str(error))}"]
         if problems != self.problems and not self.stopping.is_set():
             self.problems = problems
-            self.store.db.changed("status")
+            self.store.db.changed(events.StatusChanged())
 
     def _carry_on(self) -> None:
         self.heartbeat()

@@ -1,0 +1,64 @@
+"""Single values that a station keeps, for `Store.get_state` and `set_state`. A key's name never changes."""
+
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
+
+from scanner_agent.domain.records import Setup
+from scanner_agent.domain.types import Protocol, Task
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Key(Generic[T]):
+    name: str
+    kind: type[T]
+
+
+class AppliedConfig(Struct):
+    """What the configuration file said when it was last applied."""
+
+    setup: dict[str, Any] = {}
+    protocols: dict[str, Protocol] = {}
+    classes: dict[str, str] = {}
+
+
+SETUP = Key("setup", Setup)
+APPLIED_CONFIG = Key("configuration", AppliedConfig)
+ALLOWED_KEYS = Key("allowed keys", dict[str, str])
+"""The public CURVE key of each PC that may connect over tcp, by its name."""
+
+CURRENT_BATCH = Key("batch", int)
+PAGE_ON_GLASS = Key("glass", int)
+WATCHED_FOLDER = Key("watched", bytes)
+RELEASED_FILES = Key("released states", list[str])
+"""Earlier copies of watched files that have grown since, which are still to be deleted."""
+
+ANALYSING = Key("analysing", int)
+"""The page that is being analysed. If it is set at a start, the daemon died over that page."""
+CRASHES = Key("deaths", dict[int, int])
+"""For each page, how many of its analyses began and did not end."""
+JUDGED_WITH = Key("waiting pages judged with", str)
+"""The signature of the models that last judged all waiting pages."""
+
+REOPENED_UP_TO = Key("reopened up to", int)
+"""The last correction in the log whose similar pages were sent back for review."""
+LAST_TAUGHT_PAGE = Key("last taught page", tuple[str, dict[str, list[float]]])
+"""The feature version and the features of the last page of the last document that was taught."""
+
+LEDGER_ID = Key("ledger", str)
+"""Tells this station's deliveries from another's."""
+BEING_PRUNED = Key("pruning", list[str])
+"""Capture files that are recorded as pruned, and may not be deleted yet."""
+
+
+def last_learnt(task: Task) -> Key[float]:
+    """When the task's model last learnt from a validation."""
+    return Key(f"last step {task}", float)
+
+
+def dropped_examples(task: Task) -> Key[dict[int, int]]:
+    """For each class, how many dropped examples the operator has been told of."""
+    return Key(f"dropped {task}", dict[int, int])

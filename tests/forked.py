@@ -26,6 +26,7 @@ _forks.set_forkserver_preload(
         "scanner_drivers.files.tiff",
         "scanner_drivers.sane",
         "scanner_drivers.simulator",
+        "scipy.optimize",
         "typer",
     ]
 )

@@ -24,20 +24,7 @@ def _counts(counts: dict[str, int]) -> str:
 
 
 def _figures(made: ShiftReport) -> dict[str, str]:
-    errors, pace, measured = made.errors, "not known yet", "not measured: no spot check was answered"
-    if made.pages_per_hour is not None:
-        rates = f"{made.sheets_per_hour:.0f} sheets and {made.pages_per_hour:.0f} pages an hour"
-        pace = f"{rates}, over {made.working_seconds / 60:.1f} minutes of work"
-    if errors.interval:
-        checks = f"{errors.audits_wrong} wrong of {errors.audited} spot checks"
-        low, high = errors.interval
-        measured = f"{errors.measured:.1%}: {checks} (95% interval {low:.1%} to {high:.1%})"
-    return {
-        "Scanned": f"{made.sheets} sheets, {made.pages} pages ({made.discarded} discarded)",
-        "Pace": pace,
-        "Needed nobody": f"{made.alone} of {made.pages} pages ({made.alone_share or 0:.0%})",
-        "Measured error": measured,
-        "Known errors": f"{errors.known} accepted by the station, then corrected",
+    return {one.name: f"{one.value:<7} {one.note}" for one in made.figures} | {
         "Rescans": str(made.rescans),
         "Flaws": _counts(made.flaws),
         "Jams and faults": _counts(made.faults),
@@ -45,18 +32,20 @@ def _figures(made: ShiftReport) -> dict[str, str]:
 
 
 def _plot(made: ShiftReport) -> None:
-    output.say("", "Pages scanned (# needed nobody, + needed somebody)")
-    scale = min(1.0, _BAR_WIDTH / max(period.pages for period in made.periods))
-    for period in (period for period in made.periods if period.pages):
-        bar = ("#" * round(period.alone * scale)).ljust(round(period.pages * scale), "+")
-        output.say(f"{_clock(period.time)}  {bar} {period.pages}")
+    output.say("", f"{made.unit.capitalize()}s over time (# accepted alone, + asked about, . not judged)")
+    totals = [period.documents if made.unit == "document" else period.pages for period in made.periods]
+    scale = _BAR_WIDTH / max(_BAR_WIDTH, *totals)
+    for period, total in zip(made.periods, totals, strict=True):
+        if total:
+            bar = ("#" * round(period.alone * scale)).ljust(round(period.judged * scale), "+")
+            output.say(f"{_clock(period.time)}  {bar.ljust(round(total * scale), '.')} {total}")
 
 
 def _print(made: ShiftReport) -> None:
     since = f", since {_clock(made.since)}" if made.since else ""
     output.say(f"Shift report: {f'batch {made.batch}' if made.batch else 'all batches'}{since}", "")
     for name, figure in _figures(made).items():
-        output.say(f"{name:<16} {figure}")
+        output.say(f"{name:<21} {figure}")
     if made.periods:
         _plot(made)
     output.say("", "Who did what")

@@ -40,7 +40,7 @@ def _held(outstanding: views.Outstanding) -> Iterator[tuple[str, str]]:
 
 
 def _lines(status: views.Status) -> Iterator[tuple[str, str]]:
-    scanner, batch, review, cascade = status.scanner, status.batch, status.review, status.cascade
+    scanner, batch, cascade = status.scanner, status.batch, status.cascade
     if scanner.device:
         hold = f"leave {scanner.page_name} on the glass until it is validated"
         doing = scanner.message or (hold if scanner.state == "hold" else scanner.state)
@@ -48,25 +48,17 @@ def _lines(status: views.Status) -> Iterator[tuple[str, str]]:
     if scanner.folder:
         yield "Folder", scanner.folder
     if batch:
-        sheets = counted(batch.sheets, "sheet")
-        yield "Batch", f"{batch.name}: {batch.state}, {sheets}. {batch.note or ''}".rstrip()
-    yield (
-        "Pages",
-        f"{_counts(status.states)}; {status.refeed} to re-feed; room for {status.pages_that_fit} more",
-    )
-    if review.accepted_share is not None:
-        yield "Accepted", f"{review.accepted} of {review.judged} alone ({review.accepted_share:.0%})"
-    error = "not measured yet: no audit was validated"
-    if (places := status.boundaries) and places.judged:
-        audits = f"{places.audits_wrong} of {places.audited} audits wrong"
-        yield "Splitting", f"{places.accepted} of {places.judged} places decided alone, {audits}"
-    if review.error_interval:
-        low, high = review.error_interval
-        audits = f"{review.audits_wrong} of {review.audited} audits wrong"
-        error = f"{audits}, which stand for {review.error:.1%} (95% interval {low:.1%} to {high:.1%})"
-    yield "Error", f"{error}; {status.settings.max_error:.1%} allowed; {review.errors_known} known"
-    how = "as set" if status.settings.audit_rate_fixed else "by how the audits go"
-    yield "Audits", f"{status.settings.audit_rate:.1%} of the accepted pages, {how}"
+        size = counted(batch.documents if status.kind.unit == "document" else batch.pages, status.kind.unit)
+        sheets = "" if status.kind.folder_only else f" on {counted(batch.sheets, 'sheet')}"
+        yield "Batch", f"{batch.name}: {batch.state}, {size}{sheets}. {batch.note or ''}".rstrip()
+    again = f"{status.refeed} to {'retake' if status.kind.folder_only else 're-feed'}"
+    yield "Pages", f"{_counts(status.states)}; {again}; room for {status.pages_that_fit} more"
+    for place, figure in enumerate(status.figures):
+        yield "" if place else "Verdicts", f"{figure.name:<21} {figure.value:<7} {figure.note}"
+    settings, accepted = status.settings, f"of the accepted {status.kind.unit}s"
+    how = "as set" if settings.audit_rate_fixed else "by how they go"
+    yield "Allowed", f"{settings.max_error:.1%} {accepted} may be wrong"
+    yield "Audits", f"{settings.audit_rate:.1%} {accepted} get a spot check, {how}"
     for task, learning in status.learning.items():
         last = f"last step {_clock(learning.last_step)}" if learning.last_step else "no step yet"
         examples = counted(learning.examples, "example")

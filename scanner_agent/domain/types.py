@@ -15,6 +15,8 @@ Split = Literal["manual", "stacks", "auto"]
 """Where the station itself looks for the starts of documents: nowhere, in each stack or file that has no
 separators or labels, or at every sheet. Codes and cuts divide a batch with any."""
 PresetName = Literal["library", "mailroom"]
+Unit = Literal["page", "document"]
+"""What a station gives a class to, and counts."""
 
 TASKS: tuple[Task, ...] = ("content", "quality")
 

@@ -195,9 +195,14 @@ def typo_warning(store: Store, task: Task, name: str) -> str | None:
     return f"The quality class {name} is new, and its pages count as sharp." if task == "quality" else None
 
 
+def protocols_differ(store: Store) -> bool:
+    """Whether any class calls for another protocol than that of the first scan."""
+    return any(one.protocol not in (None, store.setup.default_protocol) for one in store.classes.where())
+
+
 def protocol_warnings(store: Store, subjects: Sequence[Class]) -> list[str]:
-    """Where no class has a protocol, as in a mailroom, a class without one is no news."""
-    if not any(one.protocol for one in store.classes.where()):
+    """A warning for each class with no protocol, unless the station scans all its classes alike."""
+    if not protocols_differ(store):
         return []
     return [
         f"Class {one.name} has no protocol, so its pages are never rescanned."

@@ -1,5 +1,6 @@
 """The operator's labels, as lines of the log."""
 
+import dataclasses
 from collections.abc import Sequence
 
 from scanner_agent.domain import names
@@ -92,6 +93,12 @@ def _validate(change: Change, page: Page, found: Class, every: int) -> None:
     entry = Entry(operator=operator, kind="validation", task=task, page=page.id, label=found.id)
     page.manual.labels[task] = found.id
     if task == "content":
+        if Reason.RETIRED in page.derived.reasons and page.observed.content:
+            # The verdict no longer stood when the operator was asked, so another class corrects no error.
+            page.observed.content = dataclasses.replace(
+                page.observed.content, accepted=False, doubt=Reason.RETIRED
+            )
+            page.observed.audit = 0.0
         entry.chance, entry.failed_audit = (
             page.observed.audit or 1.0,
             is_mistaken(page, store.current_classes()),

@@ -1,1 +1,1 @@
-"""The station as the wire shows it."""
+"""Read-only answers to clients: the status, listings, the shift report and the learning history."""

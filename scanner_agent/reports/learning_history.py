@@ -1,11 +1,11 @@
-"""What the pages and examples say of how the learning goes."""
+"""How the learning goes: the station's verdicts against the operator's answers, and its suggestions."""
 
 from collections import Counter, defaultdict
 
 from scanner_agent.domain.findings import NO_VERDICT
 from scanner_agent.domain.page import Page
-from scanner_agent.domain.settle import agrees
-from scanner_agent.domain.states import State
+from scanner_agent.domain.settle import Classes, agrees
+from scanner_agent.domain.states import Reason, State
 from scanner_agent.domain.types import Task
 from scanner_agent.learning import training_log
 from scanner_agent.learning.trainer import Trainer
@@ -20,21 +20,14 @@ _SUGGEST_FROM = 1000
 
 
 def history(store: Store, task: Task) -> views.History:
-    """From the verdicts that pages first got, which were made before their labels came."""
+    """The latest judged pages in periods, with how often the operator agreed with the verdict on show."""
     latest = reversed(store.pages.newest(_HISTORY_PAGES, learnable=True, taught=None))
     pages, classes = [page for page in latest if page.verdict(task)], store.current_classes()
     confusion: defaultdict[str, Counter[str]] = defaultdict(Counter)
     periods, size = [], max(_LEAST_PERIOD, -(-len(pages) // _PERIODS))
     for start in range(0, len(pages), size):
         some = pages[start : start + size]
-        answers = (
-            (page.manual.labels.get(task), page.observed.first.get(task, NO_VERDICT).best) for page in some
-        )
-        checked = [
-            (classes[label].name, classes[label if agrees(best, label, classes) else best].name)
-            for label, best in answers
-            if label and best
-        ]
+        checked = [pair for page in some if (pair := _given_and_proposed(page, task, classes))]
         for truth, best in checked:
             confusion[truth][best] += 1
         right = sum(truth == best for truth, best in checked)
@@ -46,11 +39,23 @@ def history(store: Store, task: Task) -> views.History:
     return views.History(periods, {truth: dict(row) for truth, row in confusion.items()})
 
 
+def _given_and_proposed(page: Page, task: Task, classes: Classes) -> tuple[str, str] | None:
+    """The names of the operator's class and the station's, if it proposed one that could be chosen.
+
+    An answered page is not judged again, so its verdict is the one that the operator saw.
+    """
+    given, verdict = page.derived.teaches.get(task), page.verdict(task) or NO_VERDICT
+    if not (given and verdict.best) or verdict.novel or verdict.doubt == Reason.RETIRED:
+        return None
+    return classes[given].name, classes[given if agrees(verdict.best, given, classes) else verdict.best].name
+
+
 def _was_alone(page: Page, task: Task) -> bool:
     return page.derived.alone if task == "content" else (page.verdict(task) or NO_VERDICT).accepted
 
 
 def suggestions(trainer: Trainer, task: Task) -> list[views.Suggestion]:
+    """New classes, merges and splits that the latest examples and the novel pages suggest."""
     trainer.ready.wait()
     store, judge = trainer.store, trainer.models[task].judge
     taught = [lesson for step in training_log.steps(store, task) for lesson in step if lesson.page > 0]

@@ -1,4 +1,4 @@
-"""Records as the wire shows them."""
+"""Turns stored pages, batches, classes and log entries into the views that the wire sends."""
 
 import dataclasses
 from typing import Any
@@ -31,7 +31,7 @@ def verdict_view(verdict: Verdict, classes: Classes) -> views.Verdict:
 
 
 def _marks(capture: Capture) -> list[views.Mark]:
-    """The operator may have turned the capture since its flaws were found."""
+    """Where each flaw lies on the capture, which the operator may have turned since they were found."""
     degrees, flags = capture.rotation - capture.findings.rotation, capture.findings.flags
     boxes = {flag: turn_box(box, degrees) for flag, box in flags.items() if box}
     return [
@@ -41,7 +41,7 @@ def _marks(capture: Capture) -> list[views.Mark]:
 
 
 class Presenter:
-    """For one reply: it reads the classes and the setup once."""
+    """Makes the views of one reply. It reads the classes and the setup once, so do not keep it."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._classes, self._setup = store, store.current_classes(), store.setup
@@ -92,6 +92,9 @@ class Presenter:
             if guess
             else None,
             name=self._store.page_name(page),
+            turned=any(
+                one.id == now.master and one.manual_rotation is None and one.rotation for one in captures
+            ),
             batch_name=self._store.batches.get(page.batch).name if page.batch else None,
         )
 
@@ -126,6 +129,8 @@ class Presenter:
 
     def batch(self, batch: Batch) -> views.Batch:
         states = self._store.tallies.counts(f"states {batch.id}")
+        documents = self._store.tallies.counts("documents")[str(batch.id)]
+        expects_documents = self._setup.by_document or batch.split != "manual" or batch.document_sheets
         return views.Batch(
             id=batch.id,
             name=batch.name,
@@ -143,11 +148,14 @@ class Presenter:
             refeed=self._store.tallies.counts("refeed")[str(batch.id)],
             time=batch.time,
             split=batch.split,
+            documents=documents,
+            divided=bool(expects_documents or documents > 1),
             reload_place=batch.reload_place if batch.reload_sheet else None,
             last_good=self._last_good(batch),
         )
 
     def _last_good(self, batch: Batch) -> int | None:
+        """A page of the last sheet that came through whole before the batch paused."""
         if not batch.reload_sheet or (batch.reload_place or 1) == 1:
             return None
         if batch.source == "backs":
@@ -194,6 +202,6 @@ def device_view(device: Device) -> views.Device:
 
 
 def job_view(store: Store, job: Job) -> views.Job:
-    """A run is not over until its pages have their verdicts, though the scanner is free before that."""
+    """A job's view. A run shows as running until its pages are judged, though the scanner is free sooner."""
     state = job.state if store.pages.job_is_judged(job.id) else "running"
     return views.Job(job.id, job.kind, state, job.done, job.message, job.warnings, job.result)

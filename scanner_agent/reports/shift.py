@@ -1,4 +1,4 @@
-"""The shift report, for whoever answers for the work."""
+"""The shift report: what was scanned, answered and delivered, in one batch or since a time."""
 
 import time
 from collections import Counter
@@ -8,10 +8,10 @@ from itertools import pairwise
 from scanner_agent.domain import names
 from scanner_agent.domain.states import Reason, State
 from scanner_agent.editing import batches
-from scanner_agent.store.shift import Shift
+from scanner_agent.reports import figures
+from scanner_agent.store.shift import ScannedPage, Shift
 from scanner_agent.store.store import Store
-from scanner_agent.wire import report
-from scanner_models.metrics import audited_error
+from scanner_agent.wire import report, views
 
 _HOUR = 3600
 _DAY = 24 * _HOUR
@@ -23,37 +23,31 @@ _MOST_PERIODS = 40
 
 
 def working_seconds(moments: Sequence[float]) -> float:
+    """The time from each moment to the next, without the breaks."""
     gaps = (later - earlier for earlier, later in pairwise(moments))
     return sum(gap for gap in gaps if gap <= _BREAK_SECONDS)
 
 
-def periods(pages: Sequence[tuple[float, bool]]) -> tuple[list[report.ReportPeriod], int]:
+def periods(pages: Sequence[ScannedPage]) -> tuple[list[report.ReportPeriod], int]:
     """Equal periods that start on the local clock's round times, and their length in seconds."""
     if not pages:
         return [], _HOUR
-    first, last = pages[0][0], pages[-1][0]
+    first, last = pages[0].time, pages[-1].time
     fitting = (seconds for seconds in _PERIOD_SECONDS if last - first < seconds * _MOST_PERIODS)
     seconds = next(fitting, _PERIOD_SECONDS[-1])
     start = first - (first + time.localtime(first).tm_gmtoff) % min(seconds, _DAY)
-    found = [
-        report.ReportPeriod(start + n * seconds, 0, 0) for n in range(int((last - start) // seconds) + 1)
-    ]
-    for scanned, alone in pages:
-        period = found[int((scanned - start) // seconds)]
+    found = [report.ReportPeriod(start + n * seconds) for n in range(int((last - start) // seconds) + 1)]
+    for page in pages:
+        period = found[int((page.time - start) // seconds)]
         period.pages += 1
-        period.alone += alone
+        period.documents += page.starts_document
+        period.judged += page.judged
+        period.alone += page.alone
     return found, seconds
 
 
-def _errors(shift: Shift) -> report.Errors:
-    audits = shift.audits()
-    audited, wrong = sum(count for _, count, _ in audits), sum(count for _, _, count in audits)
-    error, interval = audited_error(audits) or (None, None)
-    return report.Errors(audited, wrong, error, interval, shift.known_errors())
-
-
 def _operators(shift: Shift) -> list[report.Work]:
-    """A name counts as one however it was typed."""
+    """What each operator did. Names that differ only in case or spacing are one operator."""
     spellings: dict[str, str] = {}
     work: dict[str, Counter[str]] = {}
     for kind, counts in shift.work().items():
@@ -64,6 +58,7 @@ def _operators(shift: Shift) -> list[report.Work]:
 
 
 def _waiting(store: Store, shift: Shift, only: int | None) -> list[report.Waiting]:
+    """The batches, or the one, with pages to answer, to scan again or to deliver."""
     undelivered, refeed = shift.undelivered(), store.tallies.counts("refeed")
     found = []
     for batch in store.batches.where(id=only) if only else store.batches.where():
@@ -79,14 +74,20 @@ def _waiting(store: Store, shift: Shift, only: int | None) -> list[report.Waitin
     return found
 
 
-def shift_report(store: Store, request: report.Report, destinations: Mapping[str, str]) -> report.ShiftReport:
-    """`destinations` gives the names of the configured ones by their ids in the ledger."""
+def shift_report(
+    store: Store, request: report.Report, destinations: Mapping[str, str], kind: views.StationKind
+) -> report.ShiftReport:
+    """Make the report. `destinations` maps the ledger's ids to the names in the configuration."""
     batch = batches.find(store, request.batch) if request.batch else None
     shift = Shift(store.db, batch.id if batch else None, request.since or 0.0)
     pages, sheets, seconds = shift.pages(), shift.sheets(), working_seconds(shift.moments())
-    alone, blurred = sum(alone for _, alone in pages), shift.blurred()
+    classes, cuts, blurred = (
+        figures.review(shift.classes()),
+        figures.review(shift.boundaries()),
+        shift.blurred(),
+    )
     timeline, period_seconds = periods(pages)
-    return report.ShiftReport(
+    made = report.ShiftReport(
         batch=batch.name if batch else None,
         since=request.since,
         time=time.time(),
@@ -96,9 +97,15 @@ def shift_report(store: Store, request: report.Report, destinations: Mapping[str
         working_seconds=round(seconds, 3),
         sheets_per_hour=round(sheets * _HOUR / seconds, 1) if seconds else None,
         pages_per_hour=round(len(pages) * _HOUR / seconds, 1) if seconds else None,
-        alone=alone,
-        alone_share=alone / len(pages) if pages else None,
-        errors=_errors(shift),
+        unit=kind.unit,
+        documents=sum(page.starts_document for page in pages),
+        judged=classes.judged,
+        alone=classes.accepted,
+        alone_share=classes.accepted_share,
+        errors=report.Errors(
+            classes.audited, classes.audits_wrong, classes.error, classes.error_interval, classes.errors_known
+        ),
+        boundaries=cuts,
         rescans=shift.rescans(),
         flaws=({Reason.BLURRED.value: blurred} if blurred else {}) | shift.flags(),
         faults=shift.faults(),
@@ -111,3 +118,8 @@ def shift_report(store: Store, request: report.Report, destinations: Mapping[str
         ],
         waiting=_waiting(store, shift, batch.id if batch else None),
     )
+    made.figures = [
+        *figures.of_throughput(made, has_scanner=not kind.folder_only),
+        *figures.of_verdicts(classes, cuts, kind.unit),
+    ]
+    return made

@@ -1,4 +1,4 @@
-"""How the station stands, from tallies alone."""
+"""The station's status. It reads running tallies, so it costs the same however many pages are stored."""
 
 import time
 from collections.abc import Iterator
@@ -12,19 +12,23 @@ from scanner_agent.domain.states import State
 from scanner_agent.domain.types import TASKS, Task, counted
 from scanner_agent.editing import batches, classes
 from scanner_agent.learning import encoder_config, models
+from scanner_agent.reports import figures
 from scanner_agent.reports.serializers import Presenter
+from scanner_agent.reports.station_kind import station_kind
 from scanner_agent.scanning import flatbed_rescan
 from scanner_agent.scanning.scanner_session import page_bytes
 from scanner_agent.scanning.watched import two_passes
 from scanner_agent.station import Station
 from scanner_agent.store import state_keys
 from scanner_agent.store.disk_space import spare_bytes
+from scanner_agent.store.shift import ReviewCounts
 from scanner_agent.store.store import Store
 from scanner_agent.wire import views
-from scanner_models.metrics import audited_error
 
 _NOTICE_SECONDS = 24 * 3600
 _FILES_NAMED = 3
+_RECENT = 5
+"""How many of the newest batches may say which source the station uses."""
 
 _version = cache(version)
 
@@ -33,6 +37,7 @@ def status(station: Station) -> views.Status:
     store = station.store
     setup, states, batch = store.setup, store.tallies.counts("states"), batches.current(store)
     notices = store.notices.newest(5)
+    kind, review, cuts = station_kind(station), _review(store, "review"), _review(store, "boundaries")
     return views.Status(
         version=_version("scanner-agent"),
         preset=setup.preset,
@@ -43,8 +48,10 @@ def status(station: Station) -> views.Status:
         states=dict(states),
         refeed=store.tallies.counts("refeed")["all"],
         learning={task: _learning(station, task) for task in TASKS},
-        review=_review(store, "review"),
-        boundaries=_review(store, "boundaries"),
+        kind=kind,
+        review=review,
+        boundaries=cuts,
+        figures=figures.of_verdicts(review, cuts, kind.unit),
         cascade=_cascade(store),
         settings=settings(station),
         pages_that_fit=_pages_that_fit(station),
@@ -76,6 +83,8 @@ def _scanner(station: Station) -> views.ScannerStatus:
         session.name, session.activity, session.progress, page.id if page else None, None, None, folder
     )
     shown.page_name = station.store.page_name(page) if page else None
+    shown.rescan_protocol = page.derived.refeed if page else None
+    shown.source = next(filter(None, (one.source for one in station.store.batches.newest(_RECENT))), None)
     if session.activity == "ready":
         if waiting := station.scan_worker.jobs("queued", "running"):
             shown.state = "rescanning" if waiting[0].kind == "rescan" else "scanning"
@@ -102,24 +111,12 @@ def _learning(station: Station, task: Task) -> views.Learning:
 def _review(store: Store, scope: str) -> views.Review:
     counts = store.tallies.counts(scope)
     drawn, failed = (store.tallies.counts(f"{scope} {kind}") for kind in ("audits", "failed audits"))
-    error, interval = audited_error((float(rate), drawn[rate], failed[rate]) for rate in drawn) or (
-        None,
-        None,
-    )
-    return views.Review(
-        judged=counts["judged"],
-        accepted=counts["accepted"],
-        accepted_share=counts["accepted"] / counts["judged"] if counts["judged"] else None,
-        audited=drawn.total(),
-        audits_wrong=failed.total(),
-        error=error,
-        error_interval=interval,
-        errors_known=counts["mistaken"],
-    )
+    audits = [(float(rate), drawn[rate], failed[rate]) for rate in drawn]
+    return figures.review(ReviewCounts(counts["judged"], counts["accepted"], counts["mistaken"], audits))
 
 
 def _cascade(store: Store) -> views.Cascade:
-    """A page that ended early saved the mean time, as measured here, of each later stage."""
+    """How many verdicts ended at each stage, and the time saved: the mean of each stage that was skipped."""
     ended, computed, seconds = (store.tallies.sums(scope) for scope in ("stages", "computed", "seconds"))
     stages = {stage: round(ended.get(stage, 0)) for stage in models.stages(store.setup, "content")}
     costs = [seconds[stage] / computed[stage] if stage in seconds else 0.0 for stage in stages]
@@ -129,7 +126,7 @@ def _cascade(store: Store) -> views.Cascade:
 
 
 def _pages_that_fit(station: Station) -> int:
-    """At the size of the latest captures."""
+    """How many more pages the disk has room for, at the size of the latest captures."""
     store, setup = station.store, station.store.setup
     size = store.captures.usual_size() or page_bytes(
         protocols.settings(setup.protocols[setup.default_protocol])

@@ -264,11 +264,15 @@ def _counted_in(page: Page | None) -> set[tuple[str, str]]:
     if page.batch is None:
         return counts
     counts |= {("states", follows.state), (f"states {page.batch}", follows.state)}
+    if follows.document == page.id:
+        counts.add(("documents", str(page.batch)))
     if follows.refeed:
         counts |= {("refeed", "all"), ("refeed", str(page.batch))}
     if seen.boundary:
         counts.add(("boundaries", "judged"))
-        if not (seen.boundary.doubt or seen.boundary.audit):
+        if follows.miscut:
+            counts.add(("boundaries", "mistaken"))
+        elif not (seen.boundary.doubt or seen.boundary.audit):
             counts.add(("boundaries", "accepted"))
         if seen.boundary.audit and follows.answer is not None:
             counts |= _audit("boundaries", seen.boundary.audit, follows.miscut)

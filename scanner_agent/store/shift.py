@@ -1,6 +1,6 @@
 """The counts behind a shift report. SQLite makes them, since a report may cover every page."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from scanner_agent.store.database import Database
 
@@ -11,14 +11,24 @@ _LOG = "FROM log JOIN pages ON pages.id = page WHERE pages.batch AND " + _IN_SCO
 _STANDS = "NOT retired AND staged IS NULL"
 _DELIVERIES = f"FROM deliveries WHERE {_STANDS} AND " + _IN_SCOPE.format("deliveries", "deliveries")
 
-# A page that has no class of its own needed nobody if nothing was asked or said about it or its lead.
-_NEEDED_NOBODY = """iif(
-    learnable, derived ->> 'alone',
-    state IN ('blank', 'separator', 'pinned', 'follows')
-    AND NOT EXISTS (SELECT 1 FROM log WHERE page = pages.id)
-    AND NOT EXISTS (SELECT 1 FROM pages AS head WHERE head.id = pages.lead AND pages.state = 'follows'
-                    AND NOT (head.derived ->> 'alone' OR head.state = 'pinned'))
-)"""
+_JUDGED = "learnable AND observed ->> 'content' IS NOT NULL"
+
+
+class ReviewCounts(NamedTuple):
+    """How the station's verdicts of one kind went: on classes, or on where documents start."""
+
+    judged: int
+    accepted: int
+    mistaken: int
+    audits: list[tuple[float, int, int]]
+    """Each audit rate, with the audits drawn at it that were answered, and the wrong ones among them."""
+
+
+class ScannedPage(NamedTuple):
+    time: float
+    starts_document: bool
+    judged: bool
+    alone: bool
 
 
 class Shift:
@@ -33,9 +43,10 @@ class Shift:
     def _count(self, sql: str) -> int:
         return int(self._db.value(sql, *self._scope))
 
-    def pages(self) -> list[tuple[float, bool]]:
-        """When each page was scanned, and whether it needed nobody."""
-        return self._rows(f"SELECT time, {_NEEDED_NOBODY} {_PAGES} ORDER BY time")
+    def pages(self) -> list[ScannedPage]:
+        """In the order scanned."""
+        sql = f"SELECT time, document IS id, {_JUDGED}, derived ->> 'alone' {_PAGES} ORDER BY time"
+        return [ScannedPage(*row) for row in self._rows(sql)]
 
     def sheets(self) -> int:
         return self._count(f"SELECT count(DISTINCT batch || ' ' || sheet) {_PAGES}")
@@ -48,14 +59,35 @@ class Shift:
         sql = f"SELECT captures.time {_CAPTURES} UNION SELECT log.time {_LOG} ORDER BY 1"
         return self._db.column(sql, *self._scope)
 
-    def audits(self) -> list[tuple[float, int, int]]:
-        """Each audit rate, with the audits drawn at it that were answered, and the wrong ones among them."""
-        answered = "observed ->> 'audit' > 0 AND manual ->> '$.labels.content' IS NOT NULL"
-        counts = "observed ->> 'audit', count(*), count(*) FILTER (WHERE derived ->> 'mistaken')"
-        return list(self._rows(f"SELECT {counts} {_PAGES} AND learnable AND {answered} GROUP BY 1"))
+    def classes(self) -> ReviewCounts:
+        return self._review(
+            judged=_JUDGED,
+            accepted="derived ->> 'alone'",
+            mistaken="derived ->> 'mistaken'",
+            rate="observed ->> 'audit'",
+            answer="manual ->> '$.labels.content'",
+        )
 
-    def known_errors(self) -> int:
-        return self._count(f"SELECT count(*) {_PAGES} AND learnable AND derived ->> 'mistaken'")
+    def boundaries(self) -> ReviewCounts:
+        rate, miscut = "observed ->> '$.boundary.audit'", "derived ->> 'miscut'"
+        return self._review(
+            judged="guess IS NOT NULL",
+            accepted=f"guess = 'sure' AND NOT {rate} AND NOT {miscut}",
+            mistaken=miscut,
+            rate=rate,
+            answer="answer",
+        )
+
+    def _review(self, *, judged: str, accepted: str, mistaken: str, rate: str, answer: str) -> ReviewCounts:
+        """The counts that `pages.py` keeps for the whole station. Each argument is SQL about a page."""
+        wrong, pages = f"count(*) FILTER (WHERE {mistaken})", f"{_PAGES} AND {judged}"
+        [(total, alone, errors)] = self._rows(
+            f"SELECT count(*), count(*) FILTER (WHERE {accepted}), {wrong} {pages}"
+        )
+        audits = (
+            f"SELECT {rate}, count(*), {wrong} {pages} AND {rate} > 0 AND {answer} IS NOT NULL GROUP BY 1"
+        )
+        return ReviewCounts(total, alone, errors, self._rows(audits))
 
     def rescans(self) -> int:
         earlier = (
@@ -73,7 +105,7 @@ class Shift:
         return dict(self._rows(sql))
 
     def blurred(self) -> int:
-        """By the operator's word, or by the first verdict if there is no word or a retry came before it."""
+        """The pages that the operator called blurred, or the station did and was not contradicted."""
         said, blurred = "manual ->> '$.labels.quality'", "IN (SELECT id FROM classes WHERE blurred)"
         at_first = (
             f"observed ->> '$.first.quality.best' {blurred} AND ({said} IS NULL OR observed ->> 'retried')"
@@ -88,10 +120,13 @@ class Shift:
     def work(self) -> dict[str, dict[str, int]]:
         """For each kind of work, how much of it each operator did."""
         first_captures = f"(SELECT job, min(captures.id) {_CAPTURES} AND pages.time >= ?2 GROUP BY page)"
+        # Sorting the examples of a split class is part of that class change, and so is undoing it.
+        sorting = "SELECT value FROM class_changes, json_each(validations)"
+        answers = f"{_LOG} AND kind = 'validation' AND log.id NOT IN ({sorting})"
         questions = {
             "scanned": f"count(*) FROM {first_captures} JOIN jobs ON jobs.id = job",
-            "validated": f"count(DISTINCT page) {_LOG} AND kind = 'validation' AND NOT withdrawn",
-            "withdrawn": f"count(*) {_LOG} AND kind = 'withdrawal'",
+            "validated": f"count(DISTINCT page) {answers} AND NOT withdrawn",
+            "withdrawn": f"count(*) {answers} AND withdrawn",
             "edits": f"count(*) {_LOG} AND kind NOT IN ('validation', 'withdrawal')",
             "class_changes": "count(*) FROM class_changes WHERE ?1 IS NULL AND time >= ?2",
             "delivered": f"count(*) {_DELIVERIES}",

@@ -4,22 +4,25 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from scanner_agent.domain.types import Name
+from scanner_agent.domain.types import Name, Unit
 from scanner_agent.wire.ops import Request, reads
+from scanner_agent.wire.views import Figure, Review
 
 
 class ReportPeriod(Struct):
     time: float
     """When it began."""
-    pages: int
-    alone: int
+    pages: int = 0
+    documents: int = 0
+    judged: int = 0
+    alone: int = 0
 
 
 class Errors(Struct):
     audited: int
     audits_wrong: int
     measured: float | None
-    """The share of the answered spot checks that were wrong."""
+    """The error among the pages accepted alone, as estimated from the spot checks."""
     interval: tuple[float, float] | None
     known: int
     """Pages whose verdict was accepted and then corrected, in a spot check or not."""
@@ -33,6 +36,7 @@ class Work(Struct):
     validated: int = 0
     """Pages, however many answers each got."""
     withdrawn: int = 0
+    """This operator's answers that were taken back since."""
     edits: int = 0
     class_changes: int = 0
     delivered: int = 0
@@ -68,8 +72,9 @@ class ShiftReport(Struct):
     sheets_per_hour: float | None
     pages_per_hour: float | None
     alone: int
-    """The pages that needed nobody."""
+    """The pages, or in a mailroom the documents, that were accepted alone."""
     alone_share: float | None
+    """Of those that were `judged`, which leaves out blanks, separators and pinned pages."""
     errors: Errors
     rescans: int
     flaws: dict[str, int]
@@ -82,6 +87,12 @@ class ShiftReport(Struct):
     delivered: list[Delivered]
     waiting: list[Waiting]
     """As things stand now, whatever `since` is."""
+    unit: Unit = "page"
+    documents: int = 0
+    judged: int = 0
+    boundaries: Review | None = None
+    figures: list[Figure] = []
+    """The main numbers in words."""
 
 
 @reads("slow", console=True)

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from scanner_agent.domain.settings import LiveSettings
-from scanner_agent.domain.types import Barcode, Mode, Protocol, Side, Split, Task
+from scanner_agent.domain.types import Barcode, Mode, Protocol, Side, Source, Split, Task, Unit
 
 
 class Verdict(Struct):
@@ -119,6 +119,8 @@ class Page(Struct):
     boundary: Boundary | None = None
     twin: int | None = None
     """The page that it shows again, with the flag `duplicate`, or may show, with `maybe-same`."""
+    turned: bool = False
+    """The station chose its `rotation` by itself, and that is not 0."""
 
 
 class Pages(Struct):
@@ -174,6 +176,9 @@ class Batch(Struct):
     last_good: int | None = None
     """A page of the sheet that came through before that one."""
     split: Split = "manual"
+    documents: int = 0
+    divided: bool = False
+    """It is mail, or has several documents, or is set up to have them. A book is one run of pages."""
 
 
 class Batches(Struct):
@@ -254,6 +259,10 @@ class ScannerStatus(Struct):
     page_name: str | None = None
     rescan_due: bool = False
     """The page on the glass still needs a scan that this scanner can give, as after a cancelled rescan."""
+    rescan_protocol: str | None = None
+    """The protocol that the page on the glass falls short of."""
+    source: Source | None = None
+    """What the latest batch was scanned from."""
 
 
 class Settings(LiveSettings, kw_only=True):
@@ -291,6 +300,24 @@ class Review(Struct):
     error_interval: tuple[float, float] | None
     errors_known: int = 0
     """Pages whose verdict was accepted and then corrected, in a spot check or not."""
+
+
+class Figure(Struct):
+    """A figure in words for an operator. Programs read the numbers that it is made from."""
+
+    name: str
+    value: str
+    note: str
+
+
+class StationKind(Struct):
+    """What work the station does, so that a client can leave out the rest."""
+
+    unit: Unit = "page"
+    folder_only: bool = False
+    """Its pages come from a watched folder, and it has no scanner."""
+    uses_protocols: bool = True
+    """False in a mailroom that scans every class alike."""
 
 
 class Cascade(Struct):
@@ -364,6 +391,9 @@ class Status(Struct):
     unpaired: list[UnpairedFile] = []
     """Oldest first."""
     outstanding: Outstanding = field(default_factory=Outstanding)
+    kind: StationKind = field(default_factory=StationKind)
+    figures: list[Figure] = []
+    """`review` and `boundaries` in words."""
 
 
 class Snapshot(Struct):
@@ -389,7 +419,7 @@ class Period(Struct):
 class History(Struct):
     periods: list[Period]
     confusion: dict[str, dict[str, int]]
-    """Validated class, then first top class, then the count."""
+    """The class that the operator gave, then the class that the station proposed, then the count."""
 
 
 class Suggestion(Struct):

@@ -151,7 +151,7 @@ def test_a_correction_is_a_known_error_and_its_withdrawal_leaves_nothing_behind(
     ] == [("tester", 32, 1)]
     assert [(one["batch"], one["undelivered"]) for one in report["waiting"]] == [("Box", 32)]
     assert client.report(since=report["time"]).pages == 0
-    assert "Known errors     1" in run("report", "--state", daemon.state).stdout
+    assert "Known errors          1" in run("report", "--state", daemon.state).stdout
     client.withdraw([wrong.id], last=True)
 
 

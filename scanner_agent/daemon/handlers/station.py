@@ -7,11 +7,9 @@ from scanner_agent.daemon import keys
 from scanner_agent.daemon.dispatch import Call
 from scanner_agent.domain import protocols
 from scanner_agent.domain.errors import AgentError
-from scanner_agent.domain.settle import DISMISSIBLE
-from scanner_agent.domain.states import Flag, Reason, State
 from scanner_agent.domain.types import TASKS
 from scanner_agent.learning import validations
-from scanner_agent.reports import status
+from scanner_agent.reports import station_kind, status
 from scanner_agent.reports.serializers import Presenter, job_view
 from scanner_agent.reports.shift import shift_report
 from scanner_agent.wire import requests, views
@@ -25,14 +23,7 @@ def snapshot(call: Call, request: requests.Snapshot) -> views.Snapshot:
 
 
 def terms(call: Call, request: requests.Terms) -> list[views.Term]:
-    kinds = (State, Reason, Flag)
-    return [
-        views.Term(
-            kind.__name__.lower(), one, one.meaning, one.remedy, one in DISMISSIBLE and kind is not State
-        )
-        for kind in kinds
-        for one in kind
-    ]
+    return station_kind.terms(call.station)
 
 
 def job(call: Call, request: requests.Job) -> views.Job:
@@ -64,4 +55,4 @@ def authorise(call: Call, request: requests.Authorise) -> views.Access:
 
 def report(call: Call, request: Report) -> ShiftReport:
     destinations = {identity(target.path): name for name, target in call.config.export.destinations.items()}
-    return shift_report(call.store, request, destinations)
+    return shift_report(call.store, request, destinations, station_kind.station_kind(call.station))

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from scanner_agent.domain.page import Page
+from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.records import Batch, Job
+from scanner_agent.domain.settle import OF_ANOTHER_PAGE
 from scanner_agent.editing import batches
 from scanner_agent.export import deliveries
 from scanner_agent.export.formats import FORMATS, Format
@@ -30,8 +31,6 @@ from scanner_models.judge import Unavailable
 
 _DAY = 24 * 3600
 _UNSETTLED = ("review", "captured", "matching", "unpaired")
-_ANOTHER_PAGE = "does not show the same page"
-"""In the note of a rescan that was refused for that."""
 
 
 class _Kept(Exception):
@@ -223,7 +222,8 @@ class _Pruning:
     def _needed(self, reading: BatchPlanner, sent: Sequence[Delivery]) -> dict[str, str | None]:
         """The files that a page of this batch still needs, each with a reason if the operator should hear it.
 
-        A document with a page that still waits for the operator is kept whole: it may have to be sent again.
+        A document with a page that still waits for the operator is kept whole, as is the one before a
+        doubtful place: either may have to be sent again.
         """
         whole = {one.sha256 for one in sent}
         holders = defaultdict(list)
@@ -231,7 +231,10 @@ class _Pruning:
             for part in delivery.contents.parts:
                 holders[part.capture].append(delivery.contents)
         rows = [one for one in reading.held if not one.pruned]
-        waiting = [one for one in rows if one.state in _UNSETTLED or one.refeed_reason]
+        before_doubts = {one.previous for one in rows if one.doubtful}
+        waiting = [
+            one for one in rows if one.state in _UNSETTLED or one.refeed_reason or one.page in before_doubts
+        ]
         documents = {one.document for one in waiting if reading.mail} - {None}
         needed: dict[str, str | None] = dict.fromkeys(
             one.path for one in waiting + [one for one in rows if one.document in documents]
@@ -249,21 +252,30 @@ class _Pruning:
                 needed[one.path] = f"only a picture of the PDF of {name_of(one)} was delivered, and {again}"
             elif held_by and not left_out and all(file.left_behind for file in held_by):
                 needed[one.path] = f"the file of {name_of(one)} holds more than was delivered"
+            elif not held_by and one.capture == one.master and one.document and not one.blank:
+                needed[one.path] = f"{name_of(one)} was never delivered"
             elif not (held_by or left_out):
                 needed[one.path] = None
         return needed
 
 
 def _was_asked_for(store: Store, held: Held) -> bool:
-    """Whether a page has this capture beside its master because a person had that very sheet scanned again.
+    """Whether a capture and its page's master are known to show one sheet, since a person had it rescanned.
 
-    The station asked for the sheet and did not find it to be another, or the operator said `page same`.
+    The station asked for the sheet and recognised it, or the operator said `page master` or `page same`.
+    The first release also joined watched files by likeness, and nothing is sure of a page that has one.
     """
-    both = [store.captures.get(one) for one in (held.capture, held.master)]
-    later = max(both, key=lambda one: one.id)
-    if later.job:
-        return not any(_ANOTHER_PAGE in note for note in later.notes)
-    return any(one.page != held.page for one in store.captures.where(path=later.path, frame=later.frame))
+    chosen, _ = store.pages.get(held.page).manual.master or (None, None)
+
+    def is_vouched_for(one: Capture) -> bool:
+        if not one.job:
+            return any(
+                other.page != one.page for other in store.captures.where(path=one.path, frame=one.frame)
+            )
+        is_doubtful = any(OF_ANOTHER_PAGE in note for note in one.notes)
+        return not is_doubtful or one.id == chosen or one.id not in (held.capture, held.master)
+
+    return all(map(is_vouched_for, store.captures.where(page=held.page)[1:]))
 
 
 def _may_teach(store: Store, page: Page) -> bool:

@@ -44,10 +44,11 @@ KINDS = itertools.cycle(["print", "handwriting", "music", "map", "invoice"])
 
 
 @pytest.mark.parametrize(("way", "kind"), list(zip(OTHER_CAPTURES, KINDS, strict=False)))
-def test_another_capture_is_a_candidate_and_surely_the_same_page(way, kind):
+def test_another_capture_is_a_candidate_and_the_same_page(way, kind):
     again = OTHER_CAPTURES[way](drawn(kind))
     assert likeness(drawn_page(kind)["matching"], page_of(again)["matching"]) >= ALIKE
-    assert same(shot(drawn(kind)), again) == "yes"
+    may_hide_a_digit = again.size < drawn(kind).size / 2
+    assert same(shot(drawn(kind)), again) in (("yes", "ask") if may_hide_a_digit else ("yes",))
 
 
 @pytest.mark.parametrize("kind", ["print", "music", "invoice"])
@@ -65,7 +66,8 @@ def test_a_sheet_is_found_in_any_turn_and_the_match_says_which(quarters):
 
 
 @pytest.mark.parametrize(
-    ("points", "sigma"), [(8, 0), (8, 1), (8, 2), (8, 4), (9, 1.2), (9, 1.5), (10, 1.5), (10, 3), (10, 5)]
+    ("points", "sigma"),
+    [(7, 0), (8, 0), (8, 1), (8, 2), (8, 4), (9, 1.2), (9, 1.5), (10, 1.5), (10, 3), (10, 5)],
 )
 def test_invoices_that_differ_in_one_digit_are_never_surely_the_same(points, sigma):
     first = shot(blurred(invoice(20463, points=points), sigma))

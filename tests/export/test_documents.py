@@ -83,7 +83,7 @@ def test_cuts_joins_and_corrections_are_listed_and_sent_again(mailroom, stack, t
     mailroom.validate(enclosure, "memo")
     assert send()[1] == {"memo/0002-2.pdf": 1, "memo/0002.pdf": 1, "post/0001.pdf": 1}
 
-    client.edit_pages([enclosure.id, memo.document], cut=False)
+    client.edit_pages([enclosure.id, memo.document], cut=False, force=True)
     assert send(again=True) == (["delivered"], {"post/0001.pdf": 3})
 
 

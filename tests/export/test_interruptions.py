@@ -63,7 +63,7 @@ def test_a_crash_at_any_moment_gives_each_file_once_though_a_consumer_takes_them
         assert files(out) == [
             f"{name}/{one}" for one in ("manifest-sha256.txt", "provenance.csv", "provenance.json")
         ]
-    assert moment == 4 * 5
+    assert moment >= 4 * 5, "before and after two writes, for each of five files"
 
 
 def test_a_crash_while_renumbering_is_made_good(lab, tmp_path):

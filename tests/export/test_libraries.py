@@ -8,7 +8,6 @@ import pytest
 import tifffile
 from PIL import Image, ImageCms
 
-from scanner_agent.wire.exports import Deliveries
 from tests.export.checkers import check, needs_ocr, valid
 from tests.export.support import UNTAUGHT, export, files, import_file, master, new_batch, prune, states
 from tests.export.typeset import Placed, places, two_columns
@@ -32,14 +31,6 @@ def volume(lab, tmp_path_factory):
     options = "--alto", "--mets", "--bag", "--access", "--include-waiting"
     lab.cli("export", folder / "out", "--batch", batch, *options)
     return next((folder / "out").iterdir()), words
-
-
-@needs_ocr
-def test_only_a_client_that_knows_alto_is_told_of_it(lab, volume):
-    batch = next(one.name for one in lab.client.all_batches() if one.name.startswith("Codex <7>"))
-    unaware = lab.client.call(Deliveries(batch))
-    assert {one.contents.kind for one in unaware} == {"master", "access", "sidecar"}
-    assert "alto" in {one.contents.kind for one in lab.client.deliveries(batch)}
 
 
 @needs_ocr

@@ -149,6 +149,8 @@ def test_a_new_master_is_a_change_and_a_turn_is_only_provenance(lab, tmp_path):
     page = lab.validate(lab.scan("flatbed")[0], "leaf")
     export(lab.client, tmp_path, batch)
     page = lab.validate(page, "plate")
+    lab.client.edit_pages([page.id], master=page.captures[-1].id)  # at 75 dpi, a rescan is never sure
+    page = lab.client.page(page.id)
     assert master(page).dpi == 100
     [line] = lab.cli("deliveries", tmp_path, "--changed")
     assert (line["pages"], line["changed"]) == ([page.id], "a page has a new master")

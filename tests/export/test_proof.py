@@ -12,6 +12,7 @@ import pytest
 from PIL import ImageDraw
 
 from scanner_agent import AgentError
+from scanner_agent.domain.settle import OF_ANOTHER_PAGE
 from scanner_agent.export.options import Target
 from scanner_agent.export.run import ExportOrder, exporting
 from scanner_agent.wire.endpoints import DATABASE
@@ -130,11 +131,46 @@ def test_a_capture_that_may_show_another_sheet_is_kept_and_the_provenance_names_
 def test_the_scan_that_a_rescan_replaced_was_delivered_nowhere_and_goes_only_when_asked(lab, tmp_path):
     batch = new_batch(lab)
     lab.client.add_class("drawing", protocol="finer")
-    assert len(lab.validate(lab.scan("flatbed")[0], "drawing").captures) == 2
+    page = lab.validate(lab.scan("flatbed")[0], "drawing")
+    lab.client.edit_pages([page.id], master=page.captures[1].id)  # at 75 dpi, a rescan is never sure
     lab.client.finish_batch()
     export(lab.client, tmp_path, batch)
     assert prune(lab, batch) == (1, "")
     assert prune(lab, batch, left_out=True) == (1, "") and kept(lab, batch) == []
+
+
+def test_a_stranger_on_the_glass_is_kept_though_a_later_rescan_is_the_master(lab, tmp_path):
+    batch = new_batch(lab, pinned_class="leaf")
+    page, *others = (lab.scan("flatbed")[0] for _ in range(3))
+    lab.client.wait_idle()
+    with closing(sqlite3.connect(lab.state / DATABASE)) as database, database:
+        refused = json.dumps([f"Not the master: {OF_ANOTHER_PAGE}."])
+        database.execute("UPDATE captures SET notes = ? WHERE page = ?", (refused, others[0].id))
+        for other in others:
+            database.execute("UPDATE captures SET page = ? WHERE page = ?", (page.id, other.id))
+            database.execute("DELETE FROM pages WHERE id = ?", (other.id,))
+    lab.client.edit_pages([page.id], master=master(others[1]).id)
+    lab.client.finish_batch()
+    export(lab.client, tmp_path, batch)
+    assert "may show another sheet" in prune(lab, batch, left_out=True)[1]
+    assert [one.pruned for one in lab.client.page(page.id).captures] == [True, False, True]
+
+
+def test_a_page_that_joins_a_pruned_letter_is_not_taken_for_left_out(mailroom, tmp_path):
+    batch, client = new_batch(mailroom, pinned_class="memo"), mailroom.client
+    mailroom.scan("feeder")
+    client.finish_batch()
+    last = export(client, tmp_path, batch)[-1]
+    assert prune(mailroom, batch) == (3, "")
+    client.open_batch(batch)
+    [late] = mailroom.scan("flatbed", before=last.pages[0])
+    client.edit_pages([late.id], separator=False, force=True)
+    client.finish_batch()
+    client.wait_idle()
+    (tmp_path / last.file).unlink()
+    mailroom.cli("deliveries", tmp_path, "--forget")
+    prune(mailroom, batch, left_out=True)
+    assert late.id in kept(mailroom, batch)
 
 
 def test_nothing_is_delivered_into_the_state_folder_or_the_watched_one(lab, tmp_path):

@@ -344,11 +344,13 @@ def test_a_watched_folder_feeds_the_scanners_batch_once_and_gets_advice(serve, t
     with Image.open(shot) as image:
         image.resize((image.width * 2, image.height * 2), Image.LANCZOS).save(tmp_path / "again.tif")
     (tmp_path / "again.tif").rename(inbox / "again.tif")
-    until(lambda: master(daemon.client.page(page.id)).dpi == 600)
+    again = max(judged(3), key=lambda one: one.id)
+    assert again.twin == page.id and "maybe-same" in again.reasons
+    assert master(daemon.client.same_page(again.id)).dpi == 600
     first, second = (Image.fromarray(paper.page("map", seed)) for seed in (1, 2))
     first.save(inbox / "two.tif", save_all=True, append_images=[second])
     assert [(Path(page.file).name, page.page) for page in judged(4)[2:]] == [("two.tif", 1), ("two.tif", 2)]
-    assert len(daemon.pages()) == 4
+    assert len(daemon.pages()) == 5
 
 
 @pytest.mark.parametrize("jammed_side", [2, 3])

@@ -42,11 +42,11 @@ _DIFFERS = 0.75, 0.95
 
 The limit rises to the second value where all the ink differs a little, as after a scanner's rough resampling.
 """
-_OTHER_DIGIT = 0.5
-"""The difference on writing from which it may be another digit. In sharp 8-point type an 8 in the place of
-a 6 gives 0.6, which is the least of any pair. Two captures of one page seldom reach 0.4.
+_OTHER_DIGIT = 0.36
+"""The difference on writing from which it may be another digit. In 8 to 10 points an 8 in the place of a 6
+gives 0.45 or more, which is the least of any pair. Two captures of one page seldom pass 0.3.
 """
-_BLUR_HIDES_FROM = 1.7
+_BLUR_HIDES_FROM = 2.0
 """From this softness, what is left of another digit falls with the softness to the power of 1.5.
 
 It falls likewise with the size of the pixels.
@@ -237,7 +237,8 @@ def _judge(first: Plane, second: Plane, other_digit: float) -> Answer:
     residue = _energy(first * np.sqrt(around[1] / around[0]).clip(0.7, 1.4) - second, 3)
     # Pencil beside black print must be seen, unless the noise or the paper's grain is as strong.
     least = np.clip(_ABOVE_NOISE * np.median(residue[::4, ::4]), _FAINTEST * typical, _FAINT * typical)
-    difference = np.sqrt(residue / (cv2.dilate(ink, np.ones((5, 5), np.uint8)) + least))
+    ink_nearby = cv2.dilate(ink, np.ones((5, 5), np.uint8))
+    difference = np.sqrt(residue / (ink_nearby + least))
 
     on_ink = difference[ink >= _FAINT * typical]
     if not on_ink.size or np.mean(on_ink > _DIFFERS[0]) > _MOST_DIFFERING:
@@ -250,7 +251,9 @@ def _judge(first: Plane, second: Plane, other_digit: float) -> Answer:
     if np.count_nonzero(large & on_writing) > 1 and np.quantile(on_ink, 0.75) < _CLEAN:
         return Answer.NO
     # A speck on bare paper is dust. On writing it may be another digit, and a larger mark may be a hair.
-    may_be_a_digit = (difference[inked_in_both & cores] > other_digit).any()
+    # Hairlines differ between honest captures as much as digits do, so faint ink counts for less here.
+    on_strong_ink = np.sqrt(residue / (ink_nearby + _FAINT * typical))
+    may_be_a_digit = (on_strong_ink[inked_in_both & cores] > other_digit).any()
     return Answer.ASK if may_be_a_digit or (large | on_writing).any() else Answer.YES
 
 

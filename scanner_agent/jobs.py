@@ -44,5 +44,5 @@ def rejudge(runner: JobRunner, job: Job) -> None:
     for start in range(0, len(waiting), PAGES_AT_ONCE):
         runner.pause_for_others()
         some = waiting[start : start + PAGES_AT_ONCE]
-        accepted += judge_again(runner.trainer, some, runner.holds, runner.heartbeat)[0]
+        accepted += judge_again(runner.trainer.models, some, runner.holds, runner.heartbeat)[0]
         store.jobs.update(job.id, done=start + len(some), result={"accepted": accepted})

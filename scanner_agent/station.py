@@ -42,10 +42,11 @@ class Station:
         self.store, self.options = store, options
         _tidy_up(store)
         self.trainer = Trainer(store)
-        self.analyser = Analyser(self.trainer)
-        self.reclassifier = ReclassifyWorker(self.trainer)
+        self.models = self.trainer.models
+        self.analyser = Analyser(self.models)
+        self.reclassifier = ReclassifyWorker(self.models)
         self.job_runner = JobRunner(self.trainer, self.reclassifier.holds, jobs)
-        self.scan_worker = ScanWorker(self.trainer, *devices.scanner, options) if devices.scanner else None
+        self.scan_worker = ScanWorker(self.models, *devices.scanner, options) if devices.scanner else None
         self.watcher = (
             Watcher(store, devices.folder, devices.settle_seconds, options) if devices.folder else None
         )

@@ -1,4 +1,4 @@
-"""Takes each stored page along its road: it inspects the capture, and then has the page judged or matched."""
+"""The worker that analyses each stored page and records the result. It tries failed pages again later."""
 
 import logging
 import sqlite3
@@ -9,31 +9,32 @@ from functools import partial
 from itertools import islice
 
 from scanner_agent.analysis import judging
+from scanner_agent.analysis.analyse import Analysis, Plan, analyse, measure
 from scanner_agent.analysis.matching import duplicates, lookalikes, refeeds
 from scanner_agent.analysis.matching.sameness import InspectedCapture
 from scanner_agent.analysis.prefetch import Prefetcher
 from scanner_agent.analysis.splitting import Splitter
-from scanner_agent.checks.inspection import inspect
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.findings import Tones
 from scanner_agent.domain.flaws import PAGES_BEFORE, have_one_size
-from scanner_agent.domain.page import Page
+from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.states import Flag, State
 from scanner_agent.editing import patch_sheets
 from scanner_agent.editing.changes import changing
 from scanner_agent.features import page_pairs
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.learning import models
-from scanner_agent.learning.trainer import Trainer
+from scanner_agent.learning.models import Model, stages
+from scanner_agent.learning.serving import ServingModels
 from scanner_agent.store import events, evidence, previews, state_keys
 from scanner_agent.store.extracts import TEXT, THUMBNAIL
+from scanner_agent.store.store import Store
 from scanner_agent.workers import Worker
 from scanner_drivers.files import PageImage
 from scanner_models.judge import Unavailable
 
 log = logging.getLogger(__name__)
 
-_MAX_DEATHS = 8
+_MAX_CRASHES = 8
 """How often the daemon may die over one page. It is high, since a power cut looks the same."""
 _RETRY_SECONDS = 2.0, 3600.0
 """The wait before failed pages are tried again, which doubles from the first of these to the second."""
@@ -44,12 +45,13 @@ class Analyser(Worker):
     niceness = 5
     is_repeatable = True
 
-    def __init__(self, trainer: Trainer) -> None:
-        super().__init__(trainer.store)
-        self._trainer = trainer
+    def __init__(self, models: ServingModels) -> None:
+        super().__init__(models.store)
+        self._models = models
         self._splitter = Splitter(self)
         self._sketches = lookalikes.BatchSketches(self.store)
         self._has_survived = False
+        """A page has been analysed since the start, so the daemon is not crashing over the next in line."""
         self.retry_soon()
 
     def on_event(self, event: events.Event) -> None:
@@ -76,52 +78,41 @@ class Analyser(Worker):
 
     def stop(self) -> None:
         super().stop()
-        with self.store.transaction():
-            self._count_death(None)  # whatever it is working on is not to blame for this stop
+        _clear_crash_count(self.store)  # the page in hand is not to blame for this stop
 
     def _attempt(self, page: Page, ahead: Prefetcher, *, suspect: bool) -> None:
-        """A page that takes the daemon down comes first after the restart, or among those tried again.
+        """Process a page, and record a failure on it.
 
-        So only those suspects pay for a note that outlasts a crash, and no page is looked at beside them.
+        A page that crashes the daemon is the first after the restart, or one that has failed before. For such
+        a `suspect` the crashes are counted, and no other page is prefetched meanwhile.
         """
-        while not (self._trainer.ready.wait(0.2) or self.stopping.is_set()):
+        while not (self._models.ready.wait(0.2) or self.stopping.is_set()):
             self.heartbeat()
         self.heartbeat()
         with self.store.transaction():
             if self.stopping.is_set():
                 return
-            deaths = self._count_death(page.id) if suspect else 0
+            crashes = _raise_crash_count(self.store, page.id) if suspect else 0
         try:
             if not self.store.captures.one(page=page.id):
                 self.store.pages.delete(page.id)  # its capture went to another page just before a stop
-            elif deaths < _MAX_DEATHS:
+            elif crashes < _MAX_CRASHES:
                 features = ahead.features(page)
-                if not suspect and self._looks_for_starts(page):  # other pages are too quick to gain by it
+                if not suspect and _boundary_groups(self.store, page):  # other pages are too quick to gain
                     ahead.begin(self.store.pages.next_to_inspect(after=page.id))
-                self._analyse(page, features)
+                self._process(page, features)
             else:
                 self._fail(page, "the daemon died each time that it tried", for_good=True)
-        except (sqlite3.OperationalError, AgentError):
-            self._count_death(None)
-            raise  # the store has failed, and not the page
         except Exception as error:
+            if _is_store_failure(error):
+                _clear_crash_count(self.store)
+                raise
             if not (isinstance(error, Unavailable) or page.observed.trouble):
                 log.exception("Page %d could not be analysed", page.id)
             self._fail(page, str(error) or repr(error))
         if suspect:
-            self._count_death(None)
+            _clear_crash_count(self.store)
         self._has_survived = self._has_survived or not page.observed.trouble
-
-    def _count_death(self, page: int | None) -> int:
-        """Note in advance that the daemon died over this page, and count its deaths. None takes it back."""
-        deaths = self.store.get_state(state_keys.CRASHES) or {}
-        if page is None:
-            deaths.pop(self.store.get_state(state_keys.ANALYSING) or 0, None)
-        else:
-            deaths[page] = deaths.get(page, -1) + 1
-        self.store.set_state(state_keys.CRASHES, deaths)
-        self.store.set_state(state_keys.ANALYSING, page)
-        return deaths.get(page or 0, 0)
 
     def _fail(self, failed: Page, why: str, *, for_good: bool = False) -> None:
         with changing(self.store) as change:
@@ -136,10 +127,13 @@ class Analyser(Worker):
                 self._retry_at, self._retry_wait = time.monotonic() + _RETRY_SECONDS[0], _RETRY_SECONDS[0]
             page.observed.trouble, page.observed.outdated = None if for_good else why, False
 
-    def _analyse(self, page: Page, features: PageFeatures) -> None:
-        store = self.store
-        if page.observed.outdated or page.observed.trouble or not evidence.basis(store, page).inspected:
-            page = self._inspect(page, features)
+    def _process(self, page: Page, features: PageFeatures) -> None:
+        """Analyse a page if its pixels are new, and then take the steps that depend on its place."""
+        store, basis = self.store, evidence.basis(self.store, page)
+        if page.observed.outdated or page.observed.trouble or not basis.inspected:
+            model = self._models["content"]
+            analysis = analyse(features, self._plan(page, basis))
+            page = self._record(page.id, basis, features, analysis, model)
         if page.observed.outdated:
             return
         if page.derived.begins_batch:
@@ -148,77 +142,118 @@ class Analyser(Worker):
             self._splitter.guess(page, features)
         page = store.pages.get(page.id)
         if page.observed.matching:
-            shot = InspectedCapture(features, evidence.basis(store, page).findings)
-            refeeds.match(self._trainer, self._sketches, page, shot)
+            capture = InspectedCapture(features, evidence.basis(store, page).findings)
+            refeeds.match(self._models, self._sketches, page, capture)
         elif page.observed.content is None and page.derived.state in (State.CAPTURED, State.VALIDATED):
-            verdict = judging.judge(self._trainer, page, features)
-            with changing(store) as change:
-                if change.page(page.id).observed.revision == page.observed.revision:
-                    evidence.keep(store, page, features)
-                    judging.give(self._trainer, change.page(page.id), verdict)
+            self._classify(page, features)
 
-    def _look_ahead(self, page: Page, features: PageFeatures) -> None:
-        if not features.digest.is_sparse:
-            self._prepare_to_split(page, features)
-
-    def _looks_for_starts(self, page: Page) -> bool:
-        """Every mailroom does, so that its documents can still teach once they are pruned."""
-        return self.store.setup.by_document or self.store.batches.get(page.batch or 0).split == "auto"
-
-    def _prepare_to_split(self, page: Page, features: PageFeatures) -> None:
-        if self._looks_for_starts(page):
-            page_pairs.look(features, read=TEXT in models.stages(self.store.setup, "content"))
-
-    def _inspect(self, before: Page, features: PageFeatures) -> Page:
-        """What every page needs, whether or not it leads a document. One that was turned is judged again."""
-        store, basis = self.store, evidence.basis(self.store, before)
-        may_turn = basis.manual_rotation is None and not basis.inspected
-        known = self._trainer.knowledge(may_turn=may_turn)
-        known = replace(
-            known, page_before=partial(self._image_before, before), tones_before=self._tones_before(before)
+    def _plan(self, page: Page, basis: Capture) -> Plan:
+        store = self.store
+        context = replace(
+            self._models.inspection_context(may_turn=basis.manual_rotation is None and not basis.inspected),
+            page_before=partial(_image_before, store, page),
+            tones_before=_tones_before(store, page),
         )
-        findings = inspect(features, known)
-        shot, is_new = InspectedCapture(features, findings), not (basis.inspected or before.observed.matching)
-        twin = duplicates.twin_of(store, self._sketches, before, shot) if is_new else None
-        if findings.has_content:
-            features["sketch"]  # kept now, with its fingerprint, for the day that the sheet comes again
-            self._prepare_to_split(before, features)
+        plan = Plan(context, groups=("sketch", *_boundary_groups(store, page)))
+        if not (basis.inspected or page.observed.matching):
+            plan = replace(plan, find_twin=partial(duplicates.twin_of, store, self._sketches, page))
+        # In a mailroom only the first page of a document is classified, and which that is turns out later.
+        may_need_no_class = store.setup.by_document or page.observed.matching or page.manual.pinned_class
+        if page.observed.content or not may_need_no_class:
+            plan = replace(plan, classify=partial(judging.judge, self._models, page))
+        return plan
+
+    def _record(
+        self, page_id: int, basis: Capture, features: PageFeatures, analysis: Analysis, model: Model
+    ) -> Page:
+        """Store an analysis, unless the page was turned or got another basis while it was made."""
+        store, findings = self.store, analysis.findings
         thumbnail = previews.make_thumbnail(features.pyramid, features.rotation)
-        verdict = judging.judge(self._trainer, before, features) if before.observed.content else None
         with store.transaction():
             with changing(store) as change:
-                page, capture = change.page(before.id), change.capture(basis.id)
-                # If the operator turned it meanwhile, all this was of the wrong way up.
-                page.observed.outdated = (page.observed.basis, capture.manual_rotation) != (
-                    basis.id,
-                    basis.manual_rotation,
-                )
+                page, capture = change.page(page_id), change.capture(basis.id)
+                was_turned = capture.manual_rotation != basis.manual_rotation
+                page.observed.outdated = was_turned or page.observed.basis != basis.id
                 if page.observed.outdated:
                     return page
                 capture.findings, capture.inspected, page.observed.trouble = findings, True, None
-                duplicates.flag(page, twin)
+                duplicates.flag(page, analysis.twin)
                 if findings.sharpness:
                     page.observed.first.setdefault("quality", findings.sharpness)
-                if verdict and "content" not in page.manual.labels:
-                    judging.give(self._trainer, page, verdict)
+                if "content" not in page.manual.labels:  # an answer is scored against the verdict it met
+                    page.observed.content = None
+                    if analysis.verdict:
+                        judging.give(self._models, page, analysis.verdict, model)
             evidence.keep(store, page, features)
             store.extracts.keep(page.id, THUMBNAIL, thumbnail)
         if findings.has_content and not page.observed.matching:
             self._sketches.put(page, features)
         return page
 
-    def _tones_before(self, page: Page) -> list[Tones]:
-        others = [
-            other
-            for other in self.store.pages.before(page, 4 * PAGES_BEFORE)
-            if not other.derived.flawed
-            and have_one_size((other.width, other.height), (page.width, page.height))
-        ]
-        tones = (evidence.basis(self.store, other).findings.tones for other in others)
-        return list(islice(filter(None, tones), PAGES_BEFORE))
+    def _classify(self, page: Page, features: PageFeatures) -> None:
+        """Give a verdict to a page that turned out to need one after its analysis."""
+        model, verdict = self._models["content"], judging.judge(self._models, page, features)
+        with changing(self.store) as change:
+            if change.page(page.id).observed.revision == page.observed.revision:
+                evidence.keep(self.store, page, features)
+                judging.give(self._models, change.page(page.id), verdict, model)
 
-    def _image_before(self, page: Page) -> PageImage | None:
-        for other in self.store.pages.before(page, 1):
-            with suppress(Unavailable):
-                return evidence.read_capture(self.store, evidence.basis(self.store, other))
-        return None
+    def _look_ahead(self, page: Page, features: PageFeatures) -> None:
+        if not features.digest.is_sparse:
+            measure(features, _boundary_groups(self.store, page))
+
+
+def _is_store_failure(error: Exception) -> bool:
+    """Whether the database or the disk has failed, rather than the page."""
+    return isinstance(error, sqlite3.OperationalError) or (
+        isinstance(error, AgentError) and error.code == "storage"
+    )
+
+
+def _raise_crash_count(store: Store, page: int) -> int:
+    """Count a crash over this page in advance, since none can be counted after. Returns the earlier ones."""
+    counts = store.get_state(state_keys.CRASHES) or {}
+    counts[page] = counts.get(page, -1) + 1
+    store.set_state(state_keys.CRASHES, counts)
+    store.set_state(state_keys.ANALYSING, page)
+    return counts[page]
+
+
+def _clear_crash_count(store: Store) -> None:
+    """The page in hand has not crashed the daemon."""
+    with store.transaction():
+        counts = store.get_state(state_keys.CRASHES) or {}
+        counts.pop(store.get_state(state_keys.ANALYSING) or 0, None)
+        store.set_state(state_keys.CRASHES, counts)
+        store.set_state(state_keys.ANALYSING, None)
+
+
+def _boundary_groups(store: Store, page: Page) -> tuple[str, ...]:
+    """The feature groups that tell whether this page starts a document, if they are to be kept.
+
+    A mailroom keeps them for every page, so that its documents can still teach after they are pruned.
+    """
+    setup = store.setup
+    if not (setup.by_document or store.batches.get(page.batch or 0).split == "auto"):
+        return ()
+    has_ocr = TEXT in stages(setup, "content")
+    return tuple(group for group in page_pairs.GROUPS if has_ocr or group != "numbering")
+
+
+def _tones_before(store: Store, page: Page) -> list[Tones]:
+    """The tones of the last few pages of its batch that have its size and no flaw."""
+    others = [
+        other
+        for other in store.pages.before(page, 4 * PAGES_BEFORE)
+        if not other.derived.flawed and have_one_size((other.width, other.height), (page.width, page.height))
+    ]
+    tones = (evidence.basis(store, other).findings.tones for other in others)
+    return list(islice(filter(None, tones), PAGES_BEFORE))
+
+
+def _image_before(store: Store, page: Page) -> PageImage | None:
+    """The picture of the page before it in its batch, unless that was pruned or cannot be read."""
+    for other in store.pages.before(page, 1):
+        with suppress(Unavailable):
+            return evidence.read_capture(store, evidence.basis(store, other))
+    return None

@@ -13,7 +13,7 @@ from itertools import islice
 from scanner_agent.analysis import judging
 from scanner_agent.domain.states import State
 from scanner_agent.editing.changes import changing
-from scanner_agent.learning.trainer import Trainer
+from scanner_agent.learning.serving import ServingModels
 from scanner_agent.store import events, state_keys
 from scanner_agent.store.evidence import Stored
 from scanner_agent.wire import views
@@ -29,36 +29,36 @@ _ANSWERS_TOLD = 10
 
 
 def judge_again(
-    trainer: Trainer, ids: Sequence[int], open_pages: Container[int], heartbeat: Callable[[], object]
+    models: ServingModels, ids: Sequence[int], open_pages: Container[int], heartbeat: Callable[[], object]
 ) -> tuple[int, int]:
     """How many of these waiting pages are accepted now, and how many of those wait for nothing else."""
-    store, policy, verdicts = trainer.store, trainer.policy(), []
+    store, policy, verdicts = models.store, models.policy(), []
     for page in store.pages.where(id=list(ids), state=State.REVIEW, label=None, learnable=True):
         heartbeat()
         with suppress(Unavailable):
-            verdicts.append((page, judging.judge(trainer, page, Stored(store, page.id), policy)))
+            verdicts.append((page, judging.judge(models, page, Stored(store, page.id), policy)))
     accepted = []
     with changing(store) as change:
         for before, judged in verdicts:
             page = change.page(before.id)
             if page.id in open_pages or (page.observed, page.manual) != (before.observed, before.manual):
                 store.db.changed(events.VerdictStale(page.id))  # it gets another turn
-            elif judged.verdict.accepted:
-                judging.give(trainer, page, judged)
+            elif judged.accepted:
+                judging.give(models, page, judged, models["content"])
                 page.observed.reopened, page.observed.reopened_by = False, None
                 accepted.append(page)
             elif not page.observed.reopened:  # or taking back the correction could not restore its verdict
-                judging.give(trainer, page, judged)
+                judging.give(models, page, judged, models["content"])
     return len(accepted), sum(page.derived.state == State.ACCEPTED for page in accepted)
 
 
-def look_again(trainer: Trainer, ids: Sequence[int], open_pages: Container[int]) -> None:
+def look_again(models: ServingModels, ids: Sequence[int], open_pages: Container[int]) -> None:
     """An accepted verdict stands, unless the model now names another class or is plainly in doubt."""
-    store, policy = trainer.store, trainer.policy()
+    store, policy = models.store, models.policy()
     for before in store.pages.where(id=list(ids), state=State.ACCEPTED):
         with suppress(Unavailable):
-            judged = judging.judge(trainer, before, Stored(store, before.id), policy)
-            old, new = before.observed.content, judged.verdict
+            judged = judging.judge(models, before, Stored(store, before.id), policy)
+            old, new = before.observed.content, judged
             if old and new.best == old.best and (new.accepted or new.confidence >= AMBIGUOUS):
                 continue
             with changing(store) as change:
@@ -67,7 +67,7 @@ def look_again(trainer: Trainer, ids: Sequence[int], open_pages: Container[int])
                     before.observed,
                     before.manual,
                 ):
-                    judging.give(trainer, page, judged)
+                    judging.give(models, page, judged, models["content"])
 
 
 class Holds:
@@ -94,9 +94,9 @@ class ReclassifyWorker(Worker):
     niceness = 10
     is_repeatable = True
 
-    def __init__(self, trainer: Trainer) -> None:
-        super().__init__(trainer.store)
-        self._trainer, self.holds = trainer, Holds()
+    def __init__(self, models: ServingModels) -> None:
+        super().__init__(models.store)
+        self._models, self.holds = models, Holds()
         self.answers: deque[views.Cleared] = deque(maxlen=_ANSWERS_TOLD)
         """How many pages each of the latest answers cleared."""
         self._due: dict[int, None] = {}
@@ -147,13 +147,13 @@ class ReclassifyWorker(Worker):
 
     def _follow_model(self) -> None:
         """With a new model all waiting pages are due, behind those that the last one never reached."""
-        trainer, questions = self._trainer, self.store.questions
-        model = trainer.models["content"]
+        models, questions = self._models, self.store.questions
+        model = models["content"]
         if not model.recipe:
             return
         if self._signature not in (None, model.signature):
             self._close_answer()
-            due = questions.audits_above(trainer.audit_rate()) + questions.to_judge_again()
+            due = questions.audits_above(models.audit_rate()) + questions.to_judge_again()
             if (latest := self._latest_validation()) > self._latest:
                 self._latest, self._answer = latest, views.Cleared(latest[1], 0)
                 if not self.store.log.get(latest[0]).failed_audit:  # that one reopens accepted pages itself
@@ -173,14 +173,14 @@ class ReclassifyWorker(Worker):
 
     def _clear(self, some: list[int]) -> int:
         try:
-            look_again(self._trainer, some, self.holds)
+            look_again(self._models, some, self.holds)
             with changing(self.store) as change:
-                rate, audits = self._trainer.audit_rate(), self.store.pages.where(id=some)
+                rate, audits = self._models.audit_rate(), self.store.pages.where(id=some)
                 drawn = [change.page(page.id) for page in audits if page.observed.audit > rate]
                 for page in drawn:
                     judging.thin_audit(page, rate)
             released = sum(page.derived.state == State.ACCEPTED for page in drawn)
-            return released + judge_again(self._trainer, some, self.holds, self.heartbeat)[1]
+            return released + judge_again(self._models, some, self.holds, self.heartbeat)[1]
         except Exception:
             with self.store.transaction():
                 self._due |= dict.fromkeys(some)

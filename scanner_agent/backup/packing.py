@@ -16,7 +16,7 @@ from scanner_agent.jobs import JobRunner
 from scanner_agent.learning import boundary_model
 from scanner_agent.station import OPERATOR
 from scanner_agent.store import evidence, previews, uploads
-from scanner_agent.store.extracts import DIGEST, TEXT, THUMBNAIL
+from scanner_agent.store.extracts import TEXT, THUMBNAIL
 from scanner_agent.store.files import durably
 from scanner_agent.store.log import Entry
 from scanner_agent.store.store import Store
@@ -133,7 +133,7 @@ def _standing(store: Store) -> list[Entry]:
 def _example(store: Store, page_id: int, key: str | None) -> pack_format.Example | None:
     page = store.pages.get(page_id)
     try:
-        digest = store.extracts.get(page.id, DIGEST) or evidence.page_features(store, page).digest.to_bytes()
+        digest = evidence.ensure_reduced_page(store, page)
     except Unavailable:
         return None
     if key is None:

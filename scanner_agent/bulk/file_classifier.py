@@ -10,8 +10,8 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from scanner_agent.analysis.analyse import Plan, analyse
 from scanner_agent.checks.context import InspectionContext
-from scanner_agent.checks.inspection import inspect
 from scanner_agent.domain.documents import DocumentPosition
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.findings import NO_VERDICT, Answer
@@ -20,7 +20,7 @@ from scanner_agent.domain.records import Class, Setup
 from scanner_agent.domain.settle import Facts, protocol_due, settle
 from scanner_agent.domain.types import TASKS, Task
 from scanner_agent.learning import encoder_config, models
-from scanner_agent.learning.trainer import Trainer
+from scanner_agent.learning.serving import ServingModels
 from scanner_agent.reports.serializers import verdict_view
 from scanner_agent.store.evidence import features_of
 from scanner_drivers.files import PageImage
@@ -38,15 +38,15 @@ class _About(Struct):
     """What the station has learnt about which way is up."""
 
 
-def pack(trainer: Trainer) -> bytes:
-    trainer.ready.wait()
-    store, file, current = trainer.store, io.BytesIO(), dict(trainer.models)
+def pack(models: ServingModels) -> bytes:
+    models.ready.wait()
+    store, file, current = models.store, io.BytesIO(), {task: models[task] for task in TASKS}
     learnt = [f"{model.recipe} {model.signature}" for model in current.values()]
     with store.transaction():
         about = _About(
             store.setup, store.current_classes(), _code(store.setup), learnt, current["content"].steps > 0
         )
-    if (weights := trainer.upright.weights) is not None:
+    if (weights := models.upright.weights) is not None:
         about.upright = weights.tolist()
     arrays = {
         f"{task}/{name}": array for task in TASKS for name, array in current[task].judge.to_arrays().items()
@@ -109,18 +109,16 @@ class FileClassifier:
             return self._judges[task].judge(page, models.policy(setup, all_stages, classes.values()))
 
         features = features_of(lambda: image, setup)
-        found = inspect(
-            features,
-            InspectionContext(
-                separators=setup.separators,
-                label_pattern=setup.label_pattern,
-                judge_sharpness=partial(verdict, "quality"),
-                upright=None if self._about.upright is None else np.array(self._about.upright),
-            ),
+        context = InspectionContext(
+            separators=setup.separators,
+            label_pattern=setup.label_pattern,
+            judge_sharpness=partial(verdict, "quality"),
+            upright=None if self._about.upright is None else np.array(self._about.upright),
         )
-        content = verdict("content", features) if found.separator != Answer.YES else NO_VERDICT
-        if not found.has_content:
-            content = replace(content, accepted=False)
+        analysis = analyse(features, Plan(context, classify=partial(verdict, "content")))
+        found, content = analysis.findings, analysis.verdict or NO_VERDICT
+        if found.blank == Answer.YES and found.separator != Answer.YES:  # its row has scores all the same
+            content = replace(verdict("content", features), accepted=False)
         capture = Capture(id=1, device="", source="file", inspected=True, findings=found)
         page = Page(id=1, observed=Observed(basis=capture.id, master=capture.id, content=content))
         document = None if found.separator == Answer.YES else page.id

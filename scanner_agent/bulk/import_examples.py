@@ -1,14 +1,15 @@
 """Examples that come from labelled files rather than from the scanner."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
+from scanner_agent.analysis.analyse import Plan, analyse, measure
 from scanner_agent.checks.context import InspectionContext
-from scanner_agent.checks.inspection import inspect
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.findings import Findings
 from scanner_agent.domain.page import Page
@@ -26,23 +27,26 @@ from scanner_agent.store.files import checksum
 from scanner_agent.store.store import Store
 from scanner_agent.wire.requests import Label, Teach
 from scanner_drivers.files import ImageError, isolated, suffix_of
-from scanner_models.judge import Unavailable
 
 _MOST_PAGES = 12
 """So that one long document does not crowd out the other examples of where documents start."""
 
 
+class Frame(NamedTuple):
+    """An analysed page of a file."""
+
+    number: int
+    """Its frame in the file, from 0."""
+    features: PageFeatures
+    findings: Findings
+
+
 def teach(runner: JobRunner, job: Job) -> None:
-    """The job's result counts the examples that are `new` (or relabelled), and those already `known`."""
+    """Learn an uploaded file. The result counts the examples that are `new` (or relabelled) and `known`."""
     store, request = runner.store, msgspec.convert(job.args, Teach)
     path = uploads.path(store, request.upload)
     try:
-        looks = _looks(runner, path) if request.task == "content" and store.setup.by_document else {}
         new, known = _teach_file(runner, job.operator, request, path)
-        if looks:
-            with store.transaction():
-                content = checksum(path)
-                boundary_model.teach_document(store, content, store.pages.taught_from(content)[0].id, looks)
     except ImageError as error:
         raise AgentError("invalid", str(error)) from None
     finally:
@@ -50,47 +54,52 @@ def teach(runner: JobRunner, job: Job) -> None:
     store.jobs.update(job.id, done=new + known, result={"new": new, "known": known})
 
 
-def pages_to_learn(
-    path: Path, setup: Setup, task: Task, known: InspectionContext | None = None
-) -> Iterator[tuple[int, PageFeatures]]:
-    """Those of a file's pages that teach, by frame, upright and with every group computed that can be.
+def analyse_file(path: Path, setup: Setup, context: InspectionContext | None = None) -> Iterator[Frame]:
+    """Each page of a file, read and analysed when it is asked for."""
+    plan = Plan(context or InspectionContext())
+    for number in isolated.page_frames(path):
+        features = evidence.features_of(partial(isolated.read_frame, path, number), setup)
+        yield Frame(number, features, analyse(features, plan).findings)
+
+
+def pages_to_learn(frames: Iterable[Frame], setup: Setup, task: Task) -> Iterator[tuple[int, PageFeatures]]:
+    """Those of a file's pages that teach, by frame, with every feature group that the task's model uses.
 
     Blanks and separators teach nothing, unless the file has nothing else. A mailroom learns a document by
     one page.
     """
 
-    def inspected(frame: int) -> tuple[PageFeatures, Findings]:
-        page = evidence.features_of(partial(isolated.read_frame, path, frame), setup)
-        return page, inspect(page, known or InspectionContext())
-
-    def measured(page: PageFeatures, found: Findings) -> PageFeatures:
-        if task == "quality" and found.sharpness is None:
+    def measured(frame: Frame) -> tuple[int, PageFeatures]:
+        if task == "quality" and frame.findings.sharpness is None:
             raise ImageError("Blur is not judged on a page that is blank, bilevel or under 200 dpi.")
-        for group in models.stages(setup, task):
-            with suppress(Unavailable):
-                page[group]
-        return page
+        measure(frame.features, models.stages(setup, task))
+        return frame.number, frame.features
 
-    has_content, frames = False, isolated.page_frames(path)
+    has_content, first_empty = False, None
     for frame in frames:
-        page, found = inspected(frame)
-        if found.has_content:
+        if frame.findings.has_content:
             has_content = True
-            yield frame, measured(page, found)
+            yield measured(frame)
             if setup.by_document and task == "content":
-                break
-    if not has_content:
-        yield frames[0], measured(*inspected(frames[0]))
+                return
+        else:
+            first_empty = first_empty or frame
+    if first_empty and not has_content:
+        yield measured(first_empty)
 
 
 def _teach_file(runner: JobRunner, operator: str, request: Teach, path: Path) -> tuple[int, int]:
-    """How many examples are new, and how many known."""
+    """Learn a file's class, and where its document starts. Returns the counts of new and known examples."""
     store, content = runner.store, checksum(path)
+    frames = analyse_file(path, store.setup, runner.trainer.models.inspection_context())
+    looks: dict[int, page_pairs.Look] = {}
+    if request.task == "content" and _teaches_boundaries(store, path, content):
+        looks, first_frames = _look_at_document(runner, frames)
+        frames = chain(first_frames, frames)
     known = store.pages.taught_from(content)
-    if known and all(_has_label(store, page, request) for page in known):
-        return 0, len(known)
+    is_known = bool(known) and all(_has_label(store, page, request) for page in known)
     # All are read before any is stored, so that a file that breaks off teaches nothing.
-    to_learn = pages_to_learn(path, store.setup, request.task, runner.trainer.knowledge())
+    to_learn = () if is_known else pages_to_learn(frames, store.setup, request.task)
     pages = [_prepared(request, content, *one) for one in to_learn]
     with store.transaction():
         for new, features, digest, thumbnail in pages:
@@ -100,27 +109,36 @@ def _teach_file(runner: JobRunner, operator: str, request: Teach, path: Path) ->
             store.extracts.keep(page.id, THUMBNAIL, thumbnail)
             label = Label(page.id, **{request.task: request.label})
             validations.validate(store, operator, [label], request.every)
-    return len(pages), 0
+        if looks:
+            boundary_model.teach_document(store, content, store.pages.taught_from(content)[0].id, looks)
+    return len(pages), len(known) if is_known else 0
 
 
-def _looks(runner: JobRunner, path: Path) -> dict[int, page_pairs.Look]:
-    """By index, the pages from which a file teaches where documents start, unless it has done so.
+def _teaches_boundaries(store: Store, path: Path, content: str) -> bool:
+    """Whether a file can tell a mailroom something new about where documents start.
 
-    A lone picture teaches nothing, since it may be any page of its document. A PDF is taken to be whole.
+    A lone picture cannot, since it may be any page of its document. A PDF is taken to be whole.
     """
-    store, frames = runner.store, isolated.page_frames(path)
-    if (len(frames) == 1 and suffix_of(path) != ".pdf") or store.boundaries.has_file(checksum(path)):
-        return {}
+    if not store.setup.by_document or store.boundaries.has_file(content):
+        return False
+    return len(isolated.page_frames(path)) > 1 or suffix_of(path) == ".pdf"
+
+
+def _look_at_document(
+    runner: JobRunner, frames: Iterator[Frame]
+) -> tuple[dict[int, page_pairs.Look], list[Frame]]:
+    """The boundary features of a file's first document, and its frames up to the first with content."""
     looks: dict[int, page_pairs.Look] = {}
-    for index, frame in enumerate(frames[:_MOST_PAGES]):
+    first_frames = []
+    for index, frame in enumerate(islice(frames, _MOST_PAGES)):
         runner.pause_for_others()
-        page = evidence.features_of(partial(isolated.read_frame, path, frame), store.setup)
-        found = inspect(page, runner.trainer.knowledge())
-        if found.starts and looks:
+        if not looks:
+            first_frames.append(frame)
+        elif frame.findings.starts:
             break  # another document follows in the same file
-        if found.has_content:
-            looks[index] = page_pairs.look(page)
-    return looks
+        if frame.findings.has_content:
+            looks[index] = page_pairs.look(frame.features)
+    return looks, first_frames
 
 
 def _has_label(store: Store, page: Page, request: Teach) -> bool:

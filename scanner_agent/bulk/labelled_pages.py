@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
-from scanner_agent.bulk.import_examples import pages_to_learn
+from scanner_agent.bulk.import_examples import analyse_file, pages_to_learn
 from scanner_agent.bulk.label_sources import LabelledFile
 from scanner_agent.bulk.worker_pool import WorkerPool, in_order, threads
 from scanner_agent.domain import names
@@ -65,7 +65,7 @@ def measure(path: Path, setup: Setup, task: Task) -> list[Measured]:
     """The features of those pages of a file that a station would learn."""
     return [
         Measured(hashlib.sha256(page.image.pixels.data).hexdigest(), page.values)
-        for _, page in pages_to_learn(path, setup, task)
+        for _, page in pages_to_learn(analyse_file(path, setup), setup, task)
     ]
 
 

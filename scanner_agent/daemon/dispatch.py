@@ -17,7 +17,7 @@ import msgspec
 from scanner_agent.daemon.config import Config
 from scanner_agent.daemon.guards import guarded
 from scanner_agent.domain.errors import AgentError
-from scanner_agent.learning.trainer import Trainer
+from scanner_agent.learning.serving import ServingModels
 from scanner_agent.station import Station
 from scanner_agent.store.store import Store
 from scanner_agent.wire.envelope import Envelope, encode_error, encode_result
@@ -53,8 +53,8 @@ class Call:
         return self.station.store
 
     @property
-    def trainer(self) -> Trainer:
-        return self.station.trainer
+    def models(self) -> ServingModels:
+        return self.station.models
 
 
 class Dispatcher:

@@ -1,19 +1,19 @@
 """The pages that wait for the operator, the most useful first."""
 
 from scanner_agent.editing import batches
-from scanner_agent.learning.trainer import Trainer
+from scanner_agent.learning.serving import ServingModels
 from scanner_agent.reports.serializers import Presenter
 from scanner_agent.store.evidence import Stored
 from scanner_agent.wire import requests, views
 
 
-def most_useful(trainer: Trainer, request: requests.Questions) -> views.Pages:
+def most_useful(models: ServingModels, request: requests.Questions) -> views.Pages:
     """Doubtful boundaries come first, since a class is given to a whole document.
 
     Then come the pages in doubt of their class, those whose answers teach nothing, and the audits. These keep
     the order of the batch, which owes nothing to their verdicts, so that the measured error stays fair.
     """
-    store, judge = trainer.store, trainer.models["content"].judge
+    store, judge = models.store, models["content"].judge
     waiting = store.questions.waiting(batches.find(store, request.batch).id if request.batch else None)
     may_clear = store.setup.max_error > 0  # otherwise the order of the batch is the easiest to follow
     doubts = [

@@ -12,7 +12,7 @@ from scanner_agent.domain.flaws import PASSING
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.records import Job
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.learning.trainer import Trainer
+from scanner_agent.learning.serving import ServingModels
 from scanner_agent.scanning.scanner_session import ScannerSession
 from scanner_agent.store import evidence, state_keys
 from scanner_agent.store.captures import CaptureTarget
@@ -54,7 +54,9 @@ def rescan_is_due(store: Store, page: Page, offer: Offer) -> bool:
     )
 
 
-def improve(session: ScannerSession, trainer: Trainer, job: Job, page_id: int, asked: bool = False) -> None:
+def improve(
+    session: ScannerSession, models: ServingModels, job: Job, page_id: int, asked: bool = False
+) -> None:
     """A page that is blurred or badly exposed gets one retry. Then its class may call for a better scan.
 
     If the operator `asked`, having put the paper or the scanner right, any spoilt page gets a retry.
@@ -64,13 +66,13 @@ def improve(session: ScannerSession, trainer: Trainer, job: Job, page_id: int, a
     if page and (_needs_retry(page) or (asked and is_spoilt(page))):
         same_again = evidence.master(store, page).protocol
         name = same_again if same_again in store.setup.protocols else page.derived.refeed
-        _rescan(session, trainer, job, page, name or store.setup.default_protocol)
+        _rescan(session, models, job, page, name or store.setup.default_protocol)
         page = _judged(session, page_id)
     if not (page and (richer := _richer_protocol(store, page))):
         return
     master = evidence.master(store, page)
     if protocols.can_do_better(session.offer("flatbed"), master, store.setup.protocols[richer]):
-        _rescan(session, trainer, job, page, richer)
+        _rescan(session, models, job, page, richer)
     else:
         limit = f"This scanner can do no better than {protocols.describe(master)}"
         warn(store, job.id, f"{limit}, so {store.page_name(page)} is on the re-feed list for {richer}.")
@@ -98,7 +100,7 @@ def _sheet_area(store: Store, capture: Capture) -> Area | None:
     return Area(capture.corner[0] + left, capture.corner[1] + top, right - left, bottom - top)
 
 
-def _rescan(session: ScannerSession, trainer: Trainer, job: Job, page: Page, name: str) -> None:
+def _rescan(session: ScannerSession, models: ServingModels, job: Job, page: Page, name: str) -> None:
     store = session.store
     master, protocol = evidence.master(store, page), store.setup.protocols[name]
     settings = protocols.settings(protocol)
@@ -114,5 +116,5 @@ def _rescan(session: ScannerSession, trainer: Trainer, job: Job, page: Page, nam
     for capture in captures:
         comparison = masters.as_asked_for(store, page.id, evidence.capture_features(store, capture))
         same = comparison.same is Answer.YES
-        if objection := masters.choose_master(trainer, page.id, capture, turn=comparison.turn, same=same):
+        if objection := masters.choose_master(models, page.id, capture, turn=comparison.turn, same=same):
             warn(store, job.id, objection)

@@ -13,7 +13,7 @@ from scanner_agent.domain import protocols
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.records import Job, ScannerFault
 from scanner_agent.editing import batches, edits
-from scanner_agent.learning.trainer import Trainer
+from scanner_agent.learning.serving import ServingModels
 from scanner_agent.scanning import buttons, flatbed_rescan, intake
 from scanner_agent.scanning.runs import ScanOrder, Stack, pause
 from scanner_agent.scanning.scanner_session import ScannerSession, ScanOptions
@@ -34,9 +34,9 @@ class ScanWorker(JobWorker):
     name = "scanning"
     interval = 15.0  # to notice a scanner that is switched on later
 
-    def __init__(self, trainer: Trainer, device: str, scanner: Scanner, options: ScanOptions) -> None:
-        super().__init__(trainer.store, dict.fromkeys(KINDS, self._move_paper))
-        self._trainer = trainer
+    def __init__(self, models: ServingModels, device: str, scanner: Scanner, options: ScanOptions) -> None:
+        super().__init__(models.store, dict.fromkeys(KINDS, self._move_paper))
+        self._models = models
         self.session = ScannerSession(self, device, scanner, options)
         self._trigger = buttons.Trigger(options)
         self._tables_wanted: SimpleQueue[Future[dict[str, Any]]] = SimpleQueue()
@@ -100,7 +100,7 @@ class ScanWorker(JobWorker):
         try:
             if job.kind == "rescan":
                 flatbed_rescan.improve(
-                    self.session, self._trainer, job, job.args["page"], job.args.get("asked", False)
+                    self.session, self._models, job, job.args["page"], job.args.get("asked", False)
                 )
                 return
             stack = Stack(self.session, job, msgspec.convert(job.args, ScanOrder))
@@ -109,7 +109,7 @@ class ScanWorker(JobWorker):
             finally:
                 self._trigger.after_run(stack.emptied_feeder)
             if stack.last and stack.last.page == flatbed_rescan.on_glass(self.store):
-                flatbed_rescan.improve(self.session, self._trainer, job, stack.last.page)
+                flatbed_rescan.improve(self.session, self._models, job, stack.last.page)
         except Fault as fault:
             self._count(job, fault)
             raise AgentError("scanner", str(fault)) from fault

@@ -108,6 +108,15 @@ def keep(store: Store, page: Page, features: PageFeatures, digest: bytes | None 
         features.seconds.clear()
 
 
+def ensure_reduced_page(store: Store, page: Page) -> bytes:
+    """A page's reduced picture, which is made and stored if there is none yet. Raises Unavailable."""
+    if not (reduced := store.extracts.get(page.id, DIGEST)):
+        features = page_features(store, page)
+        reduced = features.digest.to_bytes()
+        keep(store, page, features, reduced)
+    return reduced
+
+
 class Stored:
     """The Evidence of a stored page. It holds no pixels, so there can be thousands."""
 

@@ -53,7 +53,7 @@ def test_an_edit_made_before_the_analysis_stands(store, trainer):
     captures = [add(store, paper.page("print", seed)) for seed in range(2)]
     edits.edit(store, "Ada", requests.EditPages([captures[0].page], blank=True))
     edits.edit(store, "Ada", requests.EditPages([captures[1].page], separator=True))
-    Analyser(trainer).work()
+    Analyser(trainer.models).work()
     assert [shown(store, one).state for one in captures] == ["blank", "separator"]
 
 
@@ -63,10 +63,10 @@ def test_a_page_that_the_operator_turns_gets_the_verdict_of_its_upright_twin(sto
     trainer.work()
     upright, turned = add(store, paper.page("map", 9)), add(store, np.rot90(paper.page("map", 9)))
     edits.edit(store, "Ada", requests.EditPages([upright.page, turned.page], rotation=0))
-    Analyser(trainer).work()
+    Analyser(trainer.models).work()
     assert shown(store, turned).content != shown(store, upright).content
     edits.edit(store, "Ada", requests.EditPages([turned.page], rotation=90))
-    Analyser(trainer).work()
+    Analyser(trainer.models).work()
     assert shown(store, turned).content == shown(store, upright).content
     assert shown(store, turned).quality == shown(store, upright).quality
 
@@ -84,14 +84,14 @@ def test_a_page_is_read_once_if_looked_at_ahead_and_afresh_if_turned_since(store
 
     monkeypatch.setattr(evidence, "read_capture", read)
     monkeypatch.setattr(analysis.duplicates, "twin_of", lambda *_: None)
-    Analyser(trainer).work()
+    Analyser(trainer.models).work()
     assert list(readers.values())[2:] == [[False], [False, True]]
     assert [shown(store, capture).rotation for capture in captures] == [0, 0, 0, 90]
     assert shown(store, captures[3]).state == "review"
 
 
 def test_a_passing_error_is_tried_again(store, trainer, tmp_path):
-    capture, analyser = add(store, paper.page("music")), Analyser(trainer)
+    capture, analyser = add(store, paper.page("music")), Analyser(trainer.models)
     (store.folder / capture.path).rename(tmp_path / "away")
     analyser.work()
     assert shown(store, capture).reasons == ["unreadable"]
@@ -106,32 +106,32 @@ def test_a_passing_error_is_tried_again(store, trainer, tmp_path):
 def test_only_deaths_in_the_middle_of_a_page_count_against_it(store, trainer, monkeypatch):
     fatal, sound = add(store, paper.page("print")), add(store, paper.page("map"))
     for _ in range(10):
-        Analyser(trainer).stop()
+        Analyser(trainer.models).stop()
     assert shown(store, fatal).state == "captured"
 
     class Death(BaseException):
         pass
 
-    def die_over_the_first(page, known, inspect=analysis.inspect):
+    def die_over_the_first(page, known, analyse=analysis.analyse):
         if np.array_equal(page.image.pixels, paper.page("print")):
             raise Death
-        return inspect(page, known)
+        return analyse(page, known)
 
-    monkeypatch.setattr(analysis, "inspect", die_over_the_first)
+    monkeypatch.setattr(analysis, "analyse", die_over_the_first)
     for _ in range(8):
         with pytest.raises(Death):
-            Analyser(trainer).work()
-    Analyser(trainer).work()
+            Analyser(trainer.models).work()
+    Analyser(trainer.models).work()
     assert [shown(store, one).reasons for one in (fatal, sound)] == [["unreadable"], ["untrained"]]
 
 
 @pytest.mark.parametrize("kind", ["separator", "blank", "print"])
 def test_classify_says_of_a_file_what_the_daemon_says_of_its_page(store, trainer, kind):
     capture = add(store, paper.page(kind))
-    Analyser(trainer).work()
+    Analyser(trainer.models).work()
     page, row = (
         shown(store, capture),
-        FileClassifier(pack(trainer)).judge(read_page(store.folder / capture.path, 0)),
+        FileClassifier(pack(trainer.models)).judge(read_page(store.folder / capture.path, 0)),
     )
     fields = ("state", "reasons", "blank", "rotation", "flags", "width", "protocol")
     assert [row[field] for field in fields] == [getattr(page, field) for field in fields]

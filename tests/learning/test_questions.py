@@ -93,9 +93,9 @@ def test_an_answer_brings_a_second_look_at_accepted_pages(store, monkeypatch, la
         Ledger(store).insert(Delivery(batch=batch, contents=Contents("master"), **sent))
     trainer = Trainer(store)
     store.db.listeners.append(trainer.on_event)
-    monkeypatch.setattr(trainer, "judge", lambda *_: replace(later, best=ids[later.best]))
+    monkeypatch.setattr(trainer.models, "judge", lambda *_: replace(later, best=ids[later.best]))
     monkeypatch.setattr(judging.random, "random", lambda: 1)
-    reclassifier = ReclassifyWorker(trainer)
+    reclassifier = ReclassifyWorker(trainer.models)
     for answers in ([], [Label(pages[1], "map")]):
         validations.validate(store, "tester", answers)
         trainer.work()

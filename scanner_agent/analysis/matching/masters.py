@@ -13,7 +13,7 @@ from scanner_agent.domain.types import Rotation
 from scanner_agent.editing.changes import changing
 from scanner_agent.features import quality
 from scanner_agent.features.page import PageFeatures, add_turns
-from scanner_agent.learning.trainer import Trainer
+from scanner_agent.learning.serving import ServingModels
 from scanner_agent.store import evidence
 from scanner_agent.store.store import Store
 from scanner_models.judge import Unavailable
@@ -86,18 +86,18 @@ def _objection(store: Store, page: Page, capture: Capture, new: InspectedCapture
 
 
 def choose_master(
-    trainer: Trainer, page_id: int, capture: Capture, *, turn: Rotation, same: bool
+    models: ServingModels, page_id: int, capture: Capture, *, turn: Rotation, same: bool
 ) -> str | None:
     """Give a capture to a page, as its master if it deserves that. If not, say why.
 
     `turn` is what a comparison found that the capture needs, beyond its rotation, to lie as the page is read.
     It is inspected that way up, so that the sharpness of both is measured at the same places.
     """
-    store = trainer.store
+    store = models.store
     page = store.pages.get(page_id)
     upright = replace(capture, manual_rotation=add_turns(capture.rotation, turn))
     features = evidence.capture_features(store, upright)
-    new = InspectedCapture(features, inspect(features, trainer.knowledge(may_turn=False)))
+    new = InspectedCapture(features, inspect(features, models.inspection_context(may_turn=False)))
     objection = _objection(store, page, capture, new) if same else "it does not show the same page, whole"
     with changing(store) as change:
         turned_meanwhile = change.page(page_id).derived.rotation - page.derived.rotation

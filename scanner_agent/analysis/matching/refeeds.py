@@ -15,7 +15,7 @@ from scanner_agent.domain.states import Flag
 from scanner_agent.editing import edits
 from scanner_agent.editing.changes import Change, changing
 from scanner_agent.features import matching
-from scanner_agent.learning.trainer import Trainer
+from scanner_agent.learning.serving import ServingModels
 from scanner_agent.store import evidence
 from scanner_agent.store.store import Store
 from scanner_agent.workers import warn
@@ -33,16 +33,18 @@ class Match(NamedTuple):
     comparison: Comparison
 
 
-def match(trainer: Trainer, sketches: lookalikes.BatchSketches, page: Page, new: InspectedCapture) -> None:
+def match(
+    models: ServingModels, sketches: lookalikes.BatchSketches, page: Page, new: InspectedCapture
+) -> None:
     """Hand a re-fed sheet's capture to the page of its run that it surely shows.
 
     If there is none, the newcomer becomes a page of its own, which names the page that it may show.
     """
-    store, capture = trainer.store, evidence.basis(trainer.store, page)
+    store, capture = models.store, evidence.basis(models.store, page)
     found = _best(store, _looks(store, page, capture, new))
     if found and found.comparison.same is Answer.YES:
         wanted = store.pages.get(found.page).derived.refeed
-        objection = masters.choose_master(trainer, found.page, capture, turn=found.comparison.turn, same=True)
+        objection = masters.choose_master(models, found.page, capture, turn=found.comparison.turn, same=True)
         store.pages.delete(page.id)
         if objection and wanted and capture.job:
             warn(store, capture.job, objection)
@@ -128,12 +130,12 @@ def keep_as_new_page(change: Change, page: Page, twin: int | None = None) -> Non
         warn(store, capture.job, f"{store.page_name(page)} {verdict}. It is kept, and flagged.")
 
 
-def take_as_same(trainer: Trainer, operator: str, page_id: int, other_id: int | None) -> Page:
+def take_as_same(models: ServingModels, operator: str, page_id: int, other_id: int | None) -> Page:
     """On the operator's word, give a page's master to another page as a capture, and discard the first.
 
     The result is that other page. The first keeps its own record of the capture, so it can be brought back.
     """
-    store = trainer.store
+    store = models.store
     page = store.pages.get(page_id)
     if not (other_id := other_id or page.observed.twin):
         raise AgentError("invalid", f"{store.page_name(page)} has no twin. Say which page it is.")
@@ -152,7 +154,7 @@ def take_as_same(trainer: Trainer, operator: str, page_id: int, other_id: int | 
             turn = 0
         found = replace(capture.findings, rotation=capture.rotation)
         copy = replace(capture, id=0, page=other.id, job=None, findings=found, manual_rotation=None)
-        masters.choose_master(trainer, other.id, store.captures.insert(copy), turn=turn, same=True)
+        masters.choose_master(models, other.id, store.captures.insert(copy), turn=turn, same=True)
     with changing(store, operator) as change:
         if not change.page(page.id).manual.discarded:
             change.log(page, "same", f"as {store.page_name(other)}")

@@ -39,8 +39,8 @@ def edit_pages(call: Call, request: requests.EditPages) -> views.Pages:
 
 
 def same_page(call: Call, request: requests.SamePage) -> views.Page:
-    call.station.trainer.ready.wait()
-    other = refeeds.take_as_same(call.station.trainer, call.operator, request.page, request.same_as)
+    call.station.models.ready.wait()
+    other = refeeds.take_as_same(call.station.models, call.operator, request.page, request.same_as)
     return Presenter(call.store).page(other)
 
 

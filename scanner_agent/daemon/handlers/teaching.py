@@ -66,7 +66,7 @@ def hold(call: Call, request: requests.Hold) -> None:
 
 
 def suggestions(call: Call, request: requests.Suggestions) -> list[views.Suggestion]:
-    return learning_history.suggestions(call.station.trainer, request.task)
+    return learning_history.suggestions(call.station.models, request.task)
 
 
 def history(call: Call, request: requests.History) -> views.History:

@@ -1,0 +1,54 @@
+"""The analysis of one page, from its pixels to its verdict. Nothing here reads or writes the store.
+
+A scanned page, a file of `classify` and a file of `learn` all go through `analyse`. Each caller says in a
+`Plan` which steps it needs, and keeps what it wants of the result.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from scanner_agent.analysis.matching.duplicates import Twin
+from scanner_agent.analysis.matching.sameness import InspectedCapture
+from scanner_agent.checks.context import InspectionContext
+from scanner_agent.checks.inspection import inspect
+from scanner_agent.domain.findings import Findings
+from scanner_agent.features.page import PageFeatures
+from scanner_models.judge import Evidence, Unavailable, Verdict
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to find out about a page. A step that is not given finds nothing."""
+
+    context: InspectionContext
+    groups: Sequence[str] = ()
+    """The feature groups to compute now, because they will be needed when the pixels are not at hand."""
+    find_twin: Callable[[InspectedCapture], Twin | None] = lambda capture: None
+    classify: Callable[[Evidence], Verdict | None] = lambda page: None
+
+
+@dataclass(frozen=True)
+class Analysis:
+    findings: Findings
+    twin: Twin | None = None
+    """The earlier page that this one shows again."""
+    verdict: Verdict | None = None
+    """Its content class."""
+
+
+def analyse(page: PageFeatures, plan: Plan) -> Analysis:
+    """Inspect a page and, if it has content, measure, match and classify it. `page` is upright afterwards."""
+    findings = inspect(page, plan.context)
+    if not findings.has_content:
+        return Analysis(findings)
+    measure(page, plan.groups)
+    twin = plan.find_twin(InspectedCapture(page, findings))
+    return Analysis(findings, twin, plan.classify(page))
+
+
+def measure(page: Evidence, groups: Iterable[str]) -> None:
+    """Compute these feature groups. One that needs a missing tool is skipped, and `status` warns of that."""
+    for group in groups:
+        with suppress(Unavailable):
+            page[group]

@@ -1,0 +1,61 @@
+"""The models that judge pages at this moment. The trainer swaps new ones in, and any thread may use them."""
+
+import threading
+from dataclasses import replace
+from functools import partial
+
+from scanner_agent.checks.context import InspectionContext
+from scanner_agent.domain.types import TASKS, Task
+from scanner_agent.editing import classes
+from scanner_agent.learning import models
+from scanner_agent.learning.models import Model
+from scanner_agent.learning.upright import Upright
+from scanner_agent.store.store import Store
+from scanner_models.judge import Evidence, Neighbours, Policy, Verdict
+
+
+class ServingModels:
+    """Each task's model, by the task's name, together with the settings that turn a score into a verdict."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._by_task = {task: Model(models.fresh_judge(store.setup, task), recipe="") for task in TASKS}
+        self.upright = Upright(store)
+        self.ready = threading.Event()
+        """Set once the models have been loaded after a start. Wait for it, or a restart changes verdicts."""
+        self.is_behind = True
+        """The examples or classes have changed since the trainer last brought the models up to date."""
+        self.failures: dict[Task, str] = {}
+        """Why a task's model could not be brought up to date."""
+
+    def __getitem__(self, task: Task) -> Model:
+        return self._by_task[task]
+
+    def __setitem__(self, task: Task, model: Model) -> None:
+        self._by_task[task] = model
+
+    def policy(self) -> Policy:
+        with self.store.transaction():
+            return models.policy(self.store.setup, classes=self.store.classes.where(task="content"))
+
+    def audit_rate(self) -> float:
+        return self.store.setup.audit_rate or self["content"].judge.audit_rate
+
+    def judge(
+        self, task: Task, page: Evidence, neighbours: Neighbours = (), policy: Policy | None = None
+    ) -> Verdict:
+        verdict = self[task].judge.judge(page, policy or self.policy(), neighbours)
+        if verdict.best and classes.current(self.store, verdict.best).state != "active":
+            return replace(verdict, accepted=False, doubt="unsure")  # its class was retired a moment ago
+        return verdict
+
+    def inspection_context(self, *, may_turn: bool = True) -> InspectionContext:
+        """What the checks need to know of the settings and the models."""
+        setup = self.store.setup
+        return InspectionContext(
+            separators=setup.separators,
+            label_pattern=setup.label_pattern,
+            judge_sharpness=partial(self.judge, "quality"),
+            may_turn=may_turn,
+            upright=self.upright.weights,
+        )

@@ -8,7 +8,7 @@ from scanner_agent.domain.settle import Classes, agrees
 from scanner_agent.domain.states import Reason, State
 from scanner_agent.domain.types import Task
 from scanner_agent.learning import training_log
-from scanner_agent.learning.trainer import Trainer
+from scanner_agent.learning.serving import ServingModels
 from scanner_agent.store.evidence import Stored
 from scanner_agent.store.store import Store
 from scanner_agent.wire import views
@@ -54,10 +54,10 @@ def _was_alone(page: Page, task: Task) -> bool:
     return page.derived.alone if task == "content" else (page.verdict(task) or NO_VERDICT).accepted
 
 
-def suggestions(trainer: Trainer, task: Task) -> list[views.Suggestion]:
+def suggestions(models: ServingModels, task: Task) -> list[views.Suggestion]:
     """New classes, merges and splits that the latest examples and the novel pages suggest."""
-    trainer.ready.wait()
-    store, judge = trainer.store, trainer.models[task].judge
+    models.ready.wait()
+    store, judge = models.store, models[task].judge
     taught = [lesson for step in training_log.steps(store, task) for lesson in step if lesson.page > 0]
     examples = training_log.examples(store, taught[-_SUGGEST_FROM:], judge.groups[0])
     waiting = store.pages.newest(_HISTORY_PAGES, state=State.REVIEW, learnable=True)

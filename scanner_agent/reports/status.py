@@ -67,7 +67,7 @@ def status(station: Station) -> views.Status:
 
 def settings(station: Station) -> views.Settings:
     setup = station.store.setup
-    in_force = {"audit_rate": station.trainer.audit_rate(), "audit_rate_fixed": setup.audit_rate is not None}
+    in_force = {"audit_rate": station.models.audit_rate(), "audit_rate_fixed": setup.audit_rate is not None}
     return msgspec.convert(msgspec.structs.asdict(setup) | in_force, views.Settings)
 
 
@@ -104,7 +104,7 @@ def _learning(station: Station, task: Task) -> views.Learning:
         pending=store.log.pending(task),
         busy=not station.trainer.idle,
         last_step=store.get_state(state_keys.last_learnt(task)),
-        last_failure=station.trainer.failures.get(task),
+        last_failure=station.models.failures.get(task),
     )
 
 

@@ -141,7 +141,7 @@ def test_classify_says_of_a_file_what_the_daemon_says_of_its_page(store, trainer
 def test_requests_that_wait_for_the_models_hold_up_no_picture(tmp_path, monkeypatch):
     asked, rebuilt = threading.Semaphore(0), threading.Event()
 
-    def pack(trainer: Trainer):
+    def pack(models):
         return asked.release() or bytes(rebuilt.wait())
 
     monkeypatch.setitem(handlers.HANDLERS, requests.Models, pack)

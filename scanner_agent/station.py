@@ -1,4 +1,4 @@
-"""A store and the workers on it."""
+"""A station: a store, and the worker threads that scan, analyse and learn on it."""
 
 import time
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ from scanner_agent.domain.types import PresetName
 from scanner_agent.editing import classes
 from scanner_agent.jobs import JobFunction, JobRunner, queue_resettle
 from scanner_agent.learning.trainer import Trainer
-from scanner_agent.scanning import intake, runs
+from scanner_agent.scanning import intake, stacks
 from scanner_agent.scanning.scan_worker import ScanWorker
 from scanner_agent.scanning.scanner_session import ScanOptions
 from scanner_agent.scanning.watched.watcher import Watcher
@@ -60,7 +60,7 @@ class Station:
         )
         self.workers: list[Worker] = [worker for worker in workers if worker]
         self.deriving: list[Worker] = [self.job_runner, self.trainer, self.analyser, self.reclassifier]
-        """The workers that derive from the store what a status tells."""
+        """The workers whose results `status` shows, and for which `idle` waits."""
         self.outstanding = Outstanding()
 
     def scanner(self) -> ScanWorker:
@@ -72,7 +72,10 @@ class Station:
 
     @property
     def idle(self) -> bool:
-        """Nothing is left to analyse, learn or judge again. Ask in a transaction: workers wake each other."""
+        """Whether nothing is left to analyse, learn or judge again.
+
+        Ask in a transaction, or one worker may wake another that has been looked at already.
+        """
         return all(worker.idle for worker in self.deriving)
 
     def start(self) -> None:
@@ -82,7 +85,7 @@ class Station:
             worker.start()
 
     def stop(self) -> None:
-        """The sheet in the scanner gets time to finish. Other work is taken up again at the next start."""
+        """Stop the workers, and wait a while for them. The sheet in the scanner gets time to finish."""
         for worker in self.workers:
             worker.stop()
         if self.scan_worker and not self.scan_worker.join(
@@ -103,8 +106,7 @@ def _tidy_up(store: Store) -> None:
     with store.transaction():
         for job in store.jobs.ids(state=["queued", "running"]):
             store.jobs.update(job, state="failed", message=STOPPED)
-        for batch in store.batches.ids(state="scanning"):
-            runs.pause(store, batch, "The daemon stopped in the middle of a run.")
+        stacks.after_failure(store, "The daemon stopped in the middle of a run.")
         if any(job.state == "failed" for job in store.jobs.newest(1, kind="resettle")):
             queue_resettle(store, "")
 

@@ -54,6 +54,10 @@ class WatchedFile:
         """How the origin of every file of this name begins, whatever it holds."""
         return self.origin[: self.origin.rindex(":") + 1]
 
+    @property
+    def sha256(self) -> str:
+        return self.origin.removeprefix(self.name_in_origin)
+
     def copy_to(self, file: BinaryIO) -> None:
         """Raises Fault if the file is no longer the one that was looked at. It then comes again."""
         with self.path.open("rb") as original:
@@ -114,6 +118,15 @@ class WatchedFolder:
         stuck = [(name, file.problem) for name, file in self._waiting.items() if file.problem]
         waiting = [f"{path_text(name)} is not taken yet. {problem}" for name, problem in stuck]
         return self._listing_problems + waiting
+
+    @property
+    def files(self) -> list[str]:
+        """The paths of the image files in the folder, as of the last poll."""
+        return list(self._known)
+
+    def is_waiting_in(self, subfolder: str) -> bool:
+        """Whether that subfolder has a file that is not taken yet."""
+        return any(name.startswith(f"{self.path / subfolder}/") for name in self._waiting)
 
     def poll(self, check: Callable[[], None] = lambda: None) -> Iterator[WatchedFile]:
         """The files that are complete and new, in name order. It waits for none that is still being written.

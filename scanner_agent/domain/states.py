@@ -126,9 +126,19 @@ class Flag(Term):
         "Insert the back, or keep it as it is.",
     )
     UNPAIRED = "unpaired", "Its batch was finished before its other side came.", "Keep it or discard it."
+    MAYBE_MISPAIRED = (
+        "maybe-mispaired",
+        "The counts of fronts and backs differed at first, so this may be another sheet's back.",
+        "Compare it with its front. Move it if it belongs elsewhere, and keep it.",
+    )
+    STACK_BREAK = (
+        "stack-break",
+        "Feeding stopped next to this page, and nothing showed whether the stack had ended.",
+        "See that no sheet is missing. Cut or join the documents if need be, and keep it.",
+    )
     CHANGED_FILE = (
         "changed-file",
-        "Its watched file has changed and was taken again whole, so pages may be there twice.",
+        "Its watched file was changed or renamed and is taken again whole, so pages may be there twice.",
         "Discard what is there twice, and keep the rest.",
     )
     OUT_OF_ORDER = (

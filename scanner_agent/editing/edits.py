@@ -7,6 +7,7 @@ from msgspec import UNSET
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.page import Page
 from scanner_agent.domain.settle import DISMISSIBLE
+from scanner_agent.domain.states import Flag
 from scanner_agent.domain.types import Rotation
 from scanner_agent.editing.changes import Change, changing
 from scanner_agent.features.page import add_turns
@@ -168,16 +169,23 @@ def waiting_sides(store: Store, batch: int) -> tuple[list[Page], list[Page]]:
 
 
 def pair_sides(store: Store, batch: int) -> None:
-    """Put each back of a manual duplex behind its front. Turned over, the stack gave them last first."""
+    """Put each back of a manual duplex behind its front. Turned over, the stack gave them last first.
+
+    Once the counts have differed, the backs are flagged: one that comes later may belong anywhere among them.
+    """
     with changing(store) as change:
         fronts, backs = waiting_sides(store, batch)
-        if len(fronts) != len(backs):
-            raise AgentError(
-                "conflict",
-                f"There are {len(fronts)} fronts and {len(backs)} backs, so none were paired. "
-                "Scan the missing backs or discard the extra pages, then scan the backs again.",
-            )
-        pair(change, fronts, backs)
+        if len(fronts) != len(backs) or any(Flag.MAYBE_MISPAIRED in back.observed.flags for back in backs):
+            for back in backs:
+                change.page(back.id).observed.flag(Flag.MAYBE_MISPAIRED)
+        if len(fronts) == len(backs):
+            pair(change, fronts, backs)
+            return
+    raise AgentError(
+        "conflict",
+        f"There are {len(fronts)} fronts and {len(backs)} backs, so none were paired. "
+        "Discard these backs and scan them all again, or make the counts agree and check each pair.",
+    )
 
 
 def pair(change: Change, fronts: list[Page], backs: list[Page]) -> None:

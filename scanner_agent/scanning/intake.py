@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.records import Batch
+from scanner_agent.domain.states import Flag
 from scanner_agent.editing import batches, edits, patch_sheets
 from scanner_agent.editing.changes import Change, changing
 from scanner_agent.store import evidence, state_keys
@@ -162,6 +163,9 @@ def _new_page(change: Change, place: CaptureTarget, capture: Capture, index: int
     page.time, page.file = capture.time, capture.file
     if index:
         page.number, page.starts = index + 1, False
+        # A flag on a file's first page holds the whole file, except where that is split into documents.
+        lasting = [Flag.CHANGED_FILE] if change.store.setup.by_document else []
+        page.observed.flags = [flag for flag in page.observed.flags if flag in lasting]
     assert page.batch is not None
     following = place.before or place.ahead_of
     position = change.page(following).position if following else None
@@ -182,6 +186,8 @@ def _new_page(change: Change, place: CaptureTarget, capture: Capture, index: int
         edits.lead_in(change, page, change.page(place.before))
     elif place.replace:
         edits.hand_on_joins(change, place.replace, page.id)
+        for batch in change.store.batches.ids(id=page.batch, lone_front=place.replace):
+            change.store.batches.update(batch, lone_front=page.id)
     if anchor := place.before or place.replace:
         beside = change.store.page_name(change.page(anchor))
         change.log(page, "inserted", f"{'before' if place.before else 'in place of'} {beside}")

@@ -1,4 +1,4 @@
-"""The one thread that moves paper."""
+"""The one thread that drives the scanner, and the requests that queue its jobs."""
 
 import logging
 from concurrent.futures import Future
@@ -14,8 +14,8 @@ from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.records import Job, ScannerFault
 from scanner_agent.editing import batches, edits
 from scanner_agent.learning.serving import ServingModels
-from scanner_agent.scanning import buttons, flatbed_rescan, intake
-from scanner_agent.scanning.runs import ScanOrder, Stack, pause
+from scanner_agent.scanning import buttons, flatbed_rescan, intake, stacks
+from scanner_agent.scanning.runs import ScanOrder, ScanRun
 from scanner_agent.scanning.scanner_session import ScannerSession, ScanOptions
 from scanner_agent.store import events
 from scanner_agent.wire import requests
@@ -52,7 +52,7 @@ class ScanWorker(JobWorker):
             self._watch_panel()
 
     def _watch_panel(self) -> None:
-        """Until there is other work, such as the run that this queues."""
+        """Poll the button and the paper sensor, and queue a run when they ask. It ends on other work."""
         while not self._woken.is_set() and (reading := self.session.read_panel()):
             self.heartbeat()
             if self._trigger.fires(reading):
@@ -103,34 +103,32 @@ class ScanWorker(JobWorker):
                     self.session, self._models, job, job.args["page"], job.args.get("asked", False)
                 )
                 return
-            stack = Stack(self.session, job, msgspec.convert(job.args, ScanOrder))
+            run = ScanRun(self.session, job, msgspec.convert(job.args, ScanOrder))
             try:
-                stack.scan()
+                run.scan()
             finally:
-                self._trigger.after_run(stack.emptied_feeder)
-            if stack.last and stack.last.page == flatbed_rescan.on_glass(self.store):
-                flatbed_rescan.improve(self.session, self._models, job, stack.last.page)
+                self._trigger.after_run(run.emptied_feeder)
+            if run.last and run.last.page == flatbed_rescan.on_glass(self.store):
+                flatbed_rescan.improve(self.session, self._models, job, run.last.page)
         except Fault as fault:
-            self._count(job, fault)
+            self._record_fault(job, fault)
             raise AgentError("scanner", str(fault)) from fault
         except AgentError as error:
-            self._count(job, error.__cause__)
+            self._record_fault(job, error.__cause__)
             raise
         finally:
             self.session.show("ready")
 
-    def _count(self, job: Job, cause: BaseException | None) -> None:
+    def _record_fault(self, job: Job, cause: BaseException | None) -> None:
         """Keep a record of a jam or the like, for the shift report."""
         if isinstance(cause, Fault) and cause.kind != "cancelled":
             batch = job.args.get("batch") or self.store.pages.get(job.args["page"]).batch
             self.store.faults.insert(ScannerFault(batch=batch, kind=cause.kind))
 
     def end(self, job: Job, failure: str | None) -> None:
-        """A run that failed leaves its batch paused, with every whole side on record."""
+        """Record how a job ended. After a failure, keep every whole side and pause the batch."""
         intake.finish_arrivals(self.store, job.id)
-        for batch in self.store.batches.ids(state="scanning"):
-            failure = pause(self.store, batch, failure or "The run stopped.")
-        super().end(job, failure)
+        super().end(job, failure and stacks.after_failure(self.store, failure))
 
     def _queue(self, kind: str, operator: str, **args: object) -> int:
         if self.stopping.is_set():

@@ -1,10 +1,11 @@
 """What the store knows of the files of a watched folder."""
 
-import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from scanner_agent.store.database import Database
+from scanner_agent.store.tables import AMONG, listed
 from scanner_drivers.paths import path_text
 
 
@@ -15,11 +16,15 @@ class StampTable:
         self._db = db
 
     def get(self, path: Path) -> tuple[int, ...] | None:
-        value = self._db.value("SELECT value FROM settings WHERE key = ?", f"taken {path_text(path)}")
-        return tuple(json.loads(value)) if value else None
+        stamp = self._db.value("SELECT stamp FROM watched_files WHERE path = ?", path_text(path))
+        return tuple(stamp) if stamp else None
 
     def __setitem__(self, path: Path, stamp: tuple[int, ...]) -> None:
-        self._db.execute("REPLACE INTO settings VALUES (?, ?)", f"taken {path_text(path)}", json.dumps(stamp))
+        self._db.execute("REPLACE INTO watched_files VALUES (?, ?)", path_text(path), listed(stamp))
+
+    def keep_only(self, paths: Iterable[str]) -> None:
+        """Forget the files that have left the folder. One that comes back is known again by its checksum."""
+        self._db.execute(f"DELETE FROM watched_files WHERE path NOT {AMONG}", listed(map(path_text, paths)))
 
 
 class File(NamedTuple):
@@ -59,6 +64,12 @@ def first_page_named(db: Database, origin_start: str) -> int | None:
     sql = "SELECT min(page) FROM captures WHERE origin > ?1 AND origin < ?1 || '~'"
     page: int | None = db.value(sql, origin_start)
     return page
+
+
+def taken_with_checksum(db: Database, sha256: str) -> dict[str, int]:
+    """The names under which a file with these bytes was taken, each with its first page."""
+    sql = "SELECT file, min(page) FROM captures WHERE sha256 = ? AND source = 'folder' GROUP BY file"
+    return {file: page for file, page in db.execute(sql, sha256) if file}
 
 
 def last_file_without_dpi(db: Database, batch: int) -> str | None:

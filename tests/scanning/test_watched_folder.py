@@ -119,7 +119,16 @@ def test_a_name_that_comes_again_with_other_pages_is_other_mail(desk):
     desk.send("again.tif", 2, 4)
     assert desk.documents() == ["again:1 again:2"] * 3
     until(lambda: desk.told("again.tif has changed since it was taken"))
-    assert ["changed-file" in page.reasons for page in desk.pages()] == [False] * 4 + [True, False]
+    assert ["changed-file" in page.reasons for page in desk.pages()] == [False] * 4 + [True] * 2
+
+
+def test_a_file_that_is_moved_within_the_folder_is_not_sent_again_unasked(desk):
+    desk.send("sent.tif", 71, 72)
+    desk.client.open_batch("next day", pinned_class="letter")
+    (desk.daemon.inbox / "done").mkdir()
+    (desk.daemon.inbox / "sent.tif").rename(desk.daemon.inbox / "done" / "sent.tif")
+    until(lambda: desk.told("was moved or renamed"))
+    assert ["changed-file" in page.flags for page in desk.daemon.pages(batch="next day")] == [True] * 2
 
 
 @pytest.mark.parametrize(
@@ -173,6 +182,17 @@ def test_a_turn_a_count_or_a_counter_pairs_nothing(mailroom, files):
     assert [page.state for page in desk.pages()[:-1]] == ["unpaired"] * len(files)
     assert len(desk.documents()) == len(files) + 1
     assert desk.warned("wait for their other sides")
+
+
+def test_counters_that_are_out_of_step_pair_nothing_when_the_files_come_at_once(desk):
+    held = desk.daemon.inbox / ".held"
+    held.mkdir()
+    for seed, name in enumerate(["backs-1", "fronts-1", "fronts-2"], 80):
+        Image.fromarray(paper.page("letter", seed)).reduce(2).save(held / f"{name}.tif")
+    held.rename(desk.daemon.inbox / "double-sided" / "copier")
+    until(lambda: len(desk.pages()) == 3)
+    desk.send("then this.tif", 9)
+    assert list(desk.unpaired()) == ["backs-1", "fronts-1", "fronts-2"]
 
 
 def test_a_name_that_is_used_again_pairs_nothing(desk):

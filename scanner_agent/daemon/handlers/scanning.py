@@ -5,7 +5,7 @@ from scanner_agent.daemon.dispatch import Call
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.editing import batches
 from scanner_agent.reports.serializers import Presenter, device_view
-from scanner_agent.scanning import runs
+from scanner_agent.scanning import stacks
 from scanner_agent.scanning.watched import two_passes
 from scanner_agent.wire import requests, views
 from scanner_agent.wire.views import Outcome
@@ -41,7 +41,7 @@ def end_stack(call: Call, request: requests.EndStack) -> views.Batch:
     batch = batches.named_or_current(call.store, request.batch)
     if call.station.scan_worker and call.station.scan_worker.jobs("queued", "running"):
         raise AgentError("conflict", "The scanner is in a run. Let it end, or cancel it.")
-    ended = Presenter(call.store).batch(runs.end_stack(call.store, call.operator, batch))
+    ended = Presenter(call.store).batch(stacks.end_by_hand(call.store, call.operator, batch))
     ended.warnings = list(filter(None, [batches.miscount(batch)]))
     return ended
 

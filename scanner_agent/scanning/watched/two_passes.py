@@ -35,12 +35,12 @@ class _Name(NamedTuple):
 
     @property
     def series(self) -> str:
-        """What the names share that a copier numbers."""
+        """The name without its numbers, which is the same for all the files that a copier counts up."""
         return re.sub(r"\d+", "", self.stack)
 
 
 def _parse(file: str) -> _Name:
-    """The last word below the subfolder that names a side decides."""
+    """Split a path into its side and the rest. Of several words for sides, the last decides."""
     below = str(PurePath(file).with_suffix("")).rpartition(f"/{SUBFOLDER}/")[2]
     text = unicodedata.normalize("NFC", below).casefold()
     words = _SIDE_WORD.findall(text)
@@ -53,14 +53,15 @@ def side_of(file: str) -> Side | None:
 
 
 def pair_by_name(store: Store, page: int) -> None:
-    """Pair the file that has just brought this page, if one other has its name but for the side's word.
+    """Pair the file that brought this page, if one other has its name but for the side's word.
 
     A copier's counters fall out of step when a pass is left out, so a third file of the series stops that.
     """
     with changing(store) as change:
-        new = _file_of(store, page)
-        name = _parse(new.name)
         waiting = [(_parse(one.name), one) for one in watched.unpaired_files(store.db)]
+        if not (new := next((one for _, one in waiting if page in one.pages), None)):
+            return  # it was paired, kept apart or discarded meanwhile
+        name = _parse(new.name)
         series = [(its, one) for its, one in waiting if its.series == name.series and one.batch == new.batch]
         sides = {its.side: one for its, one in series if its.stack == name.stack}
         if len(series) == 2 and sides.keys() == {"front", "back"}:

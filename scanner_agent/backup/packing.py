@@ -16,7 +16,7 @@ from scanner_agent.jobs import JobRunner
 from scanner_agent.learning import boundary_model
 from scanner_agent.station import OPERATOR
 from scanner_agent.store import evidence, previews, uploads
-from scanner_agent.store.extracts import TEXT, THUMBNAIL
+from scanner_agent.store.extracts import THUMBNAIL
 from scanner_agent.store.files import durably
 from scanner_agent.store.log import Entry
 from scanner_agent.store.store import Store
@@ -138,7 +138,7 @@ def _example(store: Store, page_id: int, key: str | None) -> pack_format.Example
         return None
     if key is None:
         return None
-    text = store.extracts.get(page.id, TEXT)
+    text = evidence.stored_text(store, page)
     thumbnail = previews.thumbnail(store, page) if store.extracts.get(page.id, THUMBNAIL) else None
     return pack_format.Example(
         key,
@@ -148,6 +148,6 @@ def _example(store: Store, page_id: int, key: str | None) -> pack_format.Example
         page.height,
         page.dpi,
         digest,
-        None if text is None else text.decode(),
+        text,
         thumbnail,
     )

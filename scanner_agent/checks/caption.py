@@ -2,19 +2,19 @@
 
 import re
 
+import cv2
 import numpy as np
 
-from scanner_agent.features import text
-from scanner_agent.features.page import OcrOptions
 from scanner_agent.imaging.geometry import Pixels
 from scanner_agent.imaging.lettering import DPI
-from scanner_drivers.files import PageImage
+from scanner_agent.imaging.ocr.engine import Layout, OcrOptions, recognise
 from scanner_models.judge import Unavailable
 
 _OWN_SHEET = np.array([[0.22, 0.033], [0.753, 0.076], [1, 0.031]])
 """The length and height of each line on the station's own sheet, as shares of the longest."""
 _TOLERANCE = np.array([0.015, 0.01])
 _MOST_BLOCKS = 12
+_OCR_DPI = 200
 
 _NAMES = r"""
     patch\w* s[eé]para\w* divider documents? documento dokument\w* sheet page batch scan\w* barcode
@@ -50,11 +50,16 @@ def _is_own_sheet(blocks: list[Pixels]) -> bool:
 
 
 def _reads_as_caption(block: Pixels, options: OcrOptions) -> bool:
-    """Either way up."""
+    """Either way up. A few small blocks cost less than the page's reading, which no separator needs."""
     level = block if block.shape[1] >= block.shape[0] else block.T[::-1]
     padded = np.pad(level, 20, constant_values=np.quantile(level, 0.9))
+    padded = np.asarray(
+        cv2.resize(padded, None, fx=_OCR_DPI / DPI, fy=_OCR_DPI / DPI, interpolation=cv2.INTER_CUBIC),
+        np.uint8,
+    )
     for turned in padded, padded[::-1, ::-1]:
-        written = text.read(PageImage(np.ascontiguousarray(turned), DPI), options)[0].lower()
+        paragraphs = recognise(turned, _OCR_DPI, options, Layout.SCATTERED)
+        written = " ".join(line.text for lines in paragraphs for line in lines).lower()
         words = re.findall(r"[^\W\d_]{4,}|\d{2,}", written)
         if any(map(_NAME.fullmatch, words)) and all(map(_WORD.fullmatch, words)):
             return True

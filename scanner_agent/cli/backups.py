@@ -66,7 +66,7 @@ def recover(state: State = None, preset: options.Preset = None, as_json: Json = 
     with options.station(state, create=has_captures, preset=preset) as client:
         job = output.follow(client, client.recover(), "Recovering")
         output.require_done(job)
-        client.wait_idle()
+        client.wait_idle(reading=False)
     files = job.done if job else 0
     text = (
         f"Capture files taken back: {files}. Their pages wait for review."
@@ -174,7 +174,7 @@ def unpack(
             job = output.follow(client, client.unpack(client.upload_pack(content)), "Unpacking")
         output.require_done(job)
         assert job is not None
-        status = client.wait_idle()
+        status = client.wait_idle(reading=False)
     output.warn(*status.warnings)
     text = "New examples: {new}. Already known: {known}. New classes: {classes}. New protocols: {protocols}."
     output.show(job.result, as_json, text.format_map(job.result))

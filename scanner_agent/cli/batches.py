@@ -1,5 +1,6 @@
 """Commands about batches and their documents."""
 
+import re
 from collections.abc import Iterable
 from typing import Annotated, Any
 
@@ -54,6 +55,9 @@ def open_batch(
             help="Where the station looks for first pages: in stacks with no separators, or at every sheet."
         ),
     ] = None,
+    languages: Annotated[
+        str | None, typer.Option(help="For OCR, such as deu,eng; '' for those of the station.")
+    ] = None,
     force: Force = False,
     state: State = None,
     as_json: Json = False,
@@ -63,6 +67,8 @@ def open_batch(
     given: dict[str, Any] = options.given(expected_sheets=sheets, document_sheets=every, split=split) | {
         key: pins[key] or None for key in pins
     }
+    if languages is not None:
+        given["languages"] = tuple(re.findall(r"[^\s,+]+", languages)) or None
     with options.station(state) as client:
         _show([client.open_batch(name, force=force, **given)], as_json)
 

@@ -147,5 +147,5 @@ def text(page: int, state: State = None, as_json: Json = False) -> None:
     with options.station(state) as client:
         read, name = client.text(page), client.page(page).name
     if read is None:
-        raise AgentError("not-found", f"{name} was not read: its verdict needed no OCR.")
+        raise AgentError("not-found", f"{name} has not been read by OCR.")
     output.show({"id": page, "text": read}, as_json, *read.split("\n"))

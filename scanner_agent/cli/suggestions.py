@@ -11,7 +11,7 @@ from scanner_agent.wire.client import Client
 
 
 def current(client: Client, task: types.Task) -> list[views.Suggestion]:
-    client.wait_idle()
+    client.wait_idle(reading=False)
     return client.suggestions(task)
 
 

@@ -203,7 +203,7 @@ def learn(
                 else:
                     counts.update({key: int(value) for key, value in result.items()})
         client.learn()
-        status = client.wait_idle()
+        status = client.wait_idle(reading=False)
     output.warn(*status.warnings)
     summary = dict(counts) | {"examples": status.learning[task].examples}
     text = "New examples: {new}. Already known: {known}. Files that failed: {failed}. In all: {examples}."

@@ -17,6 +17,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from scanner_agent import jobs
+from scanner_agent.analysis.reader import Reader
 from scanner_agent.backup import packing, recover, unpacking
 from scanner_agent.bulk import import_examples
 from scanner_agent.daemon import config as configuration
@@ -74,6 +75,8 @@ class Daemon:
             on_failure.callback(store.close)
             set_up(store, preset or config.preset)
             self.station = Station(store, devices.open_devices(store, drivers, config), config.scan, JOBS)
+            self.station.reader = Reader(store, gives_way_to=[self.station.trainer, self.station.analyser])
+            self.station.workers.append(self.station.reader)
             configured = configuration.locate(state, config_path) or names is not None
             if configured:
                 configuration.apply(store, config)
@@ -86,6 +89,7 @@ class Daemon:
             if names is not None:
                 self.station.workers += self._exporter, self._surveyor
                 self.station.deriving.append(self._surveyor)
+                self.station.reader.read_when_idle(text_is_wanted=_wants_text(config))
                 if store.arrivals.are_behind_the_files():
                     queue_job(store, "recover", "automatic")
             self._server = Server(self.station, config, sockets, None if names is None else config.wire.tcp)
@@ -185,6 +189,7 @@ class Daemon:
         self._server.config, self._exporter.options = replace(config, wire=old.wire), config.export
         self._exporter.wake()
         self._surveyor.configure(config.export)
+        self.station.reader.read_when_idle(text_is_wanted=_wants_text(config))
         waiting = [key for key in _READ_AT_START if attrgetter(key)(config) != attrgetter(key)(old)]
         if self._names and "device" in waiting:
             waiting.remove("device")  # the command line wins
@@ -206,6 +211,10 @@ def _blaming_database(state: Path) -> Iterator[None]:
         yield
     except sqlite3.DatabaseError as error:
         raise AgentError("storage", f"{state / DATABASE} cannot be used: {error}.") from None
+
+
+def _wants_text(config: configuration.Config) -> bool:
+    return any(one.text or one.alto for one in config.export.destinations.values())
 
 
 def _require_owner(state: Path) -> None:

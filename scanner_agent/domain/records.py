@@ -78,6 +78,8 @@ class Batch(Record, kw_only=True):
     pinned_protocol: str | None = None
     document_sheets: int | None = None
     split: Split = "manual"
+    languages: tuple[str, ...] | None = None
+    """Those that its pages are read in. None leaves it to the station."""
     continued_in: int | None = None
     """The batch that a patch sheet began in the middle of this one's stack."""
 

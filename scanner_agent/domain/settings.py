@@ -44,6 +44,8 @@ class Settings(LiveSettings, kw_only=True):
     learner: Annotated[Literal["default", "paper"], Key("learning", "learner", packed=True)] = "default"
     ocr_languages: Annotated[Languages, Key("ocr", "languages", packed=True)] = ("eng",)
     ocr_seconds: Annotated[float, Meta(gt=0, le=300), Key("ocr", "seconds", packed=True)] = 30.0
+    ocr_background: Annotated[bool | None, Key("ocr", "background")] = None
+    """Whether idle time reads every page. None is yes in a mailroom, or where a destination wants text."""
     split: Annotated[Split, Key("documents", "split")] = "manual"
     """For new batches."""
     separators: Annotated[tuple[Name, ...], Key("documents", "separators")] = ("PATCHT",)

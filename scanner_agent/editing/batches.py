@@ -13,6 +13,7 @@ from scanner_agent.domain.records import Awaited, Batch
 from scanner_agent.domain.states import Flag, State
 from scanner_agent.editing import classes
 from scanner_agent.editing.changes import Change, changing
+from scanner_agent.imaging.ocr import engine
 from scanner_agent.store import events, state_keys
 from scanner_agent.store.log import Entry
 from scanner_agent.store.store import Store
@@ -80,6 +81,10 @@ def open_batch(store: Store, operator: str, request: OpenBatch) -> Batch:
     if request.split is not UNSET:
         batch.split = request.split
         batch.document_sheets = batch.document_sheets if request.split == "manual" else None
+    if request.languages is not UNSET:
+        if request.languages and (why := engine.problem(engine.OcrOptions(request.languages))):
+            raise AgentError("invalid", why)
+        batch.languages = request.languages
     if (label := request.pinned_class) is not UNSET:
         batch.pinned_class = classes.for_label(store, operator, "content", label).id if label else None
     if (protocol := request.pinned_protocol) is not UNSET:

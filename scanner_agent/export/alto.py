@@ -1,7 +1,6 @@
 """A page's text as ALTO 4, in the pixels of its master."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -9,37 +8,25 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import tifffile
 
-from scanner_agent.export import cropping, pictures
-from scanner_agent.export.folder import FileError
+from scanner_agent.domain.reading import TextLine, Word
 from scanner_agent.export.markup import SCHEMA_INSTANCE, document, tag
 from scanner_agent.export.task import Task
-from scanner_agent.features import word_boxes
-from scanner_agent.features.word_boxes import TextLine, Word
-from scanner_agent.imaging.geometry import Rectangle
+from scanner_agent.imaging.geometry import Rectangle, axes
+from scanner_agent.imaging.ocr.page import frame
 from scanner_drivers.files import suffix_of
-from scanner_models.judge import Unavailable
 
 _NAMESPACE = "http://www.loc.gov/standards/alto/ns-v4#"
 
 
 def render(task: Task) -> Iterator[bytes]:
-    """The page is read upright and straightened, and each box is then carried back to the master."""
-    sources, part = task.sources, task.planned.contents.parts[0]
-    capture = sources.capture(part)
-    with sources.file(part) as path:
-        image = pictures.decode(sources, part, path)
-        height, width = image.pixels.shape[:2]
+    """The page was read upright, so each box is carried back to the master as it lies."""
+    part = task.planned.contents.parts[0]
+    reading, capture = task.reading(part), task.sources.capture(part)
+    paragraphs, read = reading.paragraphs, frame(reading)
+    width, height = round(2 * read.x), round(2 * read.y)
+    with task.sources.file(part) as path:
         size = _stored_size(path, capture.frame, width, height)
-    area = cropping.sheet_area(image.pixels, image.dpi or pictures.ASSUMED_DPI, fed=False)
-    upright = pictures.turned(cropping.cut(image.pixels, area), part.rotation)
-    try:
-        paragraphs = word_boxes.read(replace(image, pixels=upright), sources.languages, sources.heartbeat)
-    except Unavailable as error:
-        raise FileError(f"{sources.name(part)} has no ALTO ({error})") from None
-
-    rows, columns = upright.shape[:2]
-    read = Rectangle(area.x, area.y, columns, rows, area.angle + part.rotation)
-    markup = _Markup(read, (size[0] / width, size[1] / height), size)
+    markup = _Markup(read, reading.skew, (size[0] / width, size[1] / height), size)
     blocks = [markup.block(lines) for lines in paragraphs]
     space = tag("PrintSpace", *blocks, HPOS=0, VPOS=0, WIDTH=size[0], HEIGHT=size[1])
     number = task.planned.contents.number
@@ -68,8 +55,11 @@ def _stored_size(path: Path, frame: int, width: int, height: int) -> tuple[int, 
 
 
 class _Markup:
-    def __init__(self, read: Rectangle, scale: tuple[float, float], size: tuple[int, int]) -> None:
-        """`read` is the part of the decoded master that was read, turned as it was read."""
+    def __init__(
+        self, read: Rectangle, skew: float, scale: tuple[float, float], size: tuple[int, int]
+    ) -> None:
+        """`read` is the decoded master, turned as it was read. `scale` leads to its stored `size`."""
+        self._skew = skew
         self._read, self._scale, self._size, self._ids = read, scale, size, count(1)
 
     def block(self, lines: Sequence[TextLine]) -> Element:
@@ -78,20 +68,21 @@ class _Markup:
 
     def _rotation(self) -> float | None:
         """ALTO counts anticlockwise, like a Rectangle."""
-        return round(self._read.angle % 360, 1) or None
+        return round((self._read.angle + self._skew) % 360, 1) or None
 
     def _line(self, line: TextLine) -> Element:
         content = []
-        for word in line.words:
-            content += [
-                tag("SP"),
-                self._tag("String", [word], CONTENT=word.text, WC=f"{word.confidence:.2f}"),
-            ]
-        return self._tag("TextLine", line.words, *content[1:])
+        for before, word in zip([None, *line.words], line.words, strict=False):
+            if before and not before.runs_into(word):
+                content.append(tag("SP"))
+            content.append(self._tag("String", [word], CONTENT=word.text, WC=f"{word.confidence:.2f}"))
+        return self._tag("TextLine", line.words, *content)
 
     def _tag(self, name: str, words: Sequence[Word], *content: Element, **attributes: object) -> Element:
         """With the box around these words in the master."""
-        corners = np.array([(word.box[x], word.box[y]) for word in words for x in (0, 2) for y in (1, 3)])
+        boxes = np.array([[(word.box[x], word.box[y]) for x in (0, 2) for y in (1, 3)] for word in words])
+        centres = boxes.mean(axis=1, keepdims=True)
+        corners = (centres + (boxes - centres) @ axes(self._skew)).reshape(-1, 2)
         points = self._read.locate(corners / (self._read.width, self._read.height)) * self._scale
         points = np.rint(points.clip(0, self._size)).astype(int)
         (left, top), (width, height) = points.min(axis=0), np.ptp(points, axis=0)

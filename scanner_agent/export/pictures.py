@@ -15,7 +15,7 @@ from scanner_agent.export import cropping
 from scanner_agent.export.folder import FileError
 from scanner_agent.export.sources import Sources
 from scanner_agent.export.task import Task
-from scanner_agent.imaging.geometry import Pixels
+from scanner_agent.imaging.geometry import Pixels, Rectangle
 from scanner_agent.wire.exports import Part
 from scanner_drivers.files import ImageError, PageImage, isolated, read_frame, suffix_of
 
@@ -28,11 +28,13 @@ class CroppedPicture(NamedTuple):
     image: PageImage
     profile: bytes | None
     """The master's ICC profile, if it suits the pixels."""
+    area: Rectangle
+    """The part of the master that it shows, before it was turned."""
 
 
 def render(task: Task) -> Iterator[bytes]:
     """An access copy."""
-    image, profile = load(task.sources, task.planned.contents.parts[0])
+    image, profile, _ = load(task.sources, task.planned.contents.parts[0])
     yield jpeg(reduced(image, task.target.max_dpi), task.target.quality_for("tiff"), profile)
 
 
@@ -61,7 +63,7 @@ def load(sources: Sources, part: Part) -> CroppedPicture:
     area = cropping.sheet_area(image.pixels, image.dpi or ASSUMED_DPI, fed=fed)
     pixels = turned(cropping.cut(image.pixels, area), part.rotation)
     suits = profile and profile[16:20] == (b"RGB " if pixels.ndim == 3 else b"GRAY")
-    return CroppedPicture(replace(image, pixels=pixels), profile if suits else None)
+    return CroppedPicture(replace(image, pixels=pixels), profile if suits else None, area)
 
 
 def _profile(path: Path, frame: int) -> bytes | None:

@@ -3,17 +3,20 @@
 import hashlib
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 
 from scanner_agent.domain import names
 from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.reading import Reading
 from scanner_agent.export.folder import FileError
 from scanner_agent.wire import views
 from scanner_agent.wire.client import Client
 from scanner_agent.wire.exports import Part
+
+_ASK_AGAIN_SECONDS = 0.1
 
 
 class Sources:
@@ -22,9 +25,20 @@ class Sources:
         self._fetching = threading.Lock()
         self._fetched: str | None = None
 
-    @cached_property
-    def languages(self) -> tuple[str, ...]:
-        return self._client.ocr_languages()
+    def reading(self, part: Part) -> Reading:
+        """A page's words, which the station reads now unless it has done so."""
+        try:
+            while (reading := self._client.words(part.capture)) is None:
+                self.heartbeat()
+                time.sleep(_ASK_AGAIN_SECONDS)
+        except AgentError as error:
+            self.heartbeat()
+            if error.code != "failed":
+                raise
+            raise FileError(f"{self.name(part)} could not be read ({str(error).rstrip('.')})") from None
+        if reading.rotation != part.rotation:
+            raise FileError(f"{self.name(part)} was turned during the export")
+        return reading
 
     def name(self, part: Part) -> str:
         """For a message that has named the batch."""

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 
+from scanner_agent.domain.reading import Reading
 from scanner_agent.export.options import Target
 from scanner_agent.export.sources import Sources
-from scanner_agent.wire.exports import PlannedFile
+from scanner_agent.wire.exports import Part, PlannedFile
 
 
 @dataclass
@@ -22,7 +23,13 @@ class Task:
     """The path from this file's folder to the master of its first page."""
     remarks: list[str] = field(default_factory=list)
     lacks_text: bool = False
+    has_read: bool = False
     left_behind: bool = False
+
+    def reading(self, part: Part) -> Reading:
+        """The words of a page, for this file to hold. Raises FileError if it cannot be read."""
+        reading, self.has_read = self.sources.reading(part), True
+        return reading
 
     def remark(self, remark: str) -> None:
         """Something for the user to know about the file, though it is delivered."""

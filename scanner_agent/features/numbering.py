@@ -1,27 +1,21 @@
 """A page's printed number, such as "Page 2 of 3", as its number and the total. Each is 0 if it is not given.
 
-Only the first and last rows of print are read, at about a tenth of the cost of reading the whole page.
+It is looked for in the first and last rows of the page's reading.
 """
 
 import re
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from scanner_agent.features import text
+from scanner_agent.domain.reading import Reading
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.imaging.geometry import Pixels, quantile
-from scanner_drivers.files import PageImage
-from scanner_models.judge import Unavailable
 
 VERSION = 1
 
-_SIDE = text.DPI * text.USUAL_INCHES
-_MM = text.DPI / 25.4
-_HEAD_MM, _FOOT_MM = 16, 10
-"""A number at the top may stand under a fax line. One at the foot is in the last three rows."""
-_RIM_MM = 2
+_HEAD, _FOOT = 0.06, 0.04
+"""As shares of the page's long side. A number at the top may stand under a fax line, and one at the foot is
+in the last three rows."""
 
 _PAGE = r"(?:page|pg|seite|blatt|p[aá]gina|pag|side|sida|sivu|strona|strana|blad)"
 _OF = r"(?:of|von|de|sur|di|van|av|af|z|/)"
@@ -38,10 +32,7 @@ _MISREAD_ONE = re.compile(r"(?<= )[|Il\]](?= |$)", re.MULTILINE)
 
 
 def extract(page: PageFeatures) -> NDArray[np.float32]:
-    if why := text.problem(page.ocr):
-        raise Unavailable(why)
-    gray = page.pyramid.cut(page.sheet, _SIDE)
-    return np.array(parse(text.read(PageImage(_margins(gray), text.DPI), page.ocr)[0]), np.float32)
+    return np.array(parse(_head_and_foot(page.reading)), np.float32)
 
 
 def parse(lines: str) -> tuple[int, int]:
@@ -53,19 +44,9 @@ def parse(lines: str) -> tuple[int, int]:
     return 0, 0
 
 
-def _margins(gray: Pixels) -> Pixels:
-    """The head and the foot of the print, one above the other."""
-    if min(gray.shape) < _HEAD_MM * _MM:
-        return gray
-    rim = round(_RIM_MM * _MM)
-    dark = (gray[rim:-rim, rim:-rim] < 0.7 * quantile(gray, 0.7)).view(np.uint8)
-    # A row of print passes from paper to ink many times. A row of dust or of the scanner's bed does not.
-    strokes = cv2.reduce(cv2.absdiff(dark[:, 1:], dark[:, :-1]), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
-    rows = np.flatnonzero(np.convolve(strokes >= 6, np.ones(9), "same") >= 9)
-    if not len(rows):
-        return gray[:1]
-    top, bottom = max(rows[0] - rim // 2, 0), rows[-1] + 3 * rim
-    head_end = top + round((_HEAD_MM + _RIM_MM) * _MM)
-    return np.vstack(
-        [gray[top:head_end], gray[max(bottom - round((_FOOT_MM + 2 * _RIM_MM) * _MM), head_end) : bottom]]
-    )
+def _head_and_foot(reading: Reading) -> str:
+    """The phrases in the first and last rows of print, each on a line."""
+    phrases = [(one.words[0].baseline, one.text) for line in reading.lines for one in line.phrases()]
+    rows, side = [row for row, _ in phrases], max(reading.width, reading.height)
+    head, foot = min(rows, default=0) + _HEAD * side, max(rows, default=0) - _FOOT * side
+    return "\n".join(text for row, text in sorted(phrases) if not head < row < foot)

@@ -12,17 +12,15 @@ from typing import cast
 import cv2
 import numpy as np
 
+from scanner_agent.domain.reading import Reading
 from scanner_agent.domain.types import Rotation
 from scanner_agent.imaging import reduced_page as digests
 from scanner_agent.imaging.geometry import Pyramid, Rectangle
+from scanner_agent.imaging.ocr import engine
+from scanner_agent.imaging.ocr.engine import OcrOptions
+from scanner_agent.imaging.ocr.page import read_page
 from scanner_drivers.files import PageImage
 from scanner_models.judge import Unavailable, Value
-
-
-@dataclass(frozen=True)
-class OcrOptions:
-    languages: tuple[str, ...] = ("eng",)
-    seconds: float = 30.0
 
 
 @dataclass(frozen=True)
@@ -78,11 +76,13 @@ class PageFeatures:
         rotation: Rotation = 0,
         known: dict[str, Value] | None = None,
         read_digest: Callable[[], digests.ReducedPage | None] = lambda: None,
+        read_words: Callable[["PageFeatures"], Reading] | None = None,
         ocr: OcrOptions | None = None,
         encoder: EncoderOptions | None = None,
     ) -> None:
         self._read_image = read_image
         self._read_digest = read_digest
+        self._read_words = read_words or PageFeatures.run_ocr
         self.rotation = rotation
         """The clockwise degrees by which `image` is turned from what `read_image` gives."""
         self.ocr = ocr or OcrOptions()
@@ -106,6 +106,18 @@ class PageFeatures:
     def digest(self) -> digests.ReducedPage:
         return self._read_digest() or digests.make_digest(self.image, self.pyramid)
 
+    @cached_property
+    def reading(self) -> Reading:
+        """The page's words. For a stored page, `read_words` takes them from the store or puts them there."""
+        return self._read_words(self)
+
+    @within_memory()
+    def run_ocr(self, options: OcrOptions | None = None) -> Reading:
+        engine.require(options := options or self.ocr)  # before the image is decoded for nothing
+        reading = read_page(self.image, options, self.digest.skew)
+        reading.rotation = self.rotation
+        return reading
+
     @property
     def sheet(self) -> Rectangle:
         """Where the sheet lies in `image`, turned as its lines are."""
@@ -119,6 +131,7 @@ class PageFeatures:
         if degrees:
             self.image, self.rotation = turned(self.image, degrees), add_turns(self.rotation, degrees)
             self.pyramid = Pyramid(self.image.pixels)
+            vars(self).pop("reading", None)
             self.digest, self.values, self.seconds = digests.make_digest(self.image, self.pyramid), {}, {}
 
     @within_memory()

@@ -13,8 +13,9 @@ from scanner_agent.domain import protocols
 from scanner_agent.domain.presets import PRESETS
 from scanner_agent.domain.records import Class, Setup
 from scanner_agent.domain.types import Task
-from scanner_agent.features import starter, text
+from scanner_agent.features import starter
 from scanner_agent.features.page import version
+from scanner_agent.imaging.ocr import engine
 from scanner_agent.learning import judges
 from scanner_agent.store.evidence import ENCODER, ocr_options
 from scanner_agent.store.extracts import TEXT
@@ -75,7 +76,7 @@ def policy(setup: Setup, all_stages: bool = False, classes: Iterable[Class] = ()
 
 
 def ocr_problem(setup: Setup) -> str | None:
-    return text.problem(ocr_options(setup)) if TEXT in stages(setup, "content") else None
+    return engine.problem(ocr_options(setup)) if TEXT in stages(setup, "content") else None
 
 
 @cache

@@ -143,6 +143,7 @@ class Presenter:
             pinned_class=self._name(batch.pinned_class),
             pinned_protocol=batch.pinned_protocol,
             document_sheets=batch.document_sheets,
+            languages=batch.languages,
             pages=states.total() - states[State.MATCHING],
             states=dict(states),
             refeed=self._store.tallies.counts("refeed")[str(batch.id)],

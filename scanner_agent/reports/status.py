@@ -42,6 +42,7 @@ def status(station: Station) -> views.Status:
         version=_version("scanner-agent"),
         preset=setup.preset,
         idle=station.idle,
+        reading=not station.reader.idle,
         scanner=_scanner(station),
         batch=Presenter(store).batch(batch) if batch else None,
         pages=states.total(),
@@ -156,6 +157,7 @@ def _warnings(station: Station) -> list[str]:
         two_passes.warning(store),
         *_export_warnings(station.outstanding),
         models.ocr_problem(store.setup),
+        station.reader.warning(),
         encoder_config.problem(store.setup),
         *classes.protocol_warnings(store, store.classes.where(protocol=None)),
     ]

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from scanner_agent.domain.page import Capture, Page
+from scanner_agent.domain.reading import Reading
 from scanner_agent.domain.records import Setup
-from scanner_agent.features.page import EncoderOptions, OcrOptions, PageFeatures, version
+from scanner_agent.features.page import EncoderOptions, PageFeatures, version
+from scanner_agent.imaging.ocr.engine import OcrOptions
 from scanner_agent.imaging.reduced_page import ReducedPage
 from scanner_agent.store.extracts import DIGEST, TEXT, THUMBNAIL
 from scanner_agent.store.store import Store
@@ -23,13 +25,19 @@ def ocr_options(setup: Setup) -> OcrOptions:
     return OcrOptions(setup.ocr_languages, setup.ocr_seconds)
 
 
+def languages(store: Store, page: Page) -> tuple[str, ...]:
+    """Those that a page is read in."""
+    return (store.batches.get(page.batch).languages if page.batch else None) or store.setup.ocr_languages
+
+
 def encoder_options(setup: Setup) -> EncoderOptions:
     return EncoderOptions(setup.encoder, setup.encoder_sha256)
 
 
 def features_of(read_image: Callable[[], PageImage], setup: Setup, **known: Any) -> PageFeatures:
     """A page's features, read with the station's OCR and encoder."""
-    return PageFeatures(read_image, ocr=ocr_options(setup), encoder=encoder_options(setup), **known)
+    known.setdefault("ocr", ocr_options(setup))
+    return PageFeatures(read_image, encoder=encoder_options(setup), **known)
 
 
 def basis(store: Store, page: Page) -> Capture:
@@ -60,6 +68,26 @@ def capture_features(store: Store, capture: Capture) -> PageFeatures:
     return PageFeatures(partial(read_capture, store, capture), rotation=capture.rotation)
 
 
+def reading_of(
+    store: Store, capture: Capture, options: OcrOptions, features: PageFeatures | None = None
+) -> Reading:
+    """A capture's words, read and stored now unless they are current. `features` may hold its pixels."""
+    features = features or capture_features(store, capture)
+    with store.readings.lock(capture.id):
+        reading = store.readings.current(capture.id, features.rotation, options.languages)
+        if reading is None:
+            store.readings.keep(capture.id, reading := features.run_ocr(options))
+    return reading
+
+
+def stored_text(store: Store, page: Page) -> str | None:
+    """The text of a page's master, or of the file that an example was taught from. None if it is unread."""
+    if page.derived.master:
+        return store.readings.text(master(store, page))
+    data = store.extracts.get(page.id, TEXT)
+    return None if data is None else data.decode()
+
+
 def _version(store: Store, group: str) -> str:
     """Text is kept whatever changes: it may outlive the captures that it was read from."""
     if group == ENCODER:
@@ -68,10 +96,10 @@ def _version(store: Store, group: str) -> str:
 
 
 def _stored(store: Store, page: int, group: str) -> Value | None:
+    if group == TEXT:
+        return stored_text(store, store.pages.get(page))
     data = store.extracts.get(page, group, _version(store, group))
-    if data is None:
-        return None
-    return data.decode() if group == TEXT else np.frombuffer(data, np.float32)
+    return None if data is None else np.frombuffer(data, np.float32)
 
 
 def page_features(store: Store, page: Page) -> PageFeatures:
@@ -81,7 +109,13 @@ def page_features(store: Store, page: Page) -> PageFeatures:
         data = store.extracts.get(page.id, DIGEST)
         return ReducedPage.from_bytes(data) if data else None
 
-    groups = set(store.extracts.names(page.id)) - {DIGEST, THUMBNAIL}
+    def read_words(features: PageFeatures) -> Reading:
+        capture = master(store, page) if page.derived.master else basis(store, page)
+        return reading_of(
+            store, capture, features.ocr, features if capture.id == page.observed.basis else None
+        )
+
+    groups = {TEXT, *store.extracts.names(page.id)} - {DIGEST, THUMBNAIL}
     known = {group: value for group in groups if (value := _stored(store, page.id, group)) is not None}
     return features_of(
         lambda: read_capture(store, basis(store, page)),
@@ -89,6 +123,8 @@ def page_features(store: Store, page: Page) -> PageFeatures:
         rotation=basis(store, page).rotation if page.observed.basis else 0,
         known=known,
         read_digest=read_digest,
+        read_words=read_words,
+        ocr=OcrOptions(languages(store, page), store.setup.ocr_seconds),
     )
 
 
@@ -102,7 +138,8 @@ def keep(store: Store, page: Page, features: PageFeatures, digest: bytes | None 
         for group, seconds in features.seconds.items():
             value = features.values[group]
             data = value.encode() if isinstance(value, str) else value.astype(np.float32).tobytes()
-            store.extracts.keep(page.id, group, data, _version(store, group))
+            if not (group == TEXT and page.observed.basis):  # a capture's text is in its reading
+                store.extracts.keep(page.id, group, data, _version(store, group))
             store.tallies.add("seconds", group, seconds)
             store.tallies.add("computed", group, 1)
         features.seconds.clear()

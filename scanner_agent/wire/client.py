@@ -116,9 +116,10 @@ class Client(Methods):
                 break
         return now
 
-    def wait_idle(self) -> views.Status:
-        """Return the status once all is analysed and learnt, and the waiting pages are judged again."""
-        return next(status for _ in _ticks() if (status := self.status()).idle)
+    def wait_idle(self, *, reading: bool = True) -> views.Status:
+        """Return the status once all is analysed, learnt and judged again, and with `reading` also read."""
+        statuses = (self.status() for _ in _ticks())
+        return next(one for one in statuses if one.idle and not (reading and one.reading))
 
 
 def _chunks(file: BinaryIO) -> Iterator[bytes]:

@@ -28,6 +28,7 @@ class Methods(Connection):
     hold = method(requests.Hold)
     page = method(requests.Page)
     text = method(requests.Text)
+    words = method(requests.Words)
     thumbnail = method(requests.Thumbnail)
     picture = method(requests.Picture)
     edit_pages = method(requests.EditPages)

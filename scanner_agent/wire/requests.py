@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from scanner_agent.domain.reading import Reading
+from scanner_agent.domain.settings import Languages
 from scanner_agent.domain.types import (
     AuditRate,
     Count,
@@ -152,6 +154,7 @@ class OpenBatch(Request[views.Batch]):
     document_sheets: Count | UnsetType | None = UNSET
     force: bool = False
     split: Split | UnsetType = UNSET
+    languages: Languages | UnsetType | None = UNSET
 
 
 @writes(console=True)
@@ -211,6 +214,13 @@ class Text(Request[str | None]):
     """The page's OCR text, if it was read."""
 
     page: Id
+
+
+@reads()
+class Words(Request[Reading | None]):
+    """A capture's words and their places. Null while they are being read, so ask again."""
+
+    capture: Id
 
 
 @reads("slow", timeout=_PICTURE_SECONDS, console=True)

@@ -176,6 +176,8 @@ class Batch(Struct):
     last_good: int | None = None
     """A page of the sheet that came through before that one."""
     split: Split = "manual"
+    languages: tuple[str, ...] | None = None
+    """Those that OCR reads its pages in, unless they are the station's."""
     documents: int = 0
     divided: bool = False
     """It is mail, or has several documents, or is set up to have them. A book is one run of pages."""
@@ -391,6 +393,8 @@ class Status(Struct):
     unpaired: list[UnpairedFile] = []
     """Oldest first."""
     outstanding: Outstanding = field(default_factory=Outstanding)
+    reading: bool = False
+    """Pages are being read in the background, which `idle` does not count."""
     kind: StationKind = field(default_factory=StationKind)
     figures: list[Figure] = []
     """`review` and `boundaries` in words."""

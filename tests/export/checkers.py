@@ -7,12 +7,11 @@ from pathlib import Path
 import pytest
 from lxml import etree
 
-from scanner_agent.features import text
-from scanner_agent.features.page import OcrOptions
+from scanner_agent.imaging.ocr.engine import OcrOptions, problem
 
 FOLDER = Path(os.environ.get("SCANNER_AGENT_CHECKERS", Path(__file__).parents[2] / ".venv" / "checkers"))
 
-needs_ocr = pytest.mark.skipif(bool(text.problem(OcrOptions())), reason=str(text.problem(OcrOptions())))
+needs_ocr = pytest.mark.skipif(bool(problem(OcrOptions())), reason=str(problem(OcrOptions())))
 
 
 def _installed(pattern):

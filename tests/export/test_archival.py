@@ -11,9 +11,9 @@ import pypdfium2 as pdfium
 import pytest
 from PIL import Image, ImageCms
 
+from scanner_agent.domain.reading import TextLine, Word
 from scanner_agent.export.options import Target
 from scanner_agent.export.pdf import assembly, scans, text_layer
-from scanner_agent.features.word_boxes import TextLine, Word
 from scanner_drivers.files import PageImage
 from tests.export.checkers import check, needs_ocr
 from tests.export.support import export, import_file, new_batch, states
@@ -89,9 +89,7 @@ def test_words_lie_over_their_pictures_in_reading_order(mail, tmp_path, program)
 )
 def test_any_script_is_copied_as_it_was_written(tmp_path, words, lefts, wanted):
     boxes = [(10 + 100 * left, 20, 95 + 100 * left, 40) for left in lefts]
-    line = TextLine(
-        20, [Word(one, box, ((box[0], 36), (box[2], 36)), 1) for one, box in zip(words, boxes, strict=True)]
-    )
+    line = TextLine(20, [Word(one, box, 36, 1) for one, box in zip(words, boxes, strict=True)])
     points = scans.write(
         tmp_path / "page.pdf", PageImage(np.full((60, 600), 255, np.uint8), 100), Target("/")
     )

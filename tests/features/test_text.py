@@ -10,12 +10,15 @@ import psutil
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from scanner_agent.features import text
-from scanner_agent.features.page import OcrOptions, PageFeatures
+from scanner_agent.features.page import PageFeatures
+from scanner_agent.imaging.geometry import Rectangle
+from scanner_agent.imaging.ocr import engine
+from scanner_agent.imaging.ocr.engine import OcrOptions
+from scanner_agent.imaging.ocr.page import working_scale
 from scanner_drivers.files import PageImage
 from scanner_models.judge import Unavailable
 
-needs_ocr = pytest.mark.skipif(text.problem(OcrOptions()) is not None, reason="no Tesseract")
+needs_ocr = pytest.mark.skipif(engine.problem(OcrOptions()) is not None, reason="no Tesseract")
 
 
 def read(words="Dear Sir", **options):
@@ -32,7 +35,7 @@ def readers(pid=None):
 @pytest.fixture
 def reader():
     """The one child process that will read the next page."""
-    text._readers.close()
+    engine._readers.close()
     read()
     [child] = readers()
     return child
@@ -93,12 +96,11 @@ def test_a_forked_daemonic_worker_has_its_own_child(reader):
 def test_a_busy_child_dies_with_its_parent():
     script = """if True:
         import numpy as np
-        from scanner_agent.features import page, text
-        from scanner_drivers.files import PageImage
-        text.read(PageImage(np.zeros((9, 9), np.uint8)), page.OcrOptions())
+        from scanner_agent.imaging.ocr.engine import Layout, OcrOptions, recognise
+        recognise(np.zeros((9, 9), np.uint8), 200, OcrOptions(), Layout.SCATTERED)
         print(flush=True)
-        specks = np.random.default_rng(0).random((1000, 1000)) < 0.85
-        text.read(PageImage(specks.astype(np.uint8) * 255, 50), page.OcrOptions(seconds=600))
+        specks = np.kron(np.random.default_rng(0).random((1000, 1000)) < 0.85, np.ones((3, 3)))
+        recognise(specks.astype(np.uint8) * 255, 150, OcrOptions(seconds=600), Layout.SCATTERED)
     """
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
         parent.stdout.readline()
@@ -128,7 +130,7 @@ def test_a_missing_language_says_what_to_install(tmp_path, monkeypatch):
     pytest.importorskip("tesserocr")
     (tmp_path / "eng.traineddata").touch()
     monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))
-    assert text.problem(OcrOptions()) is None
+    assert engine.problem(OcrOptions()) is None
     with pytest.raises(Unavailable, match="apt install tesseract-ocr-chi-sim`"):
         read(languages=("eng", "chi_sim"))
 
@@ -143,5 +145,5 @@ def test_a_missing_tesserocr_says_what_to_install(monkeypatch):
     ("shape", "dpi"), [((30_000, 40), 1200), ((1, 1), None), ((9000, 10), 300), ((5, 5000), 72)]
 )
 def test_what_tesseract_gets_is_bounded(shape, dpi):
-    gray, _ = text._prepare(PageImage(np.zeros(shape, np.uint8), dpi))
-    assert 1 <= min(gray.shape) <= max(gray.shape) <= text.MAX_SIDE
+    scale, _ = working_scale(Rectangle(0, 0, *shape), dpi)
+    assert scale * max(shape) < 2**15

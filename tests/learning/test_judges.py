@@ -1,7 +1,8 @@
 import pytest
 
 from scanner_agent.domain.presets import PRESETS
-from scanner_agent.features.page import OcrOptions, PageFeatures
+from scanner_agent.features.page import PageFeatures
+from scanner_agent.imaging.ocr.engine import OcrOptions
 from scanner_agent.learning.judges import CLASSIFIERS, STAGES, make_judge
 from scanner_drivers.files import PageImage
 from scanner_drivers.simulator.drawing import MAIL_KINDS, draw_page

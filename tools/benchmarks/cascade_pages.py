@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from scanner_agent.features import text
 from scanner_agent.features.encoder.model import open_encoder
-from scanner_agent.features.page import EncoderOptions, OcrOptions, PageFeatures, version
+from scanner_agent.features.page import EncoderOptions, PageFeatures, version
+from scanner_agent.imaging.ocr.engine import OcrOptions
 from scanner_drivers.files import read_page
 from scanner_models.judge import Value
 
@@ -27,15 +29,19 @@ class Page:
     """CPU time, that of Tesseract's process included."""
 
 
+def _cpu_seconds() -> float:
+    return time.process_time() + sum(sum(one.cpu_times()[:2]) for one in psutil.Process().children())
+
+
 def _compute(features: PageFeatures, group: str) -> dict:
-    start, elsewhere = time.process_time(), 0.0
+    start = _cpu_seconds()
     if group == "text":
-        value, elsewhere = text.read(features.image, OcrOptions(seconds=300))
+        value = features.run_ocr(OcrOptions(seconds=300)).text
     elif group == "digest":
         value = list(features.digest.gray.shape)
     else:
         value = features[group].tolist()
-    return {"value": value, "seconds": time.process_time() - start + elsewhere}
+    return {"value": value, "seconds": _cpu_seconds() - start}
 
 
 def _load(file: Path, label: int, folders: dict[str, Path], encoder: EncoderOptions) -> Page:

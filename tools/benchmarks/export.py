@@ -15,6 +15,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import img2pdf
@@ -23,7 +24,7 @@ import psutil
 import pypdfium2 as pdfium
 from PIL import Image, ImageFilter
 
-from scanner_agent.features import word_boxes
+from scanner_agent.features.page import PageFeatures
 from scanner_drivers.files import read_page
 from tests.export.checkers import FOLDER
 from tests.harness import COMMAND, Daemon, until
@@ -81,8 +82,7 @@ def legible(path: Path, truth: list[list[tuple[str, Box]]]) -> float:
     """The share of words that Tesseract reads in the PDF's pictures."""
     found = 0
     for index, words in enumerate(truth):
-        paragraphs = word_boxes.read(read_page(path, index), ("eng",), lambda: None)
-        read = Counter(word.text for lines in paragraphs for line in lines for word in line.words)
+        read = Counter(str(PageFeatures(partial(read_page, path, index))["text"]).split())
         found += (read & Counter(word for word, _ in words)).total()
     return found / sum(map(len, truth))
 

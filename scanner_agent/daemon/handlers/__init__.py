@@ -36,6 +36,7 @@ HANDLERS: dict[type, Handler] = {
     requests.Hold: teaching.hold,
     requests.Page: pages.page,
     requests.Text: pages.text,
+    requests.Words: pages.words,
     requests.Thumbnail: pages.thumbnail,
     requests.Picture: previews.picture,
     requests.Download: pages.download,

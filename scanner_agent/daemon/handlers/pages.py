@@ -3,12 +3,13 @@
 from scanner_agent.analysis.matching import refeeds
 from scanner_agent.daemon.dispatch import Call
 from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.reading import Reading
 from scanner_agent.editing import edits
 from scanner_agent.reports.serializers import Presenter
-from scanner_agent.store import previews
-from scanner_agent.store.extracts import TEXT
+from scanner_agent.store import evidence, previews
 from scanner_agent.wire import requests, views
 from scanner_agent.wire.envelope import CHUNK
+from scanner_models.judge import Unavailable
 
 
 def page(call: Call, request: requests.Page) -> views.Page:
@@ -16,8 +17,14 @@ def page(call: Call, request: requests.Page) -> views.Page:
 
 
 def text(call: Call, request: requests.Text) -> str | None:
-    data = call.store.extracts.get(call.store.pages.get(request.page).id, TEXT)
-    return None if data is None else data.decode()
+    return evidence.stored_text(call.store, call.store.pages.get(request.page))
+
+
+def words(call: Call, request: requests.Words) -> Reading | None:
+    try:
+        return call.station.reader.request(call.store.captures.get(request.capture))
+    except Unavailable as error:
+        raise AgentError("failed", str(error)) from None
 
 
 def thumbnail(call: Call, request: requests.Thumbnail) -> bytes:

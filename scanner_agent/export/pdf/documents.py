@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import wait
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import pikepdf
 
+from scanner_agent.domain.reading import Reading, Word
 from scanner_agent.export import masters, pictures
 from scanner_agent.export.folder import FileError
 from scanner_agent.export.naming import UNSORTED, scan_time
@@ -21,13 +21,11 @@ from scanner_agent.export.pdf import assembly, scans, text_layer
 from scanner_agent.export.pdf.assembly import PdfPage
 from scanner_agent.export.pdf.imported import Original, Unread
 from scanner_agent.export.task import Task
-from scanner_agent.features import word_boxes
+from scanner_agent.imaging.ocr.page import words_within
 from scanner_agent.wire import views
 from scanner_agent.wire.envelope import CHUNK
 from scanner_agent.wire.exports import Part
-from scanner_drivers.files import PageImage, isolated
 from scanner_drivers.supervisor import Child, ChildError, Pool
-from scanner_models.judge import Unavailable
 
 _SECONDS = 600.0
 """For one call to the child. It copies a thousand pages in a few seconds."""
@@ -122,9 +120,13 @@ class _Document:
             for part in self._task.planned.with_blanks or self._parts
         ]
         try:
-            return [leaf for job in jobs if (leaf := job.result())]
+            leaves = [leaf for job in jobs if (leaf := job.result())]
         finally:
             wait([job for job in jobs if not job.cancel()])
+        if self._task.lacks_text and not self._task.planned.title:
+            # paperless-ngx does its own OCR only for mail that has no text on any page.
+            return [leaf._replace(layer=b"") for leaf in leaves]
+        return leaves
 
     def _leaf(self, part: Part) -> PdfPage | None:
         """None for a blank page, unless something would be lost with it."""
@@ -136,7 +138,7 @@ class _Document:
         return leaf
 
     def _scan(self, part: Part) -> PdfPage:
-        image, profile = pictures.load(self._task.sources, part)
+        image, profile, area = pictures.load(self._task.sources, part)
         if image.dpi is None:
             assumed = pictures.ASSUMED_DPI
             self._task.remark(
@@ -144,39 +146,35 @@ class _Document:
             )
         path = self._scratch / f"{part.page}.pdf"
         points = scans.write(path, image, self._task.target)
-        layer = text_layer.drawing(self._words(image), len(image.pixels), points)
+        reading = self._reading(part)
+        layer = text_layer.drawing(words_within(reading, area) if reading else [], len(image.pixels), points)
         return PdfPage(str(path), layer=layer and zlib.compress(layer), profile=self._one_copy(profile))
 
     def _own_page(self, part: Part) -> PdfPage:
         leaf = self._own_pages[part]
         page = self._task.target.text and self._in_child(Unread | None, "unread", *leaf[:3])
-        if not page:
+        if not (page and (reading := self._reading(part))):
             return leaf
-        with masters.reading(self._task):
-            image = isolated.read_frame(Path(leaf.path), leaf.frame)
-        image = replace(
-            image, pixels=pictures.turned(image.pixels, part.rotation), dpi=self._captures[part].dpi
-        )
-        rows, points = len(image.pixels), page.width / image.pixels.shape[1]
+        rows, points = reading.height, page.width / reading.width
         placing = pikepdf.Matrix(*page.placing)
 
-        def is_new(word: word_boxes.Word) -> bool:
+        def is_new(word: Word) -> bool:
             left, top, right, bottom = word.box
             x, y = placing.transform(((left + right) / 2 * points, (rows - (top + bottom) / 2) * points))
             return not any(box[0] <= x <= box[2] and box[1] <= y <= box[3] for box in page.written)
 
-        lines = [line for lines in self._words(image) for line in lines]
+        lines = reading.lines
         for line in lines:
             line.words = list(filter(is_new, line.words))
         layer = text_layer.drawing([[line for line in lines if line.words]], rows, points)
         return leaf._replace(layer=layer and zlib.compress(placing.encode() + b" cm " + layer))
 
-    def _words(self, image: PageImage) -> list[word_boxes.Paragraph]:
+    def _reading(self, part: Part) -> Reading | None:
         """Mail must go out, so a page that cannot be read goes without its text."""
         try:
             if self._task.target.text:
-                return word_boxes.read(image, self._task.sources.languages, self._task.sources.heartbeat)
-        except Unavailable as error:
-            self._task.remark(f"it has pages without a text layer ({error})")
+                return self._task.reading(part)
+        except FileError as error:
+            self._task.remark(f"it lacks a text layer, as {error}; `export --again` tries once more")
         self._task.lacks_text = True
-        return []
+        return None

@@ -5,8 +5,8 @@ import statistics
 import unicodedata
 from collections.abc import Iterator, Sequence
 
+from scanner_agent.domain.reading import Paragraph, TextLine
 from scanner_agent.export.pdf import font
-from scanner_agent.features.word_boxes import Paragraph, TextLine, Word
 
 _SAME_BASELINE = 0.15
 """As a share of the line's height. Readers take each small step between words for a new line."""
@@ -28,9 +28,8 @@ def drawing(paragraphs: Sequence[Paragraph], rows: int, points: float) -> bytes:
 
 
 def _line(line: TextLine, height: float, rows: int, points: float) -> Iterator[str]:
-    (x1, y1), (x2, y2) = line.words[0].baseline[0], line.words[-1].baseline[1]
     left, top, right, bottom = line.words[0].box
-    vertical = abs(y2 - y1) > abs(x2 - x1) and abs(y2 - y1) > right - left
+    vertical = line.direction != "across"
     # Readers expect glyphs from left to right, and themselves turn Arabic and Hebrew back.
     words = line.words if vertical else sorted(line.words, key=lambda word: word.box[0])
     size, level = max(right - left if vertical else height, 1), None
@@ -39,32 +38,25 @@ def _line(line: TextLine, height: float, rows: int, points: float) -> Iterator[s
         left, top, right, bottom = word.box
         foot = -font.DESCENT / font.EM * size
         if not vertical:
-            baseline = min(max((word.baseline[0][1] + word.baseline[1][1]) / 2, top), bottom + size)
+            baseline = min(max(word.baseline, top), bottom + size)
             if level is None or abs(baseline - level) > _SAME_BASELINE * size:
                 level = baseline
             if following and following.box[0] > left:
-                right = following.box[0] if _joined(word, following) else min(right, following.box[0])
+                right = following.box[0] if word.runs_into(following) else min(right, following.box[0])
             turn, x, y, length = "1 0 0 1", left, level, right - left
-        elif y2 > y1:
+        elif line.direction == "down":
             turn, x, y, length = "0 -1 1 0", left + foot, top, bottom - top
         else:
             turn, x, y, length = "0 1 -1 0", right - foot, bottom, bottom - top
         codes = _as_seen(word.text).encode("utf-16-be")
         stretch = 100 * max(length, 1) / (len(codes) / 2 * size * font.ADVANCE / font.EM)
-        space = "0020" if following and not _joined(word, following) else ""
+        space = "0020" if following and not word.runs_into(following) else ""
         yield f"{turn} {x * points:.2f} {(rows - y) * points:.2f} Tm"
         yield f"{stretch:.1f} Tz <{codes.hex()}{space}> Tj"
 
 
-def _joined(word: Word, following: Word) -> bool:
-    """Chinese, Japanese and Thai have no spaces, though Tesseract cuts their lines into words."""
-    scripts = ("CJK", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC", "FULLWIDTH", "THAI")
-    return all(unicodedata.name(one, "").startswith(scripts) for one in (word.text[-1], following.text[0]))
-
-
 def _as_seen(text: str) -> str:
     """A word's letters from left to right. Numbers run that way in any script."""
-    text = text.strip("\u200e\u200f") or text
     if not any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in text):
         return text
     return "".join(reversed(re.findall(r"[\dA-Za-z]+(?:[.,:/]\d+)*|.", text)))

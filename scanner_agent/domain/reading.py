@@ -1,0 +1,77 @@
+"""What OCR read on a capture: its paragraphs, lines and words, with their places."""
+
+import unicodedata
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Literal
+
+from msgspec import Struct
+
+from scanner_agent.domain.types import Rotation
+
+_UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC", "FULLWIDTH", "THAI")
+_COLUMN_GAP = 2.0
+"""In line heights. Words that stand further apart belong to different phrases."""
+
+
+class Word(Struct, array_like=True):
+    text: str
+    """Its letters in the order in which they are read, also in Arabic and Hebrew."""
+    box: tuple[float, float, float, float]
+    """Left, top, right and bottom, in pixels. On a skewed page it has the word's centre and level size."""
+    baseline: float
+    """The row that its letters stand on."""
+    confidence: float
+    """From 0 to 1."""
+
+    def runs_into(self, following: "Word") -> bool:
+        """Whether no space parts two words. Chinese, Japanese and Thai have none, though OCR cuts words."""
+        letters = self.text[-1], following.text[0]
+        return all(unicodedata.name(letter, "").startswith(_UNSPACED_SCRIPTS) for letter in letters)
+
+
+class TextLine(Struct, array_like=True):
+    height: float
+    """From the ascenders to the descenders."""
+    words: list[Word]
+    """At least one, in reading order."""
+    direction: Literal["across", "up", "down"] = "across"
+
+    @property
+    def text(self) -> str:
+        rest = (("" if word.runs_into(after) else " ") + after.text for word, after in pairwise(self.words))
+        return self.words[0].text + "".join(rest)
+
+    def phrases(self) -> Iterator["TextLine"]:
+        """The line, cut at its wide gaps, as between a running head and a page number."""
+        start = 0
+        for end, (word, after) in enumerate(pairwise(self.words), 1):
+            if max(after.box[0] - word.box[2], word.box[0] - after.box[2]) > _COLUMN_GAP * self.height:
+                yield TextLine(self.height, self.words[start:end], self.direction)
+                start = end
+        yield TextLine(self.height, self.words[start:], self.direction)
+
+
+Paragraph = list[TextLine]
+
+
+class Reading(Struct, kw_only=True):
+    """Places are in the pixels of the whole capture, once that is turned by `rotation`."""
+
+    paragraphs: list[Paragraph]
+    width: int
+    height: int
+    skew: float = 0.0
+    """How far the lines are turned anticlockwise, in degrees."""
+    rotation: Rotation = 0
+    languages: tuple[str, ...] = ()
+    missing_language: str | None = None
+    """Tesseract's code for a language that the page is plainly in, and that is not among `languages`."""
+
+    @property
+    def lines(self) -> list[TextLine]:
+        return [line for paragraph in self.paragraphs for line in paragraph]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(line.text for line in self.lines)

@@ -1,0 +1,1 @@
+"""OCR with Tesseract. `page.read_page` reads a whole page, and `engine` runs Tesseract itself."""

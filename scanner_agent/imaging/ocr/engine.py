@@ -1,0 +1,133 @@
+"""Tesseract, run in child processes that can be killed."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal
+from xml.etree import ElementTree
+
+import numpy as np
+
+from scanner_agent.domain.reading import Paragraph, TextLine, Word
+from scanner_agent.imaging.geometry import Pixels
+from scanner_drivers.supervisor import Child, ChildError, Hung, Pool
+from scanner_models.judge import Unavailable
+
+TESSDATA = (
+    "/usr/share/tesseract-ocr/5/tessdata",
+    "/usr/share/tesseract-ocr/4.00/tessdata",
+    "/usr/share/tesseract/tessdata",
+    "/usr/share/tessdata",
+    "/usr/local/share/tessdata",
+)
+
+_readers = Pool(
+    lambda: Child(Path(__file__).with_name("ocr_child.py"), env={"OMP_THREAD_LIMIT": "1"}, quiet=True)
+)
+
+
+@dataclass(frozen=True)
+class OcrOptions:
+    languages: tuple[str, ...] = ("eng",)
+    seconds: float = 30.0
+    """The limit for one call of Tesseract."""
+    check: Callable[[], None] | None = None
+    """Called while Tesseract works. It may raise, to stop it."""
+
+
+class Layout(StrEnum):
+    """Tesseract's page segmentation modes."""
+
+    COLUMNS = "AUTO"
+    BLOCK = "SINGLE_BLOCK"
+    SCATTERED = "SPARSE_TEXT"
+
+
+def _tessdata() -> Path | None:
+    folders = [chosen] if (chosen := os.environ.get("TESSDATA_PREFIX")) else TESSDATA
+    return next((Path(folder) for folder in folders if any(Path(folder).glob("*.traineddata"))), None)
+
+
+def package_of(language: str) -> str:
+    """The Debian package that holds a language's data."""
+    return f"tesseract-ocr-{language.lower().replace('_', '-')}"
+
+
+def problem(options: OcrOptions) -> str | None:
+    """Why no page can be read with these options, and what to install; None if all is there."""
+    if find_spec("tesserocr") is None:
+        return "OCR needs tesserocr: in scanner-agent's checkout, run `pip install '.[ocr]'`."
+    if not options.languages:
+        return "OCR needs at least one language, such as 'eng'."
+    folder = _tessdata()
+    installed = {path.stem for path in folder.glob("*.traineddata")} if folder else set()
+    missing = [language for language in options.languages if language not in installed]
+    if not missing:
+        return None
+    return (
+        f"Tesseract has no data for {', '.join(map(repr, missing))}: install it with "
+        f"`apt install {' '.join(map(package_of, missing))}`, or set TESSDATA_PREFIX to the folder that "
+        "holds it. Languages go by codes such as 'deu'."
+    )
+
+
+def require(options: OcrOptions) -> None:
+    if why := problem(options):
+        raise Unavailable(why)
+
+
+def _call(method: str, gray: Pixels, dpi: int, options: OcrOptions, *more: object) -> Any:
+    """Call a method of `ocr_child.Tesseract`."""
+    require(options)
+    folder, languages = str(_tessdata()), "+".join(options.languages)
+    try:
+        with _readers.child() as reader:
+            return reader.call(
+                method,
+                *(folder, languages, gray.shape[1], dpi, *more),
+                data=np.ascontiguousarray(gray),
+                seconds=options.seconds,
+                check=options.check or (lambda: None),
+            ).result
+    except Hung:
+        raise Unavailable(f"OCR was stopped at its limit of {options.seconds:g} s a page.") from None
+    except ChildError as error:
+        raise Unavailable(
+            f"Tesseract crashed ({error}). If it does on every page, reinstall its data for {languages} "
+            f"in {folder}."
+        ) from None
+
+
+def recognise(gray: Pixels, dpi: int, options: OcrOptions, layout: Layout) -> list[Paragraph]:
+    """The words in a picture, as it is. Raises Unavailable if Tesseract is missing, or fails on it."""
+    page = ElementTree.fromstring(_call("hocr", gray, dpi, options, layout))
+    paragraphs = ([_line(line) for line in paragraph] for paragraph in page.iter("p"))
+    return [written for lines in paragraphs if (written := [line for line in lines if line.words])]
+
+
+def _properties(element: ElementTree.Element) -> dict[str, list[float]]:
+    """An hOCR element's title, such as `bbox 0 0 9 9; x_wconf 96`."""
+    parts = (part.split() for part in element.attrib["title"].split(";"))
+    return {name: list(map(float, values)) for name, *values in parts}
+
+
+def _line(element: ElementTree.Element) -> TextLine:
+    about = _properties(element)
+    left, top, right, bottom = about["bbox"]
+    slope, rise = about.get("baseline", (0.0, 0.0))
+    words = []
+    for span in element:
+        if text := "".join(span.itertext()).strip().strip("\u200e\u200f"):
+            word = _properties(span)
+            x1, y1, x2, y2 = word["bbox"]
+            baseline = bottom + rise + slope * ((x1 + x2) / 2 - left)
+            words.append(Word(text, (x1, y1, x2, y2), baseline, word["x_wconf"][0] / 100))
+    direction: Literal["across", "up", "down"] = "across"
+    if about.get("textangle") == [90]:
+        direction = "up"
+    elif about.get("textangle") == [270] or (len(words) > 1 and bottom - top > 2 * (right - left)):
+        direction = "down"
+    return TextLine(about["x_size"][0], words, direction)

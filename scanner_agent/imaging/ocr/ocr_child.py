@@ -1,0 +1,43 @@
+"""The program that runs Tesseract, which can neither be interrupted nor trusted not to crash.
+
+It runs as a script, so that it starts without loading NumPy or OpenCV.
+"""
+
+import functools
+from typing import Any
+
+from scanner_drivers.supervised import Parent
+
+
+@functools.lru_cache(2)
+def _engine(tessdata: str, languages: str) -> Any:
+    import tesserocr
+
+    return tesserocr.PyTessBaseAPI(path=tessdata, lang=languages)
+
+
+def _load(tessdata: str, languages: str, width: int, dpi: int, data: bytes) -> Any:
+    engine = _engine(tessdata, languages)
+    engine.SetImageBytes(data, width, len(data) // width, 1, width)
+    engine.SetSourceResolution(dpi)
+    return engine
+
+
+class Tesseract:
+    """Each method takes a picture as grey pixels in `data`."""
+
+    def hocr(self, tessdata: str, languages: str, width: int, dpi: int, layout: str, data: bytes) -> str:
+        """The words as hOCR. tesserocr's own iterator would spell Arabic and Hebrew backwards."""
+        from tesserocr import PSM
+
+        engine = _load(tessdata, languages, width, dpi, data)
+        engine.SetPageSegMode(getattr(PSM, layout))
+        # Trying each doubtful line again as white on black slows the very pages that are slowest.
+        engine.SetVariable("tessedit_do_invert", str(int(layout == "AUTO")))
+        markup: str = engine.GetHOCRText(0)
+        engine.Clear()
+        return markup
+
+
+if __name__ == "__main__":
+    Parent().serve(Tesseract())

@@ -15,7 +15,7 @@ _COMMANDS = {
     "report": ("report",),
     "scanning": ("scan", "pause", "cancel", "end-stack", "refeed", "separator"),
     "batches": ("batches", "documents"),
-    "pages": ("pages", "questions", "page"),
+    "pages": ("pages", "questions", "page", "undo"),
     "teaching": ("validate", "withdraw", "learn", "rejudge"),
     "classes": ("classes", "protocols"),
     "console": ("console",),

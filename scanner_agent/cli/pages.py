@@ -45,12 +45,27 @@ def pages(
 def questions(
     batch: BatchName = None,
     limit: Annotated[int, typer.Option(min=1, max=500, help="List so many at most.")] = 100,
+    order: Annotated[Literal["useful", "paper"], typer.Option(help="Or as the paper lies.")] = "useful",
     state: State = None,
     as_json: Json = False,
 ) -> None:
     """List the pages that wait for the operator, the most useful first."""
     with options.station(state) as client:
-        output.show_pages(client.questions(batch, limit).pages, as_json)
+        output.show_pages(client.questions(batch, limit, order).pages, as_json)
+
+
+@app.command("undo")
+def undo_latest(
+    batch: BatchName = None, operator: options.Operator = None, state: State = None, as_json: Json = False
+) -> None:
+    """Take back your latest answer, edit or change to the classes. Again, the one before it."""
+    with options.station(state, operator) as client:
+        undone = client.undo(batch)
+        output.follow(client, undone, "Settling the pages")
+    act = undone.act + (f", in batch {undone.batch}" if undone.batch else "")
+    if undone.obstacle:
+        raise AgentError("conflict", f"Not undone: {act}. {undone.obstacle} The next undo goes on past it.")
+    output.show(undone, as_json, f"Undone: {act}.")
 
 
 def _edit(state: Path | None, as_json: bool, pages: list[str], **change: Any) -> None:

@@ -14,6 +14,7 @@ from typing import Any
 
 import msgspec
 
+from scanner_agent.daemon.acts import as_one_act
 from scanner_agent.daemon.config import Config
 from scanner_agent.daemon.guards import guarded
 from scanner_agent.domain.errors import AgentError
@@ -91,8 +92,12 @@ class Dispatcher:
             raise AgentError("expired", "The request expired before it was taken up. Do the clocks agree?")
         handler = self._handlers[type(call.request)]
         arguments = [call if name == "call" else getattr(call, name) for name in parameters(handler)]
-        with guarded(call.store, call.request):
-            return encode_result(call.envelope.id, handler(*arguments))
+
+        def handle() -> Any:
+            with guarded(call.store, call.request):
+                return handler(*arguments)
+
+        return encode_result(call.envelope.id, as_one_act(call.store, call.operator, call.request, handle))
 
 
 @cache

@@ -15,9 +15,9 @@ from scanner_agent.domain import names, protocols
 from scanner_agent.domain.errors import AgentError, Objection
 from scanner_agent.domain.presets import QUALITY_CLASSES
 from scanner_agent.domain.records import Class
-from scanner_agent.domain.types import TASKS, counted
+from scanner_agent.domain.types import TASKS, Task, counted
 from scanner_agent.editing import batches, classes, protocol_edits
-from scanner_agent.learning import validations
+from scanner_agent.learning import answers, validations
 from scanner_agent.store.store import Store
 from scanner_agent.wire import requests
 from scanner_agent.wire.ops import Request
@@ -36,11 +36,17 @@ def guarded(store: Store, request: Request[Any]) -> Iterator[None]:
     if regrouped := _batches_regrouped(store, request):
         before = _places(store, regrouped)
         yield
-        joins = isinstance(request, requests.EditPages) and request.cut in (False, None)
-        _refuse([*objections, *_regrouping(store, before, _places(store, regrouped), joins)])
+        _refuse([*objections, *_regrouping(store, before, _places(store, regrouped), _joins(request))])
     else:
         _refuse(objections)
         yield
+
+
+def _joins(request: Request[Any]) -> bool:
+    """Whether a request asks for documents to be merged."""
+    if isinstance(request, requests.Answer):
+        return request.answer == "join"
+    return isinstance(request, requests.EditPages) and request.cut in (False, None)
 
 
 def _refuse(objections: list[Objection]) -> None:
@@ -51,6 +57,10 @@ def _refuse(objections: list[Objection]) -> None:
 
 def _validate_many(store: Store, request: requests.ValidateMany) -> Iterator[Objection]:
     return _overruling(store, request.labels)
+
+
+def _answer(store: Store, request: requests.Answer) -> Iterator[Objection]:
+    return _overruling(store, answers.labels_of(store, request))
 
 
 def _add_class(store: Store, request: requests.AddClass) -> Iterator[Objection]:
@@ -99,6 +109,7 @@ def _overruling(store: Store, labels: Sequence[requests.Label]) -> Iterator[Obje
 def _merge(store: Store, request: requests.MergeClasses) -> Iterator[Objection]:
     named = [classes.find(store, request.task, name) for name in request.names]
     target = classes.lookup(store, request.task, request.into)
+    yield from _reviving(store, request.task, [request.into])
     joined = {one.id: one for one in [*named, *filter(None, [target])]}.values()
     if target and target.blurred:  # what is merged into it is blurred from then on
         for one in named:
@@ -123,6 +134,14 @@ def _merge(store: Store, request: requests.MergeClasses) -> Iterator[Objection]:
             )
 
 
+def _reviving(store: Store, task: Task, wanted: Sequence[str]) -> Iterator[Objection]:
+    """A name that was meant for a new class may be that of a retired one."""
+    for name in wanted:
+        if (old := classes.lookup(store, task, name)) and old.state != "active":
+            was = f"Class {_with_count(store, old)} exists already, and is {old.state}."
+            yield Objection("overwrites", f"{was} It would be reactivated, with its examples.")
+
+
 def _with_count(store: Store, one: Class) -> str:
     return f"{one.name} ({counted(classes.example_count(store, one), 'example')})"
 
@@ -130,6 +149,7 @@ def _with_count(store: Store, one: Class) -> str:
 def _split(store: Store, request: requests.SplitClass) -> Iterator[Objection]:
     parent = classes.find(store, request.task, request.name)
     yield from _losing_examples(store, parent)
+    yield from _reviving(store, request.task, request.into)
     for name, pages in request.sorted.items():
         part = classes.lookup(store, request.task, name)
         if (
@@ -242,6 +262,17 @@ def _overruled(
 
 def _batches_regrouped(store: Store, request: Request[Any]) -> list[int]:
     """The batches whose documents the request may change."""
+    if isinstance(request, requests.Answer):
+        is_harmless = request.answer in (
+            "accept",
+            "class",
+            "sharpness",
+            "withdraw",
+            "rotate",
+            "waive",
+            "master",
+        )
+        return [] if is_harmless else store.pages.batches_of(request.pages)
     if isinstance(request, requests.MovePage):
         return store.pages.batches_of([request.page])
     if isinstance(request, requests.EditPages):
@@ -271,6 +302,7 @@ def _regrouping(
 GUARDS: dict[type, Callable[[Store, Any], Iterator[Objection]]] = {
     requests.OpenBatch: _open_batch,
     requests.FinishBatch: _finish_batch,
+    requests.Answer: _answer,
     requests.EditPages: _nothing_beforehand,
     requests.MovePage: _nothing_beforehand,
     requests.ValidateMany: _validate_many,

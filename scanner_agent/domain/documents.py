@@ -66,6 +66,13 @@ class _Sheet(NamedTuple):
         return bool(self.kept) and all(side.adrift for side in self.kept)
 
     @property
+    def opener(self) -> PageRow | None:
+        """The back of a sheet that lay face down, if the operator cut there. Its blank front goes with it."""
+        front, back = self.kept if len(self.kept) == 2 else (None, None)
+        is_face_down = front and back and front.blank and not back.blank and not front.joined
+        return back if is_face_down and back and back.manual_cut else None
+
+    @property
     def counts(self) -> bool:
         """In a count of sheets, a discarded one keeps its place, unless it was a second scan of another."""
         return bool(self.kept) or not any(side.separator or side.twin or side.adrift for side in self.sides)
@@ -98,10 +105,18 @@ def _divide(sheets: list[_Sheet], every: int | None, anchor: int) -> _Division:
     starts, was_adrift = True, False
     for sheet in sheets:
         is_marked = any(_marks_a_start(side, side in sheet.kept, ends) for side in sheet.sides)
-        if sheet.is_separator or is_marked or sheet.is_adrift or was_adrift or (every and count >= every):
+        opener = sheet.opener
+        if (
+            sheet.is_separator
+            or is_marked
+            or opener
+            or sheet.is_adrift
+            or was_adrift
+            or (every and count >= every)
+        ):
             starts, count = True, 0
         for side in sheet.sides:
-            if side.starts or side.manual_cut:
+            if side.starts or (side.manual_cut and side is not opener):
                 starts, count = True, 0
             if side not in sheet.kept:
                 continue

@@ -12,6 +12,7 @@ Code = Literal[
     "not-found",
     "conflict",  # not possible as things stand
     "unconfirmed",  # it would overrule or overwrite something, and needs `force`
+    "stale",  # a page has changed since the revision that the request names
     "limit",
     "busy",  # try again shortly
     "denied",

@@ -29,24 +29,6 @@ class Class(Record, kw_only=True):
     """The classes that it was split into."""
 
 
-class ClassChange(Record, kw_only=True):
-    """What one operation did to the classes and protocols."""
-
-    time: float = field(default_factory=clock.time)
-    operator: str
-    kind: str
-    before: list[Class] = []
-    after: list[Class] = []
-    """The classes that it changed, and those that it made, which are missing from `before`."""
-    protocols: dict[str, tuple[Protocol | None, Protocol | None]] = {}
-    """Each that it changed, before and after."""
-    validations: list[int] = []
-    """The entries of the log that it made, by sorting examples."""
-    undid: int | None = None
-    """The merge or split that it took back, if it is a reactivation."""
-    undone: bool = False
-
-
 Awaited = Literal["reload", "rest", "confirmation"]
 """What a paused batch waits for: a sheet that is owed, any rest of its stack, or word that it is whole."""
 

@@ -17,6 +17,27 @@ separators or labels, or at every sheet. Codes and cuts divide a batch with any.
 PresetName = Literal["library", "mailroom"]
 Unit = Literal["page", "document"]
 """What a station gives a class to, and counts."""
+AnswerKind = Literal[
+    "accept",
+    "class",
+    "sharpness",
+    "withdraw",
+    "start",
+    "join",
+    "confirm-start",
+    "discard",
+    "restore",
+    "blank",
+    "not-blank",
+    "separator",
+    "not-separator",
+    "waive",
+    "same",
+    "rotate",
+    "master",
+    "move",
+]
+"""What the operator can say of a page."""
 
 TASKS: tuple[Task, ...] = ("content", "quality")
 

@@ -1,7 +1,7 @@
 """Classes and the operations on them.
 
 Validations keep the class id that they were given, so an operation changes no example.
-`learning/class_changes.py` records operations and undoes them.
+`editing/acts.py` records an operation, and `learning/undo.py` takes it back.
 """
 
 from collections.abc import Sequence
@@ -77,7 +77,7 @@ def _record(store: Store, operator: str, kind: str, subject: Class, detail: str 
 
 
 def _free_digit(store: Store, task: Task) -> int | None:
-    """A digit goes to another class only when all ten are taken, and its own class is retired."""
+    """A digit for a new class: an unused one, or if all ten are taken, that of a retired class."""
     holders = {one.digit: one for one in store.classes.where(task=task)}
     if unused := [digit for digit in _DIGITS if digit not in holders]:
         return unused[0]
@@ -139,6 +139,7 @@ def reactivate(store: Store, operator: str, found: Class) -> None:
 
 
 def _revived(store: Store, operator: str, task: Task, name: str) -> Class:
+    """The active class of this name, which is added or reactivated if need be."""
     found = lookup(store, task, name) or add(store, operator, task, name)
     reactivate(store, operator, found)
     return found
@@ -162,14 +163,22 @@ def merge(store: Store, operator: str, task: Task, sources: Sequence[str], into:
 
 
 def split(store: Store, operator: str, parent: Class, into: Sequence[str]) -> list[Class]:
-    """The parent's examples stop teaching: in either new class, they would blur it with the other."""
+    """Retire a class in favour of its parts. A part that keeps its name keeps its digit too.
+
+    The parent's examples stop teaching, since in either part they would confuse it with the other.
+    """
     keys = {names.key(name) for name in into}
     if len(keys) < 2 or len(keys) < len(into):
         raise AgentError("invalid", "A split needs two or more different names.")
     _active(parent).state = "split"
     _record(store, operator, "split", parent, ", ".join(into))
     if parent.key in keys:
-        rename(store, operator, parent, f"{parent.name} (before split {parent.id})")
+        name, digit, parent.digit = parent.name, parent.digit, None
+        rename(store, operator, parent, f"{name} (before split {parent.id})")
+        heir = add(
+            store, operator, parent.task, next(one for one in into if names.key(one) == names.key(name))
+        )
+        store.classes.update(heir.id, digit=heir.digit if digit is None else digit)
     parts = [_revived(store, operator, parent.task, name) for name in into]
     store.classes.update(parent.id, parts=[part.id for part in parts])
     return [
@@ -186,7 +195,7 @@ def forget(store: Store, operator: str, found: Class, keep: int | None) -> None:
 
 
 def typo_warning(store: Store, task: Task, name: str) -> str | None:
-    """For a label that is about to create a class."""
+    """A warning if this label would create a class that was probably not meant."""
     if lookup(store, task, name):
         return None
     known = {one.key: one.name for one in store.classes.where(task=task, state="active")}

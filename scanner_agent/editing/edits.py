@@ -1,4 +1,4 @@
-"""The operator's changes to pages. None touches a capture's file, so each can be undone."""
+"""The operator's edits of pages: cuts, turns, moves and pairing. None touches a capture's file."""
 
 from itertools import pairwise
 
@@ -17,6 +17,7 @@ from scanner_agent.wire.requests import EditPages, MovePage
 
 
 def batch_of(page: Page) -> int:
+    """The id of a page's batch. Refuses a page that cannot be edited."""
     if page.batch is None:
         raise AgentError("invalid", "That is an example from a file, and belongs to no batch.")
     if page.observed.matching:
@@ -33,13 +34,11 @@ def edit(store: Store, operator: str, request: EditPages) -> None:
 def _edit(change: Change, page: Page, request: EditPages) -> None:
     batch_of(page)
     store, manual = change.store, page.manual
-    for field in ("cut", "discarded", "blank", "separator"):
+    for field in ("discarded", "blank", "separator"):
         if (value := getattr(request, field)) is not UNSET:
             setattr(manual, field, value)
-    if request.cut is False:
-        manual.joined = page.derived.to_guess or store.pages.end_before(page)
-    elif request.cut is not UNSET:
-        manual.joined = None
+    if request.cut is not UNSET:
+        cut(change, page, request.cut)
     if request.checked is not UNSET:
         asked = [one for one in (*page.derived.reasons, *page.derived.flags) if one in DISMISSIBLE]
         manual.checked = list(dict.fromkeys(manual.checked + asked)) if request.checked else []
@@ -51,11 +50,25 @@ def _edit(change: Change, page: Page, request: EditPages) -> None:
             raise AgentError("invalid", f"Capture {request.master} is not of {store.page_name(page)}.")
         manual.master = request.master, max(store.captures.ids(page=page.id))
     if request.rotation is not UNSET:
-        _turn(change, page, request.rotation)
+        turn(change, page, request.rotation)
 
 
-def _turn(change: Change, page: Page, rotation: Rotation) -> None:
-    """The rotation is the master's. The other captures turn with it, so that they stay the same way up."""
+def cut(change: Change, page: Page, starts: bool | None) -> None:
+    """Start a document at a page, join it to the document before, or with None leave that to the station."""
+    if starts is not False:
+        page.manual.cut, page.manual.joined = starts, None
+        return
+    now, pages = page.derived, change.store.pages
+    if now.lead == page.id and now.document and now.document != page.id and not now.to_guess:
+        # Its document begins with a blank side, so that is where the two documents meet.
+        head = change.page(now.document)
+        if pages.end_before(head):
+            _join(head, pages.end_before(head))
+    page.manual.cut, page.manual.joined = False, now.to_guess or pages.end_before(page)
+
+
+def turn(change: Change, page: Page, rotation: Rotation) -> None:
+    """Give a page's master this rotation, and turn its other captures by as much."""
     for capture in map(change.capture, change.store.captures.ids(page=page.id)):
         capture.manual_rotation = add_turns(capture.rotation, rotation - page.derived.rotation)
     if rotation != page.derived.rotation:
@@ -67,7 +80,7 @@ def _join(page: Page, to: int | None) -> None:
 
 
 def lead_in(change: Change, page: Page, anchor: Page) -> None:
-    """A page that is put just before `anchor` comes into its document, and so takes over a start there."""
+    """Put a page that now lies just before `anchor` into its document, as its first page if `anchor` was."""
     page.starts, page.observed.adrift = anchor.starts, anchor.observed.adrift
     page.manual.cut, page.manual.joined = anchor.manual.cut, anchor.manual.joined
     sides = map(change.page, change.store.pages.ids(batch=anchor.batch, sheet=anchor.sheet))
@@ -79,14 +92,14 @@ def lead_in(change: Change, page: Page, anchor: Page) -> None:
 
 
 def hand_on_joins(change: Change, old: int, new: int | None) -> None:
-    """Whatever was joined to a page goes on from the one that takes its place in the document."""
+    """Join to the page `new` all that the operator had joined to the page `old`, whose place it takes."""
     for follower in map(change.page, change.store.pages.ids(joined=old, answer=False)):
         if follower.id != new and follower.manual.joined == old:
             _join(follower, new)
 
 
 def _take_out(change: Change, page: Page) -> None:
-    """Before a page moves away. Its document stays whole, and its neighbours stay apart if they were."""
+    """Prepare a page to move away, so that its neighbours stay together or apart as they are now."""
     pages = change.store.pages
     left, right, heir = pages.kept_before(page), pages.kept_after(page), pages.following(page)
     if page.starts and heir:
@@ -108,9 +121,9 @@ def _take_out(change: Change, page: Page) -> None:
 
 
 def move(store: Store, operator: str, request: MovePage) -> None:
-    """The pages join the document of the one that they are put beside, unless they are to stay apart.
+    """Move pages before or after another page, into its document unless they are to stay `apart`.
 
-    With no such page they go to the end, where mail joins nothing.
+    With no such page they go to the end of the batch. In a mailroom they are a document of their own there.
     """
     if request.before and request.after:
         raise AgentError("invalid", "A page goes before another or after one, not both.")

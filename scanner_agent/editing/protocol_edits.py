@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from scanner_agent.domain import names
 from scanner_agent.domain.errors import AgentError
-from scanner_agent.domain.protocols import find, lookup, richness
+from scanner_agent.domain.protocols import describe, find, lookup, richness
 from scanner_agent.domain.records import Class
 from scanner_agent.domain.types import Protocol
 from scanner_agent.store import events
@@ -48,12 +48,22 @@ def remove(store: Store, name: str) -> None:
     store.db.changed(events.ClassesChanged())
 
 
-def put_back(store: Store, name: str, previous: Protocol | None) -> None:
-    """Undo the change of a protocol. With None it was new, and goes unless something has come to use it."""
-    if previous:
-        put(store, name, previous)
-    elif not (users(store, name) or _pages_need(store, name)):
+def remove_if_unused(store: Store, name: str) -> None:
+    if not (users(store, name) or _pages_need(store, name)):
         remove(store, name)
+
+
+def idle_warnings(store: Store, subjects: Sequence[Class]) -> list[str]:
+    """A sentence for each class whose protocol will cause no rescan, since the first scan meets it."""
+    setup = store.setup
+    first = setup.protocols[setup.default_protocol]
+    return [
+        f"The first scan, at {describe(first)}, is as rich as {describe(own)} or richer. So pages of class "
+        f"{one.name} stay as they are first scanned, unless their batch is opened with that class."
+        for one in subjects
+        if (own := setup.protocols.get(one.protocol or "")) and own != first
+        if richness(first).meets(richness(own))
+    ]
 
 
 def richest(store: Store, candidates: Sequence[str]) -> str | None:

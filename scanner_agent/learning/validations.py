@@ -164,6 +164,20 @@ def withdraw(store: Store, operator: str, entries: Sequence[Entry]) -> int:
     return len(entries)
 
 
+def reinstate(store: Store, operator: str, entries: Sequence[Entry]) -> None:
+    """Take back the withdrawal of validations. They keep their operator and their place in the log."""
+    with changing(store, operator) as change:
+        for entry in entries:
+            assert entry.page is not None
+            store.log.update(entry.id, withdrawn=False)
+            note = Entry(
+                operator=operator, kind="reinstated", task=entry.task, page=entry.page, label=entry.label
+            )
+            note.detail = f"validation {entry.id}"
+            store.log.insert(note)
+            _let_latest_stand(store, change.page(entry.page), entry.task)
+
+
 def withdraw_pages(
     store: Store, operator: str, pages: Sequence[int], tasks: Sequence[Task], last: bool
 ) -> int:

@@ -15,7 +15,8 @@ def most_useful(models: ServingModels, request: requests.Questions) -> views.Pag
     """
     store, judge = models.store, models["content"].judge
     waiting = store.questions.waiting(batches.find(store, request.batch).id if request.batch else None)
-    may_clear = store.setup.max_error > 0  # otherwise the order of the batch is the easiest to follow
+    by_paper = request.order == "paper"
+    may_clear = store.setup.max_error > 0 and not by_paper
     doubts = [
         (evidence, 1 - one.confidence)
         for one in waiting
@@ -24,7 +25,8 @@ def most_useful(models: ServingModels, request: requests.Questions) -> views.Pag
         and (evidence := Stored(store, one.page)).has(judge.likeness_group)
     ]
     ranks = {doubts[index][0].id: rank for rank, index in enumerate(judge.by_usefulness(doubts))}
-    waiting.sort(key=lambda one: (one.is_audit, not one.is_boundary, ranks.get(one.page, len(ranks))))
+    if not by_paper:
+        waiting.sort(key=lambda one: (one.is_audit, not one.is_boundary, ranks.get(one.page, len(ranks))))
     ids = [one.page for one in waiting[: request.limit]]
     with store.transaction():
         found = {page.id: page for page in store.pages.where(id=ids, state=["review", "audit"])}

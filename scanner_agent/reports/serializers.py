@@ -9,9 +9,10 @@ from scanner_agent.domain.findings import NO_VERDICT, turn_box
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.records import Batch, Class, Job
 from scanner_agent.domain.settle import ABOUT_A_TWIN, Classes, protocol_due
-from scanner_agent.domain.states import State
+from scanner_agent.domain.states import Reason, State
 from scanner_agent.domain.types import TASKS
 from scanner_agent.editing import classes
+from scanner_agent.editing.questions import Questions
 from scanner_agent.store.log import Entry
 from scanner_agent.store.store import Store
 from scanner_agent.wire import views
@@ -45,6 +46,7 @@ class Presenter:
 
     def __init__(self, store: Store) -> None:
         self._store, self._classes, self._setup = store, store.current_classes(), store.setup
+        self._questions = Questions(store)
 
     def _name(self, class_id: int | None) -> str | None:
         """A merged class goes by the name of the class that it is part of."""
@@ -92,6 +94,14 @@ class Presenter:
             if guess
             else None,
             name=self._store.page_name(page),
+            revision=str(self._questions.revision(page)),
+            questions=self._questions.of(page),
+            answers=self._questions.answers(page),
+            proposed=views.Labels(*(self._name(self._questions.proposal(page, task)) for task in TASKS)),
+            starts_document=self._questions.starts_document(page),
+            lead=now.lead,
+            doubt_before=doubt.id if (doubt := self._questions.doubt_before(page)) else None,
+            spoilt=[*now.flaws, *([Reason.BLURRED] if now.blurred and not page.manual.waived else [])],
             turned=any(
                 one.id == now.master and one.manual_rotation is None and one.rotation for one in captures
             ),

@@ -1,6 +1,7 @@
 """Storing a capture: on disk, synced and recorded, before anything looks at it."""
 
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from copy import deepcopy
 from typing import BinaryIO
 
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.records import Batch
 from scanner_agent.domain.states import Flag
-from scanner_agent.editing import batches, edits, patch_sheets
+from scanner_agent.editing import acts, batches, edits, patch_sheets
 from scanner_agent.editing.changes import Change, changing
 from scanner_agent.store import evidence, state_keys
 from scanner_agent.store.captures import Arrival, CaptureTarget
@@ -43,7 +44,8 @@ def finish_arrivals(store: Store, job: int | None = None) -> None:
 
 
 def _complete(store: Store, arrival: Arrival, sha256: str) -> list[Capture]:
-    with store.transaction():
+    job, is_inserted = arrival.captures[0].job, arrival.place.before or arrival.place.replace
+    with store.transaction(), acts.inserting(store, job) if job and is_inserted else nullcontext():
         store.arrivals.delete(arrival.id)
         return record(store, arrival.path, sha256, arrival.captures, arrival.place)
 

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.types import Record
 from scanner_agent.store.events import Event
 
 MIGRATIONS = [
@@ -23,6 +24,8 @@ OLDEST_SQLITE = (3, 38)
 """The first version with the `->>` operator for JSON."""
 
 Listener = Callable[[Event], None]
+Journal = Callable[[Record | None, Record], None]
+"""Hears of a record as it was, unless it is new, and as it is written."""
 
 sqlite3.register_converter("JSON", msgspec.json.decode)
 
@@ -41,6 +44,7 @@ class Database:
         self._path, self._lock = path, threading.RLock()
         self._changes: dict[Event, None] = {}
         self._unsynced: set[threading.Thread] = set()
+        self._journals: dict[threading.Thread, Journal] = {}
         self.listeners: list[Listener] = []
         self._connection = sqlite3.connect(
             path, isolation_level=None, check_same_thread=False, detect_types=sqlite3.PARSE_DECLTYPES
@@ -135,6 +139,19 @@ class Database:
         finally:
             if self._connection.in_transaction:
                 self._connection.execute("RELEASE nested")
+
+    @contextmanager
+    def journal(self, journal: Journal) -> Iterator[None]:
+        """Have each record that this thread writes meanwhile told to `journal`."""
+        self._journals[threading.current_thread()] = journal
+        try:
+            yield
+        finally:
+            del self._journals[threading.current_thread()]
+
+    def writing(self, old: Record | None, new: Record) -> None:
+        if journal := self._journals.get(threading.current_thread()):
+            journal(old, new)
 
     def skip_syncs(self, thread: threading.Thread) -> None:
         """Let this thread's transactions reach the disk with the next one of any other thread.

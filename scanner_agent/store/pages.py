@@ -149,6 +149,11 @@ class PageTable(Table[Page]):
                  FROM pages WHERE batch = ? AND document IS NOT NULL ORDER BY position"""
         return [Member(*row) for row in self._db.execute(sql, batch)]
 
+    def first_doubtful_follower(self, lead: int) -> Page | None:
+        """The first page after a document's lead that may start another document."""
+        asks = """derived -> 'reasons' LIKE '%"boundary"%'"""
+        return self._first(f"lead = ?1 AND id != ?1 AND guess IS NOT NULL AND {asks} ORDER BY position", lead)
+
     def following(self, page: Page) -> Page | None:
         where = "batch = ? AND position > ? AND NOT matching ORDER BY position"
         return self._first(where, page.batch, page.position)

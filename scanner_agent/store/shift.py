@@ -121,14 +121,14 @@ class Shift:
         """For each kind of work, how much of it each operator did."""
         first_captures = f"(SELECT job, min(captures.id) {_CAPTURES} AND pages.time >= ?2 GROUP BY page)"
         # Sorting the examples of a split class is part of that class change, and so is undoing it.
-        sorting = "SELECT value FROM class_changes, json_each(validations)"
+        sorting = "SELECT value FROM acts, json_each(validations) WHERE of_classes"
         answers = f"{_LOG} AND kind = 'validation' AND log.id NOT IN ({sorting})"
         questions = {
             "scanned": f"count(*) FROM {first_captures} JOIN jobs ON jobs.id = job",
             "validated": f"count(DISTINCT page) {answers} AND NOT withdrawn",
             "withdrawn": f"count(*) {answers} AND withdrawn",
-            "edits": f"count(*) {_LOG} AND kind NOT IN ('validation', 'withdrawal')",
-            "class_changes": "count(*) FROM class_changes WHERE ?1 IS NULL AND time >= ?2",
+            "edits": f"count(*) {_LOG} AND kind NOT IN ('validation', 'withdrawal', 'reinstated', 'undo')",
+            "class_changes": "count(*) FROM acts WHERE of_classes AND ?1 IS NULL AND time >= ?2",
             "delivered": f"count(*) {_DELIVERIES}",
         }
         return {

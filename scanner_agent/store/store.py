@@ -13,8 +13,9 @@ import msgspec
 from scanner_agent.domain import names
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.page import Page
-from scanner_agent.domain.records import Batch, Class, ClassChange, Job, Notice, ScannerFault, Setup
+from scanner_agent.domain.records import Batch, Class, Job, Notice, ScannerFault, Setup
 from scanner_agent.store import events, state_keys
+from scanner_agent.store.acts import ActTable
 from scanner_agent.store.boundaries import Boundaries
 from scanner_agent.store.captures import FOLDER, Arrivals, CaptureTable
 from scanner_agent.store.database import Database
@@ -62,7 +63,7 @@ class Store:
         self.tallies = Tallies(db)
         self.pages = PageTable(db, self.tallies)
         self.classes = Table(db, "classes", Class, events.ClassesChanged)
-        self.class_changes = Table(db, "class_changes", ClassChange)
+        self.acts = ActTable(db)
         self.faults = Table(db, "faults", ScannerFault)
         self.batches = Table(db, "batches", Batch, events.BatchChanged)
         self.jobs = Table(db, "jobs", Job, events.JobChanged)

@@ -88,6 +88,7 @@ class Table(Generic[T]):
         cells = (_cell(getattr(record, column)) for column in self._columns)
         with self._db.transaction():
             record.id = self._db.value(sql, record.id or None, *cells)
+            self._db.writing(None, record)
             self._changed(record.id, None, record)
         return record
 
@@ -97,6 +98,7 @@ class Table(Generic[T]):
             old = self.get(record.id)
             columns = [column for column in self._columns if getattr(old, column) != getattr(record, column)]
             if columns:
+                self._db.writing(old, record)
                 sql = (
                     f"UPDATE {self._name} SET {', '.join(f'{column} = ?' for column in columns)} WHERE id = ?"
                 )

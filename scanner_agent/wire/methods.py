@@ -31,6 +31,8 @@ class Methods(Connection):
     words = method(requests.Words)
     thumbnail = method(requests.Thumbnail)
     picture = method(requests.Picture)
+    answer = method(requests.Answer)
+    undo = method(requests.Undo)
     edit_pages = method(requests.EditPages)
     same_page = method(requests.SamePage)
     move_page = method(requests.MovePage)

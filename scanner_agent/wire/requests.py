@@ -7,6 +7,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from scanner_agent.domain.reading import Reading
 from scanner_agent.domain.settings import Languages
 from scanner_agent.domain.types import (
+    AnswerKind,
     AuditRate,
     Count,
     Dpi,
@@ -22,13 +23,16 @@ from scanner_agent.domain.types import (
     Task,
 )
 from scanner_agent.wire import views
-from scanner_agent.wire.ops import Request, reads, writes
+from scanner_agent.wire.ops import SLOW_SECONDS, Request, reads, writes
 from scanner_agent.wire.views import Outcome
 
 Limit = Annotated[int, Meta(ge=1, le=500)]
 Names = Annotated[list[Name], Meta(min_length=1, max_length=100)]
 UploadName = Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")]
 Share = Annotated[float, Meta(ge=0, le=1)]
+Selection = Annotated[list[Id], Meta(min_length=1, max_length=4000)]
+Seen = Annotated[dict[Id, Name], Meta(max_length=4001)]
+"""For pages, the `revision` that the operator saw."""
 
 _PICTURE_SECONDS = 30
 """A browser has few connections, and a picture that never comes keeps one from the requests."""
@@ -190,10 +194,11 @@ class Pages(Request[views.Pages]):
 
 @reads("slow", console=True)
 class Questions(Request[views.Pages]):
-    """The pages that wait for the operator, audits included, the most useful first."""
+    """The pages that wait for the operator, audits included, the most useful first or as the paper lies."""
 
     batch: Name | None = None
     limit: Limit = 100
+    order: Literal["useful", "paper"] = "useful"
 
 
 @reads(console=True)
@@ -251,6 +256,35 @@ class Download(Request[bytes]):
     offset: Id = 0
 
 
+@writes(timeout=SLOW_SECONDS, console=True)
+class Answer(Request[views.Answered]):
+    """Say one thing of up to 4,000 pages, as one act. It is `stale` if one has changed since it was `seen`.
+
+    `class` and `sharpness` take a `label`, and `start` may. `protocol` is for a class that this creates.
+    `accept` and `withdraw` may keep to a `task`. `rotate` takes `degrees` clockwise, `master` a `capture`,
+    and `move` a page to go `before` or `after`.
+    """
+
+    pages: Selection
+    answer: AnswerKind
+    seen: Seen = {}
+    label: Name | None = None
+    protocol: Name | None = None
+    task: Task | None = None
+    degrees: Rotation = 90
+    capture: Id | None = None
+    before: Id | None = None
+    after: Id | None = None
+    force: bool = False
+
+
+@writes(timeout=SLOW_SECONDS, console=True)
+class Undo(Request[views.Undone]):
+    """Take back your own latest act, or your latest in a batch, unless somebody has built on it since."""
+
+    batch: Name | None = None
+
+
 @writes(console=True)
 class EditPages(Request[views.Pages]):
     """Each edit is undone by its opposite. `cut`: true starts a document, false joins, null lets be.
@@ -279,6 +313,7 @@ class SamePage(Request[views.Page]):
 
     page: Id
     same_as: Id | None = None
+    seen: Seen = {}
 
 
 @writes(console=True)

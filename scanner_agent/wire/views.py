@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from scanner_agent.domain.settings import LiveSettings
-from scanner_agent.domain.types import Barcode, Mode, Protocol, Side, Source, Split, Task, Unit
+from scanner_agent.domain.types import AnswerKind, Barcode, Mode, Protocol, Side, Source, Split, Task, Unit
 
 
 class Verdict(Struct):
@@ -80,6 +80,18 @@ class Boundary(Struct):
     """Why the guess may not stand alone."""
 
 
+class Question(Struct):
+    """Something that a page asks the operator."""
+
+    kind: str
+    """start, class, sharpness, flag or rescan."""
+    text: str
+    answers: list[AnswerKind]
+    """Each of these settles it."""
+    suggested: AnswerKind | None = None
+    """The one that agrees with the station, if it has an opinion."""
+
+
 class Page(Struct):
     id: int
     file: str | None
@@ -122,6 +134,23 @@ class Page(Struct):
     turned: bool = False
     """The station chose its `rotation` by itself, and that is not 0."""
 
+    revision: str = ""
+    """Stands for what this shows of the page. An answer names it in `seen`."""
+    questions: list[Question] = []
+    """In the order in which to answer them."""
+    answers: list[AnswerKind] = []
+    """All that it takes now, asked for or not."""
+    proposed: Labels = field(default_factory=Labels)
+    """The classes that `accept` gives it."""
+    starts_document: bool = False
+    """It is the first page of its document, or the first that is not blank."""
+    lead: int | None = None
+    """In a mailroom, the page that its document is classified by."""
+    doubt_before: int | None = None
+    """A page after its lead that may start another document. Until that is said, it takes no `class`."""
+    spoilt: list[str] = []
+    """`blurred` and the flaws that another scan may cure, unless the operator has kept it as it is."""
+
 
 class Pages(Struct):
     pages: list[Page]
@@ -150,6 +179,22 @@ class Outcome(Struct):
     warnings: list[str] = []
     change: int | None = None
     """After an operation that changed classes or protocols: what undoes it."""
+    summary: str | None = None
+    """What the act did, in words. None if it changed nothing, or is not one that `undo` takes back."""
+
+
+class Answered(Outcome):
+    revisions: dict[int, str] = {}
+    """Of the pages that were `seen`, as the answer left them."""
+
+
+class Undone(Outcome):
+    act: str = ""
+    """What had been done, in words."""
+    obstacle: str | None = None
+    """Why it was not undone. The next `undo` goes on to the act before it."""
+    batch: str | None = None
+    page: int | None = None
 
 
 class Batch(Struct):

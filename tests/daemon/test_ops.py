@@ -101,6 +101,8 @@ SAMPLES = {
     "edit_pages": requests.EditPages([1], rotation=180),
     "move_page": requests.MovePage(1, after=2, force=True),
     "validate_many": requests.ValidateMany([requests.Label(2, "print")]),
+    "answer": requests.Answer([1], "rotate"),
+    "undo": requests.Undo(),
     "withdraw": requests.Withdraw([1]),
     "withdraw_span": requests.WithdrawSpan("Ada", 0),
     "same_page": requests.SamePage(2, 1),

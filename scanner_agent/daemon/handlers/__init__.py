@@ -5,7 +5,7 @@ from scanner_agent.backup.verify import check_database, copy_database
 from scanner_agent.bulk import file_classifier
 from scanner_agent.daemon import doctor
 from scanner_agent.daemon.dispatch import Handler
-from scanner_agent.daemon.handlers import backup, classes, exports, pages, scanning, station, teaching
+from scanner_agent.daemon.handlers import acts, backup, classes, exports, pages, scanning, station, teaching
 from scanner_agent.export.off_limits import off_limits
 from scanner_agent.reports import listings, status
 from scanner_agent.reports.questions import most_useful
@@ -40,6 +40,8 @@ HANDLERS: dict[type, Handler] = {
     requests.Thumbnail: pages.thumbnail,
     requests.Picture: previews.picture,
     requests.Download: pages.download,
+    requests.Answer: acts.answer,
+    requests.Undo: acts.undo_latest,
     requests.EditPages: pages.edit_pages,
     requests.SamePage: pages.same_page,
     requests.MovePage: pages.move_page,
@@ -66,7 +68,7 @@ HANDLERS: dict[type, Handler] = {
     requests.MergeClasses: classes.merge,
     requests.SplitClass: classes.split,
     requests.ForgetClass: classes.forget,
-    requests.UndoClassChange: classes.undo,
+    requests.UndoClassChange: classes.undo_change,
     requests.AssignProtocol: classes.assign_protocol,
     requests.Protocols: classes.list_protocols,
     requests.SetProtocol: classes.set_protocol,

@@ -1,0 +1,134 @@
+"""Makes one act of each request that can be undone, and refuses it if it names a stale revision."""
+
+from collections.abc import Callable
+from typing import Any
+
+from scanner_agent.domain import names, protocols
+from scanner_agent.domain.acts import Act
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.page import Page
+from scanner_agent.domain.types import counted
+from scanner_agent.editing.acts import recording
+from scanner_agent.editing.questions import Questions, Revision
+from scanner_agent.store.store import Store
+from scanner_agent.wire import requests, views
+from scanner_agent.wire.ops import Request
+
+_ON_PAGES = (
+    requests.Answer,
+    requests.EditPages,
+    requests.MovePage,
+    requests.SamePage,
+    requests.PairFiles,
+    requests.KeepApart,
+    requests.UnpairFile,
+    requests.Validate,
+    requests.ValidateMany,
+    requests.Withdraw,
+    requests.WithdrawSpan,
+)
+
+_CHANGES = {
+    "picture": "it has been turned or scanned again",
+    "edits": "it has been cut, joined, marked or discarded",
+    "neighbour": "another page lies before it",
+    "classes": "its class is another",
+    "document": "its document starts elsewhere",
+    "proposal": "the station proposes something else",
+}
+"""What it means that a part of a revision differs."""
+
+
+def _on_classes(request: Request[Any]) -> tuple[str, str] | None:
+    """The kind and the summary of an operation on classes or protocols."""
+    match request:
+        case requests.AddClass():
+            return "add", f"Added {request.name}"
+        case requests.RenameClass():
+            return "rename", f"Renamed {request.name} to {request.new_name}"
+        case requests.DeactivateClass():
+            return "deactivate", f"Deactivated {request.name}"
+        case requests.ReactivateClass():
+            return "reactivate", f"Reactivated {request.name}"
+        case requests.MergeClasses():
+            return "merge", f"Merged {' and '.join(request.names)} into {request.into}"
+        case requests.SplitClass():
+            return "split", f"Split {request.name} into {' and '.join(request.into)}"
+        case requests.ForgetClass():
+            kept = (
+                "all its examples"
+                if request.keep is None
+                else f"its newest {counted(request.keep, 'example')}"
+            )
+            return "forget", f"Class {request.name} learns from {kept}"
+        case requests.AssignProtocol():
+            return "protocol", f"Class {request.name} calls for {request.protocol or 'no protocol'}"
+        case requests.SetProtocol():
+            user = f", for class {request.for_class}" if request.for_class else ""
+            return "protocol", f"Protocol {request.name} is {protocols.describe(request.protocol)}{user}"
+        case requests.RemoveProtocol():
+            return "protocol", f"Removed protocol {request.name}"
+    return None
+
+
+def as_one_act(store: Store, operator: str, request: Request[Any], handle: Callable[[], Any]) -> Any:
+    """Handle a request, and record it if it is an act. Returns its result."""
+    if operation := _on_classes(request):
+        act = Act(operator=operator, kind=operation[0], summary=operation[1], of_classes=True)
+    elif isinstance(request, _ON_PAGES):
+        act = Act(
+            operator=operator, kind=request.answer if isinstance(request, requests.Answer) else request.op
+        )
+    else:
+        return handle()
+    stale = _staleness(store, operator, request)
+    if stale and request.lane != "main":  # no transaction would roll it back
+        raise stale
+    try:
+        with recording(store, act):
+            result = handle()
+    except AgentError as refusal:
+        raise stale or refusal from None
+    # Where the pages are already as the operator wants them, it does not matter who made them so.
+    if stale and (act.id or act.kind in ("accept", "confirm-start")):
+        raise stale
+    if isinstance(result, views.Outcome) and act.id:
+        result.summary, result.change = act.summary, act.id if act.of_classes else None
+    return result
+
+
+def _parts_relied_on(request: requests.Answer | requests.SamePage) -> list[str]:
+    """An answer that spells out what shall be holds whatever the station has come to think meanwhile."""
+    parts = ["picture", "edits", "classes"]
+    answer = request.answer if isinstance(request, requests.Answer) else "same"
+    if answer in ("start", "join", "confirm-start"):
+        parts.append("neighbour")
+    if answer in ("accept", "class", "withdraw", "confirm-start", "move"):
+        parts.append("document")
+    return [*parts, "proposal"] if answer == "accept" else parts
+
+
+def _staleness(store: Store, operator: str, request: Request[Any]) -> AgentError | None:
+    """The refusal of a request, if a page has changed since the revision that it names."""
+    if not isinstance(request, requests.Answer | requests.SamePage) or not request.seen:
+        return None
+    questions, parts = Questions(store), _parts_relied_on(request)
+    for page in store.pages.where(id=list(request.seen)):
+        seen, now = (
+            dict(zip(Revision._fields, request.seen[page.id].split("."), strict=False)),
+            questions.revision(page),
+        )
+        if part := next((part for part in parts if seen.get(part) != getattr(now, part)), None):
+            cause = _colleagues_act(store, operator, page, questions) if part != "proposal" else ""
+            changed = f"{store.page_name(page)} has changed since it was shown: {_CHANGES[part]}."
+            return AgentError("stale", f"{changed}{cause} Look, and answer again.")
+    return None
+
+
+def _colleagues_act(store: Store, operator: str, page: Page, questions: Questions) -> str:
+    """A sentence on the latest act on a page or its lead, if that is recent and somebody else's."""
+    pages = {page.id, questions.subject(page).id}
+    latest = next((act for act in store.acts.newest(20) if not pages.isdisjoint(act.changes.pages())), None)
+    if not latest or names.key(latest.operator) == names.key(operator):
+        return ""
+    return f" {latest.operator} {'undid' if latest.undone else 'said'} “{latest.summary}”."

@@ -1,0 +1,193 @@
+"""Carries out an operator's answer about one page or many."""
+
+from collections.abc import Callable
+from typing import Any
+
+from scanner_agent.domain import names
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.page import Page
+from scanner_agent.domain.states import State
+from scanner_agent.domain.types import TASKS, AnswerKind, Task, counted
+from scanner_agent.editing import classes, edits
+from scanner_agent.editing.changes import changing
+from scanner_agent.editing.questions import Questions, flags_to_check
+from scanner_agent.features.page import add_turns
+from scanner_agent.learning import validations
+from scanner_agent.store.store import Store
+from scanner_agent.wire.requests import Answer, EditPages, Label, MovePage
+
+_SWITCHES: dict[AnswerKind, dict[str, Any]] = {
+    "discard": {"discarded": True},
+    "restore": {"discarded": False},
+    "blank": {"blank": True},
+    "not-blank": {"blank": False},
+    "separator": {"separator": True},
+    "not-separator": {"separator": False},
+    "waive": {"waived": True},
+}
+
+
+def labels_of(store: Store, request: Answer) -> list[Label]:
+    """The classes that an answer of `class` or `sharpness` gives.
+
+    Among many pages it passes over those that are blank or in no document, which a selection takes along.
+    """
+    if request.answer not in ("class", "sharpness"):
+        return []
+    if not request.label:
+        raise AgentError("invalid", f"The answer {request.answer} needs a `label`.")
+    pages = _pages(store, request)
+    if pages[1:]:
+        pages = [
+            page for page in pages if not (page.batch and (page.derived.blank or not page.derived.document))
+        ]
+    task: Task = "content" if request.answer == "class" else "quality"
+    return validations.labels_for(task, request.label, [page.id for page in pages])
+
+
+def _pages(store: Store, request: Answer) -> list[Page]:
+    return list(map(store.pages.get, dict.fromkeys(request.pages)))
+
+
+class Answering:
+    """One answer. `give` carries it out, and leaves its warnings and the labels that it gave here."""
+
+    def __init__(self, store: Store, operator: str, request: Answer) -> None:
+        self._store, self._operator, self._request = store, operator, request
+        self._pages, self._questions = _pages(store, request), Questions(store)
+        self._chosen = set(request.pages)
+        self.warnings: list[str] = []
+        self.labels: list[Label] = []
+
+    def give(self) -> None:
+        answer = self._request.answer
+        steps: dict[AnswerKind, Callable[[], None]] = {
+            "accept": self._accept,
+            "class": self._give_class,
+            "sharpness": self._give_class,
+            "withdraw": self._withdraw,
+            "start": self._start,
+            "join": lambda: self._place("join"),
+            "confirm-start": self._confirm_starts,
+            "rotate": self._rotate,
+            "master": self._choose_master,
+            "move": self._move,
+        }
+        if answer in _SWITCHES:
+            self._edit(self._taking(answer), **_SWITCHES[answer])
+        elif answer in steps:
+            steps[answer]()
+        else:
+            raise AgentError("invalid", f"The answer {answer} has an op of its own: `same_page`.")
+
+    def _taking(self, answer: AnswerKind) -> list[Page]:
+        """The pages that take this answer. The others are as it would make them, or cannot be made so."""
+        for page in self._pages:
+            edits.batch_of(page)
+        return [page for page in self._pages if answer in self._questions.answers(page)]
+
+    def _edit(self, pages: list[Page], **fields: Any) -> None:
+        edits.edit(self._store, self._operator, EditPages([page.id for page in pages], **fields))
+
+    def _validate(self, labels: list[Label]) -> None:
+        store, request = self._store, self._request
+        if request.protocol and request.label and not classes.lookup(store, "content", request.label):
+            classes.add(store, self._operator, "content", request.label, request.protocol)
+        self.warnings += validations.surprises(store, labels)
+        self.warnings += classes.protocol_warnings(store, validations.validate(store, self._operator, labels))
+        self.labels = labels
+
+    def _doubt_in_the_way(self, page: Page) -> Page | None:
+        """A class goes to a document's lead, which across a doubtful start may be of another document."""
+        return None if page.derived.lead in self._chosen else self._questions.doubt_before(page)
+
+    def _refuse_across_doubts(self) -> None:
+        if doubt := next(filter(None, map(self._doubt_in_the_way, self._pages)), None):
+            name = names.in_batch(doubt.sheet, doubt.side)
+            raise AgentError("conflict", f"Say first whether {name} starts a document.")
+
+    def _accept(self) -> None:
+        """Only a page that is named alone is also kept in spite of its flags: among many they go unseen."""
+        ready, current = self._taking("accept"), self._store.current_classes()
+        tasks = [self._request.task] if self._request.task else TASKS
+        labels = [
+            Label(page.id, **{task: current[proposed].name})
+            for page in ready
+            for task in tasks
+            if (proposed := self._questions.proposal(page, task))
+            and not (task == "content" and self._doubt_in_the_way(page))
+        ]
+        self._validate(labels)
+        if len(self._pages) == 1:
+            self._edit([page for page in ready if flags_to_check(page)], checked=True)
+        elif left := self._store.pages.ids(id=list(self._chosen), state=[State.REVIEW, State.AUDIT]):
+            self.warnings.append(
+                f"Still to be given a class, or answered alone: {counted(len(left), 'page')}."
+            )
+
+    def _give_class(self) -> None:
+        labels, (first, *others) = labels_of(self._store, self._request), self._pages
+        if self._request.answer == "class":
+            self._refuse_across_doubts()
+            if not others and first.derived.blank and self._questions.subject(first) is first:
+                self._edit([first], blank=False)  # to give it a class is to say that it has content
+        self._validate(labels)
+
+    def _withdraw(self) -> None:
+        tasks = [self._request.task] if self._request.task else TASKS
+        if "content" in tasks:
+            self._refuse_across_doubts()
+        validations.withdraw_pages(self._store, self._operator, self._request.pages, tasks, last=False)
+
+    def _start(self) -> None:
+        """With a label, this says "a new invoice starts here"."""
+        self._place("start")
+        if label := self._request.label:
+            self._validate(validations.labels_for("content", label, self._request.pages))
+
+    def _place(self, answer: AnswerKind) -> None:
+        """A place that only the station's guess has made so is answered too, since a guess may change."""
+        guessed = [page for page in self._pages if page.derived.guess and page.derived.answer is None]
+        self._cut({page.id: answer == "start" for page in self._taking(answer) + guessed})
+
+    def _confirm_starts(self) -> None:
+        self._cut({page.id: self._questions.starts_document(page) for page in self._taking("confirm-start")})
+
+    def _cut(self, starts: dict[int, bool]) -> None:
+        with changing(self._store, self._operator) as change:
+            for page, is_start in starts.items():
+                edits.cut(change, change.page(page), is_start)
+
+    def _rotate(self) -> None:
+        with changing(self._store, self._operator) as change:
+            for page in self._taking("rotate"):
+                edits.turn(
+                    change, change.page(page.id), add_turns(page.derived.rotation, self._request.degrees)
+                )
+
+    def _choose_master(self) -> None:
+        if not self._request.capture:
+            raise AgentError("invalid", "The answer master needs a `capture`.")
+        self._edit(self._pages, master=self._request.capture)
+
+    def _move(self) -> None:
+        """A blank side goes with its sheet. Whole documents that go before the start of one stay apart."""
+        store, request = self._store, self._request
+        sides = store.pages.where(id=[*self._chosen, *store.pages.with_other_sides(self._chosen)])
+        anchors = request.before, request.after
+        pages = [
+            one for one in sides if one.id in self._chosen or (one.derived.blank and one.id not in anchors)
+        ]
+        moving, before, after, apart = [page.id for page in pages], request.before, request.after, False
+        if (
+            before
+            and before not in moving
+            and self._questions.starts_document(anchor := store.pages.get(before))
+        ):
+            documents = [page.derived.document for page in pages if page.derived.document]
+            apart = set(store.pages.ids(batch=anchor.batch, document=documents)) <= set(moving)
+            before = anchor.derived.document
+        if after and (back := store.pages.following(anchor := store.pages.get(after))):
+            is_its_blank_back = back.sheet == anchor.sheet and back.derived.blank and back.id not in moving
+            after = back.id if is_its_blank_back else after
+        edits.move(store, self._operator, MovePage(moving[0], before, after, others=moving[1:], apart=apart))

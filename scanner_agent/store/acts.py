@@ -1,0 +1,19 @@
+"""The operators' acts, newest last."""
+
+from scanner_agent.domain.acts import Act
+from scanner_agent.store.database import Database
+from scanner_agent.store.tables import Table
+
+
+class ActTable(Table[Act]):
+    def __init__(self, db: Database) -> None:
+        super().__init__(db, "acts", Act)
+
+    def latest_of(self, operator: str, batch: int | None) -> Act | None:
+        """The next that an operator can undo, in one batch or anywhere."""
+        where = "operator = ?1 COLLATE NOCASE AND NOT undone AND NOT passed AND (?2 IS NULL OR batch = ?2)"
+        return self._first(f"{where} ORDER BY id DESC", operator, batch)
+
+    def standing_after(self, act: int) -> list[Act]:
+        """The later acts that have not been undone, newest first."""
+        return self._select("id > ? AND NOT undone ORDER BY id DESC", act)

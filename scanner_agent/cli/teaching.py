@@ -27,26 +27,13 @@ _UPLOADS_AHEAD = 4
 _SAMPLE_BYTES = 1 << 16
 
 
-def _as_it_stands(page: views.Page) -> Label:
-    """The classes that accepting a page gives it. A page that is like none of the classes gets none."""
-    if page.blank or page.state in ("separator", "discarded"):
-        return Label(page.id)
-    verdict = page.content
-    guess = None if verdict.novel or "retired" in page.reasons else verdict.best
-    decided = page.decision and page.decision.label
-    content = None if page.state == "pinned" else decided or guess
-    return Label(page.id, content, page.validated.quality or (page.quality.best if page.quality else None))
-
-
-def _accepting(
-    pages: list[views.Page], content: str | None, quality: str | None
-) -> tuple[list[Label], list[str]]:
+def _labels(pages: list[views.Page], given: views.Labels, accept: bool) -> tuple[list[Label], list[str]]:
     """The labels, and the names of the pages that wait for a class and have no verdict to accept."""
     labels, nameless = [], []
     for page in pages:
-        standing = _as_it_stands(page)
-        label = Label(page.id, content or standing.content, quality or standing.quality)
-        if page.state == "review" and not (label.content or page.decision or page.blank):
+        proposed = page.proposed if accept else views.Labels()
+        label = Label(page.id, given.content or proposed.content, given.quality or proposed.quality)
+        if accept and not label.content and any(question.kind == "class" for question in page.questions):
             nameless.append(page.name)
         elif label.content or label.quality:
             labels.append(label)
@@ -66,18 +53,20 @@ def validate(
     state: State = None,
     as_json: Json = False,
 ) -> None:
-    """Give pages their classes. The page on the glass is rescanned if its class calls for it."""
+    """Give pages their classes. A range passes over blank pages.
+
+    The page on the glass is rescanned if its class calls for it.
+    """
     if not (content or quality or accept):
         raise AgentError(
             "invalid", "Give a class with --content or --quality, or confirm the verdicts with --accept."
         )
     with options.connect(state, operator) as client:
         page_ids = ranges.page_ids(client, pages)
-        labels, nameless = [Label(page, content, quality) for page in page_ids], list[str]()
-        if accept:
-            labels, nameless = _accepting(
-                list(client.all_pages(requests.Pages(ids=page_ids))), content, quality
-            )
+        found = {page.id: page for page in client.all_pages(requests.Pages(ids=page_ids))}
+        alone = {some[0] for some in ranges.parse(pages) if len(some) == 1}
+        meant = [found[page] for page in page_ids if page in alone or not found[page].blank]
+        labels, nameless = _labels(meant, views.Labels(content, quality), accept)
         job = output.follow(
             client, client.validate_many(labels, force or not ranges.has_range(pages)), "Rescanning"
         )

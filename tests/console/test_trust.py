@@ -103,7 +103,7 @@ def test_a_page_is_found_in_another_batch_and_the_report_counts_it(desk):
         tab.shows_sheet(sheet)
     tab.press("y")
     tab.page.get_by_label("Batch").select_option(label=pages[0].batch_name)
-    expect(tab.region("Needed nobody")).to_contain_text("0 of 4 pages")
+    expect(tab.region("Accepted alone")).to_contain_text("0 of 4 pages")
     expect(tab.region("Still waits").get_by_role("cell")).to_have_text(["open", "4", "0", "0", "4"])
     tab.page.emulate_media(media="print")
     expect(tab.page.get_by_role("navigation")).to_be_hidden()

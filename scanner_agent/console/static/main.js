@@ -21,6 +21,7 @@ import { followPause, isStarting } from "./scan/paper.js";
 import { fetchQuestions, tellCleared } from "./scan/questions.js";
 import * as scanScreen from "./scan/screen.js";
 import { empty } from "./ui/controls.js";
+import { detailsCommand } from "./ui/details.js";
 import { dialog } from "./ui/dialog.js";
 import { applyTheme, askName, header, outage, showKeys } from "./ui/shell.js";
 
@@ -49,6 +50,7 @@ function commands() {
       label: `Go to ${title}`,
       run: () => goTo(name),
     })),
+    detailsCommand(),
     find,
     help,
   ];

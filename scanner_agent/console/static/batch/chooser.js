@@ -10,9 +10,15 @@ import { chooser } from "../ui/chooser.js";
 import { chip } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
 
+/** A mailroom counts documents. */
+export function size({ pages, documents }) {
+  const { unit } = station.status.kind;
+  return count(unit === "document" ? documents : pages, unit);
+}
+
 function describe(info) {
   const waiting = waitingIn(info);
-  const facts = [day(info.time), count(info.pages, "page"), info.state, waiting && `${waiting} to review`];
+  const facts = [day(info.time), size(info), info.state, waiting && `${waiting} to review`];
   return [
     h("span.name", null, info.name, h("small", null, facts.filter(Boolean).join(" · "))),
     info.id === station.status.batch?.id && chip("current", "good"),

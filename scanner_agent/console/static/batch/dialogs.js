@@ -1,16 +1,14 @@
-// Choosing, setting up and finishing batches, and the dialogs about their pages.
+// Setting up and finishing a batch, and moving its pages.
 
 import { perform } from "../core/act.js";
 import { call, Failure } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { activeClasses, station } from "../core/station.js";
-import { count, sheet, SOURCES } from "../core/words.js";
+import { count, retakeWords } from "../core/words.js";
 import { batch, showBatch, waitingIn } from "../pages/batch.js";
 import { move } from "../pages/edits.js";
-import { startRun } from "../scan/paper.js";
-import { choice, field, input } from "../ui/controls.js";
+import { button, choice, field, input } from "../ui/controls.js";
 import { ask, openDialog } from "../ui/dialog.js";
-import { thumbnail } from "../ui/pictures.js";
 import { protocolWords } from "./filters.js";
 
 const SPLITS = [
@@ -45,25 +43,30 @@ export function setUpBatch(info) {
   const form = { name: "", split: null, pinned_class: null, pinned_protocol: null, ...info };
   const number = (name) => input(form, name, { type: "number", min: 1, max: 1_000_000 });
   const classes = activeClasses("content").map(({ name }) => [name, name]);
-  const protocols = Object.keys(station.protocols).map((name) => [name, `${protocolWords(name)} (${name})`]);
+  const protocols = Object.keys(station.protocols).map((name) => [name, protocolWords(name)]);
+  const { unit, folder_only: folderOnly, uses_protocols: usesProtocols } = station.status.kind;
+  const noun = folderOnly ? "Pages" : "Sheets";
+  let divided = info?.divided ?? unit === "document";
+  const documentFields = () => [
+    field(
+      "Where documents start",
+      choice(form, "split", info ? SPLITS : [[null, "As configured"], ...SPLITS]),
+    ),
+    field(`${noun} to a document`, number("document_sheets"), "If all are of one length."),
+  ];
   openDialog({
     title: info ? `Batch ${info.name}` : "New batch",
     body: () => [
       !info && field("Name", input(form, "name", { required: true })),
-      h(
-        "div.pair",
-        null,
-        field("Sheets expected", number("expected_sheets"), "If you have counted them."),
-        field("Sheets to a document", number("document_sheets"), "If all are of one length."),
-      ),
-      field(
-        "Where documents start",
-        choice(form, "split", info ? SPLITS : [[null, "As configured"], ...SPLITS]),
-      ),
-      field("Class of its pages", choice(form, "pinned_class", [[null, "Judge each page"], ...classes])),
-      field("Protocol", choice(form, "pinned_protocol", [[null, "As each class calls for"], ...protocols])),
+      field(`${noun} expected`, number("expected_sheets"), "If you have counted them."),
+      field(`Class of its ${unit}s`, choice(form, "pinned_class", [[null, `Judge each ${unit}`], ...classes])),
+      usesProtocols &&
+        field("Protocol", choice(form, "pinned_protocol", [[null, "As each class calls for"], ...protocols])),
+      divided
+        ? documentFields()
+        : button({ label: "It holds several documents…", run: () => (divided = true) }, "quiet"),
     ],
-    confirm: info ? "Save, and scan into it" : "Start the batch",
+    confirm: info ? "Save, and add to it" : "Start the batch",
     async submit() {
       const settings = {
         expected_sheets: Number(form.expected_sheets) || null,
@@ -89,71 +92,16 @@ export function finishBatch(info) {
     miscounted && `It has ${count(info.sheets, "sheet")}, and should have ${info.expected_sheets}.`,
     info.states.unpaired && `Awaiting the other side: ${count(info.states.unpaired, "page")}.`,
     waitingIn(info) && `Still to review: ${count(waitingIn(info), "page")}.`,
-    info.refeed && `Still to re-feed: ${count(info.refeed, "page")}.`,
+    info.refeed && `Still to ${retakeWords().noun}: ${count(info.refeed, "page")}.`,
   ].filter(Boolean);
   openDialog({
     title: `Finish batch ${info.name}?`,
     body: () => [
-      h("p", null, `It has ${count(info.pages, "page")}. The next scan starts another batch.`),
+      h("p", null, `It has ${count(info.pages, "page")}. The next page starts another batch.`),
       doubts.map((doubt) => h("p.note.warn", null, doubt)),
     ],
     confirm: doubts.length ? "Finish it as it is" : "Finish",
     submit: () => perform("finish_batch", { name: info.name, force: doubts.length > 0 }),
-  });
-}
-
-/** As in "2, 5–9, 14". A word joiner keeps each range on one line. */
-function sheetList(pages) {
-  const runs = [];
-  for (const number of [...new Set(pages.map((page) => page.sheet))].sort((a, b) => a - b)) {
-    if (runs.at(-1)?.[1] === number - 1) runs.at(-1)[1] = number;
-    else runs.push([number, number]);
-  }
-  return runs.map(([from, to]) => (from === to ? from : `${from}–\u2060${to}`)).join(", ");
-}
-
-/** Sheets bear no numbers, so the operator finds them in the stack by their looks. */
-function sheetPictures(pages) {
-  const one = (page) =>
-    h(
-      "div",
-      { key: page.id, title: sheet(page) },
-      h("div.thumb", null, thumbnail(page, { loading: "lazy" })),
-      h("small", null, page.sheet, page.side === "back" && " back"),
-    );
-  return h("div.sheet-pictures", null, pages.map(one));
-}
-
-export function runRefeed() {
-  const groups = Map.groupBy(
-    batch.pages.filter((page) => page.refeed),
-    (page) => page.protocol,
-  );
-  const form = { protocol: [...groups.keys()][0], source: null };
-  const runs = [...groups].map(([name, pages]) => [
-    name,
-    `${count(pages.length, "page")} at ${protocolWords(name)} (${name})`,
-  ]);
-  const sources = Object.keys(station.device?.sources ?? {}).map((name) => [name, SOURCES[name]]);
-  openDialog({
-    title: "Re-feed",
-    body: () => [
-      h(
-        "div.field",
-        null,
-        h("span", null, "Load these sheets, in any order"),
-        h("p.sheets", null, sheetList(groups.get(form.protocol))),
-        sheetPictures(groups.get(form.protocol)),
-      ),
-      field(
-        "Run",
-        choice(form, "protocol", runs),
-        "A run has one protocol. Each new scan takes its page's place.",
-      ),
-      field("Source", choice(form, "source", [[null, "As they first came"], ...sources])),
-    ],
-    confirm: "Start",
-    submit: () => startRun("refeed", { ...form, batch: batch.info.name }),
   });
 }
 

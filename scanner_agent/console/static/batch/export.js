@@ -12,7 +12,7 @@ const FORMATS = { tiff: "masters", pdf: "a PDF for each document" };
 /** What an export counts besides the files delivered. */
 const LEFT = {
   earlier: "delivered earlier",
-  waiting: "held back for review or a re-feed",
+  waiting: "held back for review or a better scan",
   changed: "changed since delivery, and not sent again",
   pruned: "pruned",
   failed: "failed",

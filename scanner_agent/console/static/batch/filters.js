@@ -1,33 +1,60 @@
-// The ways to look at a batch. Each picks its pages, orders them, and names the bands that they lie under.
+// @ts-check
+// The views of a batch. Each picks its pages, orders them, and names the bands that they lie under.
 
 import { station } from "../core/station.js";
-import { settings } from "../core/words.js";
-import { asksBoundary, waits } from "../pages/batch.js";
+import { retakeWords, settings } from "../core/words.js";
+import { asksBoundary, batch, waits } from "../pages/batch.js";
 
+/**
+ * @typedef {{page: Wire.Page, band: string | null}} Item A page, and the heading that it lies under.
+ * @typedef {object} View
+ * @property {string} label
+ * @property {(page: Wire.Page) => boolean} picks
+ * @property {(pages: Wire.Page[]) => Item[]} arrange
+ * @property {string} none What it says when it has no pages.
+ * @property {(pages: Wire.Page[]) => number} [tally] The number on its button, if not that of its pages.
+ * @property {boolean} [compact]
+ */
+
+/**
+ * A mailroom shows its blank sides only in the view of blanks.
+ * @param {Wire.Page} page
+ */
+export function isHiddenBlank(page) {
+  return station.status.kind.unit === "document" && page.state === "blank";
+}
+
+/** @returns {Wire.Batch | null} */
+function info() {
+  return batch.info;
+}
+
+/**
+ * In the order of the paper, under the number and class of each document.
+ * @param {Wire.Page[]} pages
+ * @returns {Item[]}
+ */
 function byDocument(pages, noun = "Document ") {
-  const documents = Map.groupBy(
-    pages.filter((page) => page.document !== null),
-    (page) => page.document,
-  );
+  /** @type {Map<number | null, string>} */
   const names = new Map();
-  for (const [id, members] of documents) {
-    const label = station.status.preset === "mailroom" && members[0].decision?.label;
-    names.set(id, `${noun}${names.size + 1}${label ? ` · ${label}` : ""}`);
+  for (const { document, decision } of info()?.divided ? /** @type {Wire.Page[]} */ (batch.pages) : []) {
+    if (document === null || names.has(document)) continue;
+    const label = station.status.kind.unit === "document" && decision ? ` · ${decision.label}` : "";
+    names.set(document, `${noun}${names.size + 1}${label}`);
   }
   return pages.map((page) => ({ page, band: names.get(page.document) ?? null }));
 }
 
-/** Pages of one band come together, and keep their order. A band keeps its place as its pages are answered. */
-function groupedBy(band) {
-  const bands = new Map();
-  return (pages) => {
-    const groups = Map.groupBy(pages, band);
-    const batch = pages[0]?.batch;
-    bands.set(batch, [...new Set([...(bands.get(batch) ?? []), ...groups.keys()])]);
-    return bands.get(batch).flatMap((band) => groups.get(band)?.map((page) => ({ page, band })) ?? []);
-  };
+/**
+ * @param {Wire.Page[]} pages
+ * @param {(page: Wire.Page) => string} band
+ * @returns {Item[]}
+ */
+function grouped(pages, band) {
+  return [...Map.groupBy(pages, band)].flatMap(([band, members]) => members.map((page) => ({ page, band })));
 }
 
+/** @param {Wire.Page} page */
 function likeness(page) {
   if (asksBoundary(page)) return "May start a document";
   if (page.blank) return "Blank";
@@ -36,40 +63,81 @@ function likeness(page) {
   return name ? `Looks like ${name}` : "Unknown";
 }
 
-export function protocolWords(name) {
-  return station.protocols[name] ? settings(station.protocols[name]) : name;
+/** The place of each page that the review has shown, by its id. @type {Map<number, number>} */
+const places = new Map();
+
+/**
+ * Grouped by likeness when first shown. Each answer changes the other verdicts, so from then on a page
+ * keeps its place and only the heading over it changes, until `regroup`.
+ * @param {Wire.Page[]} pages
+ */
+function inSteadyGroups(pages) {
+  for (const { page } of grouped(pages, likeness)) {
+    if (!places.has(page.id)) places.set(page.id, places.size);
+  }
+  return pages
+    .toSorted((a, b) => Number(places.get(a.id)) - Number(places.get(b.id)))
+    .map((page) => ({ page, band: likeness(page) }));
 }
 
-export const FILTERS = {
-  all: {
-    label: "All",
-    picks: () => true,
-    arrange: byDocument,
-    none: "Scan some pages, and they appear here.",
-  },
-  review: {
-    label: "To review",
-    picks: waits,
-    arrange: groupedBy(likeness),
-    none: "No page is waiting for you.",
-  },
-  refeed: {
-    label: "To re-feed",
-    picks: (page) => page.refeed !== null,
-    arrange: groupedBy((page) => protocolWords(page.protocol)),
-    none: "Every page is scanned as well as its class calls for.",
-  },
-  blank: {
-    label: "Blank",
-    picks: (page) => page.blank && page.state !== "discarded",
-    arrange: groupedBy(() => null),
-    none: "No page of this batch is blank.",
-  },
-  stack: {
+export function regroup() {
+  places.clear();
+}
+
+/**
+ * Whether some group lies in several pieces.
+ * @param {Item[]} items
+ */
+export function isScattered(items) {
+  const pieces = items.filter(({ band }, index) => band !== items[index - 1]?.band);
+  return pieces.length > new Set(pieces.map(({ band }) => band)).size;
+}
+
+/**
+ * With its name, since two protocols may have like settings and still need a run each.
+ * @param {string} name
+ */
+export function protocolWords(name) {
+  return station.protocols[name] ? `${settings(station.protocols[name])} (${name})` : name;
+}
+
+/**
+ * The views that the batch on show has, by name.
+ * @returns {Record<string, View>}
+ */
+export function views() {
+  const none = station.status.kind.folder_only
+    ? "Save some files in the watched folder, and they appear here."
+    : "Scan some pages, and they appear here.";
+  /** @type {View} */
+  const cuts = {
     label: "Cuts",
     picks: (page) => page.document !== null && !page.blank,
-    arrange: (pages) => byDocument(pages, ""),
+    arrange: (pages) => byDocument(pages, "Doc. "),
+    tally: (pages) => new Set(pages.map(({ document }) => document)).size,
     compact: true,
-    none: "Scan some pages, and they appear here.",
-  },
-};
+    none,
+  };
+  return {
+    all: { label: "All", picks: (page) => !isHiddenBlank(page), arrange: byDocument, none },
+    review: {
+      label: "To review",
+      picks: waits,
+      arrange: inSteadyGroups,
+      none: "No page is waiting for you.",
+    },
+    refeed: {
+      label: retakeWords().list,
+      picks: (page) => page.refeed !== null,
+      arrange: (pages) => grouped(pages, (page) => protocolWords(page.protocol)),
+      none: "Every page is as good as its class calls for.",
+    },
+    blank: {
+      label: "Blank",
+      picks: (page) => page.blank && page.state !== "discarded",
+      arrange: (pages) => pages.map((page) => ({ page, band: null })),
+      none: "No page of this batch is blank.",
+    },
+    ...(info()?.divided && { stack: cuts }),
+  };
+}

@@ -1,14 +1,12 @@
 // Thumbnails in a grid of equal cells. Only the rows in sight exist, so any batch scrolls alike.
 
 import { h, redraw } from "../core/dom.js";
-import { reason, sheet } from "../core/words.js";
-import { asksBoundary } from "../pages/batch.js";
+import { sheet } from "../core/words.js";
 import { move } from "../pages/edits.js";
-import { chip } from "../ui/controls.js";
-import { thumbnail } from "../ui/pictures.js";
 import { extendTo, selected, selection, selectOnly, toggle } from "./selection.js";
+import { tileContent } from "./tile.js";
 
-const CELLS = { roomy: { width: 150, height: 232 }, compact: { width: 68, height: 118 } };
+const CELLS = { roomy: { width: 150, height: 232 }, compact: { width: 112, height: 196 } };
 const SPARE_ROWS = 1;
 /** Rows that fly past under the scroll bar are not worth their thumbnails. */
 const FLYING_MS = 90;
@@ -77,36 +75,11 @@ function measure(drawn, pages, cursorAt) {
   }
 }
 
-function flags(page) {
-  const words = new Set(page.reasons);
-  if (page.refeed === "blurred") words.add("blurred");
-  return [
-    [...words]
-      .map(reason)
-      .map(({ word, meaning }) => chip(word, word === "blurred" ? "bad" : "warn", meaning)),
-    page.state === "audit" && chip("spot check", "warn"),
-    page.refeed && chip("re-feed", "refeed"),
-    page.state === "accepted" && chip("auto", "busy"),
-    page.blank && chip("blank"),
-    ["separator", "discarded", "unpaired"].includes(page.state) && chip(page.state),
-  ];
-}
-
-function label(page) {
-  if (["captured", "matching"].includes(page.state)) return h("span.name.absent", null, "judging…");
-  const given = page.validated.content && page.state !== "follows";
-  if (page.decision || given) {
-    const name = given ? page.validated.content : page.decision.label;
-    return h("span.name", { class: given && "given", title: name }, `${given ? "✓ " : ""}${name}`);
-  }
-  const guess = !page.blank && page.document !== null && !page.content.novel && page.content.best;
-  return h("span.name.absent", null, guess && `${guess}?`);
-}
-
 /** How many cells of this row, from `index` on, its band covers. */
 function cellsOfBand(items, index) {
   const rest = items.slice(index, index + columns() - (index % columns()));
-  return rest.filter(({ band }) => band === items[index].band).length;
+  const other = rest.findIndex(({ band }) => band !== items[index].band);
+  return other < 0 ? rest.length : other;
 }
 
 function cell(items, index, pages, open) {
@@ -151,15 +124,7 @@ function cell(items, index, pages, open) {
         ondblclick: () => open(page),
         ...dragging,
       },
-      h("div.thumb", null, !flying && thumbnail(page)),
-      h("div.flags", null, flags(page)),
-      asksBoundary(page) && h("i.doubt", { title: reason("boundary").meaning }, "?"),
-      h(
-        "div.caption",
-        null,
-        h("b", null, page.sheet ?? "?", page.side === "back" && h("small", null, " back")),
-        label(page),
-      ),
+      tileContent(page, !flying),
     ),
   );
 }

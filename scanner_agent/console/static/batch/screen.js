@@ -6,7 +6,7 @@ import { Glance } from "../core/pace.js";
 import { goTo } from "../core/route.js";
 import { activeClasses, scannerIsBusy, station } from "../core/station.js";
 import { toast } from "../core/toasts.js";
-import { count } from "../core/words.js";
+import { count, retakeWords } from "../core/words.js";
 import { accept, canTakeClass, correct, digitCommands, withdrawCommand } from "../pages/answers.js";
 import { batch, latest, waits } from "../pages/batch.js";
 import { confirmPlaces, editCommands } from "../pages/edits.js";
@@ -16,12 +16,14 @@ import { showPage } from "../scan/current.js";
 import { paperCommands, source, startRun } from "../scan/paper.js";
 import { banner } from "../scan/prompt.js";
 import { button, chip, empty, kbd, segments } from "../ui/controls.js";
+import { showsDetails } from "../ui/details.js";
 import { ask, openMenu } from "../ui/dialog.js";
-import { chooseBatch } from "./chooser.js";
-import { askWhereToMove, finishBatch, runRefeed, setUpBatch } from "./dialogs.js";
+import { chooseBatch, size } from "./chooser.js";
+import { askWhereToMove, finishBatch, setUpBatch } from "./dialogs.js";
 import { exportBatch } from "./export.js";
-import { FILTERS } from "./filters.js";
+import { isScattered, regroup, views } from "./filters.js";
 import { columns, grid, revealCursor, rowsInSight, scrollToStart, wasInSight } from "./grid.js";
+import { openRefeed } from "./refeed.js";
 import { extendTo, selectAll, selected, selection, selectOnly } from "./selection.js";
 
 export const title = "Batch";
@@ -33,11 +35,14 @@ let steppedTo = null;
 const stepGlance = new Glance();
 
 function items() {
-  return FILTERS[filter].arrange(batch.pages.filter(FILTERS[filter].picks));
+  if (!(filter in views())) filter = "all";
+  const { arrange, picks } = views()[filter];
+  return arrange(batch.pages.filter(picks));
 }
 
 function chooseFilter(name) {
   filter = name;
+  regroup();
   selectAll([]);
   selection.cursor = null;
   scrollToStart();
@@ -169,7 +174,7 @@ async function rejudge() {
 
 export function commands(shown = items()) {
   const { info } = batch;
-  const names = Object.keys(FILTERS);
+  const names = Object.keys(views());
   const first = batch.pages.find(waits);
 
   return {
@@ -181,7 +186,18 @@ export function commands(shown = items()) {
     },
     review: { key: "W", label: "Review one by one", enabled: Boolean(first), run: () => open(first) },
     rejudge: { key: "J", label: "Judge again", enabled: Boolean(first), run: rejudge },
-    refeed: { key: "G", label: "Re-feed…", enabled: batch.pages.some((page) => page.refeed), run: runRefeed },
+    regroup: {
+      key: "Shift+V",
+      label: "Group again",
+      enabled: filter === "review" && isScattered(shown),
+      run: () => chooseFilter(filter),
+    },
+    refeed: {
+      key: "G",
+      label: retakeWords().open,
+      enabled: batch.pages.some((page) => page.refeed),
+      run: openRefeed,
+    },
     export: { key: "E", label: "Export…", enabled: info?.pages > 0, run: () => exportBatch(info) },
     create: { key: "Shift+N", label: "New batch…", run: () => setUpBatch(null) },
     choose: { key: "Shift+B", label: "Show another batch", enabled: Boolean(info), run: chooseBatch },
@@ -199,8 +215,9 @@ export function commands(shown = items()) {
 const withoutKey = (command) => ({ ...command, key: null });
 
 function heading(all) {
-  const { name, state, sheets, expected_sheets: expected, pages } = batch.info;
-  const sheetCount = expected ? `${sheets} of ${count(expected, "sheet")}` : count(sheets, "sheet");
+  const { name, state, sheets, expected_sheets: expected } = batch.info;
+  const { folder_only: folderOnly } = station.status.kind;
+  const counts = [size(batch.info), !folderOnly && count(sheets, "sheet"), expected && `${expected} expected`];
   return h(
     "div.heading",
     null,
@@ -214,7 +231,7 @@ function heading(all) {
       ),
     ),
     chip(state, { paused: "bad", scanning: "busy", finished: "good" }[state]),
-    h("small", null, `${sheetCount}, ${count(pages, "page")}`),
+    h("small", null, counts.filter(Boolean).join(", ")),
     h("div.spacer"),
     [all.create, all.setUp, all.finish].map((command) => button(withoutKey(command), "quiet")),
     button(all.export),
@@ -222,9 +239,9 @@ function heading(all) {
 }
 
 function filterRow(all) {
-  const options = Object.entries(FILTERS).map(([name, { label, picks }]) => [
+  const options = Object.entries(views()).map(([name, { label, picks, tally = (pages) => pages.length }]) => [
     name,
-    [label, h("small", null, batch.pages.filter(picks).length.toLocaleString("en"))],
+    [label, h("small", null, tally(batch.pages.filter(picks)).toLocaleString("en"))],
   ]);
   return h(
     "div.heading",
@@ -232,7 +249,8 @@ function filterRow(all) {
     segments("View", options, filter, chooseFilter),
     kbd(all.filter.key),
     h("div.spacer"),
-    all.rejudge.enabled && button(all.rejudge, "quiet"),
+    all.regroup.enabled && button(all.regroup, "quiet"),
+    all.rejudge.enabled && showsDetails() && button(all.rejudge, "quiet"),
     all.refeed.enabled && button(all.refeed, all.review.enabled ? null : "primary"),
     all.review.enabled && button({ ...all.review, label: "Review" }, "primary"),
   );
@@ -247,28 +265,30 @@ function actionBar(all, chosen) {
     all.withdraw,
     all.rotateBack,
     all.turn,
-    all.insert,
-    all.replace,
+    ...(station.status.kind.folder_only ? [] : [all.insert, all.replace]),
+    ...(batch.info.divided ? [] : [all.cut]),
     all.selectBand,
   ];
   const legend = activeClasses("content")
     .filter(({ digit }) => digit !== null)
-    .map(({ digit, name }) => button({ ...all[digit], label: name }, "small quiet"));
-  const edits = [all.open, all.rotate, all.cut, all.move, all.discard];
+    .map(({ digit, name }) => button({ ...all[digit], label: name }, "small quiet class-name"));
+  const edits = [all.open, all.rotate, ...(batch.info.divided ? [all.cut] : []), all.move, all.discard];
   return h(
     "div.actions.card",
     null,
-    h("strong", null, chosen ? `${chosen.toLocaleString("en")} selected` : "Select pages"),
-    button(all.accept, "small primary"),
-    h("div.legend", null, legend),
-    button(all.other, "small quiet"),
-    h("div.spacer"),
-    edits.map((command) => button(command, "small quiet")),
-    button(
-      { label: "More…", enabled: chosen > 0, run: () => openMenu(count(chosen, "page"), more) },
-      "small quiet",
+    h("div", null, button(all.accept, "small primary"), legend, button(all.other, "small quiet")),
+    h(
+      "div",
+      null,
+      h("strong", null, chosen ? `${chosen.toLocaleString("en")} selected` : "Select pages"),
+      edits.map((command) => button(command, "small quiet")),
+      button(
+        { label: "More…", enabled: chosen > 0, run: () => openMenu(count(chosen, "page"), more) },
+        "small quiet",
+      ),
+      h("div.spacer"),
+      button(all.undo, "small quiet"),
     ),
-    button(all.undo, "small quiet"),
   );
 }
 
@@ -277,7 +297,7 @@ export function view() {
   const all = commands(shown);
   if (!batch.info) {
     const advice =
-      "Just scan, and the pages go to a batch named for today. Or start one with a name of your own.";
+      "New pages go to a batch named for today. Or start one with a name of your own.";
     return batch.loaded && empty("page", "No batch yet", advice, button(all.create, "primary"));
   }
   const { scanner, batch: current } = station.status;
@@ -286,8 +306,8 @@ export function view() {
     heading(all),
     filterRow(all),
     shown.length
-      ? grid(shown, open, FILTERS[filter].compact)
-      : empty(filter === "all" ? "page" : "done", "Nothing here", FILTERS[filter].none),
+      ? grid(shown, open, views()[filter].compact)
+      : empty(filter === "all" ? "page" : "done", "Nothing here", views()[filter].none),
     batch.pages.length > 0 && actionBar(all, selected(shown.map(({ page }) => page)).length),
   ];
 }

@@ -1,4 +1,4 @@
-// Short messages that come and go.
+// Short messages that come and go, in a line at the foot of the window.
 
 import { h, redraw } from "./dom.js";
 

@@ -67,10 +67,38 @@ export function spoilage(page) {
   return known ? names.map((name) => reason(name).word.replace("streak", "streaked")).join(" and ") : "";
 }
 
+/** The least that tells a page from the others of its batch: "12 back", or the name of its file. */
+export function shortName(page) {
+  if (!goesByFile(page)) return `${page.sheet ?? "?"}${page.side === "back" ? " back" : ""}`;
+  return page.file.split("/").at(-1) + (page.page > 1 ? `, page ${page.page}` : "");
+}
+
+function goesByFile(page) {
+  return station.status.kind.folder_only && page.file !== null;
+}
+
 /** A page's name where its batch is plain to see. `page.name` is the whole of it. */
 export function sheet(page) {
   if (page.sheet === null) return page.name;
-  return `Sheet ${page.sheet}${page.side === "back" ? ", back" : ""}`;
+  return goesByFile(page) ? shortName(page) : `Sheet ${page.sheet}${page.side === "back" ? ", back" : ""}`;
+}
+
+/** The same name within a sentence. A file's name keeps its capitals. */
+export function sheetInText(page) {
+  return goesByFile(page) ? sheet(page) : sheet(page).toLowerCase();
+}
+
+/** What this station calls another capture of a page, and the list of the pages that need one. */
+export function retakeWords() {
+  return station.status.kind.folder_only
+    ? { noun: "retake", list: "To retake", open: "Retakes…", later: "Leave it for a retake" }
+    : { noun: "re-feed", list: "To re-feed", open: "Re-feed…", later: "Leave it to be re-fed" };
+}
+
+/** Of a page that the station turned. */
+export function turnWords({ rotation }) {
+  const lies = rotation === 180 ? "upside down" : "on its side";
+  return `The station turned this page. Its master file lies ${lies}, as it came.`;
 }
 
 /** What the daemon takes for one name: case, spacing, hyphens and Unicode form make no difference. */

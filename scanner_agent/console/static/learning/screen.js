@@ -1,28 +1,38 @@
+// @ts-check
 // The Learning screen: how well the station does, and the settings of its learning.
 
 import { act } from "../core/act.js";
 import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { refresh, station } from "../core/station.js";
-import { count, percent } from "../core/words.js";
+import { count } from "../core/words.js";
+import { card, figureCards, placeholder } from "../ui/cards.js";
 import { segments } from "../ui/controls.js";
-import { cascade, confusionMatrix, placeholder, sharePlot } from "./plots.js";
+import { showsDetails } from "../ui/details.js";
+import { cascade, confusionMatrix, sharePlot } from "./plots.js";
 import { pending, setMode, settingsCard } from "./settings.js";
 
 export const title = "Learning";
 export const key = "L";
 
-let task = "content";
-let history = { task: null, periods: [], confusion: {} };
+/** The detail view can plot the verdicts on sharpness in place of those on classes. */
+let plotsQuality = false;
+/** @type {Record<string, Wire.History>} */
+const histories = {};
 
-export async function update(changes) {
-  if (changes.has("screen", "page", "learning", "classes")) {
-    history = { task, ...(await call("history", { task })) };
-  }
+function task() {
+  return showsDetails() && plotsQuality ? "quality" : "content";
 }
 
+/** @param {import("../core/station.js").Changes} changes */
+export async function update(changes) {
+  if (!changes.has("screen", "page", "learning", "classes")) return;
+  for (const one of new Set(["content", task()])) histories[one] = await call("history", { task: one });
+}
+
+/** @param {string} name */
 function chooseTask(name) {
-  task = name;
+  plotsQuality = name === "quality";
   refresh("screen");
 }
 
@@ -33,69 +43,60 @@ export function commands() {
     mode: { key: "M", label: "Online or batch mode", run: () => setMode(online ? "batch" : "online") },
     task: {
       key: "V",
-      label: "Content or quality",
-      run: () => chooseTask(task === "content" ? "quality" : "content"),
+      label: "Plot content or quality",
+      enabled: showsDetails(),
+      run: () => chooseTask(plotsQuality ? "content" : "quality"),
     },
   };
 }
 
-function card(name, note, ...content) {
-  return h(
-    "section.card",
-    { "aria-label": name },
-    h("h3", null, name, note && h("small", null, note)),
-    content,
-  );
+function plots() {
+  const { periods, confusion } = histories[task()] ?? { periods: [], confusion: {} };
+  const { unit } = station.status.kind;
+  const answered = periods.some((period) => period.checked);
+  return [
+    card(
+      "Accepted alone over time",
+      null,
+      periods.length
+        ? sharePlot("Accepted alone", periods, unit, ({ accepted, pages }) => [accepted, pages])
+        : placeholder(`It asks about every ${unit} at first, and about fewer as it learns.`),
+    ),
+    card(
+      "Accuracy",
+      "how often you agreed with it",
+      answered
+        ? sharePlot("Accuracy", periods, unit, ({ right, checked }) => [right, checked])
+        : placeholder("Once it proposes classes, your answers show how often it is right."),
+    ),
+    card(
+      "Confusion",
+      "rows: your answer · columns: its proposal",
+      answered ? confusionMatrix(confusion, unit) : placeholder("Classes that it mixes up show here."),
+    ),
+  ];
 }
 
-function figures() {
-  const { review, learning } = station.status;
-  const figure = (name, value, note) => card(name, null, h("p.figure", null, value), h("small", null, note));
-  const interval = review.error_interval?.map((end) => percent(end, 1)).join(" to ");
-  const checks = `${review.audits_wrong} wrong in ${count(review.audited, "spot check")}; likely ${interval}`;
+function taskChooser() {
+  const { content, quality } = station.status.learning;
+  const tasks = [
+    ["content", "Content"],
+    ["quality", "Quality"],
+  ];
   return h(
-    "div.figures",
+    "div.heading",
     null,
-    figure(
-      "Accepted alone",
-      percent(review.accepted_share),
-      `${review.accepted.toLocaleString("en")} of ${count(review.judged, "page")}`,
-    ),
-    figure(
-      "Measured error",
-      percent(review.error, 1),
-      review.audited ? checks : "No spot check has been answered yet",
-    ),
-    figure(
-      "Known errors",
-      review.errors_known.toLocaleString("en"),
-      "Accepted by the station, then corrected",
-    ),
-    figure(
-      "Examples",
-      learning.content.examples.toLocaleString("en"),
-      `and ${learning.quality.examples.toLocaleString("en")} of quality`,
+    segments("Task", tasks, task(), chooseTask),
+    h(
+      "small",
+      null,
+      `It has ${count(content.examples, "example")} of content, and ${quality.examples} of quality.`,
     ),
   );
 }
 
 export function view() {
-  const { periods, confusion } = history;
-  const checked = periods.some((period) => period.checked);
-  const accuracy = () =>
-    sharePlot(
-      "Accuracy",
-      periods,
-      ({ right, checked }) => (checked ? right / checked : null),
-      ({ right, checked }) => `${right} of ${checked}`,
-    );
-  const alone = () =>
-    sharePlot(
-      "Share accepted alone",
-      periods,
-      ({ accepted, pages }) => accepted / pages,
-      ({ accepted, pages }) => `${accepted} of ${pages}`,
-    );
+  const details = showsDetails();
   return h(
     "div.learning",
     null,
@@ -103,43 +104,14 @@ export function view() {
     h(
       "div.reports",
       null,
-      figures(),
+      figureCards(station.status.figures),
+      details && taskChooser(),
       h(
-        "div.heading",
+        "div.plots",
         null,
-        segments(
-          "Task",
-          [
-            ["content", "Content"],
-            ["quality", "Quality"],
-          ],
-          task,
-          chooseTask,
-        ),
-        h("small", null, "Each verdict counts as it was before you answered."),
+        plots(),
+        details && card("Where the cascade stops", "cheapest stage first", cascade(station.status.cascade)),
       ),
-      card(
-        "Accuracy",
-        "on the pages that you validated",
-        checked
-          ? accuracy()
-          : placeholder("Once it has verdicts to give, your answers show how often it is right."),
-      ),
-      card(
-        "Share accepted alone",
-        "with no question to you",
-        periods.length
-          ? alone()
-          : placeholder("It asks about every page at first, and about fewer as it learns."),
-      ),
-      card(
-        "Confusion",
-        "rows: what you said · columns: what it said",
-        checked
-          ? confusionMatrix(confusion)
-          : placeholder("Classes that it takes for one another show here."),
-      ),
-      card("Where the cascade stops", "content, cheapest stage first", cascade(station.status.cascade)),
     ),
   );
 }

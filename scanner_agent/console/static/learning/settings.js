@@ -5,6 +5,7 @@ import { h } from "../core/dom.js";
 import { station } from "../core/station.js";
 import { count, moment, percent } from "../core/words.js";
 import { button, field, segments, select } from "../ui/controls.js";
+import { detailsCommand, showsDetails } from "../ui/details.js";
 
 const USUAL_STEP = 10;
 
@@ -47,40 +48,40 @@ function progress() {
   return last ? `Up to date. It last learnt at ${moment(last)}.` : "Nothing has been taught yet.";
 }
 
-export function settingsCard(learnNow) {
-  const { settings, learning, scanner } = station.status;
-  const online = settings.learn_every === 1;
-  const failures = Object.values(learning).filter((task) => task.last_failure);
-  const share = (value) => percent(value, 2);
+/** When it learns. Outside the detail view, this shows only if it waits to be told. */
+function modeSection(learnNow) {
+  const online = station.status.settings.learn_every === 1;
+  if (online && !showsDetails()) return null;
+  const modes = [
+    ["online", "Online"],
+    ["batch", "Batch mode"],
+  ];
   const every = (step) => (step ? `Every ${step} validations` : "Only when told");
-  return h(
-    "aside.settings.card",
-    { "aria-label": "Settings" },
-    h("h2", null, "Learning"),
-    segments(
-      "Mode",
-      [
-        ["online", "Online"],
-        ["batch", "Batch mode"],
-      ],
-      online ? "online" : "batch",
-      setMode,
-    ),
+  return [
+    segments("Mode", modes, online ? "online" : "batch", setMode),
     online
       ? h("small", null, "It learns from each validation at once.")
       : field("Learn", setting("learn_every", [0, 5, USUAL_STEP, 25, 50, 100], every)),
     button(learnNow, learnNow.enabled && "primary"),
-    h("small", { role: "status" }, progress()),
-    failures.map((task) => h("p.note.bad", null, task.last_failure)),
+  ];
+}
+
+export function settingsCard(learnNow) {
+  const { learning, scanner, kind } = station.status;
+  const failures = Object.values(learning).filter((task) => task.last_failure);
+  const share = (value) => percent(value, 2);
+  return h(
+    "aside.settings.card",
+    { "aria-label": "Settings" },
     h("h2", null, "Deciding alone"),
     field(
       "Error allowed",
       setting("max_error", [0, 0.005, 0.01, 0.02, 0.05, 0.1], (value) =>
         value ? share(value) : "None: always ask",
       ),
-      "Among the pages that it accepts alone. With less, it asks more often.",
+      `Among the ${kind.unit}s that it accepts alone. With less, it asks more often.`,
     ),
-    field("Spot checks", auditSetting(share), "Of those pages, shown to you to measure the error."),
+    field("Spot checks", auditSetting(share), `Of those ${kind.unit}s, shown to you to measure the error.`),
     scanner.folder &&
       field(
         "Resolution of the folder's files",
@@ -88,5 +89,11 @@ export function settingsCard(learnNow) {
           dpi ? `${dpi} dpi` : "As each file says",
         ),
       ),
+    h("h2", null, "Learning"),
+    modeSection(learnNow),
+    h("small", { role: "status" }, progress()),
+    failures.map((task) => h("p.note.bad", null, task.last_failure)),
+    h("div.spacer"),
+    button(detailsCommand()),
   );
 }

@@ -1,46 +1,66 @@
+// @ts-check
 // The report's two bar charts.
 
 import { h } from "../core/dom.js";
 import { count, moment, span } from "../core/words.js";
-import { placeholder } from "../learning/plots.js";
+import { placeholder } from "../ui/cards.js";
 import { bar } from "../ui/controls.js";
 
-/** A column for each period, parted into the pages that needed nobody and the others. */
-export function pagesOverTime(periods, seconds) {
-  if (!periods.length) return placeholder("No page was scanned in this time.");
-  const most = Math.max(...periods.map(({ pages }) => pages));
-  const part = (look, pages) => h("span", { class: look, style: { height: `${(pages / most) * 100}%` } });
-  const describe = ({ time, pages, alone }) =>
-    `${moment(time)}: ${count(pages, "page")}, ${alone} needed nobody`;
-  const column = (period) =>
+const PARTS = /** @type {const} */ ([
+  ["alone", "accepted alone"],
+  ["asked", "asked about"],
+  ["unjudged", "needed no verdict"],
+]);
+
+/**
+ * A column of pages or documents for each period, parted by who gave them their class.
+ * @param {Wire.ShiftReport} report
+ */
+export function workOverTime({ periods, period_seconds: seconds, unit }) {
+  const columns = periods.map(({ time, pages, documents, judged, alone }) => {
+    const total = unit === "document" ? documents : pages;
+    const title = `${moment(time)}: ${count(total, unit)}, ${alone} accepted alone`;
+    return { time, title, total, alone, asked: judged - alone, unjudged: total - judged };
+  });
+  const most = Math.max(0, ...columns.map(({ total }) => total));
+  if (!most) return placeholder(`No ${unit} came in this time.`);
+  const parts = PARTS.filter(([part]) => columns.some((column) => column[part] > 0));
+  const drawn = columns.map((column) =>
     h(
       "div",
-      { title: describe(period) },
-      part("asked", period.pages - period.alone),
-      part("alone", period.alone),
-    );
-  const legend = (look, text) => h("small", null, h("i", { class: look }), text);
+      { title: column.title },
+      parts.map(([part]) => h("span", { class: part, style: { height: `${(column[part] / most) * 100}%` } })),
+    ),
+  );
   return [
     h(
       "div.plot",
-      { role: "img", "aria-label": periods.map(describe).join("; ") },
+      { role: "img", "aria-label": columns.map(({ title }) => title).join("; ") },
       h("div.scale", null, h("small", null, most), h("small", null, 0)),
-      h("div.columns", null, periods.map(column)),
+      h("div.columns", null, drawn),
       h(
         "div.times",
         null,
-        h("small", null, moment(periods[0].time)),
+        h("small", null, moment(columns[0].time)),
         h("small", null, `${span(seconds)} a column`),
-        h("small", null, moment(periods.at(-1).time + seconds)),
+        h("small", null, moment(columns[0].time + columns.length * seconds)),
       ),
     ),
-    h("div.plot-legend", null, legend("alone", "needed nobody"), legend("asked", "needed somebody")),
+    h(
+      "div.plot-legend",
+      null,
+      parts.map(([part, text]) => h("small", null, h("i", { class: part }), text)),
+    ),
   ];
 }
 
-/** `counts` are [name, number] pairs. */
+/** @param {[name: string, count: number][]} counts */
 export function countBars(counts) {
   const most = Math.max(1, ...counts.map(([, number]) => number));
-  const row = ([name, number]) => [h("span", null, name), bar(number / most), h("b", null, number)];
-  return h("div.stages", null, counts.map(row));
+  const rows = counts.map(([name, number]) => [
+    h("span", null, name),
+    bar(number / most),
+    h("b", null, number),
+  ]);
+  return h("div.stages", null, rows);
 }

@@ -1,11 +1,13 @@
+// @ts-check
 // The Report screen: a shift or a batch, for whoever answers for the work. It is laid out to be printed.
 
 import { call, listAll } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { refresh } from "../core/station.js";
-import { count, dateAndTime, day, percent, reason } from "../core/words.js";
+import { refresh, station } from "../core/station.js";
+import { dateAndTime, day, reason } from "../core/words.js";
+import { card, figureCards } from "../ui/cards.js";
 import { button, empty, select } from "../ui/controls.js";
-import { countBars, pagesOverTime } from "./plots.js";
+import { countBars, workOverTime } from "./plots.js";
 import { deliveredTable, operatorTable, waitingTable } from "./tables.js";
 
 export const title = "Report";
@@ -14,25 +16,31 @@ export const key = "Y";
 /** A report reads every page that it covers, so a running scanner renews it no more often than this. */
 const RENEW_MS = 5000;
 
+/** @type {{batch: string | null, since: string}} */
 const scope = { batch: null, since: day(Date.now() / 1000) };
+/** @type {(string | null)[]} */
 let batchNames = [];
+/** @type {Wire.ShiftReport | null} */
 let report = null;
-let renewal = null;
+let renewing = false;
 
+/** @param {import("../core/station.js").Changes} changes */
 export async function update(changes) {
   if (changes.has("screen", "report")) {
     batchNames = (await listAll("batches")).map(({ name }) => name);
     if (!batchNames.includes(scope.batch)) scope.batch = null;
     const since = scope.since ? Math.max(0, new Date(`${scope.since}T00:00`).getTime() / 1000) : null;
     report = await call("report", { batch: scope.batch, since });
-  } else {
-    renewal ??= setTimeout(() => {
-      renewal = null;
+  } else if (!renewing) {
+    renewing = true;
+    setTimeout(() => {
+      renewing = false;
       refresh("report");
     }, RENEW_MS);
   }
 }
 
+/** @param {Partial<typeof scope>} changes */
 function narrow(changes) {
   Object.assign(scope, changes);
   refresh("report");
@@ -44,7 +52,7 @@ export function commands() {
 
 function controls() {
   const batches = [[null, "All batches"], ...batchNames.map((name) => [name, name])];
-  const onchange = (event) => narrow({ since: event.target.value });
+  const onchange = (/** @type {{target: HTMLInputElement}} */ event) => narrow({ since: event.target.value });
   return h(
     "div.heading.no-print",
     null,
@@ -52,7 +60,7 @@ function controls() {
       "label.inline",
       null,
       "Batch",
-      select(batches, scope.batch, (batch) => narrow({ batch, since: "" })),
+      select(batches, scope.batch, (/** @type {string | null} */ batch) => narrow({ batch, since: "" })),
     ),
     h("label.inline", null, "Since", h("input", { type: "date", value: scope.since, onchange })),
     h("div.spacer"),
@@ -60,47 +68,15 @@ function controls() {
   );
 }
 
-function section(name, note, ...content) {
-  return h("section.card", { "aria-label": name }, h("h3", null, name, h("small", null, note)), content);
-}
-
-function figures() {
-  const { sheets, pages, alone, errors } = report;
-  const figure = (name, value, note) =>
-    section(name, null, h("p.figure", null, value), h("small", null, note));
-  const rate = (perHour) => (perHour === null ? "–" : Math.round(perHour).toLocaleString("en"));
-  const minutes = report.working_seconds / 60;
-  const worked = minutes < 1 ? "under a minute" : count(Math.round(minutes), "minute");
-  const likely = errors.interval?.map((end) => percent(end, 1)).join(" to ");
-  const checks = `${errors.audits_wrong} wrong in ${count(errors.audited, "spot check")}; likely ${likely}`;
-  return h(
-    "div.report-figures",
-    null,
-    figure("Sheets an hour", rate(report.sheets_per_hour), `${count(sheets, "sheet")} in ${worked} of work`),
-    figure(
-      "Pages an hour",
-      rate(report.pages_per_hour),
-      `${count(pages, "page")}, ${report.discarded} discarded`,
-    ),
-    figure(
-      "Needed nobody",
-      percent(report.alone_share),
-      `${alone.toLocaleString("en")} of ${count(pages, "page")}`,
-    ),
-    figure(
-      "Measured error",
-      percent(errors.measured, 1),
-      errors.audited ? checks : "No spot check was answered",
-    ),
-    figure("Known errors", errors.known, "Accepted by the station, then corrected"),
+/** @param {Wire.ShiftReport} report */
+function troubles({ rescans, faults, flaws }) {
+  const { folder_only: folderOnly } = station.status.kind;
+  const own = folderOnly ? { retakes: rescans } : { rescans, jam: 0, ...faults };
+  const counts = Object.entries({ ...own, ...flaws });
+  const bars = countBars(
+    counts.map(([name, number]) => [name === "jam" ? "jams" : reason(name).word, number]),
   );
-}
-
-function troubles() {
-  const { rescans, faults, flaws } = report;
-  const inWords = (counts) => Object.entries(counts).map(([name, number]) => [reason(name).word, number]);
-  const { jam: jams = 0, ...others } = faults;
-  return countBars([["rescans", rescans], ["jams", jams], ...inWords(others), ...inWords(flaws)]);
+  return card(folderOnly ? "Retakes and flaws" : "Rescans, jams and flaws", null, bars);
 }
 
 export function view() {
@@ -115,15 +91,19 @@ export function view() {
     null,
     controls(),
     h("header", null, h("h1", null, "Shift report"), h("p", null, covers.filter(Boolean).join(", "))),
-    figures(),
+    figureCards(report.figures),
     h(
       "div.report-pair",
       null,
-      section("Pages scanned", null, pagesOverTime(report.periods, report.period_seconds)),
-      section("Rescans, jams and flaws", null, troubles()),
+      card(
+        report.unit === "document" ? "Documents over time" : "Pages over time",
+        null,
+        workOverTime(report),
+      ),
+      troubles(report),
     ),
-    section("Who did what", null, operatorTable(report.operators)),
-    section("Delivered", null, deliveredTable(report.delivered)),
-    section("Still waits", "now, whenever it was scanned", waitingTable(report.waiting)),
+    card("Who did what", null, operatorTable(report.operators)),
+    card("Delivered", null, deliveredTable(report.delivered)),
+    card("Still waits", "now, however old it is", waitingTable(report.waiting)),
   );
 }

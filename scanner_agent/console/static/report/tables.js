@@ -2,6 +2,8 @@
 // The report's tables.
 
 import { h } from "../core/dom.js";
+import { station } from "../core/station.js";
+import { retakeWords } from "../core/words.js";
 
 /**
  * @template {Record<string, any>} Row
@@ -28,8 +30,8 @@ function table(rows, columns, none) {
 export function operatorTable(operators) {
   const columns = {
     operator: "Operator",
-    scanned: "Pages scanned",
-    validated: "Pages validated",
+    ...(!station.status.kind.folder_only && { scanned: "Pages scanned" }),
+    validated: station.status.kind.unit === "document" ? "Documents answered" : "Pages answered",
     withdrawn: "Answers withdrawn",
     edits: "Edits",
     class_changes: "Class changes",
@@ -58,7 +60,7 @@ export function waitingTable(waiting) {
     state: "State",
     review: "To review",
     audit: "Spot checks",
-    refeed: "To re-feed",
+    refeed: retakeWords().list,
     undelivered: "Pages not delivered",
   };
   return table(waiting, columns, "Nothing waits.");

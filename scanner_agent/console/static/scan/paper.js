@@ -8,7 +8,9 @@ import { SOURCES, spoilage } from "../core/words.js";
 import { pageById, waits } from "../pages/batch.js";
 import { expectPaper, followScanner } from "./current.js";
 
-let chosen = localStorage.getItem("source");
+/** The source that the operator chose here since the last run. */
+let chosen = null;
+let lastUsed = null;
 let pauseSeen = null;
 let lastGood = null;
 let starting = false;
@@ -20,14 +22,15 @@ export function sources() {
   return Object.keys(SOURCES).filter((one) => [...offered, ...byHand, pausedOn].includes(one));
 }
 
-/** Null while the scanner has not said what it has; the daemon then chooses. */
+/** The chosen source, else the one last used. Null while the scanner has not said what it has. */
 export function source() {
-  return sources().includes(chosen) ? chosen : (sources()[0] ?? null);
+  const { scanner, kind } = station.status;
+  const usual = kind.unit === "document" ? ["duplex", "feeder"] : [];
+  return [chosen, scanner.source, ...usual, ...sources()].find((one) => sources().includes(one)) ?? null;
 }
 
 export function chooseSource(name) {
   chosen = name;
-  localStorage.setItem("source", name);
 }
 
 /** While a batch is paused, the last page that came through whole. */
@@ -40,7 +43,9 @@ export function lastGoodPage() {
  * own choice holds while the same sheet is owed, as between the two sides of a torn one.
  */
 export async function followPause() {
-  const { batch } = station.status;
+  const { batch, scanner } = station.status;
+  if (scanner.source !== lastUsed) chosen = null;
+  lastUsed = scanner.source;
   const pause = batch?.state === "paused" ? `${batch.id} ${batch.reload_sheet}` : null;
   if (pause && pause !== pauseSeen && batch.source) chosen = batch.source;
   pauseSeen = pause;
@@ -78,7 +83,7 @@ export function paperCommands() {
   const { scanner, batch } = station.status;
   const running = station.online && scannerIsBusy();
   const all = sources();
-  return {
+  const commands = {
     scan: {
       key: "Space",
       label: batch?.state === "paused" && source() !== "flatbed" ? "Resume" : "Scan",
@@ -106,4 +111,6 @@ export function paperCommands() {
     pause: { key: "P", label: "Pause", enabled: running, run: () => act("pause") },
     cancel: { key: "X", label: "Cancel the scan", enabled: running, run: () => act("cancel") },
   };
+  for (const command of Object.values(commands)) command.hidden = station.status.kind.folder_only;
+  return commands;
 }

@@ -3,7 +3,7 @@
 import { h } from "../core/dom.js";
 import { unsent } from "../core/outbox.js";
 import { scannerIsBusy, station } from "../core/station.js";
-import { count, FAULTS, settings, sheet, SOURCES, spoilage } from "../core/words.js";
+import { count, FAULTS, settings, sheetInText, SOURCES, spoilage } from "../core/words.js";
 import { needsClass } from "../pages/answers.js";
 import { pageById } from "../pages/batch.js";
 import { openInBatch } from "../pages/example.js";
@@ -22,20 +22,20 @@ const LOAD = {
 
 /** {tone, title, detail}, and `progress` while an image is coming. */
 export function prompt() {
-  const { scanner, batch } = station.status;
+  const { scanner, batch, kind } = station.status;
   const page = pageById(scanner.page);
-  const named = page ? sheet(page).toLowerCase() : scanner.page_name;
+  const named = page ? sheetInText(page) : scanner.page_name;
   const say = (tone, title, detail, progress) => ({ tone, title, detail, progress });
 
-  if (!station.online) return say("idle", "Not connected", "Leave the paper where it is.");
+  if (!station.online) return say("idle", "Not connected", kind.folder_only ? "" : "Leave the paper where it is.");
   if (scanner.state === "scanning") {
     const fed = batch?.state === "scanning" && `${count(batch.sheets, "sheet")} in the batch so far.`;
     return say("busy", "Scanning…", fed || "Leave the paper where it is.", scanner.progress);
   }
   if (scanner.state === "judging") return say("warn", LEAVE, `Looking at ${named}…`);
   if (scanner.state === "rescanning") {
-    const protocol = page && station.protocols[page.protocol];
-    const better = protocol && !spoilage(page) && `Rescanning ${named} at ${settings(protocol)}…`;
+    const protocol = station.protocols[scanner.rescan_protocol];
+    const better = protocol && page && !spoilage(page) && `Rescanning ${named} at ${settings(protocol)}…`;
     return say("warn", LEAVE, better || `Scanning ${named} again…`, scanner.progress);
   }
   if (scanner.state === "hold" && spoilageOnGlass()) {

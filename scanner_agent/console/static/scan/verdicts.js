@@ -2,9 +2,10 @@
 
 import { h } from "../core/dom.js";
 import { activeClasses, station } from "../core/station.js";
-import { pageState, percent, reason, settings, sheet, spoilage } from "../core/words.js";
+import { pageState, percent, reason, retakeWords, settings, sheetInText, spoilage, turnWords } from "../core/words.js";
 import { leadOf, waits } from "../pages/batch.js";
 import { bar, button, kbd } from "../ui/controls.js";
+import { showsDetails } from "../ui/details.js";
 import { master } from "../ui/pictures.js";
 import { isOnGlass } from "./current.js";
 
@@ -23,7 +24,7 @@ export function question(page, commands) {
   const answers = page.reasons.map((name) => commands[OTHER_ANSWERS[name]]).filter(Boolean);
   // Enter would keep a flawed page as it is, so the way to go on without that is shown too.
   if (spoilage(page) && waits(page) && !isOnGlass(page) && commands.waiting.enabled) {
-    answers.push({ ...commands.waiting, label: "Leave it to be re-fed" });
+    answers.push({ ...commands.waiting, label: retakeWords().later });
   }
   const terms = [...page.reasons.map(reason), ...(page.state === "audit" ? [pageState("audit")] : [])];
   const line = ({ meaning, remedy }) => h("p", null, meaning, " ", h("strong", null, remedy));
@@ -80,7 +81,8 @@ function classButtons(task, verdict, chosen, choose) {
       { key: id, title: name, "aria-pressed": name === chosen, onclick: () => choose(task, name) },
       digit !== null && kbd(task === "content" ? digit : `Shift+${digit}`),
       h("span.name", null, name),
-      runnersUp.includes(name) &&
+      showsDetails() &&
+        runnersUp.includes(name) &&
         task === "content" &&
         h("small", null, ["2nd", "3rd"][runnersUp.indexOf(name)]),
     ),
@@ -93,7 +95,7 @@ export function contentSection(page, choose, other) {
   const given = lead.validated.content ?? (lead.decision?.by === "batch" ? lead.decision.label : null);
   const absent = { captured: "Judging…", separator: "Separator sheet", review: "Which class is this?" };
   const origin =
-    lead === page ? verdict?.best && `stage: ${verdict.stage}` : `as ${sheet(lead).toLowerCase()}`;
+    lead === page ? showsDetails() && verdict?.best && `stage: ${verdict.stage}` : `as ${sheetInText(lead)}`;
   return h(
     "section",
     { "aria-label": "Content" },
@@ -111,11 +113,13 @@ export function contentSection(page, choose, other) {
 export function qualitySection(page, choose) {
   const given = page.validated.quality;
   const [second] = runnersUpOf(page.quality);
+  if (!page.quality && !showsDetails()) return null;
   return h(
     "section",
     { "aria-label": "Quality" },
-    h("h3", null, "Quality", second && h("small", null, `2nd: ${second}`)),
-    headline(page.quality, given, page.state === "captured" ? "Judging…" : "Not judged on such a page"),
+    h("h3", null, "Quality", showsDetails() && second && h("small", null, `2nd: ${second}`)),
+    showsDetails() &&
+      headline(page.quality, given, page.state === "captured" ? "Judging…" : "Not judged on such a page"),
     page.quality &&
       h(
         "div.class-keys.row",
@@ -142,28 +146,34 @@ function whyThisProtocol(page) {
     : "Every page gets this first scan.";
 }
 
+/** What is special about the page's captures: that they were turned, or that another is needed. */
+function captureNotes(page, waive) {
+  const rescanning = isOnGlass(page) && ["rescanning", "judging"].includes(station.status.scanner.state);
+  const why = `${retakeWords().list}: it is ${spoilage(page) || settings(master(page))}.`;
+  return [
+    page.refeed && !rescanning && h("div.note.refeed", null, h("span", null, why), button(waive, "small")),
+    page.turned && h("p.note", null, turnWords(page)),
+  ];
+}
+
 export function protocolSection(page, waive) {
   const protocol = station.protocols[page.protocol];
-  const rescanning = isOnGlass(page) && ["rescanning", "judging"].includes(station.status.scanner.state);
   const rescanned = master(page) !== page.captures[0] && !page.refeed;
-  return h(
-    "section",
-    { "aria-label": "Protocol" },
-    h("h3", null, "Protocol", h("small", null, page.protocol)),
-    h(
-      "p",
-      null,
-      protocol && h("strong", null, `${settings(protocol)}. `),
-      whyThisProtocol(page),
-      rescanned && " The rescan is the master.",
-    ),
-    page.refeed &&
-      !rescanning &&
+  const { uses_protocols: usesProtocols, folder_only: folderOnly } = station.status.kind;
+  return [
+    captureNotes(page, waive),
+    ((usesProtocols && !folderOnly) || showsDetails()) &&
       h(
-        "div.note.refeed",
-        null,
-        h("span", null, `To re-feed: it is ${spoilage(page) || settings(master(page))}.`),
-        button(waive, "small"),
+        "section",
+        { "aria-label": "Protocol" },
+        h("h3", null, "Protocol", h("small", null, page.protocol)),
+        h(
+          "p",
+          null,
+          protocol && h("strong", null, `${settings(protocol)}. `),
+          whyThisProtocol(page),
+          rescanned && " The rescan is the master.",
+        ),
       ),
-  );
+  ];
 }

@@ -13,10 +13,14 @@ let opened = 0;
 
 /**
  * `body()` describes the fields. `submit()` does the work, and its Failure is shown with the fields
- * still filled in. `confirm` is the text of its button, or a function that gives it.
+ * still filled in. `confirm` is the text of its button, or a function that gives it. A `required` dialog
+ * cannot be cancelled.
+ *
+ * @param {{title: string, body: () => unknown, confirm?: string | (() => string), submit?: () => unknown,
+ *   wide?: boolean, required?: boolean}} options
  */
-export function openDialog({ title, body, confirm, submit, wide }) {
-  open = { title, body, confirm, submit, wide, key: ++opened, error: null, busy: false };
+export function openDialog({ title, body, confirm, submit, wide, required }) {
+  open = { title, body, confirm, submit, wide, required, key: ++opened, error: null, busy: false };
   redraw();
 }
 
@@ -82,11 +86,13 @@ function show(element) {
 export function dialog() {
   const shown = questions[0] ?? open;
   if (!shown) return null;
-  const { title, body, confirm, wide, key, error, busy } = shown;
+  const { title, body, confirm, wide, required, key, error, busy } = shown;
   const label = typeof confirm === "function" ? confirm() : confirm;
+  // A browser may close a dialog on Esc whatever the handler says. The next redraw shows it again.
+  const oncancel = required ? () => setTimeout(redraw) : closeDialog;
   return h(
     "dialog",
-    { key, class: wide && "wide", "aria-label": title, drawn: show, oncancel: closeDialog },
+    { key, class: wide && "wide", "aria-label": title, drawn: show, oncancel },
     h(
       "form",
       { onsubmit, onkeydown, "aria-busy": busy },
@@ -96,7 +102,7 @@ export function dialog() {
       h(
         "footer",
         null,
-        button({ key: "Esc", label: label ? "Cancel" : "Close", run: closeDialog }, "quiet"),
+        !required && button({ key: "Esc", label: label ? "Cancel" : "Close", run: closeDialog }, "quiet"),
         label && h("button.button.primary", { type: "submit" }, h("span", null, label)),
       ),
     ),

@@ -19,6 +19,7 @@ export function askName() {
     title: "Who is scanning?",
     body: () => field("Your name", input(form, "name", { required: true, pattern: ".*\\S.*" }), hint),
     confirm: "Start the shift",
+    required: !operator(),
     submit() {
       sessionStorage.setItem("operator", form.name.trim());
       localStorage.setItem("operator", form.name.trim());

@@ -119,7 +119,7 @@ def split_and_merge(tab, daemon):
 
 def change_the_learning(tab, daemon):
     tab.go("Learning")
-    expect(tab.region("Confusion").get_by_role("rowheader")).to_contain_text([MARKUP])
+    expect(tab.region("Known errors").locator(".figure")).to_have_text("0")
     tab.press("m")
     expect(tab.page.get_by_role("button", name="Batch mode")).to_have_attribute("aria-pressed", "true")
     daemon.client.validate(1, "prose")

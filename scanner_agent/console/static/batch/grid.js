@@ -6,7 +6,7 @@ import { move } from "../pages/edits.js";
 import { extendTo, selected, selection, selectOnly, toggle } from "./selection.js";
 import { tileContent } from "./tile.js";
 
-const CELLS = { roomy: { width: 150, height: 232 }, compact: { width: 112, height: 196 } };
+const CELLS = { roomy: { width: 150, height: 208 }, compact: { width: 112, height: 190 } };
 const SPARE_ROWS = 1;
 /** Rows that fly past under the scroll bar are not worth their thumbnails. */
 const FLYING_MS = 90;
@@ -140,7 +140,7 @@ export function grid(items, open, compact = false) {
   return h(
     "div.grid",
     {
-      class: compact && "compact",
+      class: [compact && "compact", items.every(({ band }) => !band) && "plain"].filter(Boolean).join(" "),
       role: "listbox",
       tabindex: 0,
       "aria-label": "Pages",

@@ -55,6 +55,6 @@ export function tileContent(page, withPicture) {
     h("div.thumb", null, withPicture && thumbnail(page)),
     h("div.flags", null, flags(page)),
     asksBoundary(page) && doubt(page),
-    h("div.caption", null, h("b", null, shortName(page)), className(page)),
+    h("div.caption", null, h("b", null, shortName(page).replace(/\.\w+(?=,|$)/, "")), className(page)),
   ];
 }

@@ -53,7 +53,8 @@ export function commands() {
 function plots() {
   const { periods, confusion } = histories[task()] ?? { periods: [], confusion: {} };
   const { unit } = station.status.kind;
-  const answered = periods.some((period) => period.checked);
+  const answered = periods.reduce((sum, period) => sum + period.checked, 0);
+  const agreed = periods.reduce((sum, period) => sum + period.right, 0);
   return [
     card(
       "Accepted alone over time",
@@ -64,7 +65,7 @@ function plots() {
     ),
     card(
       "Accuracy",
-      "how often you agreed with it",
+      answered ? `you agreed with ${agreed} of ${count(answered, "proposal")}` : null,
       answered
         ? sharePlot("Accuracy", periods, unit, ({ right, checked }) => [right, checked])
         : placeholder("Once it proposes classes, your answers show how often it is right."),

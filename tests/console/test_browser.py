@@ -218,7 +218,7 @@ def test_two_consoles_sort_and_deliver_the_mail(serve, console, visit, tmp_path)
     far.press("Shift+N")
     far.fill("New batch", MARKUP)
     expect(near.page.get_by_role("heading", name=MARKUP)).to_be_visible()
-    far.press("f", "Space")
+    far.answer("f", "f", "Space")  # from both sides, past the glass, to the feeder
     expect(far.tiles).to_have_count(4)
 
     def sheets_are(*numbers):

@@ -9,7 +9,7 @@ import msgspec
 
 from scanner_agent.domain import protocols
 from scanner_agent.domain.states import State
-from scanner_agent.domain.types import TASKS, Task, counted
+from scanner_agent.domain.types import TASKS, Source, Task, counted
 from scanner_agent.editing import batches, classes
 from scanner_agent.learning import encoder_config, models
 from scanner_agent.reports import figures
@@ -85,7 +85,7 @@ def _scanner(station: Station) -> views.ScannerStatus:
     )
     shown.page_name = station.store.page_name(page) if page else None
     shown.rescan_protocol = page.derived.refeed if page else None
-    shown.source = next(filter(None, (one.source for one in station.store.batches.newest(_RECENT))), None)
+    shown.source = _last_source(station.store)
     if session.activity == "ready":
         if waiting := station.scan_worker.jobs("queued", "running"):
             shown.state = "rescanning" if waiting[0].kind == "rescan" else "scanning"
@@ -96,6 +96,14 @@ def _scanner(station: Station) -> views.ScannerStatus:
         if page and not waiting and session.known and (offer := session.known.sources.get("flatbed")):
             shown.rescan_due = flatbed_rescan.rescan_is_due(station.store, page, offer)
     return shown
+
+
+def _last_source(store: Store) -> Source | None:
+    """The glass if the newest page came from there, or else the source of the latest stack."""
+    for page in store.pages.newest(1):
+        if store.captures.one(id=page.observed.basis, source="flatbed"):
+            return "flatbed"
+    return next(filter(None, (batch.source for batch in store.batches.newest(_RECENT))), None)
 
 
 def _learning(station: Station, task: Task) -> views.Learning:

@@ -44,7 +44,7 @@ export function lastGoodPage() {
  */
 export async function followPause() {
   const { batch, scanner } = station.status;
-  if (scanner.source !== lastUsed) chosen = null;
+  if (scanner.source !== lastUsed && batch?.state !== "paused") chosen = null;
   lastUsed = scanner.source;
   const pause = batch?.state === "paused" ? `${batch.id} ${batch.reload_sheet}` : null;
   if (pause && pause !== pauseSeen && batch.source) chosen = batch.source;

@@ -44,7 +44,7 @@ class Trigger:
         return False
 
     def after_run(self, emptied: bool) -> None:
-        """Paper that a run has left in the feeder, as a jam or a pause does, is no new load."""
+        """Note how a run left the feeder, so that paper left by a jam or a pause starts no run."""
         self._was_empty, self._loaded_since = emptied, None
 
 

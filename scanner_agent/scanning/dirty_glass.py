@@ -1,4 +1,4 @@
-"""Noticing that a feeder's glass is dirty, while there is still paper to spare from it.
+"""Detects dirt on a feeder's glass from a streak that stays, so that the run stops before it spoils more.
 
 The frames are searched as they are stored. Their verdicts may come many sheets later, which is too late.
 """
@@ -15,9 +15,9 @@ from scanner_agent.store.store import Store
 from scanner_drivers.scanner import Frame, Side
 
 _SHEETS, _WITHIN = 3, 5
-"""A streak stays if so many of the latest sheets have it in one place."""
+"""A streak counts as dirt if `_SHEETS` of the latest `_WITHIN` sheets have it in one place."""
 _REMEMBERED = 12
-"""A streak is told of once, unless this many sheets in a row are free of it."""
+"""A streak is reported once, unless this many sheets in a row are free of it."""
 
 
 class Dirt(NamedTuple):

@@ -1,4 +1,4 @@
-"""The station's side of a scanner: what it is doing, and frames into the store."""
+"""Wraps a scanner's driver: tracks what it is doing, and stores its frames as captures."""
 
 import threading
 from collections.abc import Generator
@@ -56,7 +56,7 @@ def _read_profile(path: str) -> bytes:
 
 
 def page_bytes(settings: ScanSettings) -> int:
-    """An A4 page, uncompressed."""
+    """The size of an uncompressed A4 page at these settings."""
     return round(
         _A4_SQUARE_INCHES * settings.dpi**2 * (3 if settings.mode == "color" else 1) * settings.depth / 8
     )
@@ -72,6 +72,7 @@ class ScannerSession:
         self.progress = 0.0
         self.fault: Fault | None = None
         self.known: Device | None = None
+        """The scanner's description, once it has answered."""
         self.cancelled = threading.Event()
         self.pausing = threading.Event()
         self.streaks = StreakWatch()
@@ -99,7 +100,7 @@ class ScannerSession:
         return sources[source]
 
     def read_panel(self) -> Panel | None:
-        """None if the scanner does not answer. It is then looked for afresh."""
+        """Read the button and sensors. None if the scanner does not answer; it is then looked for afresh."""
         try:
             return self.sane.read_panel() if self.sane else None
         except Fault:
@@ -107,7 +108,7 @@ class ScannerSession:
             return None
 
     def frames(self, run: Run, activity: Activity) -> Generator[Frame, None, None]:
-        """No paper is pulled unless there is room for the whole sheet."""
+        """Scan, and yield each frame. No sheet is pulled unless the disk has room for both its sides."""
         self.offer(run.source)
         self.fault = None
         sheet_bytes = 2 * page_bytes(run.settings)
@@ -140,7 +141,7 @@ class ScannerSession:
     def keep(
         self, frame: Frame, run: Run, job: Job, protocol: str, place: CaptureTarget, rotation: Rotation
     ) -> Capture:
-        """`rotation` is the one that the frame is expected to need."""
+        """Store a frame as a capture. `rotation` is the one that it is expected to need."""
         asked, got = self.store.setup.protocols[protocol], frame.settings
         warnings = list(frame.warnings)
         if not richness(got).meets(richness(asked)):

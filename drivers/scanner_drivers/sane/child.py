@@ -70,7 +70,7 @@ class Sane:
         self._device.cancel()
 
     def read(self) -> ChildReply:
-        """The status that ended the frame, and its bytes as the back end sent them.
+        """Read a frame. Returns the status that ended it, and its bytes as the back end sent them.
 
         python-sane's own reader shears padded lines, and drops what came before an error. So this calls
         libsane itself, with the handle that is the only field of python-sane's device object.

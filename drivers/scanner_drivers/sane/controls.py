@@ -1,4 +1,4 @@
-"""The options of an open device: checked before writing, read back, and ruled by the overrides."""
+"""Reads and writes an open device's options. The user's overrides win over the driver's values."""
 
 import math
 import os
@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from scanner_drivers.sane.options import Value
-from scanner_drivers.sane.process import SaneProcess
-from scanner_drivers.sane.status import SaneError
+from scanner_drivers.sane.process import SaneError, SaneProcess
 from scanner_drivers.scanner import Fault
 
 # Numbers that the SANE standard fixes.
@@ -39,7 +38,7 @@ class Option:
 
     @property
     def settable(self) -> bool:
-        """An inactive option may become so. python-sane would fill an array with stray memory."""
+        """Whether it can be set, or may be once it is active. Never an array, which python-sane corrupts."""
         single = self.kind == STRING or self.size == WORD_BYTES
         return single and (bool(self.capabilities & SOFT_SELECT) or not self.active)
 

@@ -88,7 +88,7 @@ def _check_device(device: Listing) -> Finding:
 
 
 def _usb_scanners(listed: list[Listing]) -> list[Path]:
-    """Ask udev as well, because SANE does not list a scanner that it may not open."""
+    """The device files of USB scanners. udev is asked too, since SANE hides those that it may not open."""
     addresses = (re.search(r"libusb:(\d+):(\d+)", device.name) for device in listed)
     named = {USB_NODES / address[1] / address[2] for address in addresses if address}
     return [node for node in sorted(USB_NODES.glob("*/*")) if node in named or _marked_as_scanner(node)]
@@ -110,7 +110,7 @@ def _check_node(node: Path) -> Finding:
 
 
 def _check_group(needed: bool) -> Finding:
-    """A desktop session or a network scanner needs no group, so its lack is a failure only beside another."""
+    """Check membership of the scanner group. Its lack is a failure only if a scanner is out of reach."""
     if os.geteuid() == 0:
         return Finding(True, f"Root needs no group, but a service's user must be in the group {GROUP}.")
     try:

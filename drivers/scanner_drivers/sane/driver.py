@@ -7,13 +7,11 @@ from typing import NamedTuple
 
 from scanner_drivers.sane import escl, quirks
 from scanner_drivers.sane.controls import Controls
-from scanner_drivers.sane.finder import Finder
 from scanner_drivers.sane.job import ScanJob
-from scanner_drivers.sane.listing import Listing, each_once, listings
+from scanner_drivers.sane.listing import Finder, Listing, each_once, listings
 from scanner_drivers.sane.mapping import Mapper
 from scanner_drivers.sane.options import SaneOptions
-from scanner_drivers.sane.process import SaneProcess
-from scanner_drivers.sane.status import SaneError
+from scanner_drivers.sane.process import SaneError, SaneProcess
 from scanner_drivers.sane.table import OptionTable, read_table
 from scanner_drivers.scanner import Device, Fault, Frame, Panel, Run
 
@@ -24,7 +22,7 @@ class _Watched(NamedTuple):
 
 
 class SaneScanner:
-    """Each call but `read_panel` opens the device in a new child process, and releases it at the end.
+    """A SANE scanner. Each call but `read_panel` opens the device in a new process, and then releases it.
 
     `name` is SANE's name for a device, a back end's name for its first device, or empty for the only scanner.
     """
@@ -46,7 +44,7 @@ class SaneScanner:
             return read_table(link, device)
 
     def read_panel(self) -> Panel:
-        """This moves no paper. The device stays open until the next other call, so as to miss no press."""
+        """Read the button and sensors. The device stays open until another call, so as to miss no press."""
         try:
             if not self._watched:
                 link, _ = self._open(threading.Event())
@@ -118,7 +116,7 @@ class SaneScanner:
                 self._link = None
 
     def _open(self, cancelled: threading.Event) -> tuple[SaneProcess, Listing]:
-        """Listing devices takes seconds where SANE searches the network, so try the last name first."""
+        """Open the device in a new process. Its last name is tried first, since listing can take seconds."""
         if self._device:
             with contextlib.suppress(SaneError), contextlib.ExitStack() as on_failure:
                 link = on_failure.enter_context(SaneProcess(self._options, cancelled))
@@ -144,7 +142,7 @@ class SaneScanner:
         return link, device
 
     def _unplugged(self, cancelled: threading.Event) -> bool:
-        """To a back end, a pulled cable is just an I/O error. A network scanner may still be listed."""
+        """Whether the device has gone or moved. A back end reports a pulled cable as a mere I/O error."""
         before = self._device
         try:
             link, device = self._open(cancelled)

@@ -1,4 +1,4 @@
-"""Reading one frame exactly, or refusing it by name."""
+"""Reads one image from an open device. A format that cannot be read exactly is refused."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scanner_drivers.sane.mapping import DeviceSetup
-from scanner_drivers.sane.process import SaneProcess
-from scanner_drivers.sane.status import END_OF_FRAME, NO_DOCUMENTS, SaneError
+from scanner_drivers.sane.process import END_OF_FRAME, NO_DOCUMENTS, SaneError, SaneProcess
 from scanner_drivers.sane.window import MM_PER_INCH
 from scanner_drivers.scanner import MODES, Fault, Frame, Mode, ScanSettings, Side
 
@@ -50,7 +49,7 @@ class Shape:
         return (self.width * self.channels * self.depth + 7) // 8
 
     def check_layout(self) -> None:
-        """This much is known before any paper moves."""
+        """Refuse the unreadable formats that show before any paper moves."""
         if self.layout in ("red", "green", "blue"):
             raise _refusal("three-pass colour", "Scan in grey.")
         if self.layout == "color" and self.depth == 1:
@@ -129,7 +128,7 @@ def _as_pixels(data: NDArray[np.uint8], shape: Shape, lines: int) -> NDArray[Any
 
 
 def _about(count: int, due: float) -> bool:
-    """Back ends round lines to whole bytes or words, and feeders stretch a little."""
+    """Whether a count of pixels is near enough. Back ends round lines, and feeders stretch a little."""
     return abs(count - due) <= max(0.02 * due, 16)
 
 

@@ -11,8 +11,7 @@ from scanner_drivers.sane.listing import Listing
 from scanner_drivers.sane.mapping import Mapper, detects_double_feeds
 from scanner_drivers.sane.options import SaneOptions
 from scanner_drivers.sane.padding import without_padding, without_sides
-from scanner_drivers.sane.process import SaneProcess
-from scanner_drivers.sane.status import NO_DOCUMENTS, SaneError
+from scanner_drivers.sane.process import NO_DOCUMENTS, SaneError, SaneProcess
 from scanner_drivers.scanner import Fault, Frame, Run, Side
 
 _JPEG = "The scanner may have sent this image as JPEG, which loses detail."

@@ -47,11 +47,11 @@ class Mapper:
         self._selection: dict[str, Value] = {}
 
     def offers(self) -> dict[Source, Offer]:
-        """Try each source in turn: what the other options allow depends on it."""
+        """What each source can do. Each is selected in turn, since the other options depend on it."""
         return {source: self._offer(source) for source in SOURCES if self._select(source)}
 
     def detects_double_feeds(self) -> bool:
-        """Whether a feeder run would have that switched on."""
+        """Whether a feeder run would have double-feed detection switched on."""
         if not (self._select("feeder") or self._select("duplex")):
             return False
         self._set_extras("feeder", None)
@@ -89,7 +89,7 @@ class Mapper:
         )
 
     def _select(self, source: Source) -> bool:
-        """Choose the source and the sides, if the device can. First of all, as it resets other options."""
+        """Select the source and the sides; False if the device lacks them. This resets other options."""
         controls = self._controls
         controls.forget()
         self._selection.clear()
@@ -123,7 +123,7 @@ class Mapper:
         return exact
 
     def _check_source(self, source: Source) -> None:
-        """A device that fell back to one side would have its fronts taken for backs."""
+        """Refuse a device that did not keep the source, or its fronts might be taken for backs."""
         for name, value in self._selection.items():
             if self._controls.get(name) != value:
                 raise Fault(
@@ -142,7 +142,7 @@ class Mapper:
         return f"Its sources are {names}." if names else "It gives no choice of source."
 
     def _tones(self) -> Tones:
-        """Try each mode in turn: the depths depend on it."""
+        """The modes and depths on offer. Each mode is selected in turn, since the depths depend on it."""
         tones: Tones = {}
         for name in self._controls.choices("mode"):
             mode = quirks.mode_of(name)
@@ -187,7 +187,7 @@ class Mapper:
         controls.set_overrides(but=quirks.RESOLUTIONS + window.OPTIONS)
 
     def _resolutions(self) -> tuple[int, ...]:
-        """Those that both directions have, since a frame's pixels are square."""
+        """The resolutions that both directions have, since a frame's pixels must be square."""
         lists = [self._controls.choices(name) for name in quirks.RESOLUTIONS]
         sets = [{round(dpi) for dpi in choices if dpi >= 1} for choices in lists if choices]
         return tuple(sorted(set.intersection(*sets))) if sets else ()

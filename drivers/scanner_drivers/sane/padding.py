@@ -67,7 +67,7 @@ def without_padding(frame: Frame, guess_length: bool) -> Frame:
 
 
 def _with_doubt(frame: Frame, window: float, last_mark: float) -> Frame:
-    """Say what is known of a sheet whose end was not seen."""
+    """Add a warning or a note to a frame in which the sheet's end was not seen, if it may be cut."""
     fits = [usual for usual in USUAL_LENGTHS if usual <= window + TOLERANCE]
     if fits and last_mark > max(fits[-1] + TOLERANCE, window - MARGIN):
         warning = f"The sheet runs to the end of the scan at {window:.0f} mm, and may be longer."
@@ -79,7 +79,7 @@ def _with_doubt(frame: Frame, window: float, last_mark: float) -> Frame:
 
 
 def without_sides(frame: Frame) -> Frame:
-    """From a wide feeder that centres its sheets: the width of Letter, if no mark lies outside it."""
+    """Crop a wide feeder's frame to the central width of Letter, if no mark lies outside that."""
     pixels, scale = frame.pixels, frame.settings.dpi / MM_PER_INCH
     side = round((pixels.shape[1] - LETTER_WIDTH * scale) / 2)
     if side < TOLERANCE * scale:

@@ -7,14 +7,38 @@ from pathlib import Path
 from typing import Any, Self
 
 from scanner_drivers.sane.options import SaneOptions
-from scanner_drivers.sane.status import SaneError
-from scanner_drivers.scanner import Fault
+from scanner_drivers.scanner import Fault, FaultKind
 from scanner_drivers.supervised import ChildReply
 from scanner_drivers.supervisor import Child, ChildError, Hung, Raised
 
+# python-sane gives a status only as its text, which libsane never translates.
+END_OF_FRAME = "End of file reached"
+NO_DOCUMENTS = "Document feeder out of documents"
+
+_MEANINGS: dict[str, tuple[FaultKind, str]] = {
+    "Document feeder jammed": ("jam", "The paper jammed."),
+    "Scanner cover is open": ("cover-open", "The scanner's cover is open."),
+    "Device busy": ("busy", "The scanner is busy. Another program, such as scanbd, may be holding it."),
+    "Access to resource has been denied": (
+        "denied",
+        "Access to the scanner was denied. `scanner-agent doctor` checks the permissions.",
+    ),
+    "Operation was canceled": ("cancelled", "The scan was cancelled at the scanner."),
+    "Operation not supported": ("unsupported", "The scanner does not support what was asked of it."),
+    NO_DOCUMENTS: ("io", "The scanner reports that it has no paper."),
+}
+
+
+class SaneError(Fault):
+    """The back end answered, with a status other than success."""
+
+    def __init__(self, status: str) -> None:
+        super().__init__(*_MEANINGS.get(status, ("io", f"The scanner failed: {status}.")))
+        self.status = status
+
 
 class SaneProcess:
-    """A fresh process with libsane in it. Back ends hang, crash and cache stale device lists."""
+    """A fresh child process with libsane in it, since back ends hang, crash and cache stale device lists."""
 
     def __init__(self, options: SaneOptions, cancelled: threading.Event | None = None) -> None:
         self._options = options
@@ -29,7 +53,7 @@ class SaneProcess:
         self.close()
 
     def call(self, name: str, *arguments: object) -> Any:
-        """Raise a SaneError if the back end refuses, and a Fault if it hangs, crashes or is cancelled."""
+        """Call a method of `child.Sane`. A refusal is a SaneError, and a hang, crash or cancel a Fault."""
         moves_paper = name in ("start", "parameters")
         seconds = self._options.scan_timeout if moves_paper else self._options.call_timeout
         self.check_cancelled()

@@ -1,4 +1,4 @@
-"""How back ends differ in words and behaviour. Supporting another device should only add data here."""
+"""Tables of the back ends' quirks and option names. Supporting another device should only add data here."""
 
 import re
 from typing import NamedTuple

@@ -6,8 +6,7 @@ from typing import Any
 from scanner_drivers.sane import quirks
 from scanner_drivers.sane.controls import STRING, Controls, Option
 from scanner_drivers.sane.listing import Listing
-from scanner_drivers.sane.process import SaneProcess
-from scanner_drivers.sane.status import SaneError
+from scanner_drivers.sane.process import SaneError, SaneProcess
 
 OptionTable = dict[str, Any]
 

@@ -1,4 +1,4 @@
-"""A file that comes again with more pages, from a program that saves after each, stays one document."""
+"""Watched files that grow, as when a program saves again after each page. Only the new pages are added."""
 
 from collections.abc import Callable
 

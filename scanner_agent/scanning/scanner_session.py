@@ -172,7 +172,7 @@ class ScannerSession:
         return capture
 
     def quarantine(self, fault: Fault, job: Job) -> None:
-        """Keep the part of a page that came before a fault: the sheet may be torn."""
+        """Keep the part of a side that came before a fault in `quarantine`, since the sheet may be torn."""
         if (
             fault.partial
             and fault.partial.pixels.size
@@ -181,7 +181,7 @@ class ScannerSession:
             path = self.store.folder / "quarantine" / f"job-{job.id}.tif"
             with durably(path) as file:
                 write_tiff(file, fault.partial, compress=True)
-            warn(self.store, job.id, f"The unfinished side is no page. What came of it is in {path}.")
+            warn(self.store, job.id, "The side that was in the scanner came only in part, so it is no page.")
 
     def cancel(self) -> None:
         self.cancelled.set()

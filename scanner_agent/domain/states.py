@@ -128,7 +128,7 @@ class Flag(Term):
     UNPAIRED = "unpaired", "Its batch was finished before its other side came.", "Keep it or discard it."
     MAYBE_MISPAIRED = (
         "maybe-mispaired",
-        "The counts of fronts and backs differed at first, so this may be another sheet's back.",
+        "The fronts and backs were miscounted or moved, so this may be another sheet's back.",
         "Compare it with its front. Move it if it belongs elsewhere, and keep it.",
     )
     STACK_BREAK = (

@@ -184,11 +184,13 @@ def waiting_sides(store: Store, batch: int) -> tuple[list[Page], list[Page]]:
 def pair_sides(store: Store, batch: int) -> None:
     """Put each back of a manual duplex behind its front. Turned over, the stack gave them last first.
 
-    Once the counts have differed, the backs are flagged: one that comes later may belong anywhere among them.
+    The backs are flagged if their order proves nothing: the counts have differed, or sides were moved.
     """
     with changing(store) as change:
         fronts, backs = waiting_sides(store, batch)
-        if len(fronts) != len(backs) or any(Flag.MAYBE_MISPAIRED in back.observed.flags for back in backs):
+        were_moved = any(one.id > later.id for sides in (fronts, backs) for one, later in pairwise(sides))
+        were_miscounted = any(Flag.MAYBE_MISPAIRED in back.observed.flags for back in backs)
+        if were_moved or were_miscounted or len(fronts) != len(backs):
             for back in backs:
                 change.page(back.id).observed.flag(Flag.MAYBE_MISPAIRED)
         if len(fronts) == len(backs):

@@ -32,7 +32,7 @@ def receive(
 
 
 def finish_arrivals(store: Store, job: int | None = None) -> None:
-    """Record the whole files that a failed daemon or job left. That paper may not come again."""
+    """Record the whole files that a failed daemon or job left unrecorded, and delete the partial ones."""
     for arrival in store.arrivals.where():
         if job not in (None, arrival.captures[0].job):
             continue
@@ -66,7 +66,7 @@ def record(
     job, source = captures[0].job, captures[0].source
     recorded = []
     with changing(store, store.jobs.get(job).operator if job else None) as change:
-        place = _in_its_batch(change, place, captures)
+        place = _final_place(change, place, captures)
         for index, capture in enumerate(captures):
             if index < len(place.supersedes):
                 recorded.append(_supersede(change, place.supersedes[index], replace(capture, **file)))
@@ -103,53 +103,46 @@ def _supersede(change: Change, old_id: int, new: Capture) -> Capture:
     return new
 
 
-def _in_its_batch(change: Change, place: CaptureTarget, captures: list[Capture]) -> CaptureTarget:
-    """Keeps a stack and other paper from interleaving. A patch sheet may also have started another batch."""
+def _final_place(change: Change, place: CaptureTarget, captures: list[Capture]) -> CaptureTarget:
+    """Settle a new page's batch and place at the moment of storing, since other paper may have come first."""
     if place.onto:
         return place
     store, page = change.store, deepcopy(place.page)
-    if anchor := place.before or place.replace or place.front or place.ahead_of:
-        page.batch = store.pages.get(anchor).batch
-    else:
-        page.batch = patch_sheets.continued(store, page.batch or 0).id
+    anchor = place.before or place.replace or place.front or place.ahead_of
+    page.batch = (
+        store.pages.get(anchor).batch if anchor else patch_sheets.continued(store, page.batch or 0).id
+    )
     assert page.batch is not None
-    batch, is_mail, is_file = (
-        store.batches.get(page.batch),
+    batch, place = store.batches.get(page.batch), replace(place, page=page)
+    is_mail, is_file, is_refed = (
         store.setup.by_document,
         captures[0].source == "folder",
+        page.observed.matching,
     )
-    page.observed.adrift = (
-        is_mail
-        and not is_file
-        and (page.observed.matching or (page.observed.unpaired and page.side == "back"))
-    )
+    is_loose_back = page.observed.unpaired and page.side == "back"
+    page.observed.adrift = is_mail and not is_file and (is_refed or is_loose_back)
     if anchor:
-        return replace(place, page=page)
-    if (
-        batch.mid_stack
-        and (is_file or (is_mail and page.observed.matching))
-        and (head := _head(store, batch))
-    ):
+        return place
+    # An unfinished stack stays in one piece at the batch's end, so other paper goes ahead of it.
+    if batch.mid_stack and (is_file or (is_mail and is_refed)) and (head := _head(store, batch)):
+        place.ahead_of = head
         if is_mail:
             page.starts, change.page(head).starts = is_file and not place.supersedes, True
-        return replace(place, page=page, ahead_of=head)
-    if (
-        is_mail
-        and not (place.supersedes or page.observed.matching)
-        and (last := store.pages.last_in(batch.id))
-    ):
-        came = evidence.basis(store, last).source
-        is_lone = len(captures) == 1 and came == captures[0].source and came in ("flatbed", "folder")
-        if (
-            batch.split == "auto"
-            and is_lone
-            and not page.observed.unpaired
-            and (last.number == 1 or not is_file)
-        ):
-            page.starts = False  # the operator has asked the station to judge pages that come one by one
-        elif is_file != (came == "folder"):
-            page.starts = True
-    return replace(place, page=page)
+    elif is_mail and not (place.supersedes or is_refed):
+        page.starts = _starts_a_document(store, batch, page, captures)
+    return place
+
+
+def _starts_a_document(store: Store, batch: Batch, page: Page, captures: list[Capture]) -> bool:
+    """Whether new mail at a batch's end is surely apart from the page before it."""
+    if not (last := store.pages.last_in(batch.id)):
+        return page.starts
+    source, last_source = captures[0].source, evidence.basis(store, last).source
+    if (source == "folder") != (last_source == "folder"):
+        return True
+    is_alone = len(captures) == 1 and source == last_source and not page.observed.unpaired
+    comes_one_by_one = is_alone and (source == "flatbed" or (source == "folder" and last.number == 1))
+    return page.starts and not (comes_one_by_one and batch.split == "auto")  # the model judges those
 
 
 def _head(store: Store, batch: Batch) -> int | None:

@@ -149,3 +149,17 @@ def test_the_glass_stays_chosen_until_both_sides_of_a_torn_sheet_are_scanned(ser
     tab.wait(lambda: daemon.client.status().batch.reload_sheet == 3)
     expect(source).to_have_text("Feeder, both sides")
     assert [(page.sheet, page.side) for page in daemon.pages()[2:]] == [(2, "front"), (2, "back")]
+
+
+def test_an_unconfirmed_stack_is_ended_with_one_key(serve, console, visit):
+    config = """
+        default_protocol = "draft"
+        protocols.draft.dpi = 75
+        simulator.faults = [{ sheet = 2, kind = "unconfirmed" }]
+    """
+    daemon = serve("sim:", config=config)
+    daemon.scan("feeder")
+    tab = visit(console("--state", daemon.state).url)
+    expect(tab.banner).to_have_text("Paused")
+    tab.page.keyboard.press("Shift+E")
+    until(lambda: daemon.client.status().batch.state == "open")

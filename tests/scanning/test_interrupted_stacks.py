@@ -120,6 +120,13 @@ def test_backs_that_make_up_a_count_are_asked_about(desk, all_again):
     assert desk.flagged("maybe-mispaired") == [False, not all_again] * 2
 
 
+def test_backs_are_asked_about_if_their_fronts_were_moved(desk):
+    first, second = desk.feed("fronts", [1, 3])
+    desk.client.move_page(second.id, before=first.id)
+    desk.feed("backs", [4, 2])
+    assert desk.flagged("maybe-mispaired") == [False, True] * 2
+
+
 def test_an_unconfirmed_end_is_not_forgotten_when_more_paper_comes(serve, escl):
     escl.tells_feeder, escl.takes_empty_jobs = False, True
     daemon = serve("sane:", config=CONFIG.replace("150", "75"), preset="mailroom")

@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from scanner_agent.wire.requests import Label
 from tests import paper
+from tests.harness import until
 
 
 def classes(daemon):

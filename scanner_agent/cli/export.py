@@ -56,8 +56,9 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Deliver what a folder has not had yet: masters with their provenance, or one PDF a document."""
+    from scanner_agent.export.destinations.base import ExportOrder
     from scanner_agent.export.report import ExportReport
-    from scanner_agent.export.run import ExportOrder, exporting
+    from scanner_agent.export.run import exporting
 
     switches = {"access": access, "alto": alto, "mets": mets, "bag": bag, "text": text, "bilevel": bilevel}
     chosen = options.given(format=form, template=template, quality=quality, max_dpi=max_dpi)
@@ -131,9 +132,8 @@ def _target(client: Client, folder: Path, chosen: dict[str, Any]) -> "Target":
 
     for one in client.destinations():
         if one.id == identity(folder) and chosen.get("format", one.format) == one.format:
-            chosen = {
-                name: getattr(one, name) for name in Target.__struct_fields__ if name != "path"
-            } | chosen
+            own = msgspec.structs.asdict(one)
+            chosen = {name: own[name] for name in Target.__struct_fields__ if name in own} | chosen
     chosen.setdefault("format", Target(str(folder)).format_for(client.status().preset))
     try:
         return Target(str(folder), **chosen)
@@ -201,7 +201,7 @@ def deliveries(
         output.table(lines, as_json, header, row, nothing)
 
 
-_INTERNAL = ("contents", "staged")
+_INTERNAL = ("contents", "staged", "due")
 
 
 def _row(names: dict[str, str], line: dict[str, Any]) -> tuple[object, ...]:

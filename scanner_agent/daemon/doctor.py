@@ -15,6 +15,7 @@ from scanner_agent.daemon.config import Config
 from scanner_agent.domain import protocols
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.records import Setup
+from scanner_agent.export.destinations import kind_of
 from scanner_agent.features import text
 from scanner_agent.features.page import OcrOptions
 from scanner_agent.learning import encoder_config, models
@@ -48,7 +49,11 @@ def checks(
     return [*findings, _ocr(setup), _encoder(setup), _room(pages_that_fit)]
 
 
-def of_station(station: Station, request: Doctor) -> list[Finding]:
+def _destinations(config: Config) -> list[Finding]:
+    return [kind_of(one).diagnose(name, one) for name, one in config.export.destinations.items()]
+
+
+def of_station(station: Station, config: Config, request: Doctor) -> list[Finding]:
     """A running daemon's checks. It does not open its scanner for them, since that may be in a run."""
     store, port = station.store, station.scan_worker.session if station.scan_worker else None
     device = (
@@ -60,6 +65,7 @@ def of_station(station: Station, request: Doctor) -> list[Finding]:
         Finding(True, f"The daemon is running, with the {store.setup.preset} preset."),
         *(_sane() if port and port.sane and isinstance(device, Fault) else ()),
         *checks(store.setup, station.options, device, pages),
+        *_destinations(config),
     ]
 
 
@@ -103,6 +109,7 @@ def _without_daemon(state: Path, config: Config, drivers: dict[str, str]) -> Ite
     setup = _setup_at_start(config, stored)
     spare = shutil.disk_usage(folder).free - config.scan.min_free_mb * 10**6
     yield from checks(setup, config.scan, _describe(drivers, config), spare // _page_bytes(setup))
+    yield from _destinations(config)
 
 
 def _setup_at_start(config: Config, stored: dict[str, str]) -> Setup:

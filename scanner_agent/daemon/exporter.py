@@ -7,19 +7,23 @@ from pathlib import Path
 
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.records import Job
+from scanner_agent.export.destinations import kind_of
+from scanner_agent.export.destinations.base import ExportOrder
 from scanner_agent.export.options import ExportOptions, Target
 from scanner_agent.export.pruning import queue_prune
 from scanner_agent.export.report import ExportReport
-from scanner_agent.export.run import ExportOrder, exporting
+from scanner_agent.export.run import exporting
 from scanner_agent.store import disk_space, events
 from scanner_agent.store.store import Store
 from scanner_agent.wire.client import Client
-from scanner_agent.wire.exports import Prune
+from scanner_agent.wire.exports import Plan, Prune
 from scanner_agent.workers import JobWorker, warn
 
 _OPERATOR = "automatic"
 _LOOK_AGAIN_SECONDS = 30.0
 """For what changes with no event: mail gets overdue, and a day's batch ends."""
+_FOLLOW_UP_SECONDS = 1.0, 20.0
+"""How often a destination is asked what became of its deliveries: while some are on their way, and else."""
 _RETRY_SECONDS = 1.0, 60.0
 _FAILED_FILE_SECONDS = 600.0
 _PRUNE_SECONDS = 3600.0
@@ -27,7 +31,7 @@ _PRUNE_SECONDS = 3600.0
 
 @dataclass
 class _Round:
-    """How an automatic destination stands. A restart may forget it: the ledger holds all that matters."""
+    """How a destination stands. A restart may forget it: the ledger holds all that matters."""
 
     target: Target
     due: dict[int, float]
@@ -35,8 +39,11 @@ class _Round:
     failed: dict[int, list[str]] = field(default_factory=dict)
     problem: str | None = None
     pause: float = 0.5
-    """Not 0 until the folder has been reached."""
+    """Not 0 until an automatic one has been reached."""
     not_before: float = 0.0
+    next_follow_up: float = 0.0
+    silence: str | None = None
+    """Why the last follow-up failed."""
 
 
 class Exporter(JobWorker):
@@ -64,12 +71,17 @@ class Exporter(JobWorker):
             self._read_options()
         self._follow_changes()
         for name, one in self._rounds.items():
-            self._deliver_due(name, one)
+            if one.target.automatic:
+                self._deliver_due(name, one)
+            self._follow_up(one)
         self._prune_if_due()
         problems = [
             f"{name}: {problem}"
             for name, one in self._rounds.items()
-            for problem in [one.problem, *(line for lines in one.failed.values() for line in lines)]
+            for problem in [
+                one.problem or one.silence,
+                *(line for lines in one.failed.values() for line in lines),
+            ]
             if problem
         ]
         if problems and not self.stopping.is_set():
@@ -79,7 +91,7 @@ class Exporter(JobWorker):
         target = self.options.destination(job.args["destination"])
         wishes = {name: job.args[name] for name in ("again", "afresh", "include_waiting")}
         order, report = (
-            ExportOrder(**wishes, heartbeat=partial(self.pause_for_others, 0), configured=True),
+            ExportOrder(**wishes, heartbeat=partial(self.pause_for_others, 0), store=self.store),
             ExportReport(),
         )
         try:
@@ -101,9 +113,8 @@ class Exporter(JobWorker):
         self._read, self._next_prune = self.options, 0.0
         everything = self.store.batches.ids()
         self._rounds = {
-            name: _Round(target, dict.fromkeys(everything, 0.0))
+            name: _Round(target, dict.fromkeys(everything if target.automatic else (), 0.0))
             for name, target in self._read.destinations.items()
-            if target.automatic
         }
 
     def _follow_changes(self) -> None:
@@ -112,14 +123,27 @@ class Exporter(JobWorker):
             return
         changed = self.store.batches_changed_by(heard)
         for one in self._rounds.values():
-            one.due |= dict.fromkeys(changed, 0.0)
+            if one.target.automatic:
+                one.due |= dict.fromkeys(changed, 0.0)
+            if any(isinstance(event, events.FileDelivered) for event in heard) and not one.silence:
+                one.next_follow_up = min(one.next_follow_up, time.monotonic() + _FOLLOW_UP_SECONDS[0])
+
+    def _follow_up(self, one: _Round) -> None:
+        if time.monotonic() < one.next_follow_up:
+            return
+        is_urgent, heartbeat = False, partial(self.pause_for_others, 0)
+        try:
+            is_urgent, one.silence = kind_of(one.target).follow_up(self.store, one.target, heartbeat), None
+        except (AgentError, OSError) as error:
+            one.silence = f"{error} It is tried again, and nothing is lost."
+        one.next_follow_up = time.monotonic() + _FOLLOW_UP_SECONDS[0 if is_urgent else 1]
 
     def _deliver_due(self, name: str, one: _Round) -> None:
         now = time.monotonic()
         due = sorted(batch for batch, when in one.due.items() if when <= now)
         if now < one.not_before or not (due or one.pause):
             return
-        order = ExportOrder(automatic=True, heartbeat=partial(self.pause_for_others, 0), configured=True)
+        order = ExportOrder(automatic=True, heartbeat=partial(self.pause_for_others, 0), store=self.store)
         try:
             with self._connect(operator=_OPERATOR) as client, exporting(client, one.target, order) as export:
                 for batch_id in due:
@@ -127,23 +151,27 @@ class Exporter(JobWorker):
                     plan, report = export.plan(batch), ExportReport()
                     for item in export.deliver(batch, plan):
                         report.add(item)
-                    self._note(name, one, batch_id, plan.over, report)
+                    self._note(name, one, batch_id, plan, report)
         except AgentError as error:
             one.pause = min(max(2 * one.pause, _RETRY_SECONDS[0]), _RETRY_SECONDS[1])
             one.not_before = time.monotonic() + one.pause
             if error.code != "busy":
                 one.problem = f"{error} It is tried again, and nothing is lost."
         else:
+            one.next_follow_up = 0.0 if one.problem else one.next_follow_up
             one.problem, one.pause = None, 0.0
 
-    def _note(self, name: str, one: _Round, batch: int, over: bool, report: ExportReport) -> None:
+    def _note(self, name: str, one: _Round, batch: int, plan: Plan, report: ExportReport) -> None:
         """Tell the operator what is new, and choose when to look at the batch again."""
         for sentence in report.sentences("delivered"):
             self.store.notify(f"Export to {name}: {sentence}")
         one.failed[batch] = report.sentences("failed")
-        if report.counts["failed"]:
+        dues = [*(file.due for file in plan.parcels), *(file.due for file in plan.deliveries)]
+        if times := list(filter(None, dues)):
+            one.due[batch] = time.monotonic() + min(times) - time.time()
+        elif report.counts["failed"]:
             one.due[batch] = time.monotonic() + _FAILED_FILE_SECONDS
-        elif report.counts["waiting"] or not over:
+        elif report.counts["waiting"] or not plan.over:
             soon = min(_LOOK_AGAIN_SECONDS, max(1, 60 * self.options.unsorted_after_minutes))
             one.due[batch] = time.monotonic() + soon
         else:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from itertools import groupby
 
 from scanner_agent.export.formats import Format, format_of
+from scanner_agent.export.options import ExportOptions
 from scanner_agent.export.plan import BatchPlanner
 from scanner_agent.store import ledger
 from scanner_agent.store.store import Store
@@ -15,16 +16,51 @@ from scanner_agent.wire.exports import Contents, Delivery, Plan, PlannedFile
 
 def view(record: ledger.Delivery) -> Delivery:
     shared = set(Delivery.__struct_fields__) & set(record.__struct_fields__)
-    return Delivery(**{name: getattr(record, name) for name in shared})
+    remote_id = record.receipt.document if record.receipt else None
+    return Delivery(**{name: getattr(record, name) for name in shared}, remote_id=remote_id)
 
 
 def plan(
-    store: Store, reading: BatchPlanner, destination: str, form: Format, parcels: list[PlannedFile]
+    store: Store,
+    reading: BatchPlanner,
+    destination: str,
+    form: Format,
+    parcels: list[PlannedFile],
+    options: ExportOptions,
 ) -> Plan:
-    records = ledger.Ledger(store).standing(reading.batch.id, destination)
+    """Those of a batch's files that a destination takes, each set against what it has had."""
+    with store.transaction():
+        records = ledger.Ledger(store).standing(reading.batch.id, destination)
+        uploads = ledger.Ledger(store).uploads(reading.batch.id, destination)
     deliveries = [view(record) for record in records if format_of(record.contents.kind) is form]
     _compare(reading, parcels, deliveries)
-    return Plan(reading.batch.is_over, parcels, deliveries)
+    for delivery in deliveries:
+        delivery.due = reading.due(delivery.contents.pages, options) if delivery.changed else None
+    for upload in uploads:
+        _hold_for(reading, upload, parcels, deliveries)
+    if form.by_document:
+        taken = {label for label in {one.label for one in parcels} if options.takes(destination, label)}
+        parcels = [one for one in parcels if one.label in taken or not one.label or one.state == "delivered"]
+        for planned in parcels:
+            if planned.label not in taken:  # it may yet get a class that is taken
+                planned.waits, planned.unsettled = planned.waits or "it has no class", True
+    return Plan(reading.batch.is_over, parcels, deliveries, uploads=list(map(view, uploads)))
+
+
+def _hold_for(
+    reading: BatchPlanner, upload: ledger.Delivery, parcels: list[PlannedFile], deliveries: list[Delivery]
+) -> None:
+    """Nothing touches the pages of an upload until it has ended. A refused one holds only the same file."""
+    replaced = set(upload.receipt.replaces if upload.receipt else ())
+    for planned in parcels:
+        overlaps = set(planned.contents.pages) & set(upload.contents.pages) or replaced & set(
+            planned.inherits
+        )
+        if overlaps and not (upload.refusal and _difference(reading, upload.contents, planned)):
+            planned.upload = view(upload)
+    for delivery in deliveries:
+        if delivery.id in replaced and not upload.refusal:
+            delivery.changed = None
 
 
 def listing(store: Store, batch: int, destination: str | None) -> list[Delivery]:
@@ -66,10 +102,20 @@ def _compare(reading: BatchPlanner, parcels: list[PlannedFile], deliveries: list
         planned.state = "delivered" if same else "changed" if stale else "new"
         planned.replaces = [one.id for one in same or stale]
 
+    by_page = {page: planned for planned in parcels for page in planned.contents.pages}
+    for delivery in (one for one in deliveries if format_of(one.contents.kind).by_document):
+        first = next((page for page in delivery.contents.pages if page in by_page), None)
+        if first and delivery.id in by_page[first].replaces:
+            by_page[first].inherits.append(delivery.id)
+    ours = {one.id: one.contents.pages for one in deliveries}
+    for planned in (one for one in parcels if len(one.inherits) > 1):
+        order = planned.contents.pages
+        planned.inherits.sort(key=lambda one: min(order.index(page) for page in ours[one] if page in order))
+
 
 def _difference(reading: BatchPlanner, old: Contents, planned: PlannedFile) -> str | None:
     new = planned.contents
-    if [part.page for part in old.parts] != [part.page for part in new.parts]:
+    if old.pages != new.pages:
         return "it has other pages, or another order"
     if [part.capture for part in old.parts] != [part.capture for part in new.parts]:
         return "a page has a new master"
@@ -80,4 +126,4 @@ def _difference(reading: BatchPlanner, old: Contents, planned: PlannedFile) -> s
     # A class that is merely in doubt again is no change yet.
     if new.label and reading.current(old.label) != new.label:
         return f"its class is now {planned.label}"
-    return None
+    return "it has another title" if old.title != new.title else None

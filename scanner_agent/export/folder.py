@@ -57,7 +57,7 @@ def _rename_over_nothing(source: Path, target: Path) -> None:
     source.rename(target)
 
 
-def _is_shared(folder: Path) -> bool:
+def is_shared(folder: Path) -> bool:
     """Whether its group may write in it. A sticky folder, like /tmp, is everybody's and does not count."""
     return folder.stat().st_mode & (stat.S_IWGRP | stat.S_ISVTX) == stat.S_IWGRP
 
@@ -73,7 +73,7 @@ def make_folder(folder: Path, root: Path | None = None) -> None:
     if folder == root:
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(root))
     make_folder(folder.parent, root)
-    if _is_shared(folder.parent):
+    if is_shared(folder.parent):
         subprocess.run(
             ["mkdir", folder], umask=~folder.parent.stat().st_mode & 0o007 | 0o002, capture_output=True
         )
@@ -189,7 +189,7 @@ class Folder:
                     written.update(chunk)
                     file.write(chunk)
                 file.flush()
-                if _is_shared(self._root) and not (mode := path.stat().st_mode) & stat.S_IRGRP:
+                if is_shared(self._root) and not (mode := path.stat().st_mode) & stat.S_IRGRP:
                     path.chmod(mode | stat.S_IRGRP)
                 os.fsync(file.fileno())
                 # So that the check reads the disk, not the cache.

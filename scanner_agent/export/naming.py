@@ -83,6 +83,7 @@ class Template:
             "class": planned.folder or UNSORTED,
             "kind": planned.contents.kind,
             "date": f"{scan_time(planned):%Y-%m-%d}",
+            "title": safe(planned.contents.title or f"{scan_time(planned):%Y-%m-%d}"),
             "time": f"{scan_time(planned):%H%M%S}",
             "document": f"{planned.document:08}",
             "barcode": safe(planned.barcode or f"{planned.document:08}"),

@@ -48,7 +48,7 @@ def check(store: Store, options: ExportOptions) -> None:
     """Only the configured path is looked at here. Each export checks again, and for every file."""
     limits = off_limits(store) if options.destinations else {}
     for name, target in options.destinations.items():
-        if place := forbidden(target.path, limits):
+        if target.path and (place := forbidden(target.path, limits)):
             raise AgentError(
                 "invalid", f"export.destinations.{name}.path: It lies in {place}. Choose another."
             )

@@ -9,7 +9,6 @@ from scanner_agent.export.options import ExportOptions
 from scanner_agent.export.plan import BatchPlanner
 from scanner_agent.store.ledger import Ledger
 from scanner_agent.store.store import Store
-from scanner_agent.wire.destinations import identity
 from scanner_agent.wire.views import Outstanding, OutstandingFile
 
 _LISTED = 100
@@ -20,8 +19,8 @@ class Survey:
     """Looks at the automatic destinations, and at any other that has had a file of the batch."""
 
     def __init__(self, store: Store, options: ExportOptions) -> None:
-        self._store, self._overdue_after = store, 60 * options.unsorted_after_minutes
-        targets = {name: (identity(one.path), one) for name, one in options.destinations.items()}
+        self._store, self._options = store, options
+        targets = {name: (one.id, one) for name, one in options.destinations.items()}
         self._names = {key: name for name, (key, _) in targets.items()}
         self._automatic = [(key, one) for key, one in targets.values() if one.automatic]
 
@@ -34,10 +33,8 @@ class Survey:
             return
         reading = BatchPlanner(store, batch_id)
         for key, form in sorted(places, key=lambda place: (place[0], place[1].kinds)):
-            parcels = reading.parcels(
-                form, automatic=(key, form) in automatic, overdue_after=self._overdue_after
-            )
-            plan = deliveries.plan(store, reading, key, form, parcels)
+            parcels = reading.parcels(form, self._options, automatic=(key, form) in automatic)
+            plan = deliveries.plan(store, reading, key, form, parcels, self._options)
             where = batch.name, self._names.get(key, key[:8])
             for one in plan.deliveries:
                 if one.changed:

@@ -1,8 +1,10 @@
 """The files that a batch calls for, and why some must wait."""
 
+import re
 import time
 from collections import defaultdict
-from itertools import groupby
+from collections.abc import Iterable
+from itertools import groupby, islice
 
 import msgspec
 
@@ -11,6 +13,7 @@ from scanner_agent.domain.findings import Findings
 from scanner_agent.domain.states import Reason
 from scanner_agent.export.formats import KINDS, Format
 from scanner_agent.export.naming import class_folders
+from scanner_agent.export.options import ExportOptions
 from scanner_agent.imaging.barcodes import PATCH
 from scanner_agent.store.ledger import Held, Ledger
 from scanner_agent.store.store import Store
@@ -29,6 +32,9 @@ _CLASS_IS_MISSING = {
 }
 """The only reasons that time out. Any other may mean that a page is another person's, or is not all there."""
 _DOUBTS_NAMED = 3
+_AT_WORK_SECONDS = 300.0
+"""For this long after an answer, its operator is taken to be working through the batch."""
+_LARGEST_SERIAL = 2**32 - 1
 
 
 class BatchPlanner:
@@ -42,18 +48,40 @@ class BatchPlanner:
             self.classes = store.current_classes()
             self._folders = class_folders({one.id: one.name for one in store.classes.where(task="content")})
             self.held = Ledger(store).held(batch_id)
+            self._answers = Ledger(store).answers(batch_id)
         self.rows = [one for one in self.held if one.capture == one.master and one.document]
         """The masters of the pages that are in a document."""
         gone = {one.page for one in self.held if one.pruned and one.capture == one.master}
         self.pruned = {one.capture for one in self.held if one.pruned and one.page in gone}
         """The captures of the pages that the station can no longer deliver."""
+        self._answered = self._last_answers()
+
+    def _last_answers(self) -> dict[int, float]:
+        """When an operator last changed each page. A cut or a discard counts for its neighbours too."""
+        pages = list({one.page: one for one in self.held}.values())
+        places, found = {one.page: place for place, one in enumerate(pages)}, defaultdict[int, float](float)
+        for page, is_cut, when in self._answers:
+            if (place := places.get(page)) is None:
+                continue
+            sides = [-1] if is_cut else [] if pages[place].document else [-1, 1]
+            touched = [page]
+            for step in sides:
+                beside = (pages[one] for one in range(place + step, -1 if step < 0 else len(pages), step))
+                touched += islice((one.page for one in beside if one.document), 1)
+            for one in touched:
+                found[one] = max(found[one], when)
+        return found
+
+    def due(self, pages: Iterable[int], options: ExportOptions) -> float | None:
+        """The time until which the last answer about these pages can be taken back, if that is to come."""
+        due = max((self._answered.get(page, 0.0) for page in pages), default=0.0) + options.send_after_seconds
+        return due if due > time.time() else None
 
     def parcels(
-        self, form: Format, *, automatic: bool = False, overdue_after: float | None = None
+        self, form: Format, options: ExportOptions | None = None, *, automatic: bool = False
     ) -> list[PlannedFile]:
-        return (
-            self._by_document(form, automatic, overdue_after) if form.by_document else self._by_master(form)
-        )
+        """Without `options`, time plays no part. `automatic` also holds back what may still change."""
+        return self._by_document(form, options, automatic) if form.by_document else self._by_master(form)
 
     def _by_master(self, form: Format) -> list[PlannedFile]:
         """A master for each file, and the other kinds for each page. One that waits keeps its number."""
@@ -77,8 +105,8 @@ class BatchPlanner:
             parcels += group
         return parcels
 
-    def _by_document(self, form: Format, automatic: bool, overdue_after: float | None) -> list[PlannedFile]:
-        """A file for each document that has more than blanks. `overdue_after` is in seconds."""
+    def _by_document(self, form: Format, options: ExportOptions | None, automatic: bool) -> list[PlannedFile]:
+        """A file for each document that has more than blanks."""
         documents = [list(rows) for _, rows in groupby(self.rows, lambda row: row.document)]
         parcels = []
         asked: dict[int, list[Held]] = defaultdict(list)
@@ -88,36 +116,54 @@ class BatchPlanner:
         for number, rows in enumerate(documents, 1):
             shown = list(filter(_has_content, rows))
             label = self.current(shown[0].label) if shown else None
-            planned = self._planned(
-                Contents(form.kinds[0], number, _parts(shown), label), shown or rows, rows
+            title = next((row.title for row in rows if row.title), None)
+            contents = Contents(
+                form.kinds[0], number, _parts(shown), label, title=title, document=rows[0].document
             )
+            planned = self._planned(contents, shown or rows, rows)
             pdfs = {row.path for row in shown if row.path.endswith(".pdf")}
             planned.with_blanks = _parts([row for row in rows if _has_content(row) or row.path in pdfs])
-            planned.title = None if self.mail else self.batch.name
-            planned.barcode = self._barcode(rows)
+            planned.title = title or (None if self.mail else self.batch.name)
+            planned.barcode, planned.serial = self._codes(rows)
             # One person's page in another's file is the worst mistake, so both neighbours wait.
             places = [place for row in rows for place in asked[row.page]]
             doubt = _doubt(rows, places)
             if not planned.unsettled:
                 planned.waits = doubt or planned.waits or next(map(_boundary, places), None)
-            late = (
-                self.mail
-                and overdue_after is not None
-                and time.time() >= max(r.time for r in rows) + overdue_after
-            )
+            scanned = max(row.time for row in rows)
+            late = bool(self.mail and options and scanned <= options.overdue_before())
             planned.late = late
             planned.overdue = late and bool(planned.waits) and not (planned.unsettled or doubt)
             if number == len(documents) and (why := self._unfinished(rows, automatic and not late)):
                 planned.waits, planned.overdue = planned.waits or why, False
+            if automatic and options and self.mail:
+                self._give_time(planned, rows, options)
             if shown or planned.waits:
                 parcels.append(planned)
         return parcels
 
-    def _barcode(self, rows: list[Held]) -> str | None:
+    def _give_time(self, planned: PlannedFile, rows: list[Held], options: ExportOptions) -> None:
+        """Hold a document that could go for its spot check, and while somebody is working on it."""
+        if not planned.waits and (audit := next((row for row in rows if row.state == "audit"), None)):
+            planned.waits, planned.overdue = f"{name_of(audit)} waits for its spot check", planned.late
+        if planned.overdue:
+            at_work = min(_AT_WORK_SECONDS, 60 * options.unsorted_after_minutes)
+            if time.time() < max(self._answered.values(), default=0.0) + at_work:
+                planned.overdue = planned.late = False
+        if (planned.overdue or not planned.waits) and (due := self.due((row.page for row in rows), options)):
+            planned.waits = "the last answer about it can still be taken back"
+            planned.due, planned.overdue, planned.late = due, False, False
+
+    def _codes(self, rows: list[Held]) -> tuple[str | None, int | None]:
+        """A document's barcode, and the number on its label."""
         found = [msgspec.json.decode(row.findings, type=Findings) for row in rows if row.findings]
         labels = [one.label for one in found if one.label]
         others = [code.text for one in found for code in one.barcodes if code.format != PATCH]
-        return next((text for text in labels + others if text not in self._separators), None)
+        numbers = [int(digits) for label in labels[:1] for digits in re.findall("[0-9]+", label[:100])[-1:]]
+        return (
+            next((text for text in labels + others if text not in self._separators), None),
+            next((number for number in numbers if number <= _LARGEST_SERIAL), None),
+        )
 
     def current(self, label: int | None) -> int | None:
         return self.classes[label].id if label in self.classes else None

@@ -108,7 +108,8 @@ class _Pruning:
         heartbeat: Callable[[], None],
     ) -> None:
         self._store, self._batch, self._request, self._heartbeat = store, batch, request, heartbeat
-        self._targets = {destinations.identity(one.path): (name, one) for name, one in targets.items()}
+        self._options = ExportOptions(targets)
+        self._targets = {one.id: (name, one) for name, one in targets.items()}
         self._proofs = {(one.batch, one.destination, one.kind): one for one in request.proofs}
         self.gone: list[_File] = []
         self.remarks: list[str] = []
@@ -143,7 +144,7 @@ class _Pruning:
             return bool(proof and not proof.fault)
 
         sent = [one for one in deliveries.listing(self._store, batch.id, None) if not is_proved(one)]
-        paths = {key: Path(one.path) for key, (_, one) in self._targets.items()}
+        paths = {key: Path(one.path) for key, (_, one) in self._targets.items() if one.path}
         consumers = [key for key, (_, one) in self._targets.items() if one.consumer]
         found = destinations.prove(
             batch.name, sent, paths.get, (), off_limits(self._store), self._heartbeat, consumers
@@ -182,13 +183,14 @@ class _Pruning:
         forms = [form for form in FORMATS.values() if reading.mail or not form.by_document]
         places = sorted({place for place, _ in Ledger(store).kinds_sent(reading.batch.id)})
         copies = [copy for place in places for form in forms if (copy := self._copy(reading, place, form))]
-        if not copies:
+        if not _cover(reading, copies):
             raise _Kept(
                 f"no destination has had all its {'files' if reading.mail else 'masters'} as they are now"
             )
-        sound = [copy for copy in copies if not self._doubt(reading.batch, copy)]
-        if not sound:
-            raise _Kept(self._doubt(reading.batch, copies[0]))
+        doubts = [self._doubt(reading.batch, copy) for copy in copies]
+        sound = [copy for copy, doubt in zip(copies, doubts, strict=True) if not doubt]
+        if not _cover(reading, sound):
+            raise _Kept(next(filter(None, doubts)))
         for place, (name, target) in self._targets.items():
             form = FORMATS[target.format_for(store.setup.preset)]
             if target.automatic and self._copy(reading, place, form) is None:
@@ -196,11 +198,12 @@ class _Pruning:
         return [delivery for copy in sound for delivery in copy]
 
     def _copy(self, reading: BatchPlanner, destination: str, form: Format) -> list[Delivery] | None:
-        """The files that a destination has had, if they are the whole batch as it is now."""
+        """The files that a destination has had, if they are all that it takes of the batch as it is now."""
         parcels = [
             one for one in reading.parcels(form) if one.contents.kind == form.kinds[0] and one.contents.parts
         ]
-        plan = deliveries.plan(self._store, reading, destination, form, parcels)
+        plan = deliveries.plan(self._store, reading, destination, form, parcels, self._options)
+        parcels = plan.parcels
         if any(one.state != "delivered" and not (one.pruned and one.state == "new") for one in parcels):
             return None
         current = {delivery for one in parcels for delivery in one.replaces}
@@ -208,6 +211,10 @@ class _Pruning:
 
     def _doubt(self, batch: Batch, copy: Sequence[Delivery]) -> str | None:
         """Why these files of one destination are no proof, if they are none."""
+        if all(one.remote_id for one in copy):
+            return None  # a server's delivery stands in the ledger only once its task has succeeded
+        if untaken := next((one for one in copy if one.untaken), None):
+            return f"{untaken.file} has not been taken by its consumer"
         kind = copy[0].contents.kind
         proof = self._proofs.get((batch.name, copy[0].destination, kind))
         if proof and proof.fault:
@@ -257,6 +264,13 @@ class _Pruning:
             elif not (held_by or left_out):
                 needed[one.path] = None
         return needed
+
+
+def _cover(reading: BatchPlanner, copies: Sequence[Sequence[Delivery]]) -> bool:
+    """Whether these hold the whole batch. Destinations that take only some classes may do so between them."""
+    sent = {page for copy in copies for one in copy for page in one.contents.pages}
+    documents = reading.parcels(FORMATS["pdf"]) if reading.mail else []
+    return bool(copies) and all(one.pruned or sent.issuperset(one.contents.pages) for one in documents)
 
 
 def _was_asked_for(store: Store, held: Held) -> bool:

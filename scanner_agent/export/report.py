@@ -6,7 +6,8 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from scanner_agent.wire.exports import Kind
+from scanner_agent.wire.exports import Contents, Kind
+from scanner_agent.wire.views import Batch
 
 State = Literal["delivered", "earlier", "waiting", "changed", "removed", "pruned", "failed"]
 
@@ -23,6 +24,18 @@ class Item(Struct):
     why: str | None = None
     """Why it was not delivered, or what to know about it though it was."""
     sha256: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        state: State,
+        batch: Batch,
+        contents: Contents,
+        file: str | None,
+        why: str | None = None,
+        sha256: str | None = None,
+    ) -> "Item":
+        return cls(state, contents.kind, batch.name, file, contents.pages, why, sha256)
 
 
 class ExportReport:

@@ -4,7 +4,7 @@ import hashlib
 import time as clock
 from typing import NamedTuple
 
-from msgspec import field
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from scanner_agent.domain.errors import AgentError
@@ -14,6 +14,23 @@ from scanner_agent.store.extracts import DIGEST, TEXT, THUMBNAIL
 from scanner_agent.store.store import Store
 from scanner_agent.store.tables import Table
 from scanner_agent.wire.exports import Contents, Kind
+
+
+class Receipt(Struct):
+    """How a delivery stands on a server."""
+
+    task: str | None = None
+    """The server's job for the upload."""
+    missing_since: float | None = None
+    """When the server first showed no trace of the upload."""
+    document: int | None = None
+    """Its number there. A new version knows that from the start."""
+    replaces: list[int] = []
+    """The delivery that it is a new version of, and then those that were joined to that."""
+    details: dict[str, int | str | None] = {}
+    """The fields that the station last wrote, by which it tells what a person has changed."""
+    correction: int | None = None
+    """The type that a person gave it there."""
 
 
 class Delivery(Record, kw_only=True):
@@ -27,6 +44,9 @@ class Delivery(Record, kw_only=True):
     contents: Contents
     staged: str | None
     retired: bool = False
+    receipt: Receipt | None = None
+    refusal: str | None = None
+    untaken: bool = False
 
 
 class Held(NamedTuple):
@@ -60,18 +80,26 @@ class Held(NamedTuple):
     """The station is unsure of that place. If not, the question is a spot check."""
     findings: str | None
     """In JSON, if the capture has barcodes."""
+    title: str | None
 
 
 class Ledger(Table[Delivery]):
-    """A delivery is staged before its file is renamed into place, and confirmed after."""
+    """A delivery is staged before its file is renamed into place or uploaded, and confirmed after."""
 
     def __init__(self, store: Store) -> None:
         super().__init__(store.db, "deliveries", Delivery)
 
     def _changed(self, record_id: int, old: Delivery | None, new: Delivery | None) -> None:
-        """The status lists the files that are held or outdated, so it must hear of those that go."""
-        if new and not new.staged and new.contents.kind != "sidecar":
-            self._db.changed(events.FileDelivered(new.batch))
+        """The outbox must hear of each file that goes, and of how each upload stands."""
+        record = new or old
+        if record and (record.receipt or not record.staged) and record.contents.kind != "sidecar":
+            self._db.changed(events.FileDelivered(record.batch))
+
+    def answers(self, batch: int) -> list[tuple[int, bool, float]]:
+        """When an operator last changed each page: with True the place before it, and with False all else."""
+        sql = """SELECT page, +kind = 'cut', max(log.time) FROM pages CROSS JOIN log ON page = pages.id
+                 WHERE pages.batch = ? GROUP BY 1, 2"""
+        return [(page, bool(is_cut), time) for page, is_cut, time in self._db.execute(sql, batch)]
 
     def held(self, batch: int) -> list[Held]:
         """All captures of a batch, in the order of its pages."""
@@ -83,7 +111,7 @@ class Ledger(Table[Delivery]):
                         iif('boundary' IN (SELECT value FROM json_each(derived, '$.reasons')),
                             previous, NULL),
                         guess IS 'doubtful',
-                        iif(findings -> 'barcodes' IS NULL, NULL, findings)
+                        iif(findings -> 'barcodes' IS NULL, NULL, findings), manual ->> 'title'
                  FROM pages JOIN captures ON page = pages.id WHERE batch = ? ORDER BY position"""
         return [Held(*row) for row in self._db.execute(sql, batch)]
 
@@ -135,6 +163,21 @@ class Ledger(Table[Delivery]):
 
     def staged(self, destination: str) -> list[Delivery]:
         return self._select("destination = ? AND staged IS NOT NULL", destination)
+
+    def uploads(self, batch: int, destination: str) -> list[Delivery]:
+        """Those that a server has not confirmed yet, or has refused."""
+        return [one for one in self.staged(destination) if one.batch == batch and one.receipt]
+
+    def by_remote_id(self, destination: str, document: int) -> Delivery | None:
+        where = "destination = ? AND receipt ->> 'document' = ? AND NOT retired AND staged IS NULL"
+        return self._first(where, destination, document)
+
+    def untaken(self, destination: str) -> list[int]:
+        return [one.id for one in self._select("destination = ? AND untaken", destination)]
+
+    def came_from_here(self, sha256: list[str]) -> bool:
+        """Whether the station has ever delivered a file with one of these checksums."""
+        return self.one(sha256=sha256) is not None
 
     def _require_free(self, destination: str, file: str) -> None:
         if self._first("destination = ? AND file = ? AND NOT retired", destination, file):

@@ -1,6 +1,7 @@
 """Single values that a station keeps, for `Store.get_state` and `set_state`. A key's name never changes."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
@@ -50,6 +51,8 @@ LAST_TAUGHT_PAGE = Key("last taught page", tuple[str, dict[str, list[float]]])
 
 LEDGER_ID = Key("ledger", str)
 """Tells this station's deliveries from another's."""
+ARCHIVE_MARKS = Key("archive marks", dict[str, datetime])
+"""For each server, the time of its latest change that was searched for corrections."""
 BEING_PRUNED = Key("pruning", list[str])
 """Capture files that are recorded as pruned, and may not be deleted yet."""
 

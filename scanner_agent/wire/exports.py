@@ -20,7 +20,7 @@ class Destination(Struct):
     format: Format
     automatic: bool
     id: str
-    """What the ledger knows its folder by."""
+    """What the ledger knows it by."""
     template: str | None
     access: bool
     text: bool
@@ -31,6 +31,10 @@ class Destination(Struct):
     mets: bool = False
     bag: bool = False
     consumer: bool = False
+    url: str | None = None
+    """The address of a paperless-ngx server. A folder has none."""
+    classes: tuple[str, ...] | None = None
+    """The only classes that it takes."""
 
 
 class Part(Struct, frozen=True, array_like=True):
@@ -60,6 +64,14 @@ class Contents(Struct, frozen=True):
     """In a consumer's folder, the name of the mark that it bore."""
     revision: Token | None = None
     """For a manifest, the plan's revision when the descriptions that it lists were last made."""
+    title: str | None = None
+    """The one that the operator gave to a document."""
+    document: Id | None = None
+    """The number that a document had when it was sent."""
+
+    @property
+    def pages(self) -> list[int]:
+        return [part.page for part in self.parts]
 
 
 class Delivery(Struct):
@@ -74,10 +86,18 @@ class Delivery(Struct):
     operator: str
     contents: Contents
     staged: str | None
-    """The token of its temporary file, until the rename is confirmed."""
+    """The token of its temporary file, until its arrival is confirmed."""
     changed: str | None = None
     only_copy: bool = False
     """A capture that went into it has been pruned."""
+    remote_id: int | None = None
+    """The number that a server knows the document by."""
+    refusal: str | None = None
+    """Why a server did not take it or, once it has arrived, why it cannot be corrected there."""
+    untaken: bool = False
+    """A consumer has left it lying in its folder."""
+    due: float | None = None
+    """If somebody has just worked on its pages, the time until which an automatic export leaves it alone."""
 
 
 class PlannedFile(Struct):
@@ -91,6 +111,12 @@ class PlannedFile(Struct):
     state: Literal["new", "delivered", "changed"] = "new"
     replaces: list[int] = []
     """The deliveries that it would take the place of."""
+    inherits: list[int] = []
+    """Those of them whose first remaining page it has, in the order of its pages."""
+    upload: Delivery | None = None
+    """An upload of its pages that a server has not confirmed yet, or has refused."""
+    due: float | None = None
+    """When it will go by itself, if it only waits so that an answer can be taken back."""
     waits: str | None = None
     unsettled: bool = False
     """It waits for the station and not for a person, so it cannot be sent as it is."""
@@ -106,9 +132,11 @@ class PlannedFile(Struct):
     folder: str | None = None
     """The name of its class in a path."""
     title: str | None = None
-    """In a library, the name of its batch."""
+    """The operator's or, in a library, the name of its batch."""
     barcode: str | None = None
     """The text of a document's label, or else of its first barcode that is no separator's."""
+    serial: int | None = None
+    """The number on a document's label."""
     with_blanks: tuple[Part, ...] = ()
     """A document's parts, with the blank pages of its imported PDFs, which may hold more than they show."""
 
@@ -120,6 +148,8 @@ class Plan(Struct):
     deliveries: list[Delivery]
     revision: str = ""
     """For masters: it changes whenever the batch's provenance may."""
+    uploads: list[Delivery] = []
+    """Those that a server has not confirmed yet, or has refused."""
 
 
 class Staging(Struct):

@@ -5,8 +5,9 @@ import os
 import shutil
 from pathlib import Path
 
+from scanner_agent.export.destinations.base import ExportOrder
 from scanner_agent.export.options import Target
-from scanner_agent.export.run import ExportOrder, exporting
+from scanner_agent.export.run import exporting
 from tests.harness import until
 
 # At 75 dpi pages are small and get no blur verdict. With no learning step, a page waits until validated.

@@ -17,6 +17,7 @@ def test_mail_goes_out_by_itself(serve, tmp_path):
     config = f"""{UNTAUGHT}
         simulator = {{ stack = 2, kinds = ["letter"], faults = [{{ sheet = 4 }}] }}
         [export]
+        send_after_seconds = 0
         destinations.post = {{ path = "{out}", automatic = true, template = "{{class}}/{{number}}" }}
     """
     daemon = serve(preset="mailroom", config=config)

@@ -49,7 +49,8 @@ def test_what_an_automatic_destination_lacks_stands_until_it_is_dealt_with(serve
     out, inbox = tmp_path / "consume", tmp_path / "inbox"
     for folder in out, inbox:
         folder.mkdir()
-    config = f'{UNTAUGHT}export.destinations.post = {{ path = "{out}", automatic = true }}'
+    config = UNTAUGHT + "export.send_after_seconds = 0\n"
+    config += f'export.destinations.post = {{ path = "{out}", automatic = true }}'
     daemon = serve(f"folder:{inbox}", preset="mailroom", config=config)
     daemon.inbox, client = inbox, daemon.client
     batch = new_batch(daemon, split="auto")

@@ -13,8 +13,9 @@ from PIL import ImageDraw
 
 from scanner_agent import AgentError
 from scanner_agent.domain.settle import OF_ANOTHER_PAGE
+from scanner_agent.export.destinations.base import ExportOrder
 from scanner_agent.export.options import Target
-from scanner_agent.export.run import ExportOrder, exporting
+from scanner_agent.export.run import exporting
 from scanner_agent.wire.endpoints import DATABASE
 from scanner_agent.wire.exports import Prune
 from tests.export.support import UNTAUGHT, export, files, import_file, kept, master, new_batch, prune, states

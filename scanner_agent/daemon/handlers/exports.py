@@ -10,7 +10,6 @@ from scanner_agent.export.plan import BatchPlanner
 from scanner_agent.store import state_keys
 from scanner_agent.store.ledger import Delivery, Ledger
 from scanner_agent.wire import exports
-from scanner_agent.wire.destinations import identity
 from scanner_agent.wire.views import Outcome
 from scanner_agent.workers import queue_job
 
@@ -18,10 +17,10 @@ from scanner_agent.workers import queue_job
 def destinations(call: Call, request: exports.Destinations) -> list[exports.Destination]:
     found = []
     for name, target in call.config.export.destinations.items():
-        fields = asdict(target)
+        fields = {key: value for key, value in asdict(target).items() if hasattr(exports.Destination, key)}
         fields["format"] = target.format_for(call.store.setup.preset)
         fields["quality"] = target.quality_for(fields["format"])
-        found.append(exports.Destination(name, id=identity(fields.pop("path")), **fields))
+        found.append(exports.Destination(name, id=target.id, **fields))
     return found
 
 
@@ -51,12 +50,10 @@ def parcels(call: Call, request: exports.Parcels) -> exports.Plan:
     if request.automatic and not (form.by_document or batch.is_over):
         return exports.Plan(over=False, parcels=[], deliveries=[])
     revision = "" if form.by_document else Ledger(call.store).revision(batch.id)
-    reading, overdue_after = (
-        BatchPlanner(call.store, batch.id),
-        60 * call.config.export.unsorted_after_minutes,
-    )
-    found = reading.parcels(form, automatic=request.automatic, overdue_after=overdue_after)
-    return replace(deliveries.plan(call.store, reading, request.destination, form, found), revision=revision)
+    reading, options = BatchPlanner(call.store, batch.id), call.config.export
+    found = reading.parcels(form, options, automatic=request.automatic)
+    plan = deliveries.plan(call.store, reading, request.destination, form, found, options)
+    return replace(plan, revision=revision)
 
 
 def ocr_languages(call: Call, request: exports.OcrLanguages) -> tuple[str, ...]:

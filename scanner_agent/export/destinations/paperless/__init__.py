@@ -1,0 +1,1 @@
+"""paperless-ngx as a destination, through its REST API."""

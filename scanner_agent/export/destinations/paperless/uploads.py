@@ -1,0 +1,99 @@
+"""Following each upload to its end, so that a document arrives once through time-outs and restarts.
+
+An upload is staged in the ledger before it starts, under a file name that no other has. The server answers
+with a task, and the delivery is confirmed when that has succeeded. If the answer is lost, the task is found
+by the file's name. Only an upload of which the server shows no trace for a while is made again.
+"""
+
+import time
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from scanner_agent.export.destinations.paperless.api import Api, Document, Rejected, Task, TaskResult
+from scanner_agent.export.destinations.paperless.documents import TITLE, Documents, receipt_of
+from scanner_agent.export.folder import FileError
+from scanner_agent.export.options import Target
+from scanner_agent.store.ledger import Delivery, Ledger
+from scanner_agent.store.store import Store
+
+
+class Uploads:
+    def __init__(self, api: Api, store: Store, target: Target) -> None:
+        self._api, self._store, self._target, self._ledger = api, store, target, Ledger(store)
+        self._documents = Documents(api, self._ledger)
+
+    def unsettled(self) -> list[Delivery]:
+        return [one for one in self._ledger.staged(self._target.id) if not one.refusal]
+
+    def settle(self, delivery: Delivery) -> None:
+        """Ask once how an upload stands, and confirm it, note its refusal or give it up."""
+        task = self._task(delivery)
+        if task is None:
+            self._settle_without_task(delivery)
+            return
+        result = task.result_data or TaskResult()
+        if task.status == "success" and result.document_id:
+            # The task of a new version names that version, and not the document.
+            document = receipt_of(delivery).document or result.document_id
+            self._confirm(delivery, document, self._api.document(document), task.owner)
+        elif task.status in ("success", "failure", "revoked"):
+            duplicate = result.duplicate_of and f"it is a duplicate of document {result.duplicate_of} there"
+            words = result.error_message or result.reason or duplicate or f"its task ended as {task.status}"
+            self._ledger.update(delivery.id, refusal=self._api.plain(words))
+
+    def _task(self, delivery: Delivery) -> Task | None:
+        if known := receipt_of(delivery).task:
+            return next((one for one in self._api.tasks(task_id=known) if one.task_id == known), None)
+        named = self._api.tasks(name=delivery.file)
+        return next((one for one in named if one.input_data.get("filename") == delivery.file), None)
+
+    def _settle_without_task(self, delivery: Delivery) -> None:
+        """The task may have been deleted. Or the upload broke off, or the server is still receiving it."""
+        receipt = receipt_of(delivery)
+        if receipt.document:
+            document = self._api.document(receipt.document)
+            found = document if document and document.checksum == delivery.sha256 else None
+        else:
+            found = self.earlier_copy(delivery.file, delivery.sha256)
+        if found:
+            self._confirm(delivery, found.id, found, None if receipt.document else found.owner)
+        elif receipt.missing_since is None:
+            self._ledger.update(delivery.id, receipt=replace(receipt, missing_since=time.time()))
+        elif time.time() > receipt.missing_since + self._target.timeout_seconds:
+            self._ledger.retire(delivery.id)
+
+    def earlier_copy(self, name: str, sha256: str) -> Document | None:
+        """The document that was made from these bytes, under a name that starts with `name`."""
+        for document in self._api.documents(checksum__iexact=sha256):
+            is_same = any(one.checksum == sha256 for one in document.versions)
+            if is_same and (document.original_file_name or "").startswith(name):
+                return document
+        return None
+
+    def _confirm(
+        self, delivery: Delivery, number: int, document: Document | None, account: int | None
+    ) -> None:
+        """`document` is None if a workflow there has hidden it from `account`, which uploaded it."""
+        receipt = receipt_of(delivery)
+        if document and all(one.checksum != delivery.sha256 for one in document.versions):
+            self._ledger.update(delivery.id, refusal=f"document {number} there is not the file that was sent")
+            return
+        if document and not receipt.document:
+            try:
+                if title := delivery.contents.title:
+                    self._documents.amend(delivery, document, {TITLE: title})
+                if account and document.owner == account:
+                    self._api.change(number, owner=None)  # or colleagues could not see it
+            except Rejected as error:
+                if error.status != 400:
+                    raise
+                self._store.notify(f"Colleagues may not see document {number} yet. {error}")
+        for other in self._ledger.where(id=receipt.replaces[1:], retired=False):
+            with suppress(FileError, Rejected):  # it stays in the outbox, as outdated
+                self._documents.trash(other)
+        with self._store.transaction():
+            for earlier in receipt.replaces[:1]:
+                self._ledger.retire(earlier)
+            done = replace(receipt_of(delivery), document=number)
+            self._ledger.update(delivery.id, staged=None, receipt=done)

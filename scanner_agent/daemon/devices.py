@@ -1,4 +1,4 @@
-"""Drivers from their names on the command line."""
+"""Opens the scanner and the watched folder that `--device` or the configuration names."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +14,7 @@ _FORMS = "sane:, sane:NAME, sim:, sim:FOLDER, folder:PATH"
 
 
 def chosen(names: Sequence[str], config: Config) -> dict[str, str]:
-    """What follows each driver's colon. There may be one scanner, and a watched folder beside it."""
+    """Parse device names into each driver's argument. One scanner and one watched folder are allowed."""
     names = names or ([config.device] if isinstance(config.device, str) else config.device) or ["sane:"]
     found: dict[str, str] = {}
     for name in names:

@@ -15,7 +15,7 @@ _KEY_LENGTH = 40
 
 
 def server_keys(store: Store) -> tuple[bytes, bytes]:
-    """Public and secret. They are made at first use, in a file that only the daemon's user can read."""
+    """The daemon's public and secret key. They are made at first use, in a file that only it can read."""
     path = store.folder / "server.key"
     if not path.exists():
         with durably(path) as file:
@@ -46,7 +46,7 @@ def authorise(store: Store, name: str, key: str | None) -> None:
 
 
 def answer_handshake(store: Store, zap: zmq.Socket[bytes]) -> None:
-    """ZeroMQ asks this of each new tcp peer (RFC 27). The peer's key becomes its messages' User-Id."""
+    """Allow or refuse a new tcp peer by its key (ZAP, RFC 27). The key becomes its messages' User-Id."""
     version, sequence, _, _, _, mechanism, *credentials = zap.recv_multipart()
     key = z85.encode(credentials[0]) if mechanism == b"CURVE" else b""
     status = b"200" if is_allowed(store, key.decode()) else b"400"

@@ -20,7 +20,7 @@ _PRIORITIES = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4, logging.ER
 
 
 class _Formatter(logging.Formatter):
-    """A message is one line, whatever the names in it hold. Only a traceback adds more."""
+    """Escapes control characters, so that no file name can forge a line of the log."""
 
     def formatMessage(self, record: logging.LogRecord) -> str:
         return printable(super().formatMessage(record))
@@ -30,7 +30,7 @@ class _Formatter(logging.Formatter):
 
 
 class _JournalFormatter(_Formatter):
-    """The journal adds the time, and takes each line's priority from its prefix."""
+    """Prefixes each line with its priority, for systemd's journal, which adds the time itself."""
 
     def format(self, record: logging.LogRecord) -> str:
         lines = super().format(record).splitlines()
@@ -38,7 +38,7 @@ class _JournalFormatter(_Formatter):
 
 
 def log_formatter() -> logging.Formatter:
-    """A terminal may have inherited JOURNAL_STREAM, so it counts only if it names our standard error."""
+    """The journal's format if JOURNAL_STREAM names our standard error, and else a terminal's."""
     stream = os.fstat(sys.stderr.fileno())
     if os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}":
         return _JournalFormatter()
@@ -54,14 +54,14 @@ class Notifier:
 
     @classmethod
     def from_environment(cls) -> "Notifier":
-        """The variables are taken away, because they are not meant for our child processes."""
+        """Read systemd's variables, and remove them so that child processes do not inherit them."""
         address, interval, pid = (
             os.environ.pop(name, "") for name in ("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID")
         )
         return cls(address, bool(address and interval) and pid in ("", str(os.getpid())))
 
     def send(self, **fields: object) -> None:
-        """It never waits: the daemon repeats what matters each second."""
+        """Send a notification, or drop it rather than wait: the daemon repeats what matters each second."""
         if not self._address:
             return
         lines = (

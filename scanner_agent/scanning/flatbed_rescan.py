@@ -57,7 +57,7 @@ def rescan_is_due(store: Store, page: Page, offer: Offer) -> bool:
 def improve(
     session: ScannerSession, models: ServingModels, job: Job, page_id: int, asked: bool = False
 ) -> None:
-    """A page that is blurred or badly exposed gets one retry. Then its class may call for a better scan.
+    """Rescan a page once if it is blurred or badly exposed, and again if its class needs a better scan.
 
     If the operator `asked`, having put the paper or the scanner right, any spoilt page gets a retry.
     """
@@ -79,7 +79,7 @@ def improve(
 
 
 def _judged(session: ScannerSession, page_id: int) -> Page | None:
-    """The page once it has its verdicts; None if by then it is too late to rescan it."""
+    """Wait for the page's verdicts, and return it. None if it leaves the glass or the run is stopped."""
     session.show("judging")
     while on_glass(session.store) == page_id and not (session.cancelled.is_set() or session.pausing.is_set()):
         page = session.store.pages.get(page_id)

@@ -12,7 +12,7 @@ from scanner_agent.domain.presets import PRESETS, QUALITY_CLASSES
 from scanner_agent.domain.records import Setup
 from scanner_agent.domain.types import PresetName
 from scanner_agent.editing import classes
-from scanner_agent.jobs import JobFunction, JobRunner, queue_resettle
+from scanner_agent.jobs import JobFunction, JobRunner
 from scanner_agent.learning.trainer import Trainer
 from scanner_agent.scanning import intake, stacks
 from scanner_agent.scanning.scan_worker import ScanWorker
@@ -45,7 +45,7 @@ class Station:
         self.models = self.trainer.models
         self.analyser = Analyser(self.models)
         self.reclassifier = ReclassifyWorker(self.models)
-        self.job_runner = JobRunner(self.trainer, self.reclassifier.holds, jobs)
+        self.job_runner = JobRunner(self.trainer, jobs)
         self.scan_worker = ScanWorker(self.models, *devices.scanner, options) if devices.scanner else None
         self.watcher = (
             Watcher(store, devices.folder, devices.settle_seconds, options) if devices.folder else None
@@ -107,8 +107,6 @@ def _tidy_up(store: Store) -> None:
         for job in store.jobs.ids(state=["queued", "running"]):
             store.jobs.update(job, state="failed", message=STOPPED)
         stacks.after_failure(store, "The daemon stopped in the middle of a run.")
-        if any(job.state == "failed" for job in store.jobs.newest(1, kind="resettle")):
-            queue_resettle(store, "")
 
 
 OPERATOR = "preset"

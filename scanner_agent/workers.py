@@ -22,6 +22,13 @@ _RETRY_SECONDS = 3.0, 60.0
 """The first wait after a failure, which doubles up to the longest."""
 
 
+def is_store_failure(error: Exception) -> bool:
+    """Whether the database or the disk has failed, rather than the page or file in hand."""
+    return isinstance(error, sqlite3.OperationalError) or (
+        isinstance(error, AgentError) and error.code == "storage"
+    )
+
+
 class Worker:
     """Calls `work` when woken. All that is left to do is in the store, so a restart loses none of it."""
 

@@ -1,20 +1,17 @@
 """The worker that analyses each stored page and records the result. It tries failed pages again later."""
 
 import logging
-import sqlite3
 import time
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from scanner_agent.analysis import judging
+from scanner_agent.analysis import judging, splitting
 from scanner_agent.analysis.analyse import Analysis, Plan, analyse, measure
 from scanner_agent.analysis.matching import duplicates, lookalikes, refeeds
 from scanner_agent.analysis.matching.sameness import InspectedCapture
 from scanner_agent.analysis.prefetch import Prefetcher
-from scanner_agent.analysis.splitting import Splitter
-from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.findings import Tones
 from scanner_agent.domain.flaws import PAGES_BEFORE, have_one_size
 from scanner_agent.domain.page import Capture, Page
@@ -27,10 +24,11 @@ from scanner_agent.learning.models import Model, stages
 from scanner_agent.learning.serving import ServingModels
 from scanner_agent.store import events, evidence, previews, state_keys
 from scanner_agent.store.extracts import TEXT, THUMBNAIL
+from scanner_agent.store.stale import Cause
 from scanner_agent.store.store import Store
-from scanner_agent.workers import Worker
+from scanner_agent.workers import Worker, is_store_failure
 from scanner_drivers.files import PageImage
-from scanner_models.judge import Unavailable
+from scanner_models.judge import Unavailable, Verdict
 
 log = logging.getLogger(__name__)
 
@@ -48,14 +46,13 @@ class Analyser(Worker):
     def __init__(self, models: ServingModels) -> None:
         super().__init__(models.store)
         self._models = models
-        self._splitter = Splitter(self)
         self._sketches = lookalikes.BatchSketches(self.store)
         self._has_survived = False
         """A page has been analysed since the start, so the daemon is not crashing over the next in line."""
         self.retry_soon()
 
     def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.PageChanged | events.ExamplesChanged | events.BoundaryTaught):
+        if isinstance(event, events.PageChanged):
             self.wake()
 
     def retry_soon(self) -> None:
@@ -73,7 +70,6 @@ class Analyser(Worker):
                 self._retry_wait = min(2 * self._retry_wait, _RETRY_SECONDS[1])
             while not self.stopping.is_set() and (page := pages.next_to_analyse()):
                 self._attempt(page, ahead, suspect=not self._has_survived)
-        self._splitter.reconsider()
         self.interval = _RETRY_SECONDS[0] if pages.in_trouble() else None
 
     def stop(self) -> None:
@@ -104,7 +100,7 @@ class Analyser(Worker):
             else:
                 self._fail(page, "the daemon died each time that it tried", for_good=True)
         except Exception as error:
-            if _is_store_failure(error):
+            if is_store_failure(error):
                 _clear_crash_count(self.store)
                 raise
             if not (isinstance(error, Unavailable) or page.observed.trouble):
@@ -139,7 +135,7 @@ class Analyser(Worker):
         if page.derived.begins_batch:
             patch_sheets.begin_batch(store, page.id)
         if (page.observed.boundary and page.observed.boundary.previous) != page.derived.to_guess:
-            self._splitter.guess(page, features)
+            self._guess_boundary(page, features)
         page = store.pages.get(page.id)
         if page.observed.matching:
             capture = InspectedCapture(features, evidence.basis(store, page).findings)
@@ -183,12 +179,25 @@ class Analyser(Worker):
                 if "content" not in page.manual.labels:  # an answer is scored against the verdict it met
                     page.observed.content = None
                     if analysis.verdict:
-                        judging.give(self._models, page, analysis.verdict, model)
+                        self._give(page, analysis.verdict, model)
             evidence.keep(store, page, features)
             store.extracts.keep(page.id, THUMBNAIL, thumbnail)
         if findings.has_content and not page.observed.matching:
             self._sketches.put(page, features)
         return page
+
+    def _guess_boundary(self, page: Page, features: PageFeatures) -> None:
+        """Give a page the guess that its place calls for, or take away one that it no longer calls for."""
+        guess = None
+        if page.derived.to_guess:
+            measure(features, page_pairs.GROUPS)
+            evidence.keep(self.store, page, features)
+            guess = splitting.guess(self.store, self._models.boundaries.current(self.heartbeat), page)
+        with changing(self.store) as change:
+            now = change.page(page.id)
+            # An answer that came meanwhile is scored against the guess that the operator saw.
+            if (now.derived.to_guess, now.manual.cut) == (page.derived.to_guess, page.manual.cut):
+                now.observed.boundary = guess
 
     def _classify(self, page: Page, features: PageFeatures) -> None:
         """Give a verdict to a page that turned out to need one after its analysis."""
@@ -196,18 +205,16 @@ class Analyser(Worker):
         with changing(self.store) as change:
             if change.page(page.id).observed.revision == page.observed.revision:
                 evidence.keep(self.store, page, features)
-                judging.give(self._models, change.page(page.id), verdict, model)
+                self._give(change.page(page.id), verdict, model)
+
+    def _give(self, page: Page, verdict: Verdict, by: Model) -> None:
+        judging.give(self._models, page, verdict)
+        if by is not self._models["content"]:  # a new model came while the page was judged
+            self.store.stale.add(Cause.NEW_MODEL, [page.id])
 
     def _look_ahead(self, page: Page, features: PageFeatures) -> None:
         if not features.digest.is_sparse:
             measure(features, _boundary_groups(self.store, page))
-
-
-def _is_store_failure(error: Exception) -> bool:
-    """Whether the database or the disk has failed, rather than the page."""
-    return isinstance(error, sqlite3.OperationalError) or (
-        isinstance(error, AgentError) and error.code == "storage"
-    )
 
 
 def _raise_crash_count(store: Store, page: int) -> int:

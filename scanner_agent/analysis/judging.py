@@ -5,9 +5,7 @@ from collections.abc import Iterator
 
 from scanner_agent.analysis.analyse import measure
 from scanner_agent.domain.page import Page
-from scanner_agent.learning.models import Model
 from scanner_agent.learning.serving import ServingModels
-from scanner_agent.store import events
 from scanner_agent.store.evidence import Stored
 from scanner_models.judge import Evidence, Policy, Verdict
 
@@ -31,14 +29,12 @@ def judge(models: ServingModels, page: Page, evidence: Evidence, policy: Policy 
     return verdict
 
 
-def give(models: ServingModels, page: Page, verdict: Verdict, by: Model) -> None:
+def give(models: ServingModels, page: Page, verdict: Verdict) -> None:
     """Put a verdict on a page, within a change of that page, and draw whether it is audited."""
     rate = models.audit_rate()
-    page.observed.content = verdict
+    page.observed.content, page.observed.judged_at = verdict, models.store.log.last_id()
     page.observed.first.setdefault("content", verdict)
     page.observed.audit = rate if verdict.accepted and random.random() < rate else 0.0
-    if by is not models["content"]:  # a new model came while the page was judged
-        models.store.db.changed(events.VerdictStale(page.id))
 
 
 def thin_audit(page: Page, rate: float) -> None:

@@ -1,187 +1,225 @@
-"""After each learning step, judges the waiting pages again, so that one answer settles many.
+"""The worker that takes stale pages from the queue and judges them again, so that one answer settles many.
 
-The least sure of the accepted pages get a second look too. Each was accepted by the first model that would
-have it, and a later one may know better.
+`staleness.py` says which pages are queued. A page is judged outside any transaction, and the result is stored
+only if the page is still as it was. Otherwise it stays in the queue.
 """
 
+import logging
 import time
 from collections import deque
-from collections.abc import Callable, Container, Sequence
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
-from scanner_agent.analysis import judging
+from scanner_agent.analysis import judging, splitting, staleness
+from scanner_agent.domain.page import BoundaryGuess, Page
+from scanner_agent.domain.records import Job
 from scanner_agent.domain.states import State
-from scanner_agent.editing.changes import changing
+from scanner_agent.editing.changes import Change, changing
 from scanner_agent.learning.serving import ServingModels
 from scanner_agent.store import events, state_keys
 from scanner_agent.store.evidence import Stored
+from scanner_agent.store.stale import Cause
 from scanner_agent.wire import views
-from scanner_agent.workers import Worker
-from scanner_models.judge import Unavailable
+from scanner_agent.workers import JobWorker, is_store_failure
+from scanner_models.judge import Unavailable, Verdict
 from scanner_models.review.verdicts import AMBIGUOUS
 
-PAGES_AT_ONCE = 20
+log = logging.getLogger(__name__)
+
+_PAGES_AT_ONCE = 20
 """In one transaction, which holds up the scanner and the wire for a few hundredths of a second."""
-_SECOND_LOOKS = 50
-"""After each answer. In trials on whole books, the mistakes that a later model undid were among so many."""
 _ANSWERS_TOLD = 10
+_OF_BOUNDARIES = Cause.BOUNDARY_CORRECTED, Cause.NEW_BOUNDARY_MODEL
+
+Update = Callable[[Change, Page], object]
+"""Stores what was found out about a page."""
 
 
-def judge_again(
-    models: ServingModels, ids: Sequence[int], open_pages: Container[int], heartbeat: Callable[[], object]
-) -> tuple[int, int]:
-    """How many of these waiting pages are accepted now, and how many of those wait for nothing else."""
-    store, policy, verdicts = models.store, models.policy(), []
-    for page in store.pages.where(id=list(ids), state=State.REVIEW, label=None, learnable=True):
-        heartbeat()
-        with suppress(Unavailable):
-            verdicts.append((page, judging.judge(models, page, Stored(store, page.id), policy)))
-    accepted = []
-    with changing(store) as change:
-        for before, judged in verdicts:
-            page = change.page(before.id)
-            if page.id in open_pages or (page.observed, page.manual) != (before.observed, before.manual):
-                store.db.changed(events.VerdictStale(page.id))  # it gets another turn
-            elif judged.accepted:
-                judging.give(models, page, judged, models["content"])
-                page.observed.reopened, page.observed.reopened_by = False, None
-                accepted.append(page)
-            elif not page.observed.reopened:  # or taking back the correction could not restore its verdict
-                judging.give(models, page, judged, models["content"])
-    return len(accepted), sum(page.derived.state == State.ACCEPTED for page in accepted)
-
-
-def look_again(models: ServingModels, ids: Sequence[int], open_pages: Container[int]) -> None:
-    """An accepted verdict stands, unless the model now names another class or is plainly in doubt."""
-    store, policy = models.store, models.policy()
-    for before in store.pages.where(id=list(ids), state=State.ACCEPTED):
-        with suppress(Unavailable):
-            judged = judging.judge(models, before, Stored(store, before.id), policy)
-            old, new = before.observed.content, judged
-            if old and new.best == old.best and (new.accepted or new.confidence >= AMBIGUOUS):
-                continue
-            with changing(store) as change:
-                page = change.page(before.id)
-                if page.id not in open_pages and (page.observed, page.manual) == (
-                    before.observed,
-                    before.manual,
-                ):
-                    judging.give(models, page, judged, models["content"])
-
-
-class Holds:
-    """The pages that some console shows. A hold runs out, since a console may close without a word."""
-
-    def __init__(self) -> None:
-        self._until: dict[int, float] = {}
-
-    def hold(self, page: int, seconds: float) -> None:
-        now = time.monotonic()
-        self._until = {one: end for one, end in self._until.items() if end > now} | {page: now + seconds}
-
-    def seconds_left(self, page: int) -> float:
-        return max(self._until.get(page, 0) - time.monotonic(), 0)
-
-    def __contains__(self, page: object) -> bool:
-        return isinstance(page, int) and self.seconds_left(page) > 0
-
-
-class ReclassifyWorker(Worker):
-    """A page that the operator has open, in a console or on the glass, keeps its turn until it is left."""
+class ReclassifyWorker(JobWorker):
+    """Its two jobs let a client wait for the queue: `resettle` after a change of classes, and `rejudge`."""
 
     name = "clearing"
     niceness = 10
     is_repeatable = True
 
     def __init__(self, models: ServingModels) -> None:
-        super().__init__(models.store)
-        self._models, self.holds = models, Holds()
+        super().__init__(models.store, {"rejudge": self._rejudge, "resettle": self._resettle})
+        self._models = models
+        self._held_until: dict[int, float] = {}
         self.answers: deque[views.Cleared] = deque(maxlen=_ANSWERS_TOLD)
         """How many pages each of the latest answers cleared."""
-        self._due: dict[int, None] = {}
-        """The pages to go through, longest unjudged first. Use it under the store's lock."""
-        self._signature = self.store.get_state(state_keys.JUDGED_WITH)
-        self._latest = self._latest_validation()
         self._answer: views.Cleared | None = None
 
     def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.VerdictStale):
-            self._due[event.page] = None
-        if isinstance(event, events.ModelChanged | events.VerdictStale) or (
-            isinstance(event, events.PageChanged) and self._due
+        if isinstance(
+            event,
+            events.ModelChanged
+            | events.PagesStale
+            | events.SettingsChanged
+            | events.PageChanged
+            | events.BoundaryTaught
+            | events.JobChanged,
         ):
-            self.wake()
-
-    def hold(self, page: int, seconds: float) -> None:
-        self.holds.hold(page, seconds)
-        if page in self._due:
             self.wake()
 
     def on_idle(self) -> None:
         self.store.db.changed(events.StatusChanged())
 
-    def work(self) -> None:
-        while not self.stopping.is_set() and (some := self._next_pages()):
-            self.heartbeat()
-            cleared = self._clear(some)
-            if self._answer:
-                self._answer.pages += cleared
-            time.sleep(0.001)  # lets other threads at the store
+    def hold(self, page: int, seconds: float) -> None:
+        """Leave a page as it is while a console shows it. The hold runs out, in case the console closes."""
         with self.store.transaction():
-            self._close_answer()
-            self.interval = min(filter(None, map(self.holds.seconds_left, self._due)), default=None)
+            self._held_until[page] = time.monotonic() + seconds
+        self.wake()
 
-    def _next_pages(self) -> list[int]:
+    def work(self) -> None:
+        super().work()
+        while not self.stopping.is_set() and self._take_turn():
+            super().work()
+        with self.store.transaction():
+            if not self._models.is_behind:
+                self._close_answer()
+            ends = self._held_until.values()
+            self.interval = max(min(ends) - time.monotonic(), 0.001) if ends else None
+
+    def _resettle(self, job: Job) -> None:
+        while self.store.stale.next(Cause.RULES_CHANGED, 1):
+            self._take_turn()
+            self.pause_for_others(0)
+
+    def _rejudge(self, job: Job) -> None:
+        """Queue the waiting pages, work the queue off, and count those that were accepted."""
         store = self.store
-        with store.transaction():
-            self._follow_model()
-            glass = store.get_state(state_keys.PAGE_ON_GLASS)
-            free = (page for page in self._due if page != glass and page not in self.holds)
-            some = list(islice(free, PAGES_AT_ONCE))
-            if not some and self._signature != store.get_state(state_keys.JUDGED_WITH):
-                store.set_state(state_keys.JUDGED_WITH, self._signature)
-            for page in some:
-                del self._due[page]
-        return some
+        waiting = store.questions.to_judge_again(job.args["batch"])
+        store.stale.add(Cause.NEW_MODEL, waiting)
+        while self._take_turn() or self._models.is_behind:
+            self.pause_for_others(0.05 if self._models.is_behind else 0)
+        accepted = set(waiting) - set(store.questions.to_judge_again(job.args["batch"]))
+        store.jobs.update(job.id, done=len(waiting), result={"accepted": len(accepted)})
 
-    def _follow_model(self) -> None:
-        """With a new model all waiting pages are due, behind those that the last one never reached."""
-        models, questions = self._models, self.store.questions
-        model = models["content"]
-        if not model.recipe:
-            return
-        if self._signature not in (None, model.signature):
-            self._close_answer()
-            due = questions.audits_above(models.audit_rate()) + questions.to_judge_again()
-            if (latest := self._latest_validation()) > self._latest:
-                self._latest, self._answer = latest, views.Cleared(latest[1], 0)
-                if not self.store.log.get(latest[0]).failed_audit:  # that one reopens accepted pages itself
-                    due += questions.least_sure_beside(latest[1], _SECOND_LOOKS)
-            self._due |= dict.fromkeys(due)
-        self._signature = model.signature
+    def _take_turn(self) -> bool:
+        """Deal with the next few pages of the queue. False if there are none that can be dealt with now."""
+        cause, ids = self._next_pages()
+        if not ids:
+            return False
+        store = self.store
+        updates = [(page, self._examine(cause, page)) for page in store.pages.where(id=ids)]
+        changed = []
+        with changing(store) as change:
+            free = set(store.stale.next(cause, _PAGES_AT_ONCE, self._open_pages()))
+            for before, update in updates:
+                if before.id in free and store.pages.one(id=before.id) == before:
+                    store.stale.remove(cause, [before.id])
+                    if update:
+                        update(change, change.page(before.id))
+                        changed.append((before.derived.state, change.page(before.id)))
+        if self._answer and cause == Cause.NEW_MODEL:
+            self._answer.pages += sum(was != page.derived.state == State.ACCEPTED for was, page in changed)
+        time.sleep(0.001)  # lets other threads at the store
+        return True
 
-    def _latest_validation(self) -> tuple[int, int]:
-        """Its entry in the log, and its page."""
-        found = self.store.log.newest(1, task="content", kind="validation")
-        return (found[0].id, found[0].page or 0) if found else (0, 0)
+    def _next_pages(self) -> tuple[Cause, list[int]]:
+        """Pages are settled at once. They are judged only by models that have learnt all that was said."""
+        stale, models = self.store.stale, self._models
+        with self.store.transaction():
+            open_pages, cause = self._open_pages(), Cause.RULES_CHANGED
+            ids = stale.next(cause, _PAGES_AT_ONCE)
+            if ids or models.is_behind or "content" in models.failures:
+                return cause, ids
+            if answered := staleness.queue_stale_pages(models):
+                self._close_answer()
+                self._answer = views.Cleared(answered, 0)
+            # A boundary teaches only once its pages are analysed, so boundaries wait until all pages are.
+            skipped = _OF_BOUNDARIES if self.store.pages.next_to_analyse() else ()
+            for cause in (one for one in Cause if one not in skipped):
+                if ids := stale.next(cause, _PAGES_AT_ONCE, open_pages):
+                    break
+            return cause, ids
+
+    def _open_pages(self) -> list[int]:
+        """The pages that a console shows, and the one on the glass. Call it in a transaction."""
+        now = time.monotonic()
+        self._held_until = {page: end for page, end in self._held_until.items() if end > now}
+        return [*self._held_until, self.store.get_state(state_keys.PAGE_ON_GLASS) or 0]
 
     def _close_answer(self) -> None:
         if self._answer:
             self.answers.append(self._answer)
         self._answer = None
 
-    def _clear(self, some: list[int]) -> int:
+    def _examine(self, cause: Cause, page: Page) -> Update | None:
+        """Do the slow part of a page's turn. A page that fails loses its turn, and blocks no other."""
+        self.heartbeat()
         try:
-            look_again(self._models, some, self.holds)
-            with changing(self.store) as change:
-                rate, audits = self._models.audit_rate(), self.store.pages.where(id=some)
-                drawn = [change.page(page.id) for page in audits if page.observed.audit > rate]
-                for page in drawn:
-                    judging.thin_audit(page, rate)
-            released = sum(page.derived.state == State.ACCEPTED for page in drawn)
-            return released + judge_again(self._models, some, self.holds, self.heartbeat)[1]
-        except Exception:
-            with self.store.transaction():
-                self._due |= dict.fromkeys(some)
-            raise
+            return self._update_for(cause, page)
+        except Exception as error:
+            if is_store_failure(error):
+                raise
+            is_bug = not isinstance(error, Unavailable)
+            log.warning("Page %d could not be judged again: %s", page.id, error, exc_info=is_bug)
+            return _withdraw_verdict if cause == Cause.UNSUPPORTED else None
+
+    def _update_for(self, cause: Cause, page: Page) -> Update | None:
+        store, models = self.store, self._models
+        match cause:
+            case Cause.RULES_CHANGED:
+                return None if page.observed.matching else lambda *_: None  # any change settles its page
+            case Cause.CLASS_CORRECTED:
+                return partial(staleness.reopen, alike=staleness.lookalikes(models, page))
+            case Cause.BOUNDARY_CORRECTED:
+                doubted = staleness.boundaries_in_doubt(
+                    store, models.boundaries.current(self.heartbeat), page
+                )
+                return partial(staleness.reopen_boundaries, doubted=doubted)
+            case Cause.EXAMPLE_LOST:
+                return lambda *_: store.stale.add(Cause.UNSUPPORTED, staleness.resting_on(store, page))
+            case Cause.NEW_BOUNDARY_MODEL:
+                guess = splitting.guess(store, models.boundaries.current(self.heartbeat), page)
+                return partial(_replace_guess, new=guess)
+            case Cause.UNSUPPORTED | Cause.NEW_MODEL:
+                if "content" in page.manual.labels or not (page.observed.content and page.derived.learnable):
+                    return None
+                verdict = judging.judge(models, page, Stored(store, page.id))
+                return partial(self._replace_verdict, new=verdict, cause=cause)
+
+    def _replace_verdict(self, change: Change, page: Page, new: Verdict, cause: Cause) -> None:
+        observed = page.observed
+        if observed.reopened:
+            # Its old verdict stays while it waits, so that taking back the correction can restore it.
+            if new.accepted and observed.reopened_by:
+                observed.reopened, observed.reopened_by = False, None
+                judging.give(self._models, page, new)
+            elif cause == Cause.UNSUPPORTED:
+                judging.give(self._models, page, new)
+        elif not _still_stands(page, new, cause):
+            judging.give(self._models, page, new)
+        judging.thin_audit(page, self._models.audit_rate())
+
+
+def _still_stands(page: Page, new: Verdict, cause: Cause) -> bool:
+    """Whether a page keeps the class that it was accepted as, and the outcome of its draw for an audit.
+
+    A model that has only learnt more must name another class, or be plainly in doubt, to take a class back.
+    """
+    old = page.observed.content
+    if not (old and old.accepted and page.derived.label):
+        return False
+    if cause == Cause.NEW_MODEL and page.derived.state != State.ACCEPTED:
+        return True  # the operator is about to see it anyway
+    return new.best == old.best and (
+        new.accepted or (cause == Cause.NEW_MODEL and new.confidence >= AMBIGUOUS)
+    )
+
+
+def _withdraw_verdict(change: Change, page: Page) -> None:
+    if page.observed.content:
+        page.observed.content = replace(page.observed.content, accepted=False, doubt="unsure")
+
+
+def _replace_guess(change: Change, page: Page, new: BoundaryGuess | None) -> None:
+    """An unchanged guess keeps its draw for an audit, and an answered one stays as it was shown."""
+    old = page.observed.boundary
+    if not (old and new) or old.previous != new.previous or page.derived.answer is not None:
+        return
+    if (new.starts, new.doubt) != (old.starts, old.doubt):
+        page.observed.boundary = new

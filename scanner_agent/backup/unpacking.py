@@ -17,7 +17,7 @@ from scanner_agent.editing import classes, protocol_edits
 from scanner_agent.editing.changes import changing
 from scanner_agent.features.page import PageFeatures
 from scanner_agent.imaging.reduced_page import ReducedPage
-from scanner_agent.jobs import JobRunner, queue_resettle
+from scanner_agent.jobs import JobRunner
 from scanner_agent.learning import boundary_model, models, validations
 from scanner_agent.station import OPERATOR
 from scanner_agent.store import events, evidence, uploads
@@ -88,7 +88,7 @@ class _Unpacking:
         self._add_classes(untaught)
         if before != (store.setup, store.classes.where()):
             store.db.changed(events.ExamplesChanged())
-            queue_resettle(store, self._job.operator)
+            store.stale.note_class_change()
 
     def _add_protocols(self, untaught: bool) -> None:
         setup = self._store.setup

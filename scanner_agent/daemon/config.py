@@ -18,7 +18,6 @@ from scanner_agent.domain.settings import KEYS, TYPES
 from scanner_agent.domain.types import Name, PresetName, Protocol
 from scanner_agent.editing import classes, protocol_edits
 from scanner_agent.export.options import ExportOptions
-from scanner_agent.jobs import queue_resettle
 from scanner_agent.learning import judges
 from scanner_agent.scanning.scanner_session import ScanOptions
 from scanner_agent.store import events, state_keys
@@ -153,7 +152,7 @@ def apply(store: Store, config: Config) -> None:
         store.setup = setup
         store.set_state(state_keys.APPLIED_CONFIG, new)
         store.db.changed(events.ExamplesChanged())
-        queue_resettle(store, OPERATOR)
+        store.stale.note_class_change()
 
 
 @contextmanager

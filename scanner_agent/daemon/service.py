@@ -46,8 +46,6 @@ JOBS: dict[str, jobs.JobFunction] = {
     "pack": packing.pack,
     "prune": pruning.prune,
     "recover": recover.recover,
-    "rejudge": jobs.rejudge,
-    "resettle": jobs.resettle,
     "teach": import_examples.teach,
     "unpack": unpacking.unpack,
 }

@@ -52,6 +52,8 @@ class Observed(Struct, kw_only=True):
     content: Verdict | None = None
     first: dict[Task, Verdict] = {}
     """The verdicts that it first got."""
+    judged_at: int = 0
+    """The last entry of the log when `content` was given. No later example is behind that verdict."""
     audit: float = 0.0
     """The audit rate at which it was drawn, if it was."""
     reopened: bool = False

@@ -46,6 +46,7 @@ def settle(page: Page, facts: Facts) -> Derived:
     found = _codes(basis, master, facts.captures)
     unreadable = [Flag.UNREADABLE] if observed.trouble else []
     placed = [flag for flag in observed.flags if not (flag in ABOUT_A_TWIN and facts.twin_is_discarded)]
+    judged = _judged_for_sharpness(page, basis, master, facts.classes)
     answer = None if manual.cut is False and facts.place.join_lapsed else manual.cut
     now = Derived(
         answer=answer,
@@ -55,7 +56,7 @@ def settle(page: Page, facts: Facts) -> Derived:
         separator=found.separator == Answer.YES if manual.separator is None else manual.separator,
         cut=(page.starts or None) if answer is None else answer,
         flags=[*master.findings.flags, *placed, *unreadable],
-        sharpness=basis.findings.sharpness,
+        sharpness=judged.findings.sharpness,
         **facts.place._asdict(),
         mistaken=is_mistaken(page, facts.classes),
     )
@@ -66,7 +67,7 @@ def settle(page: Page, facts: Facts) -> Derived:
     now.label = (
         None if left_out else facts.lead_label if follows_lead else _own_label(page, now, facts.classes)
     )
-    now.blurred = _is_blurred(page, basis, master, facts.classes)
+    now.blurred = _is_blurred(page, judged, master, facts.classes)
     now.flawed = any(flag in FLAWS for flag in now.flags)
     now.flaws = _flaws(page, master.findings, now, facts)
     now.state, now.reasons = _state(page, basis, found, now, facts)
@@ -76,6 +77,8 @@ def settle(page: Page, facts: Facts) -> Derived:
     )
     if not left_out:
         now.teaches = _teaches(page, now, facts.classes, is_cured=_is_cured(basis, master, facts.classes))
+        if judged is not basis:  # an example is learnt from its basis, which the operator is not shown
+            now.teaches.pop("quality", None)
         now.refeed, now.refeed_reason = _refeed(page, master, now, facts)
     was_spoilt = now.blurred or now.flawed
     was_asked = (
@@ -156,6 +159,13 @@ def is_mistaken(page: Page, classes: Classes) -> bool:
 
 def _sharpness_class(findings: Findings) -> int | None:
     return findings.sharpness.best if findings.sharpness else None
+
+
+def _judged_for_sharpness(page: Page, basis: Capture, master: Capture, classes: Classes) -> Capture:
+    """The capture whose sharpness is the page's: the basis, unless the operator chose a blurred master."""
+    sharpness = _sharpness_class(master.findings)
+    is_chosen = master.id != page.observed.master
+    return master if is_chosen and sharpness and classes[sharpness].blurred else basis
 
 
 def _is_cured(basis: Capture, master: Capture, classes: Classes) -> bool:

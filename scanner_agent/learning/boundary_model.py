@@ -4,9 +4,10 @@ The examples are read from the state of the batches, so an edit that is undone t
 fitted when it is asked for, and so never on a station that splits no batch by itself.
 """
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from scanner_agent.features import page_pairs
 from scanner_agent.store import evidence, state_keys
@@ -22,12 +23,12 @@ Source = KnownPlace | tuple[float, int]
 
 
 def place_between(store: Store, previous: int, page: int) -> PagePair:
-    """Raises Unavailable."""
+    """The features of the place between two stored pages. Raises Unavailable."""
     return page_pairs.place(*(page_pairs.look(evidence.Stored(store, one)) for one in (previous, page)))
 
 
 def sources(store: Store) -> list[Source]:
-    """The latest, oldest first."""
+    """Where the latest examples come from, oldest first."""
     with store.transaction():
         found: list[Source] = [
             *store.boundaries.known(MOST_EXAMPLES),
@@ -49,26 +50,27 @@ def _example(store: Store, source: Source) -> BoundaryExample | None:
 
 
 class BoundaryModel:
-    def __init__(self, store: Store, heartbeat: Callable[[], object]) -> None:
-        self._store, self._heartbeat = store, heartbeat
-        self._example = lru_cache(2 * MOST_EXAMPLES)(self._read)
-        self.sources: list[Source] = []
+    def __init__(self, store: Store) -> None:
+        self._store, self._lock = store, threading.Lock()
+        self._example = lru_cache(2 * MOST_EXAMPLES)(partial(_example, store))
+        self._sources: list[Source] = []
         self._judge = BoundaryJudge()
         self._told = False
 
-    def _read(self, source: Source) -> BoundaryExample | None:
-        self._heartbeat()
-        return _example(self._store, source)
-
-    def current(self) -> BoundaryJudge:
-        """The same object for as long as the examples are the same."""
-        if (now := sources(self._store)) != self.sources:
-            examples = [example for example in map(self._example, now) if example]
-            self.sources, self._judge = now, BoundaryJudge(examples)
-            if len(examples) < len(now) and not self._told:
-                self._told = True
-                self._store.notify(_LOST)
-        return self._judge
+    def current(self, heartbeat: Callable[[], object]) -> BoundaryJudge:
+        """The judge, fitted again if its examples have changed. Do not call it in a transaction."""
+        with self._lock:
+            if (now := sources(self._store)) != self._sources:
+                examples = []
+                for source in now:
+                    heartbeat()
+                    if example := self._example(source):
+                        examples.append(example)
+                self._sources, self._judge = now, BoundaryJudge(examples)
+                if len(examples) < len(now) and not self._told:
+                    self._told = True
+                    self._store.notify(_LOST)
+            return self._judge
 
 
 def teach_document(store: Store, sha256: str, example: int, pages: dict[int, page_pairs.Look]) -> None:

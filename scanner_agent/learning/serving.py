@@ -8,6 +8,7 @@ from scanner_agent.checks.context import InspectionContext
 from scanner_agent.domain.types import TASKS, Task
 from scanner_agent.editing import classes
 from scanner_agent.learning import models
+from scanner_agent.learning.boundary_model import BoundaryModel
 from scanner_agent.learning.models import Model
 from scanner_agent.learning.upright import Upright
 from scanner_agent.store.store import Store
@@ -21,6 +22,7 @@ class ServingModels:
         self.store = store
         self._by_task = {task: Model(models.fresh_judge(store.setup, task), recipe="") for task in TASKS}
         self.upright = Upright(store)
+        self.boundaries = BoundaryModel(store)
         self.ready = threading.Event()
         """Set once the models have been loaded after a start. Wait for it, or a restart changes verdicts."""
         self.is_behind = True

@@ -4,7 +4,6 @@ import logging
 
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.types import TASKS, Task
-from scanner_agent.learning import reopening
 from scanner_agent.learning.model_updater import ModelUpdater
 from scanner_agent.learning.serving import ServingModels
 from scanner_agent.store import events, evidence
@@ -60,8 +59,6 @@ class Trainer(Worker):
             if models.is_behind and changes == self._changes:
                 models.is_behind = False
                 self.store.db.changed(events.ModelChanged())
-        if "content" not in models.failures:
-            reopening.reopen(self.store, models["content"].judge)
         self._reduce_examples()
         if self._has_time():
             models.upright.catch_up(self._has_time)

@@ -12,7 +12,6 @@ from scanner_agent.domain.states import Reason, State
 from scanner_agent.domain.types import TASKS, Task
 from scanner_agent.editing import classes
 from scanner_agent.editing.changes import Change, changing
-from scanner_agent.learning import reopening
 from scanner_agent.store.log import Entry
 from scanner_agent.store.store import Store
 from scanner_agent.wire.requests import Label
@@ -104,15 +103,9 @@ def _validate(change: Change, page: Page, found: Class, every: int) -> None:
             is_mistaken(page, store.current_classes()),
         )
     record(store, page, entry)
-    _close_if_right_again(change, page)
     # A failed audit does not wait for a full step: the station must pull back now.
     if entry.failed_audit or 0 < every <= store.log.pending(task):
         step(store, operator, task)
-
-
-def _close_if_right_again(change: Change, page: Page) -> None:
-    if page.derived.mistaken and not is_mistaken(page, change.store.current_classes()):
-        reopening.close(change, page)
 
 
 def _overrule_followers(change: Change, lead: Page) -> None:
@@ -160,7 +153,6 @@ def withdraw(store: Store, operator: str, entries: Sequence[Entry]) -> int:
             note.detail = f"validation {entry.id}"
             store.log.insert(note)
             _let_latest_stand(store, change.page(entry.page), entry.task)
-            _close_if_right_again(change, change.page(entry.page))
     return len(entries)
 
 

@@ -61,11 +61,14 @@ class ModelChanged(Event, frozen=True):
     kind = "model"
 
 
-class VerdictStale(Event, frozen=True):
-    """A page was judged by a model that no longer serves."""
+class PagesStale(Event, frozen=True):
+    """Pages were queued to be judged again."""
 
-    kind = "model"
-    page: int
+    kind = "status"
+
+
+class SettingsChanged(Event, frozen=True):
+    kind = "status"
 
 
 class ScannerChanged(Event, frozen=True):

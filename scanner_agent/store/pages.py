@@ -7,6 +7,7 @@ from scanner_agent.domain.documents import PageRow
 from scanner_agent.domain.page import Page
 from scanner_agent.store import events
 from scanner_agent.store.database import Database
+from scanner_agent.store.stale import StalePages
 from scanner_agent.store.tables import AMONG, Table, Tallies, conditions, listed
 
 
@@ -28,9 +29,9 @@ class PageTable(Table[Page]):
 
     order = "batch, position"
 
-    def __init__(self, db: Database, tallies: Tallies) -> None:
+    def __init__(self, db: Database, tallies: Tallies, stale: StalePages) -> None:
         super().__init__(db, "pages", Page, events.PageChanged)
-        self._tallies = tallies
+        self._tallies, self._stale = tallies, stale
 
     def next_to_analyse(self) -> Page | None:
         return self._first("to_analyse ORDER BY id")
@@ -45,18 +46,6 @@ class PageTable(Table[Page]):
     def job_is_judged(self, job: int) -> bool:
         sql = "SELECT 1 FROM pages CROSS JOIN captures ON page = pages.id WHERE to_analyse AND job = ?"
         return not self._db.value(f"{sql} LIMIT 1", job)
-
-    def open_to_class_changes(self) -> list[int]:
-        """Those of unfinished batches. A finished batch was scanned to the protocols of its day, so of its
-        pages only those count that would yet be delivered as a retired class, or that wait because of one.
-        """
-        retired = "label IN (SELECT id FROM classes WHERE state != 'active')"
-        undelivered = "NOT EXISTS (SELECT 1 FROM deliveries WHERE batch = batches.id)"
-        sql = f"""SELECT pages.id FROM batches JOIN pages ON batch = batches.id
-                  WHERE batches.state != 'finished'
-                  OR pages.state IN ('accepted', 'audit') AND {retired} AND {undelivered}
-                  OR pages.state = 'review' AND derived ->> 'reasons' LIKE '%"retired"%'"""
-        return self._db.column(sql)
 
     def reopened_by(self, page: int) -> list[int]:
         return self._db.column("SELECT id FROM pages WHERE observed ->> 'reopened_by' = ?", page)
@@ -232,6 +221,8 @@ class PageTable(Table[Page]):
         if _sheet(old) != _sheet(new):
             self._count_sheet(_sheet(old), -1, if_sides=0)
             self._count_sheet(_sheet(new), 1, if_sides=1)
+        if old and new:
+            self._stale.note_change(old, new)
         if _teaches(old) != _teaches(new):
             first = "SELECT min(id) FROM log WHERE page = ? AND +kind = 'validation'"
             if entry := self._db.value(first, record_id):

@@ -34,13 +34,6 @@ class QuestionQueries:
                   AND (NOT observed ->> 'reopened' OR observed ->> 'reopened_by') ORDER BY batch, position"""
         return self._db.column(sql, batch)
 
-    def least_sure_beside(self, page: int, count: int) -> list[int]:
-        """Of the accepted pages of this one's batch that came since anything of it was delivered."""
-        sql = """SELECT id FROM pages WHERE state = 'accepted' AND batch = ?1
-                 AND time > (SELECT coalesce(max(time), 0) FROM deliveries WHERE batch = ?1)
-                 ORDER BY observed ->> '$.content.confidence' LIMIT ?2"""
-        return self._db.column(sql, self._db.value("SELECT batch FROM pages WHERE id = ?", page), count)
-
     def audits_above(self, rate: float) -> list[int]:
         """The unanswered audits that were drawn at a higher rate than this."""
         sql = """SELECT id FROM pages WHERE state IN ('review', 'audit') AND observed ->> 'audit' > ?

@@ -24,6 +24,7 @@ from scanner_agent.store.log import LogTable
 from scanner_agent.store.pages import PageTable
 from scanner_agent.store.questions import QuestionQueries
 from scanner_agent.store.readings import Readings
+from scanner_agent.store.stale import StalePages
 from scanner_agent.store.tables import Table, Tallies
 from scanner_agent.wire.endpoints import DATABASE
 
@@ -61,7 +62,8 @@ class Store:
             raise AgentError("storage", f"{folder / DATABASE} cannot be opened: {error}.") from None
         self.transaction = db.transaction
         self.tallies = Tallies(db)
-        self.pages = PageTable(db, self.tallies)
+        self.stale = StalePages(db)
+        self.pages = PageTable(db, self.tallies, self.stale)
         self.classes = Table(db, "classes", Class, events.ClassesChanged)
         self.acts = ActTable(db)
         self.faults = Table(db, "faults", ScannerFault)
@@ -93,7 +95,7 @@ class Store:
     def setup(self, setup: Setup) -> None:
         with self.transaction():
             self.set_state(state_keys.SETUP, setup)
-            self.db.changed(events.StatusChanged())
+            self.db.changed(events.SettingsChanged())
 
     def notify(self, message: str, about: int | None = None) -> None:
         """Tell the operator, in the status and the journal."""

@@ -4,28 +4,16 @@ import random
 import shutil
 import sqlite3
 from contextlib import closing
-from dataclasses import replace
 
 import pytest
 
 from scanner_agent.analysis import judging
-from scanner_agent.analysis.reclassify import ReclassifyWorker
-from scanner_agent.domain.page import Capture, Observed, Page
+from scanner_agent.domain.page import Observed, Page
 from scanner_agent.domain.records import Class, Setup
-from scanner_agent.editing import batches
-from scanner_agent.editing.changes import changing
-from scanner_agent.features.page import version
-from scanner_agent.learning import models, validations
-from scanner_agent.learning.trainer import Trainer
-from scanner_agent.scanning import intake
-from scanner_agent.store.captures import CaptureTarget
+from scanner_agent.learning import models
 from scanner_agent.store.database import MIGRATIONS, Database
-from scanner_agent.store.ledger import Delivery, Ledger
 from scanner_agent.store.store import Store
 from scanner_agent.wire.endpoints import DATABASE
-from scanner_agent.wire.exports import Contents
-from scanner_agent.wire.requests import Label
-from scanner_models.judge import Verdict
 from tests import paper
 
 
@@ -54,54 +42,6 @@ def test_answers_clear_the_queue_but_for_the_page_that_is_open(serve, tmp_path):
     client.wait_idle()
     assert client.page(held).content.best == "print"
     assert {page.content.label for page in daemon.pages(states=["accepted"])} == {"print"}
-
-
-@pytest.mark.parametrize(
-    ("later", "event", "expected"),
-    [
-        (Verdict(2, 0.99, accepted=True, novel=False, stage="content"), None, ("accepted", 2)),
-        (Verdict(2, 0.99, accepted=True, novel=False, stage="content"), "export", ("accepted", 1)),
-        (Verdict(2, 0.99, accepted=True, novel=False, stage="content"), "failed audit", ("accepted", 1)),
-        (Verdict(2, 0.9, accepted=False, novel=False, stage="content"), None, ("review", None)),
-        (Verdict(1, 0.6, accepted=False, novel=False, stage="content"), None, ("review", None)),
-        (Verdict(1, 0.9, accepted=False, novel=False, stage="content"), None, ("accepted", 1)),
-    ],
-)
-def test_an_answer_brings_a_second_look_at_accepted_pages(store, monkeypatch, later, event, expected):
-    ids = {number: one.id for number, one in enumerate(store.classes.where(task="content"), 1)}
-    batch = batches.select(store, "book").id
-    scan = Capture(device="d", source="feeder", inspected=True)
-    pages = [
-        intake.receive(
-            store, lambda file: file.write(b"x"), ".tif", [scan], CaptureTarget(page=Page(batch=batch))
-        )[0].page
-        for _ in range(2)
-    ]
-    with changing(store) as change:
-        for page in pages if event == "failed audit" else pages[:1]:
-            change.page(page).observed.content = Verdict(ids[1], 0.98, True, False, "content")
-        store.extracts.keep(pages[1], "content", bytes(40), version("content"))
-    if event == "export":
-        sent = {
-            "operator": "me",
-            "destination": "/out",
-            "file": "1.tif",
-            "sha256": "",
-            "size": 1,
-            "staged": None,
-        }
-        Ledger(store).insert(Delivery(batch=batch, contents=Contents("master"), **sent))
-    trainer = Trainer(store)
-    store.db.listeners.append(trainer.on_event)
-    monkeypatch.setattr(trainer.models, "judge", lambda *_: replace(later, best=ids[later.best]))
-    monkeypatch.setattr(judging.random, "random", lambda: 1)
-    reclassifier = ReclassifyWorker(trainer.models)
-    for answers in ([], [Label(pages[1], "map")]):
-        validations.validate(store, "tester", answers)
-        trainer.work()
-        reclassifier.work()
-    follows = store.pages.get(pages[0]).derived
-    assert (follows.state, follows.label) == (expected[0], ids.get(expected[1]))
 
 
 def test_a_rate_that_was_set_is_fixed_until_it_is_given_back(serve):

@@ -94,12 +94,14 @@ def test_one_class_can_leave_a_merge_of_three(daemon):
 def test_every_other_operation_is_undone_whole(daemon):
     client = daemon.client
     changes = [
-        client.add_class("plate", examples=examples(daemon, "map")[:2], force=True),
         client.rename_class("map", "chart"),
         client.set_protocol("fine", Protocol(800), for_class="chart"),
-        client.forget_class("music", keep=1),
     ]
     assert client.wait_idle() and any("800 dpi" in page.refeed for page in daemon.pages(refeed=True))
+    changes += [
+        client.add_class("plate", examples=examples(daemon, "chart")[:2], force=True),
+        client.forget_class("music", keep=1),
+    ]
     assert (by_name(daemon)["music"].forgotten, by_name(daemon)["plate"].examples) == (7, 2)
     assert client.forget_class("music", keep=1).change is None
     for outcome in reversed(changes):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scanner_agent.analysis.analyser import Analyser
+from scanner_agent.analysis.reader import Reader
 from scanner_agent.analysis.reclassify import ReclassifyWorker
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.presets import PRESETS, QUALITY_CLASSES
@@ -45,6 +46,7 @@ class Station:
         self.models = self.trainer.models
         self.analyser = Analyser(self.models)
         self.reclassifier = ReclassifyWorker(self.models)
+        self.reader = Reader(store, gives_way_to=[self.trainer, self.analyser])
         self.job_runner = JobRunner(self.trainer, jobs)
         self.scan_worker = ScanWorker(self.models, *devices.scanner, options) if devices.scanner else None
         self.watcher = (
@@ -57,6 +59,7 @@ class Station:
             self.job_runner,
             self.scan_worker,
             self.watcher,
+            self.reader,
         )
         self.workers: list[Worker] = [worker for worker in workers if worker]
         self.deriving: list[Worker] = [self.job_runner, self.trainer, self.analyser, self.reclassifier]

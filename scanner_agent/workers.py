@@ -30,15 +30,15 @@ def is_store_failure(error: Exception) -> bool:
 
 
 class Worker:
-    """Calls `work` when woken. All that is left to do is in the store, so a restart loses none of it."""
+    """A thread that calls `work` whenever it is woken, and tries again after a failure."""
 
     name: str
     interval: float | None = None
     """Seconds after which it works without being woken."""
     niceness = 0
-    """How far it gives way to the paper and the wire when the cores are full."""
+    """Its `nice` value, by which it gives way to scanning and to requests when the cores are full."""
     is_repeatable = False
-    """Whether all that it stores would be worked out again, if a power cut undid it."""
+    """Whether it would redo writes that a power cut undid. Its commits then skip the sync to disk."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -55,10 +55,10 @@ class Worker:
         raise NotImplementedError
 
     def on_event(self, event: events.Event) -> None:
-        """Told of every change to the store."""
+        """Hear of a change to the store. It runs in the changing thread, under the store's lock."""
 
     def on_idle(self) -> None:
-        """Called after `work`, once `idle` tells so."""
+        """Called after each round of `work`, when the worker no longer counts as busy."""
 
     def start(self) -> None:
         self._thread.start()
@@ -67,12 +67,12 @@ class Worker:
         self._woken.set()
 
     def heartbeat(self) -> None:
-        """Say that long work is moving."""
+        """Note that long work is making progress, so that the watchdog does not take it for stuck."""
         self._last_heartbeat = time.monotonic()
 
     @property
     def silent_seconds(self) -> float:
-        """How long it has been at work with no sign of moving."""
+        """How long it has been at work without a heartbeat."""
         last = self._last_heartbeat
         return 0.0 if last is None else time.monotonic() - last
 
@@ -155,7 +155,7 @@ class JobWorker(Worker):
             self._record_end()
 
     def _record_end(self) -> None:
-        """On a full disk this fails too, and the next round of work tries it again."""
+        """Store how the last job ended. If that fails, as on a full disk, the next round tries again."""
         if self._ended:
             with self.store.transaction():
                 self.end(*self._ended)
@@ -174,5 +174,6 @@ def queue_job(store: Store, kind: str, operator: str, **args: object) -> int:
 
 
 def warn(store: Store, job: int, *warnings: str) -> None:
+    """Add to a job's warnings, each once."""
     with store.transaction():
         store.jobs.update(job, warnings=list(dict.fromkeys([*store.jobs.get(job).warnings, *warnings]))[:50])

@@ -4,14 +4,13 @@ It holds the captures under their own paths, a database, and a manifest that nam
 is replaced last, so a backup that is cut short leaves the earlier one whole.
 """
 
-import fcntl
 import os
 import re
 import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -21,7 +20,7 @@ from msgspec import Meta, Struct
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.store import integrity
 from scanner_agent.store.database import MIGRATIONS
-from scanner_agent.store.files import checksum, durably, make_folder, sync_folder
+from scanner_agent.store.files import checksum, durably, lock_file, make_folder, sync_folder
 from scanner_agent.store.integrity import CaptureFile, file_damage, reading
 from scanner_agent.wire.backups import Damage
 from scanner_agent.wire.client import Client
@@ -55,7 +54,7 @@ def back_up(client: Client, folder: Path, progress: Progress) -> BackupReport:
     found = {one.name for one in folder.iterdir() if not one.name.startswith(".")} - {"lost+found"}
     if found and not found & {_BACKUP_LOCK, MANIFEST}:
         raise AgentError("conflict", f"{folder} holds other files. Name a new folder, or an earlier backup.")
-    with _locked(folder / _BACKUP_LOCK):
+    with lock_file(folder / _BACKUP_LOCK):
         try:
             return _update(client, folder, progress)
         finally:
@@ -154,7 +153,7 @@ def restore(folder: Path, state: Path, despite_damage: bool, progress: Progress)
     _require_no_station(state)
     state.mkdir(mode=0o750, parents=True, exist_ok=True)
     staging = state / ".restoring"
-    with _locked(state / "lock"):
+    with lock_file(state / "lock"):
         try:
             _require_no_station(state)
             shutil.rmtree(staging, ignore_errors=True)
@@ -230,16 +229,6 @@ def _files(db: sqlite3.Connection) -> Iterator[CaptureFile]:
         if not re.fullmatch(r"captures(/\w[\w.-]*)+", file.path):
             raise AgentError("storage", f"The database names a capture outside its folder: {file.path!r}.")
         yield file
-
-
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    with path.open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise AgentError("busy", f"{path.parent} is in use by another command, or by a daemon.") from None
-        yield
 
 
 def _write(path: Path, chunks: Iterable[bytes]) -> None:

@@ -14,9 +14,10 @@ import msgspec
 from scanner_agent.daemon import config as configuration
 from scanner_agent.daemon import devices
 from scanner_agent.daemon.config import Config
-from scanner_agent.daemon.doctor import peek_at
 from scanner_agent.domain.errors import AgentError
-from scanner_agent.wire.backups import FailedRun, Finding, Troubles
+from scanner_agent.scanning.scan_worker import FAULTS_REPORTED, KINDS
+from scanner_agent.store import offline_reader
+from scanner_agent.wire.backups import Finding, Troubles
 from scanner_agent.wire.client import Client
 from scanner_drivers.sane import SaneScanner
 from scanner_drivers.scanner import Fault
@@ -45,7 +46,7 @@ def compose(state: Path, config_path: Path | None, names: Sequence[str], finding
 def _without_daemon(state: Path, config: Config, names: Sequence[str]) -> Troubles:
     troubles = Troubles([])
     with suppress(AgentError):
-        troubles.faults = msgspec.convert(peek_at(state).failed_jobs, list[FailedRun], from_attributes=True)
+        troubles.faults = offline_reader.failed_runs(state, KINDS, FAULTS_REPORTED)
     try:
         if (name := devices.chosen(names, config).get("sane")) is not None:
             with closing(SaneScanner(name, config.sane)) as scanner:

@@ -18,7 +18,7 @@ from scanner_agent.domain.settings import KEYS, TYPES
 from scanner_agent.domain.types import Name, PresetName, Protocol
 from scanner_agent.editing import classes, protocol_edits
 from scanner_agent.export.options import ExportOptions
-from scanner_agent.learning import judges
+from scanner_agent.learning import encoder_config, judges
 from scanner_agent.scanning.scanner_session import ScanOptions
 from scanner_agent.store import events, state_keys
 from scanner_agent.store.store import Store
@@ -107,12 +107,6 @@ def load(path: Path | None) -> Config:
     return config
 
 
-def new_protocols(config: Config, applied: str | None) -> dict[str, Protocol]:
-    """Those that the next start will take from the file, given the JSON that the last one remembered."""
-    old = msgspec.json.decode(applied or "{}", type=state_keys.AppliedConfig).protocols
-    return {name: protocol for name, protocol in config.protocols.items() if old.get(name) != protocol}
-
-
 def _setup_values(config: Config) -> dict[str, Any]:
     values = {
         name: getattr(getattr(config, key.table) if key.table else config, key.name)
@@ -122,6 +116,12 @@ def _setup_values(config: Config) -> dict[str, Any]:
 
 
 def apply(store: Store, config: Config) -> None:
+    """Bring a station's stored settings, and its encoder, in line with the file."""
+    _apply_changes(store, config)
+    encoder_config.adopt(store, config.learning.encoder)
+
+
+def _apply_changes(store: Store, config: Config) -> None:
     """Apply only what changed in the file, so that the operator's own changes survive a restart.
 
     A key that was taken out goes back to the preset's value.

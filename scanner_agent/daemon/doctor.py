@@ -1,8 +1,8 @@
-"""What is wrong with this PC's set-up, and how to fix it. Looking changes nothing."""
+"""The `doctor` command: what is wrong with this PC's set-up, and how to fix it. It changes nothing."""
 
 import os
 import shutil
-import sqlite3
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -17,18 +17,16 @@ from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.records import Setup
 from scanner_agent.export.destinations import kind_of
 from scanner_agent.features import text
-from scanner_agent.features.page import OcrOptions
+from scanner_agent.imaging.ocr.engine import OcrOptions
 from scanner_agent.learning import encoder_config, models
-from scanner_agent.scanning.scan_worker import FAULTS_REPORTED, KINDS
 from scanner_agent.scanning.scanner_session import ScanOptions, page_bytes
-from scanner_agent.station import Station
-from scanner_agent.store import state_keys
+from scanner_agent.station import Station, set_up
+from scanner_agent.store import offline_reader, state_keys
 from scanner_agent.store.database import sqlite_problem
 from scanner_agent.store.disk_space import spare_bytes
-from scanner_agent.store.offline_reader import Peek, peek
+from scanner_agent.store.store import Store
 from scanner_agent.wire.backups import Doctor, Finding
 from scanner_agent.wire.client import Client
-from scanner_agent.wire.endpoints import DATABASE
 from scanner_drivers.sane import SaneScanner, diagnose
 from scanner_drivers.scanner import Device, Fault
 from scanner_drivers.simulator import Simulator
@@ -39,7 +37,7 @@ _FEW_PAGES = 100
 def checks(
     setup: Setup, options: ScanOptions, device: Device | Fault | None, pages_that_fit: int
 ) -> list[Finding]:
-    """The one list of checks, with a daemon or without. `device` is the scanner, or why it is silent."""
+    """The checks that hold with a daemon or without. `device` is the scanner, or why it gives no answer."""
     findings = []
     if isinstance(device, Fault):
         fix = "Switch it on and check its cable, or name one from `scanner-agent devices` with --device."
@@ -55,22 +53,24 @@ def _destinations(config: Config) -> list[Finding]:
 
 def of_station(station: Station, config: Config, request: Doctor) -> list[Finding]:
     """A running daemon's checks. It does not open its scanner for them, since that may be in a run."""
-    store, port = station.store, station.scan_worker.session if station.scan_worker else None
+    store, session = station.store, station.scan_worker.session if station.scan_worker else None
     device = (
-        (port.known or port.fault or Fault("busy", "The scanner has not answered yet.")) if port else None
+        (session.known or session.fault or Fault("busy", "The scanner has not answered yet."))
+        if session
+        else None
     )
     size = store.captures.usual_size() or _page_bytes(store.setup)
     pages = int(spare_bytes(store, station.options.min_free_mb) / size)
     return [
         Finding(True, f"The daemon is running, with the {store.setup.preset} preset."),
-        *(_sane() if port and port.sane and isinstance(device, Fault) else ()),
+        *(_sane() if session and session.sane and isinstance(device, Fault) else ()),
         *checks(store.setup, station.options, device, pages),
         *_destinations(config),
     ]
 
 
 def examine(state: Path, config_path: Path | None, names: Sequence[str]) -> list[Finding]:
-    """A running daemon is asked. Without one, the state folder tells, or else the configuration."""
+    """Ask the running daemon for its checks, or make them here if there is none."""
     try:
         config = configuration.load(configuration.locate(state, config_path))
         drivers = devices.chosen(names, config)
@@ -83,22 +83,8 @@ def examine(state: Path, config_path: Path | None, names: Sequence[str]) -> list
         return [Finding(error.code == "no-daemon", str(error)), *_without_daemon(state, config, drivers)]
 
 
-def peek_at(state: Path) -> Peek:
-    if not os.path.exists(state / DATABASE):  # noqa: PTH110 - never raises
-        return Peek({}, [])
-    try:
-        return peek(state, KINDS, FAULTS_REPORTED)
-    except (OSError, sqlite3.Error) as error:
-        raise AgentError("storage", f"{state / DATABASE} cannot be read: {error}.") from None
-
-
 def _without_daemon(state: Path, config: Config, drivers: dict[str, str]) -> Iterator[Finding]:
     """Whether a daemon could start here, and what it would then find."""
-    stored = {}
-    try:
-        stored = peek_at(state).settings
-    except AgentError as error:
-        yield Finding(False, str(error))
     if problem := sqlite_problem():
         yield Finding(False, problem, "Use a newer system, such as Debian 12, or a Python built on one.")
     folder = next(one for one in (state.absolute(), *state.absolute().parents) if os.access(one, os.F_OK))
@@ -106,23 +92,25 @@ def _without_daemon(state: Path, config: Config, drivers: dict[str, str]) -> Ite
         yield Finding(False, f"You cannot write to {folder}.", "Give --state a folder of your own.")
     if "sane" in drivers:
         yield from _sane()
-    setup = _setup_at_start(config, stored)
+    try:
+        setup = _setup_at_start(state, config)
+    except AgentError as error:
+        yield Finding(False, str(error))
+        setup = Setup.of(config.preset or "library")
     spare = shutil.disk_usage(folder).free - config.scan.min_free_mb * 10**6
     yield from checks(setup, config.scan, _describe(drivers, config), spare // _page_bytes(setup))
     yield from _destinations(config)
 
 
-def _setup_at_start(config: Config, stored: dict[str, str]) -> Setup:
-    setup = Setup.of(config.preset or "library")
-    if state_keys.SETUP.name in stored:
-        setup = msgspec.json.decode(stored[state_keys.SETUP.name], type=Setup)
-    return msgspec.structs.replace(
-        encoder_config.with_encoder(setup, config.learning.encoder),
-        protocols=setup.protocols
-        | configuration.new_protocols(config, stored.get(state_keys.APPLIED_CONFIG.name)),
-        stages=config.learning.stages or setup.stages,
-        ocr_languages=config.ocr.languages or setup.ocr_languages,
-    )
+def _setup_at_start(state: Path, config: Config) -> Setup:
+    """The settings that a daemon would start with, from a trial start in a scratch folder."""
+    stored = offline_reader.get_state(state, state_keys.SETUP)
+    with tempfile.TemporaryDirectory() as scratch, closing(Store(Path(scratch))) as store:
+        set_up(store, stored.preset if stored else config.preset)
+        store.setup = stored or store.setup
+        store.set_state(state_keys.APPLIED_CONFIG, offline_reader.get_state(state, state_keys.APPLIED_CONFIG))
+        configuration.apply(store, config)
+        return store.setup
 
 
 def _describe(drivers: dict[str, str], config: Config) -> Device | Fault | None:

@@ -10,6 +10,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from operator import attrgetter
 from pathlib import Path
@@ -17,7 +18,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from scanner_agent import jobs
-from scanner_agent.analysis.reader import Reader
 from scanner_agent.backup import packing, recover, unpacking
 from scanner_agent.bulk import import_examples
 from scanner_agent.daemon import config as configuration
@@ -30,7 +30,7 @@ from scanner_agent.domain.types import PresetName
 from scanner_agent.export import off_limits, pruning
 from scanner_agent.learning import encoder_config
 from scanner_agent.learning.models import ocr_problem
-from scanner_agent.station import Station, set_up
+from scanner_agent.station import Devices, Station, set_up
 from scanner_agent.store import events
 from scanner_agent.store.store import Store
 from scanner_agent.wire.endpoints import DATABASE, SYSTEM_STATE
@@ -52,77 +52,107 @@ JOBS: dict[str, jobs.JobFunction] = {
 """The function that does each kind of job that moves no paper."""
 
 
-class Daemon:
+class BareDaemon:
+    """Answers requests about a station until it is stopped. A command that finds no daemon runs one."""
+
+    def __init__(self, station: Station, server: Server) -> None:
+        self.station, self._server = station, server
+        self._stop = False
+
+    def run(self) -> None:
+        self.station.start()
+        self._serve()
+        self._shut_down()
+
+    def stop(self, *_: object) -> None:
+        if not self._stop:
+            self._stop = True
+            self._server.wake()
+
+    def _serve(self) -> None:
+        while not self._stop:
+            self._server.poll_once()
+
+    def _shut_down(self) -> None:
+        """Stop the workers, and go on answering while the sheet in the scanner finishes."""
+        self._stop = True
+        with ThreadPoolExecutor(1) as pool:
+            stopped = pool.submit(self.station.stop)
+            stopped.add_done_callback(lambda _: self._server.wake())
+            while not stopped.done():
+                self._server.poll_once()
+        self._server.close()
+        # A worker that still runs keeps the database, and the folder's lock, until the process ends.
+        if busy := [worker.name for worker in self.station.workers if not worker.join(0)]:
+            log.warning("Still at work, to be taken up at the next start: %s.", ", ".join(busy))
+        else:
+            self.station.store.close()
+        stopped.result()
+
+
+class Daemon(BareDaemon):
+    """What `serve` runs. It adds devices, automatic export, tcp, reloading and reports to systemd."""
+
     def __init__(
         self,
         state: Path,
         config_path: Path | None,
         preset: PresetName | None,
-        names: Sequence[str] | None,
-        sockets: Path,
+        names: Sequence[str],
+        notifier: systemd.Notifier,
     ) -> None:
-        """With `names` None it opens no device and no tcp port, and only answers the command that made it."""
         _require_owner(state)
         self._config_path, self._preset, self._names = config_path, preset, names
-        self._stop = self._reload = False
+        self._reload = False
         self._config_note: str | None = None
+        self._failures: list[str] = []
+        self._notifier = notifier
         self._started_with = config = configuration.load(configuration.locate(state, config_path))
-        drivers = {} if names is None else devices.chosen(names, config)
-        store = Store(state)
-        with _blaming_database(state), ExitStack() as on_failure:
-            on_failure.callback(store.close)
-            set_up(store, preset or config.preset)
-            self.station = Station(store, devices.open_devices(store, drivers, config), config.scan, JOBS)
-            self.station.reader = Reader(store, gives_way_to=[self.station.trainer, self.station.analyser])
-            self.station.workers.append(self.station.reader)
-            configured = configuration.locate(state, config_path) or names is not None
-            if configured:
-                configuration.apply(store, config)
-            encoder_config.adopt(store, config.learning.encoder if configured else store.setup.encoder)
-            if names is not None:
-                off_limits.note_watched(store, drivers.get("folder"))
-                off_limits.check(store, config.export)
-            self._exporter = Exporter(store, config.export, sockets)
-            self._surveyor = Surveyor(self.station, config.export)
-            if names is not None:
-                self.station.workers += self._exporter, self._surveyor
-                self.station.deriving.append(self._surveyor)
-                self.station.reader.read_when_idle(text_is_wanted=_wants_text(config))
-                if store.arrivals.are_behind_the_files():
-                    queue_job(store, "recover", "automatic")
-            self._server = Server(self.station, config, sockets, None if names is None else config.wire.tcp)
-            on_failure.pop_all()
+        drivers = devices.chosen(names, config)
+        with _opening(state, preset or config.preset) as store:
+            station = Station(store, devices.open_devices(store, drivers, config), config.scan, JOBS)
+            configuration.apply(store, config)
+            off_limits.note_watched(store, drivers.get("folder"))
+            off_limits.check(store, config.export)
+            self._exporter = Exporter(store, config.export, state)
+            self._surveyor = Surveyor(station, config.export)
+            station.workers += self._exporter, self._surveyor
+            station.deriving.append(self._surveyor)
+            station.reader.read_when_idle(text_is_wanted=_wants_text(config))
+            if store.arrivals.are_behind_the_files():
+                queue_job(store, "recover", "automatic")
+            super().__init__(station, Server(station, config, state, config.wire.tcp))
         # The SANE driver ends each of its own waits, and must get the time to do so.
         timeout = max(
             systemd.WORKER_TIMEOUT_SECONDS, 5 * config.sane.scan_timeout, 10 * config.sane.call_timeout
         )
-        exempt = [
-            worker for worker in self.station.workers if worker in (self.station.watcher, self._exporter)
-        ]
-        self._health = systemd.Health(self.station.workers, timeout, exempt)
+        exempt = [worker for worker in station.workers if worker in (station.watcher, self._exporter)]
+        self._health = systemd.Health(station.workers, timeout, exempt)
 
-    def run(self, notifier: systemd.Notifier | None = None) -> None:
+    def run(self) -> None:
         """Answer until told to stop. Under a watchdog, a dead or stuck worker stops it too, with an error."""
-        self.station.start()
-        failures: list[str] = []
+        super().run()
+        if self._failures:
+            raise AgentError("failed", " ".join(self._failures))
+
+    def _serve(self) -> None:
         reported = 0.0
-        while not (self._stop or failures):
-            if notifier and time.monotonic() > reported + _REPORT_SECONDS:
-                reported, failures = time.monotonic(), self._report(notifier)
+        while not (self._stop or self._failures):
+            if time.monotonic() > reported + _REPORT_SECONDS:
+                reported, self._failures = time.monotonic(), self._report()
             self._server.poll_once()
             if self._reload:
                 self._reload = False
                 self._read_config_again()
-        if notifier:
-            log.info("Stopping.")
-            notifier.send(stopping=1, status="Stopping.")
-        self._shut_down()
-        if failures:
-            raise AgentError("failed", " ".join(failures))
+        log.info("Stopping.")
+        self._notifier.send(stopping=1, status="Stopping.")
 
-    def _report(self, notifier: systemd.Notifier) -> list[str]:
-        """It runs in the main loop, so that systemd hears nothing once that is frozen."""
-        failures = self._health.failures()
+    def _report(self) -> list[str]:
+        """Tell systemd the status, and return the failures that call for a restart.
+
+        The main loop calls this, so that systemd hears nothing once that is frozen.
+        """
+        notifier, failures = self._notifier, self._health.failures()
         notes = [self._activity(), *failures, *self._health.warnings(), self._config_note]
         status = " ".join(filter(None, notes))
         if failures and notifier.watchdog:
@@ -141,46 +171,20 @@ class Daemon:
             parts.append(" ".join(watcher.problems) or f"Watching {watcher.path}.")
         return " ".join(parts)
 
-    def _shut_down(self) -> None:
-        """Go on answering while the sheet in the scanner finishes."""
-        self._stop = True
-        stopped = threading.Event()
-
-        def stop_station() -> None:
-            try:
-                self.station.stop()
-            finally:
-                stopped.set()
-                self._server.wake()
-
-        stopper = threading.Thread(target=stop_station)
-        stopper.start()
-        while not stopped.is_set():
-            self._server.poll_once()
-        stopper.join()
-        self._server.close()
-        self.station.store.close()
-
-    def stop(self, *_: object) -> None:
-        if not self._stop:
-            self._stop = True
-            self._server.wake()
-
     def reload(self, *_: object) -> None:
         if not self._stop:
             self._reload = True
             self._server.wake()
 
     def _read_config_again(self) -> None:
-        """What would fail the next start fails the reload, while the daemon can still say so."""
+        """Apply the configuration file. One that the next start would refuse is refused now."""
         store, old = self.station.store, self._started_with
         try:
             config = configuration.load(configuration.locate(store.folder, self._config_path))
-            devices.chosen(self._names or (), config)
+            devices.chosen(self._names, config)
             off_limits.check(store, config.export)
             set_up(store, self._preset or config.preset)
             configuration.apply(store, config)
-            encoder_config.adopt(store, config.learning.encoder)
         except (AgentError, sqlite3.OperationalError) as error:
             self._note(f"The configuration was not reloaded. {error}")
             return
@@ -204,9 +208,15 @@ class Daemon:
 
 
 @contextmanager
-def _blaming_database(state: Path) -> Iterator[None]:
+def _opening(state: Path, preset: PresetName | None) -> Iterator[Store]:
+    """Open a state folder for a daemon. It stays open after the block, unless that fails."""
+    store = Store(state)
     try:
-        yield
+        with ExitStack() as on_failure:
+            on_failure.callback(store.close)
+            set_up(store, preset)
+            yield store
+            on_failure.pop_all()
     except sqlite3.DatabaseError as error:
         raise AgentError("storage", f"{state / DATABASE} cannot be used: {error}.") from None
 
@@ -216,7 +226,7 @@ def _wants_text(config: configuration.Config) -> bool:
 
 
 def _require_owner(state: Path) -> None:
-    """Files that another user made in a station, even root, would lock its owner out."""
+    """Refuse another user's station. Files that we made there, even as root, would lock its owner out."""
     owned = state if state.resolve() == SYSTEM_STATE else state / DATABASE
     if not os.path.exists(owned) or (uid := owned.stat().st_uid) == os.geteuid():  # noqa: PTH110 - never raises
         return
@@ -236,7 +246,7 @@ def _require_owner(state: Path) -> None:
 
 
 def _log_runs(station: Station) -> None:
-    """A line for each run of paper, and for any job that fails."""
+    """Log a line for each run of paper, and for any job that fails."""
 
     def on_event(event: events.Event) -> None:
         if not (isinstance(event, events.JobChanged) and (job := station.store.jobs.one(id=event.job))):
@@ -258,8 +268,7 @@ def serve(state: Path, config_path: Path | None, preset: PresetName | None, name
     logging.basicConfig(handlers=[handler])
     logging.getLogger("scanner_agent").setLevel(logging.INFO)
     faulthandler.enable()  # the watchdog's SIGABRT then shows where each thread stood
-    notifier = systemd.Notifier.from_environment()
-    daemon = Daemon(state, config_path, preset, names, state)
+    daemon = Daemon(state, config_path, preset, names, systemd.Notifier.from_environment())
     signal.signal(signal.SIGTERM, daemon.stop)
     signal.signal(signal.SIGINT, daemon.stop)
     signal.signal(signal.SIGHUP, daemon.reload)
@@ -268,14 +277,23 @@ def serve(state: Path, config_path: Path | None, preset: PresetName | None, name
     setup = daemon.station.store.setup
     for problem in filter(None, (ocr_problem(setup), encoder_config.problem(setup))):
         log.warning("%s", problem)
-    daemon.run(notifier)
+    daemon.run()
 
 
 @contextmanager
 def private(state: Path, preset: PresetName | None = None, config_path: Path | None = None) -> Iterator[Path]:
     """A daemon in this process, for a command that finds none running. Gives the folder of its sockets."""
     with tempfile.TemporaryDirectory(prefix="scanner-agent-") as sockets:
-        daemon = Daemon(state, config_path, preset, None, Path(sockets))
+        _require_owner(state)
+        config_file = configuration.locate(state, config_path)
+        config = configuration.load(config_file)
+        with _opening(state, preset or config.preset) as store:
+            station = Station(store, Devices(), config.scan, JOBS)
+            if config_file:
+                configuration.apply(store, config)
+            else:  # the last daemon may have had a file that this command was not told of
+                encoder_config.adopt(store, store.setup.encoder)
+            daemon = BareDaemon(station, Server(station, config, Path(sockets), None))
         thread = threading.Thread(target=daemon.run, name="daemon")
         thread.start()
         try:

@@ -6,7 +6,6 @@ After a crash the staging folder tells whether the rename happened, even if a co
 
 import ctypes
 import errno
-import fcntl
 import hashlib
 import os
 import shutil
@@ -20,7 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scanner_agent.domain.errors import AgentError
-from scanner_agent.store.files import PARTIAL, checksum, sync_folder
+from scanner_agent.store.files import PARTIAL, checksum, sync_folder, try_lock
 from scanner_agent.wire import destinations
 from scanner_agent.wire.client import Client
 from scanner_agent.wire.destinations import identity
@@ -96,7 +95,7 @@ def opened(
     descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     try:
         deadline = time.monotonic() + lock_timeout
-        while not _locked(descriptor):
+        while not try_lock(descriptor):
             if time.monotonic() >= deadline:
                 raise AgentError("busy", "Another export to the same folder is still running.")
             heartbeat()
@@ -110,14 +109,6 @@ def opened(
                 folder.recover()
     finally:
         os.close(descriptor)
-
-
-def _locked(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 class Folder:

@@ -1,6 +1,7 @@
-"""Files that are whole or absent, whenever the power fails."""
+"""Writing files so that a power cut leaves them whole or absent, and locking folders."""
 
 import ctypes
+import fcntl
 import hashlib
 import os
 from collections.abc import Callable, Iterator
@@ -9,11 +10,34 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from scanner_agent.domain.errors import AgentError
+
 PARTIAL = ".partial"
 
 _PIECE = 2 << 20
 _WRITE_AND_WAIT = 2 | 4
 _libc = ctypes.CDLL(None)
+
+
+def try_lock(descriptor: int) -> bool:
+    """Lock an open file or folder until it is closed. False if another holds the lock."""
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def lock_file(path: Path) -> BinaryIO:
+    """Open and lock the file that stands for its folder. Closing it frees the folder."""
+    file = path.open("ab")
+    if not try_lock(file.fileno()):
+        file.close()
+        message = (
+            f"{path.parent} is in use: another daemon, or a command that writes, is already running on it."
+        )
+        raise AgentError("busy", message)
+    return file
 
 
 def sync_folder(folder: Path) -> None:

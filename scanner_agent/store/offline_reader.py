@@ -1,27 +1,51 @@
 """Reading a little of a station that no daemon serves, without touching its folder or migrating it."""
 
+import os
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, TypeVar
 
 import msgspec
 
-from scanner_agent.domain.records import Job
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.store.state_keys import Key
+from scanner_agent.store.tables import AMONG, listed
+from scanner_agent.wire.backups import FailedRun
 from scanner_agent.wire.endpoints import DATABASE
 
-
-class Peek(NamedTuple):
-    settings: dict[str, str]
-    """What `Store.set_state` keeps, as JSON."""
-    failed_jobs: list[Job]
+T = TypeVar("T")
 
 
-def peek(folder: Path, kinds: Sequence[str], most: int) -> Peek:
-    """The settings, and the newest failed jobs of these kinds. It raises OSError or sqlite3.Error."""
+def get_state(folder: Path, key: Key[T]) -> T | None:
+    rows = _query(folder, "SELECT value FROM settings WHERE key = ?", key.name)
+    return msgspec.json.decode(rows[0]["value"], type=key.kind) if rows else None
+
+
+def failed_runs(folder: Path, kinds: Sequence[str], most: int) -> list[FailedRun]:
+    """The newest failed jobs of these kinds."""
+    sql = f"SELECT * FROM jobs WHERE state = 'failed' AND kind {AMONG} ORDER BY id DESC LIMIT ?"
+    rows = _query(folder, sql, listed(kinds), most)
+    return msgspec.convert([dict(row) for row in rows], list[FailedRun])
+
+
+def _query(folder: Path, sql: str, *params: Any) -> list[sqlite3.Row]:
+    """A folder without a database gives no rows."""
+    if not os.path.exists(folder / DATABASE):  # noqa: PTH110 - never raises
+        return []
+    try:
+        with _connect(folder) as db:
+            db.row_factory = sqlite3.Row
+            return db.execute(sql, params).fetchall()
+    except (OSError, sqlite3.Error) as error:
+        raise AgentError("storage", f"{folder / DATABASE} cannot be read: {error}.") from None
+
+
+@contextmanager
+def _connect(folder: Path) -> Iterator[sqlite3.Connection]:
     path, log = folder.absolute() / DATABASE, folder / f"{DATABASE}-wal"
     with tempfile.TemporaryDirectory() as spare:
         # Even a read-only connection writes beside the database, unless it ignores the write-ahead log.
@@ -29,21 +53,5 @@ def peek(folder: Path, kinds: Sequence[str], most: int) -> Peek:
         if log.exists() and log.stat().st_size:
             shutil.copyfile(log, Path(spare, log.name))
             address = shutil.copyfile(path, Path(spare, DATABASE)).as_uri()
-        with closing(sqlite3.connect(address, uri=True)) as db:
-            rows = db.execute(
-                """SELECT id, kind, done, message, warnings FROM jobs WHERE state = 'failed'
-                   AND kind IN (SELECT value FROM json_each(?)) ORDER BY id DESC LIMIT ?""",
-                (msgspec.json.encode(kinds).decode(), most),
-            )
-            jobs = [
-                Job(
-                    id=job,
-                    kind=kind,
-                    state="failed",
-                    done=done,
-                    message=why,
-                    warnings=msgspec.json.decode(notes),
-                )
-                for job, kind, done, why, notes in rows
-            ]
-            return Peek(dict(db.execute("SELECT key, value FROM settings")), jobs)
+        with closing(sqlite3.connect(address, uri=True, detect_types=sqlite3.PARSE_DECLTYPES)) as db:
+            yield db

@@ -1,12 +1,11 @@
 """A state folder, opened by its one writer."""
 
-import fcntl
 import logging
 import sqlite3
 import time
 from collections.abc import Collection
 from pathlib import Path
-from typing import TextIO, TypeVar
+from typing import TypeVar
 
 import msgspec
 
@@ -20,6 +19,7 @@ from scanner_agent.store.boundaries import Boundaries
 from scanner_agent.store.captures import FOLDER, Arrivals, CaptureTable
 from scanner_agent.store.database import Database
 from scanner_agent.store.extracts import Extracts
+from scanner_agent.store.files import lock_file
 from scanner_agent.store.log import LogTable
 from scanner_agent.store.pages import PageTable
 from scanner_agent.store.questions import QuestionQueries
@@ -33,23 +33,12 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
-def _lock(folder: Path) -> TextIO:
-    file = (folder / "lock").open("a")
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        file.close()
-        message = f"{folder} is in use: another daemon, or a command that writes, is already running on it."
-        raise AgentError("busy", message) from None
-    return file
-
-
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
         try:
             folder.mkdir(mode=0o750, parents=True, exist_ok=True)
-            self._lock = _lock(folder)
+            self._lock = lock_file(folder / "lock")
         except OSError as error:
             raise AgentError("storage", f"{folder} cannot be a state folder: {error.strerror}.") from None
         try:

@@ -8,7 +8,9 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import Future
 from pathlib import Path
 
 import pytest
@@ -202,3 +204,19 @@ def test_another_users_station_is_left_untouched(tmp_path, monkeypatch):
     with pytest.raises(AgentError, match="Only the user"), private(tmp_path):
         pass
     assert [path.name for path in tmp_path.iterdir()] == ["station.sqlite"]
+
+
+def test_a_worker_that_outlasts_the_stop_keeps_its_database(tmp_path, monkeypatch):
+    began, go_on, stored = threading.Event(), threading.Event(), Future()
+
+    def work(worker):
+        began.set()
+        go_on.wait()
+        stored.set_result(worker.store.db.value("SELECT 1"))
+
+    monkeypatch.setattr("scanner_agent.station._STOP_SECONDS", 0)
+    monkeypatch.setattr("scanner_agent.jobs.JobRunner.work", work)
+    with private(tmp_path):
+        assert began.wait(60)
+    go_on.set()
+    assert stored.result(60) == 1

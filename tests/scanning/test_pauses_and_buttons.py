@@ -209,6 +209,12 @@ def test_doctor_changes_nothing_and_its_report_replays_the_scanner(tmp_path, mon
     assert scanner().describe().sources == real.sources
 
 
+def test_doctor_finds_what_would_stop_the_next_start(tmp_path):
+    (tmp_path / "config.toml").write_text('default_protocol = "none such"')
+    findings = lines(run("doctor", "--state", tmp_path, "--device", "sim:", "--json", status=1))
+    assert [one for one in findings if not one["ok"] and "default_protocol" in one["message"]]
+
+
 def test_an_sqlite_that_is_too_old_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 37, 2))
     with pytest.raises(AgentError, match=r"SQLite 3\.38 or later"):

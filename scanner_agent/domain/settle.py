@@ -36,6 +36,8 @@ class Facts(NamedTuple):
     twin_is_discarded: bool = False
     kept: Sequence[tuple[Findings, list[str]]] = ()
     """The flawed pages of its batch that the operator has kept, each with the flags that were dismissed."""
+    kept_blur: Sequence[int] = ()
+    """In a mailroom, the quality classes of the blurred pages of its batch that the operator has kept."""
 
 
 def settle(page: Page, facts: Facts) -> Derived:
@@ -67,7 +69,9 @@ def settle(page: Page, facts: Facts) -> Derived:
     now.label = (
         None if left_out else facts.lead_label if follows_lead else _own_label(page, now, facts.classes)
     )
-    now.blurred = _is_blurred(page, judged, master, facts.classes)
+    now.blurred = _is_blurred(page, judged, master, facts.classes) and not _is_like_kept_blur(
+        page, now, facts
+    )
     now.flawed = any(flag in FLAWS for flag in now.flags)
     now.flaws = _flaws(page, master.findings, now, facts)
     now.state, now.reasons = _state(page, basis, found, now, facts)
@@ -177,6 +181,12 @@ def _is_cured(basis: Capture, master: Capture, classes: Classes) -> bool:
 def _is_blurred(page: Page, basis: Capture, master: Capture, classes: Classes) -> bool:
     sharpness = page.manual.labels.get("quality") or _sharpness_class(basis.findings)
     return sharpness is not None and classes[sharpness].blurred and not _is_cured(basis, master, classes)
+
+
+def _is_like_kept_blur(page: Page, now: Derived, facts: Facts) -> bool:
+    """Mail has poor originals, such as faxes, that no rescan helps. One that was kept speaks for its like."""
+    is_answered = page.manual.waived or "quality" in page.manual.labels
+    return not is_answered and now.sharpness is not None and now.sharpness.best in facts.kept_blur
 
 
 def _flaws(page: Page, found: Findings, now: Derived, facts: Facts) -> list[Flag]:

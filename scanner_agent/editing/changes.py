@@ -4,7 +4,7 @@ When a change ends, its pages are settled and saved, the documents that it touch
 whatever the operator said is logged. The store sends the events once all that is committed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 
@@ -16,7 +16,7 @@ from scanner_agent.domain.findings import Findings
 from scanner_agent.domain.flaws import FLAWS
 from scanner_agent.domain.page import Capture, Derived, OperatorInput, Page
 from scanner_agent.domain.settle import Facts, settle
-from scanner_agent.domain.states import Flag
+from scanner_agent.domain.states import Flag, Reason
 from scanner_agent.editing import parted
 from scanner_agent.store import evidence
 from scanner_agent.store.log import Entry
@@ -146,11 +146,17 @@ class Change:
         facts = Facts(self._setup, self._classes, captures, place, lead_label, twin_is_discarded)
         if page.batch and any(flag in FLAWS for one in captures.values() for flag in one.findings.flags):
             facts = facts._replace(kept=kept_with_flaws(store, page.batch, but=page.id))
+        if page.batch and self._setup.by_document and self._looks_blurred(captures.values()):
+            facts = facts._replace(kept_blur=store.pages.kept_blur(page.batch))
         page.derived = settle(page, facts)
         store.pages.save(page)
         if lead == page.id and page.derived.label != label:
             for follower in map(self.page, set(store.pages.ids(lead=page.id)) - {page.id}):
                 self._settle(follower, _place(follower.derived)._replace(lead=lead))
+
+    def _looks_blurred(self, captures: Iterable[Capture]) -> bool:
+        verdicts = (one.findings.sharpness for one in captures)
+        return any(one and one.best and self._classes[one.best].blurred for one in verdicts)
 
     def _divide(self, batch: int, position: int) -> None:
         options, pages = self.store.batches.get(batch), self.store.pages
@@ -177,7 +183,9 @@ class Change:
 
 
 def _kept_flaws(page: Page) -> set[str]:
-    return set() if page.manual.discarded else set(page.manual.checked) & set(FLAWS)
+    """The flaws, and the blur, that the operator has kept this page in spite of."""
+    blur = {Reason.BLURRED} if page.derived.blurred and page.manual.waived else set()
+    return set() if page.manual.discarded else set(page.manual.checked) & set(FLAWS) | blur
 
 
 def kept_with_flaws(store: Store, batch: int, but: int = 0) -> list[tuple[Findings, list[str]]]:

@@ -68,7 +68,16 @@ class PageTable(Table[Page]):
         return self._select(where, page.batch, page.position, count)
 
     def flawed(self, batch: int) -> list[int]:
-        return self._db.column("SELECT id FROM pages WHERE batch = ? AND flawed", batch)
+        """The pages that have a flaw or were judged blurred, whether or not that is excused."""
+        blurred = "derived ->> '$.sharpness.best' IN (SELECT id FROM classes WHERE blurred)"
+        return self._db.column(f"SELECT id FROM pages WHERE batch = ? AND (flawed OR {blurred})", batch)
+
+    def kept_blur(self, batch: int) -> list[int]:
+        """The quality classes of the blurred pages that the operator has kept as they are."""
+        sql = """SELECT DISTINCT derived ->> '$.sharpness.best' FROM pages
+                 WHERE batch = ? AND NOT discarded
+                 AND manual ->> 'waived' IS NOT NULL AND derived ->> 'blurred'"""
+        return self._db.column(sql, batch)
 
     def kept_with_flaws(self, batch: int, count: int) -> list[Page]:
         where = "batch = ? AND flawed AND has_checked AND NOT discarded ORDER BY id DESC LIMIT ?"

@@ -46,7 +46,7 @@ def teach(runner: JobRunner, job: Job) -> None:
     store, request = runner.store, msgspec.convert(job.args, Teach)
     path = uploads.path(store, request.upload)
     try:
-        new, known = _teach_file(runner, job.operator, request, path)
+        new, known = teach_file(runner, job.operator, request, path)
     except ImageError as error:
         raise AgentError("invalid", str(error)) from None
     finally:
@@ -88,7 +88,7 @@ def pages_to_learn(frames: Iterable[Frame], setup: Setup, task: Task) -> Iterato
         yield measured(first_empty)
 
 
-def _teach_file(runner: JobRunner, operator: str, request: Teach, path: Path) -> tuple[int, int]:
+def teach_file(runner: JobRunner, operator: str, request: Teach, path: Path) -> tuple[int, int]:
     """Learn a file's class, and where its document starts. Returns the counts of new and known examples."""
     store, content = runner.store, checksum(path)
     frames = analyse_file(path, store.setup, runner.trainer.models.inspection_context())

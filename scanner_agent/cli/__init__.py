@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from importlib import import_module
+from typing import Annotated
 
 from scanner_agent.domain.errors import AgentError
 from scanner_drivers.paths import printable
@@ -21,6 +22,7 @@ _COMMANDS = {
     "console": ("console",),
     "classify": ("classify", "evaluate"),
     "export": ("export", "deliveries", "prune"),
+    "outbox": ("outbox",),
     "encoder": ("encoder",),
     "backups": ("verify", "recover", "backup", "restore", "pack", "unpack"),
 }
@@ -36,12 +38,21 @@ def main() -> None:
 
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
+    def show_version(wanted: bool) -> None:
+        if wanted:
+            from importlib.metadata import version
+
+            print("scanner-agent", version("scanner-agent"))
+            raise typer.Exit
+
+    option = typer.Option("--version", callback=show_version, is_eager=True, help="Print the release.")
+
     @app.callback()
-    def about() -> None:
+    def about(version: Annotated[bool, option] = False) -> None:
         """Makes any SANE scanner smart: it judges pages, rescans what needs better, and learns from you."""
 
     wanted = [module for module, commands in _COMMANDS.items() if set(sys.argv[1:2]) & set(commands)]
-    for module in wanted or _COMMANDS:
+    for module in wanted or (() if sys.argv[1:] == ["--version"] else _COMMANDS):
         app.add_typer(import_module(f"{__name__}.{module}").app)
     try:
         app(prog_name="scanner-agent")

@@ -96,16 +96,18 @@ def documents(batch: BatchName = None, state: State = None, as_json: Json = Fals
         batch = batch or next((one.name for one in client.all_batches()), None)
         if batch is None:
             raise AgentError("not-found", "There is no batch yet.")
+        # Mail goes by one number everywhere. A library's files are numbered within their batch.
+        skipped = int(client.status().kind.unit == "document")
         output.table(
             client.all_documents(batch),
             as_json,
-            ("NUMBER", "DOCUMENT", "CLASS", "PAGES", "NOTE"),
+            ("NUMBER", "DOCUMENT", "CLASS", "PAGES", "NOTE")[skipped:],
             lambda one: (
                 one.number,
                 one.id,
                 one.label,
                 " ".join(map(str, one.pages)),
                 "" if one.sure else "in doubt",
-            ),
+            )[skipped:],
             f"Batch {batch} has no documents.",
         )

@@ -101,6 +101,17 @@ def rotate(
 
 
 @page.command()
+def title(
+    page: int,
+    text: Annotated[str, typer.Argument(help="With none, the title is taken away.")] = "",
+    state: State = None,
+    as_json: Json = False,
+) -> None:
+    """Give a page's document a title, which names its file."""
+    _edit(state, as_json, [str(page)], title=text or None)
+
+
+@page.command()
 def move(
     page: int,
     before: Annotated[int | None, typer.Option(metavar="PAGE")] = None,

@@ -8,6 +8,7 @@ import typer
 
 from scanner_agent.cli import options, output
 from scanner_agent.cli.options import Json, State
+from scanner_agent.cli.outbox import age
 from scanner_agent.domain.types import counted
 from scanner_agent.wire import requests, views
 
@@ -31,10 +32,10 @@ def _counts(counts: dict[str, int]) -> str:
 
 
 def _held(outstanding: views.Outstanding) -> Iterator[tuple[str, str]]:
-    files = [one for one in outstanding.files if one.kind != "outdated"][:_HELD_SHOWN]
+    files = [one for one in outstanding.files if one.kind in ("overdue", "held")][:_HELD_SHOWN]
     for one in files:
-        age = f"{(time.time() - one.since) / 60:.0f} min"
-        yield one.kind.capitalize(), f"batch {one.batch} for {one.destination}, {age}: {one.why}"
+        where = f"batch {one.batch}, document {one.document} for {one.destination}"
+        yield one.kind.capitalize(), f"{where}, {age(one.since)}: {one.why}"
     if more := outstanding.held + outstanding.overdue - len(files):
         yield "Held", f"and {more} more"
 

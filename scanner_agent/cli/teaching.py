@@ -3,8 +3,9 @@
 import zlib
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -163,26 +164,63 @@ def _taught(
                 yield {"file": name, "error": done.message} if done.message else done.result
 
 
+def _is_archive(source: str, state: Path | None, config: Path | None) -> bool:
+    """Whether a source is the name of a server, in the running daemon's configuration or else in the file."""
+    if "/" in source:
+        return False
+    with suppress(AgentError), options.connect(state) as client:
+        return any(one.name == source and one.url for one in client.destinations())
+    from scanner_agent.daemon import config as configuration
+
+    found = configuration.load(configuration.locate(options.state_folder(state), config))
+    return any(name == source and one.url for name, one in found.export.destinations.items())
+
+
+def _learn_archive(client: Client, name: str, sample: int) -> dict[str, int]:
+    """Have the daemon learn from a server, and count the documents that were new, known or failed."""
+    job_id = client.learn_archive(name, sample).job or 0
+    with ExitStack() as stack:
+        bar = cache(lambda total: stack.enter_context(output.progress("Learning", total)))
+
+        def show(now: views.Job) -> None:
+            if total := now.result.get("total"):
+                bar(int(total))(now.done)
+
+        job = client.wait(job_id, show)
+    output.warn(*job.warnings)
+    output.require_done(job)
+    return {key: int(job.result[key]) for key in ("new", "known", "failed")}
+
+
 @app.command()
 def learn(
     source: Annotated[
-        Path | None,
-        typer.Argument(help="A folder with a subfolder a class, or a CSV with file and label columns."),
+        str | None,
+        typer.Argument(
+            help="A folder with a subfolder a class, a CSV with file and label columns, or the name of a "
+            "paperless-ngx destination."
+        ),
     ] = None,
     task: Task = "content",
     every: Annotated[
         int, typer.Option(min=1, max=1_000_000, help="Examples a learning step; 1 is online.")
     ] = 1,
+    sample: Annotated[
+        int, typer.Option(min=1, max=10_000, help="Of a destination, so many documents.")
+    ] = 200,
     preset: Preset = None,
     config: ConfigFile = None,
     operator: Operator = None,
     state: State = None,
     as_json: Json = False,
 ) -> None:
-    """Learn from labelled files. With no SOURCE, learn the pending validations now."""
-    files = _labelled_once(options.labelled(source)) if source else []
+    """Learn from labelled files, or from an archive. With no SOURCE, learn the pending validations now."""
+    archive = source if source and _is_archive(source, state, config) else None
+    files = _labelled_once(options.labelled(Path(source))) if source and not archive else []
     counts = Counter(new=0, known=0, failed=0)
     with options.station(state, operator, create=bool(source), preset=preset, config=config) as client:
+        if archive:
+            counts.update(_learn_archive(client, archive, sample))
         with output.progress("Learning", len(files)) as advance:
             for done, result in enumerate(_taught(client, files, task, every), 1):
                 advance(done)

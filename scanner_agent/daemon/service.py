@@ -26,6 +26,7 @@ from scanner_agent.daemon.exporter import Exporter
 from scanner_agent.daemon.server import Server
 from scanner_agent.daemon.surveyor import Surveyor
 from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.records import Job
 from scanner_agent.domain.types import PresetName
 from scanner_agent.export import off_limits, pruning
 from scanner_agent.learning import encoder_config
@@ -42,7 +43,15 @@ _READ_AT_START = ("device", "scan", "folder.settle_seconds", "wire", "sane", "si
 _REPORT_SECONDS = 0.9
 """A little under the main loop's longest wait, so that an idle one reports at each turn."""
 
+
+def _learn_archive(runner: jobs.JobRunner, job: Job) -> None:
+    from scanner_agent.daemon import learn_archive  # only here, since it imports the HTTP library
+
+    learn_archive.learn(runner, job)
+
+
 JOBS: dict[str, jobs.JobFunction] = {
+    "learn_archive": _learn_archive,
     "pack": packing.pack,
     "prune": pruning.prune,
     "recover": recover.recover,

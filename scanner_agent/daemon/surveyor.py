@@ -1,9 +1,9 @@
-"""Keeps the station's list of held and outdated files current, so that a status need not work it out."""
+"""Keeps the list of files that need the operator current, so that a status need not work it out."""
 
 import time
 
 from scanner_agent.export.options import ExportOptions
-from scanner_agent.export.outstanding import Survey, summary
+from scanner_agent.export.outbox import Survey, summary
 from scanner_agent.station import Station
 from scanner_agent.store import events
 from scanner_agent.wire.views import OutstandingFile
@@ -28,6 +28,8 @@ class Surveyor(Worker):
         self._heard: set[events.Event] = set()
         self._reconfigured = False
         self._found: dict[int, list[OutstandingFile]] = {}
+        self.batches: list[int] = []
+        """Those that have such files."""
         self._due: set[int] = set()
         self._timed: set[int] = set()
         """The batches in which the passing of time may change something."""
@@ -61,6 +63,7 @@ class Surveyor(Worker):
             self._look_at(batch)
             self._due.remove(batch)
         self._station.outstanding = summary([one for files in self._found.values() for one in files])
+        self.batches = list(self._found)
         rest = min(_REST * (time.thread_time() - began), _LONGEST_REST_SECONDS)
         self._next_round = time.monotonic() + rest
 
@@ -83,7 +86,7 @@ class Surveyor(Worker):
 
     def _look_at(self, batch_id: int) -> None:
         batch = self.store.batches.one(id=batch_id)
-        files = list(self._survey.of_batch(batch_id)) if batch else []
+        files = [one for one in self._survey.of_batch(batch_id) if one.kind != "sent"] if batch else []
         self._found.pop(batch_id, None)
         self._timed.discard(batch_id)
         if files:

@@ -90,6 +90,8 @@ class OperatorInput(Struct, kw_only=True):
     """The flags and reasons that the operator has seen and dismissed."""
     waived: str | None = None
     """The protocol that it need not meet."""
+    title: str | None = None
+    """Of its document, unless an earlier page of that has one."""
 
 
 class Derived(Struct, kw_only=True):

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 from msgspec import UNSET
 
+from scanner_agent.domain import names
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.page import Page
 from scanner_agent.domain.settle import DISMISSIBLE
@@ -51,6 +52,18 @@ def _edit(change: Change, page: Page, request: EditPages) -> None:
         manual.master = request.master, max(store.captures.ids(page=page.id))
     if request.rotation is not UNSET:
         turn(change, page, request.rotation)
+    if request.title is not UNSET:
+        _entitle(change, page, request.title and names.tidy(request.title))
+
+
+def _entitle(change: Change, page: Page, title: str | None) -> None:
+    """Give a page's document a title, or take it away. Its first page with content keeps it."""
+    if page.derived.document is None:
+        raise AgentError("invalid", f"{change.store.page_name(page)} is in no document.")
+    for other in change.store.pages.where(batch=page.batch, document=page.derived.document):
+        if other.manual.title:
+            change.page(other.id).manual.title = None
+    change.page(page.derived.lead or page.derived.document).manual.title = title
 
 
 def cut(change: Change, page: Page, starts: bool | None) -> None:

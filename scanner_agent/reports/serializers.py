@@ -100,6 +100,7 @@ class Presenter:
             proposed=views.Labels(*(self._name(self._questions.proposal(page, task)) for task in TASKS)),
             starts_document=self._questions.starts_document(page),
             lead=now.lead,
+            title=page.manual.title,
             doubt_before=doubt.id if (doubt := self._questions.doubt_before(page)) else None,
             spoilt=[*now.flaws, *([Reason.BLURRED] if now.blurred and not page.manual.waived else [])],
             turned=any(

@@ -143,15 +143,23 @@ def _pages_that_fit(station: Station) -> int:
     return max(0, int(spare_bytes(store, station.options.min_free_mb) / size))
 
 
+def _in_words(one: views.OutstandingFile) -> str:
+    name = one.file if one.file and not one.remote_id else f"document {one.document} of batch {one.batch}"
+    return f"{name}{f' for {one.destination}' if one.destination else ''}: {one.why}"
+
+
 def _export_warnings(outstanding: views.Outstanding) -> Iterator[str]:
-    """A line for the first few overdue files, and one for the first few outdated ones."""
+    """A line for each kind of trouble in the outbox, which names the first few files."""
     kinds = (
+        ("refused", outstanding.refused, "Refused", "Remove the cause, and export again."),
+        ("untaken", outstanding.untaken, "Not taken by the consumer", "See its log, and run `doctor`."),
+        ("unrouted", outstanding.unrouted, "Going nowhere", "Add the class to a destination's `classes`."),
         ("overdue", outstanding.overdue, "Overdue and held back", "Settle what they wait for."),
-        ("outdated", outstanding.outdated, "Changed since delivery", "`export --again` sends them."),
+        ("outdated", outstanding.outdated, "Changed since delivery", "See them in the outbox."),
     )
     for kind, count, title, advice in kinds:
         files = [one for one in outstanding.files if one.kind == kind][:_FILES_NAMED]
-        told = [f"{one.file or 'batch ' + one.batch} for {one.destination}: {one.why}" for one in files]
+        told = list(map(_in_words, files))
         more = [f"{count - len(files)} more"] if count > len(files) else []
         if count:
             yield f"{title}, {counted(count, 'file')}: {'; '.join(told + more)}. {advice}"

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from scanner_agent.domain.types import Id, Ids, Name, Rotation
 from scanner_agent.wire.ops import Request, reads, writes
-from scanner_agent.wire.views import Outcome
+from scanner_agent.wire.views import Outcome, OutstandingFile
 
 Format = Literal["tiff", "pdf"]
 Kind = Literal["master", "access", "pdf", "sidecar", "alto"]
@@ -225,6 +225,36 @@ class Deliveries(Request[list[Delivery]]):
 
     batch: Name
     destination: Token | None = None
+
+
+@reads("slow", console=True)
+class Outbox(Request[list[OutstandingFile]]):
+    """The files that are not delivered as they should be, most urgent first, and then the latest `sent` ones.
+
+    Of a `batch`, all that were sent are listed.
+    """
+
+    batch: Name | None = None
+    sent: Annotated[int, Meta(ge=0, le=1000)] = 50
+
+
+@writes("slow", console=True)
+class Forget(Request[None]):
+    """These outdated deliveries of a batch were dealt with in their destination, and leave the outbox."""
+
+    batch: Name
+    deliveries: Ids
+
+
+@writes()
+class LearnArchive(Request[Outcome]):
+    """Learn classes and document starts from at most `sample` documents of a paperless-ngx destination.
+
+    The job's result has the `total` to learn from, and counts the `new`, the `known` and the `failed`.
+    """
+
+    destination: Name
+    sample: Annotated[int, Meta(ge=1, le=10_000)] = 200
 
 
 @reads("slow")

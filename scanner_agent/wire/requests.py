@@ -290,6 +290,7 @@ class EditPages(Request[views.Pages]):
     """Each edit is undone by its opposite. `cut`: true starts a document, false joins, null lets be.
 
     `waived` takes a page off the re-feed list as it is, and `checked` says that its flags were seen.
+    `title` is for a page's document.
     """
 
     pages: Ids
@@ -302,6 +303,7 @@ class EditPages(Request[views.Pages]):
     checked: bool | UnsetType = UNSET
     master: Id | UnsetType = UNSET
     force: bool = False
+    title: Name | UnsetType | None = UNSET
 
 
 @writes("models", console=True)

@@ -150,6 +150,8 @@ class Page(Struct):
     """A page after its lead that may start another document. Until that is said, it takes no `class`."""
     spoilt: list[str] = []
     """`blurred` and the flaws that another scan may cure, unless the operator has kept it as it is."""
+    title: str | None = None
+    """The one that the operator gave to its document, on the page that bears it."""
 
 
 class Pages(Struct):
@@ -379,18 +381,30 @@ class Notice(Struct):
     message: str
 
 
+OutboxKind = Literal["refused", "overdue", "untaken", "unrouted", "outdated", "held", "sent"]
+"""How a file stands, most urgent first. docs/outbox.md explains each."""
+
+
 class OutstandingFile(Struct):
-    kind: Literal["held", "overdue", "outdated"]
-    """A file is held back, has been so for too long, or has changed since it was delivered."""
+    """A line of the outbox."""
+
+    kind: OutboxKind
     batch: str
     destination: str
     """Its name in the configuration, or else the start of its id."""
     file: str | None
-    """The name of an outdated file."""
+    """The name under which it was delivered."""
     pages: list[int]
     why: str
     since: float
-    """When its first page was scanned, or when an outdated file was delivered."""
+    """When its first page was scanned, or when it was delivered."""
+    document: int | None = None
+    """The document's number, which is the id of its first page."""
+    label: str | None = None
+    title: str | None = None
+    delivery: int | None = None
+    remote_id: int | None = None
+    """The number that a server knows it by."""
 
 
 class Outstanding(Struct):
@@ -399,8 +413,11 @@ class Outstanding(Struct):
     held: int = 0
     overdue: int = 0
     outdated: int = 0
+    refused: int = 0
+    untaken: int = 0
+    unrouted: int = 0
     files: list[OutstandingFile] = []
-    """The first hundred: overdue, outdated and then held, and of each kind the oldest first."""
+    """The first hundred: the most urgent kinds first, and of each kind the oldest first."""
 
 
 class UnpairedFile(Struct):

@@ -12,6 +12,7 @@ import { goTo, screenName } from "./core/route.js";
 import { listen, station, watch } from "./core/station.js";
 import { toasts } from "./core/toasts.js";
 import * as learningScreen from "./learning/screen.js";
+import * as outboxScreen from "./outbox/screen.js";
 import { fetchBatch } from "./pages/batch.js";
 import { findPage } from "./pages/find.js";
 import * as pairsScreen from "./pairs/screen.js";
@@ -31,6 +32,7 @@ const SCREENS = {
   batch: batchScreen,
   classes: classesScreen,
   learning: learningScreen,
+  outbox: outboxScreen,
   report: reportScreen,
   pairs: pairsScreen,
 };

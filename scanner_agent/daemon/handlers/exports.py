@@ -3,14 +3,16 @@
 from msgspec.structs import asdict, replace
 
 from scanner_agent.daemon.dispatch import Call
+from scanner_agent.daemon.surveyor import Surveyor
+from scanner_agent.domain.errors import AgentError
 from scanner_agent.editing import batches
-from scanner_agent.export import deliveries, pruning
+from scanner_agent.export import deliveries, outbox, pruning
 from scanner_agent.export.formats import FORMATS
 from scanner_agent.export.plan import BatchPlanner
 from scanner_agent.store import state_keys
 from scanner_agent.store.ledger import Delivery, Ledger
 from scanner_agent.wire import exports
-from scanner_agent.wire.views import Outcome
+from scanner_agent.wire.views import Outcome, OutstandingFile
 from scanner_agent.workers import queue_job
 
 
@@ -42,6 +44,48 @@ def prunable(call: Call, request: exports.Prunable) -> list[str]:
 
 def list_deliveries(call: Call, request: exports.Deliveries) -> list[exports.Delivery]:
     return deliveries.listing(call.store, batches.find(call.store, request.batch).id, request.destination)
+
+
+def list_outbox(call: Call, request: exports.Outbox) -> list[OutstandingFile]:
+    store, surveyor = (
+        call.store,
+        next((one for one in call.station.workers if isinstance(one, Surveyor)), None),
+    )
+    if request.batch:
+        found = [batches.find(store, request.batch).id]
+    elif surveyor is None:
+        found = store.batches.ids()
+    else:
+        latest = Ledger(store).newest(request.sent, retired=False)
+        found = sorted(
+            {*surveyor.batches, *(one.batch for one in latest), *(one.id for one in store.batches.newest(1))}
+        )
+    survey = outbox.Survey(store, call.config.export)
+    files = outbox.in_order([one for batch in found for one in survey.of_batch(batch)])
+    return files if request.batch else files[: sum(one.kind != "sent" for one in files) + request.sent]
+
+
+def forget(call: Call, request: exports.Forget) -> None:
+    with call.store.transaction():
+        standing = deliveries.listing(call.store, batches.find(call.store, request.batch).id, None)
+        outdated = {
+            one.delivery for one in list_outbox(call, exports.Outbox(request.batch)) if one.kind == "outdated"
+        }
+        for one in (one for one in standing if one.id in request.deliveries):
+            if one.id not in outdated:
+                raise AgentError("conflict", f"{one.file} is not outdated, so it stays in the ledger.")
+            Ledger(call.store).retire(one.id)
+
+
+def learn_archive(call: Call, request: exports.LearnArchive) -> Outcome:
+    target = call.config.export.destination(request.destination)
+    if not (target.url and call.store.setup.by_document):
+        raise AgentError(
+            "invalid", "Only a mailroom learns from a destination, and only from one with a `url`."
+        )
+    return Outcome(
+        queue_job(call.store, "learn_archive", call.operator, target=target, sample=request.sample)
+    )
 
 
 def parcels(call: Call, request: exports.Parcels) -> exports.Plan:

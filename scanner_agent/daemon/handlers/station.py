@@ -13,7 +13,6 @@ from scanner_agent.reports import station_kind, status
 from scanner_agent.reports.serializers import Presenter, job_view
 from scanner_agent.reports.shift import shift_report
 from scanner_agent.wire import requests, views
-from scanner_agent.wire.destinations import identity
 from scanner_agent.wire.report import Report, ShiftReport
 
 
@@ -54,5 +53,5 @@ def authorise(call: Call, request: requests.Authorise) -> views.Access:
 
 
 def report(call: Call, request: Report) -> ShiftReport:
-    destinations = {identity(target.path): name for name, target in call.config.export.destinations.items()}
+    destinations = {target.id: name for name, target in call.config.export.destinations.items()}
     return shift_report(call.store, request, destinations, station_kind.station_kind(call.station))

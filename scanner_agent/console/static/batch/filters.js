@@ -37,10 +37,16 @@ function info() {
 function byDocument(pages, noun = "Document ") {
   /** @type {Map<number | null, string>} */
   const names = new Map();
-  for (const { document, decision } of info()?.divided ? /** @type {Wire.Page[]} */ (batch.pages) : []) {
+  const isMail = station.status.kind.unit === "document";
+  const all = info()?.divided ? /** @type {Wire.Page[]} */ (batch.pages) : [];
+  const titles = new Map(
+    all.toReversed().flatMap(({ document, title }) => (title ? [[document, title]] : [])),
+  );
+  for (const { document, decision } of all) {
     if (document === null || names.has(document)) continue;
-    const label = station.status.kind.unit === "document" && decision ? ` · ${decision.label}` : "";
-    names.set(document, `${noun}${names.size + 1}${label}`);
+    // Mail goes by the number that it has in the outbox and in its destination.
+    const name = `${noun}${isMail ? document : names.size + 1}`;
+    names.set(document, [name, isMail && decision?.label, titles.get(document)].filter(Boolean).join(" · "));
   }
   return pages.map((page) => ({ page, band: names.get(page.document) ?? null }));
 }

@@ -7,6 +7,7 @@ import { goTo } from "../core/route.js";
 import { activeClasses, scannerIsBusy, station } from "../core/station.js";
 import { toast } from "../core/toasts.js";
 import { count, retakeWords } from "../core/words.js";
+import { askTitle } from "../outbox/title.js";
 import { accept, canTakeClass, correct, digitCommands, withdrawCommand } from "../pages/answers.js";
 import { batch, latest, waits } from "../pages/batch.js";
 import { confirmPlaces, editCommands } from "../pages/edits.js";
@@ -155,6 +156,15 @@ function selectionCommands(shown) {
     open: { key: "O", label: "Open", enabled, run: () => open(chosen[0]) },
     ...editCommands(chosen),
     move: { key: "M", label: "Move", enabled, run: () => askWhereToMove(chosen) },
+    title: {
+      key: "Shift+T",
+      label: "Give the document a title…",
+      enabled: enabled && chosen[0].document !== null,
+      run: () => {
+        const titled = batch.pages.find((page) => page.document === chosen[0].document && page.title);
+        askTitle(chosen[0].id, titled?.title ?? null);
+      },
+    },
     insert: scanAt("I", "Scan a page to go before it", "before"),
     replace: scanAt("Shift+I", "Scan a page to replace it", "replace"),
     withdraw: withdrawCommand(chosen),
@@ -261,6 +271,7 @@ function actionBar(all, chosen) {
     all.same,
     all.blank,
     all.separator,
+    all.title,
     all.waive,
     all.withdraw,
     all.rotateBack,

@@ -10,7 +10,7 @@ from scanner_agent.store.store import Store
 
 
 class Prefetcher:
-    """It only fills a page's features. Nothing is decided or stored here, so it can change no verdict."""
+    """Computes the next page's features early. It decides and stores nothing, so it can change no verdict."""
 
     def __init__(self, store: Store, look: Callable[[Page, PageFeatures], object]) -> None:
         self._store, self._look = store, look
@@ -18,7 +18,7 @@ class Prefetcher:
         self._begun: tuple[object, PageFeatures, Future[object]] | None = None
 
     def features(self, page: Page) -> PageFeatures:
-        """With all that was found ahead. Whatever failed there is tried again when it is asked for."""
+        """A page's features, with any that were computed early. One that failed then is tried again."""
         if not self._begun or self._begun[0] != self._state(page):
             return evidence.page_features(self._store, page)
         (_, features, looking), self._begun = self._begun, None

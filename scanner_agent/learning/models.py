@@ -38,7 +38,7 @@ class Model:
     recipe: str
     steps: int = 0
     signature: str = ""
-    """Of the steps that it has learnt."""
+    """A checksum of the steps that it has learnt."""
 
 
 def _content_plan(setup: Setup) -> tuple[tuple[str, ...], str]:
@@ -60,7 +60,7 @@ def fresh_judge(setup: Setup, task: Task) -> Judge:
 
 
 def policy(setup: Setup, all_stages: bool = False, classes: Iterable[Class] = ()) -> Policy:
-    """With `classes`, a mistake between two of them is weighed by what it would do to the paper."""
+    """What the setup allows. With `classes`, a mistake costs more if it loses or wastes a rescan."""
     active = [one for one in classes if one.state == "active" and one.task == "content"]
     named = {one.id: protocols.richness(setup.protocols[one.protocol]) for one in active if one.protocol}
     default = protocols.richness(setup.protocols[setup.default_protocol])
@@ -86,7 +86,7 @@ def _learners() -> str:
 
 
 def code(setup: Setup, task: Task) -> str:
-    """Names the code that a model's arrays are meant for."""
+    """The versions of the learners and features that a model's arrays can be used with."""
     encoder = [setup.encoder_sha256] if ENCODER in stages(setup, task) else []
     return repr((_learners(), [f"{group} {version(group)}" for group in stages(setup, task)], *encoder))
 

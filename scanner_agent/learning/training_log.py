@@ -52,10 +52,10 @@ class TrainingSteps:
         self.signatures = [""]
         """Signature N stands for the first N steps."""
         self.taught: Counter[int] = Counter()
-        """How many lessons each class has."""
+        """How many examples each class has."""
         self._ends: list[int] = []
         """The log entry that ends each step."""
-        self._fates: dict[int, _ClassMapping] = {}
+        self._mappings: dict[int, _ClassMapping] = {}
         self._changed_from: int | None = 0
 
     def touch(self, entry: int) -> None:
@@ -63,17 +63,18 @@ class TrainingSteps:
         self._changed_from = entry if self._changed_from is None else min(entry, self._changed_from)
 
     def refresh(self) -> None:
+        """Read the log again, from the first entry that has changed."""
         with self._store.transaction():
-            fates = {one.id: self._fate(one.id) for one in self._store.classes.where(task=self._task)}
-            if not self._fates.items() <= fates.items():
+            mappings = {one.id: self._mapping(one.id) for one in self._store.classes.where(task=self._task)}
+            if not self._mappings.items() <= mappings.items():
                 self.touch(0)
-            self._fates = fates
+            self._mappings = mappings
             if self._changed_from is None:
                 return
             kept = bisect_left(self._ends, self._changed_from)
             rows = self._store.log.lessons(self._task, after=self._ends[kept - 1] if kept else 0)
             self._changed_from = None
-        self.taught -= Counter(lesson.label for step in self.steps[kept:] for lesson in step)
+        self.taught -= Counter(one.label for step in self.steps[kept:] for one in step)
         del self.steps[kept:], self._ends[kept:], self.signatures[kept + 1 :]
         if self._task == "quality" and not kept:
             for index, (name, _) in enumerate(_starter()):
@@ -87,14 +88,14 @@ class TrainingSteps:
             elif label := self._label(class_id, entry):
                 step.append(TrainingExample(page, label, revision, chance, bool(failed_audit)))
 
-    def _fate(self, class_id: int) -> _ClassMapping:
+    def _mapping(self, class_id: int) -> _ClassMapping:
         lineage = classes.lineage(self._store, class_id)
         label = lineage[-1].id if lineage[-1].state == "active" else None
         return _ClassMapping(label, max(one.forgets_before for one in lineage))
 
     def _label(self, class_id: int, entry: int) -> int | None:
-        fate = self._fates[class_id]
-        return fate.label if entry >= fate.forgotten_before else None
+        mapping = self._mappings[class_id]
+        return mapping.label if entry >= mapping.forgotten_before else None
 
     def _add(self, step: Step, end: int) -> None:
         if step:
@@ -103,7 +104,7 @@ class TrainingSteps:
             self.signatures.append(
                 hashlib.sha256(msgspec.json.encode([self.signatures[-1], step])).hexdigest()
             )
-            self.taught.update(lesson.label for lesson in step)
+            self.taught.update(one.label for one in step)
 
 
 def steps(store: Store, task: Task) -> list[Step]:
@@ -113,7 +114,7 @@ def steps(store: Store, task: Task) -> list[Step]:
 
 
 def examples(store: Store, step: Step, first_group: str) -> list[Example]:
-    """A page that has neither its features nor anything to compute them from cannot teach."""
+    """A step's examples with their features. Those whose features cannot be had any more are left out."""
     found = []
     for page, label, _, chance, failed_audit in step:
         if page < 0:

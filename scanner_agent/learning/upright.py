@@ -16,17 +16,17 @@ from scanner_agent.store.store import Store
 
 _GROUP = "orientation"
 _EXAMPLES_A_CLASS, _EXAMPLES, _TURNED = 40, 400, 100
-"""The limits keep a lesson as quick on a large station as on a small one, and rare classes in mind."""
+"""The limits keep learning as quick on a large station as on a small one, and give rare classes a share."""
 
-Lesson = tuple[int, int]
-"""A page and its revision."""
+PageVersion = tuple[int, int]
+"""A page's id and its revision."""
 
 
 class Upright:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._signs: dict[Lesson, Signs] = {}
-        self._learnt: tuple[list[Lesson], list[Lesson]] = [], []
+        self._signs: dict[PageVersion, Signs] = {}
+        self._learnt: tuple[list[PageVersion], list[PageVersion]] = [], []
         self.weights: NDArray[np.float64] | None = None
 
     def catch_up(self, may_measure: Callable[[], bool]) -> None:
@@ -38,12 +38,12 @@ class Upright:
             turned = store.pages.latest_turned(_TURNED)
             validated = [one for label in labels for one in store.pages.latest_examples(label, each)]
         known, self._signs = self._signs, {}
-        for lesson in (*turned, *validated):
-            page = Stored(store, lesson[0])
-            if lesson in known:
-                self._signs[lesson] = known[lesson]
+        for example in (*turned, *validated):
+            page = Stored(store, example[0])
+            if example in known:
+                self._signs[example] = known[example]
             elif (_GROUP in store.extracts.names(page.id) or may_measure()) and page.has(_GROUP):
-                self._signs[lesson] = orientation.signs_of(page)
+                self._signs[example] = orientation.signs_of(page)
         turned = [one for one in turned if one in self._signs]
         validated = [one for one in validated if one in self._signs and one not in turned]
         if (turned, validated) != self._learnt:

@@ -186,9 +186,10 @@ class PageTable(Table[Page]):
         return None if code and code >= start else start
 
     def fed_between(self, batch: int, first: int, sheet: int) -> int:
-        """How many of the sheets from `first` to just before `sheet` came through the scanner."""
+        """How many of the sheets from `first` to just before `sheet` were scanned in turn."""
         sql = """SELECT count(DISTINCT sheet) FROM pages JOIN captures ON captures.id = basis
-                 WHERE batch = ? AND sheet >= ? AND sheet < ? AND job IS NOT NULL"""
+                 JOIN jobs ON jobs.id = job WHERE batch = ? AND sheet >= ? AND sheet < ? AND kind = 'scan'
+                 AND NOT EXISTS (SELECT 1 FROM log WHERE log.page = pages.id AND +log.kind = 'inserted')"""
         return int(self._db.value(sql, batch, first, sheet))
 
     def from_position(self, batch: int, position: int) -> list[int]:

@@ -86,6 +86,13 @@ def test_a_back_that_will_not_come_is_flagged_at_once(desk):
     assert desk.flagged("back-missing") == [True, True, False]
 
 
+def test_a_sheet_inserted_during_a_jam_is_not_counted_in_the_stack(desk):
+    [first] = desk.feed("feeder", [1, 2, 3], {1: "jam"}, "failed")
+    desk.feed("flatbed", [9], before=first.id)
+    desk.feed(None, [2, 3], {1: "jam"}, "failed")
+    assert desk.batch().reload_place == 3
+
+
 def test_a_first_sheet_from_the_glass_stays_with_its_stack(desk):
     desk.feed("feeder", [1, 2], {0: "jam"}, "failed")
     desk.feed("flatbed", [1])

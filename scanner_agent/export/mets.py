@@ -10,7 +10,7 @@ from scanner_agent.wire import views
 from scanner_agent.wire.exports import Delivery
 
 _GROUPS = {"master": "MASTER", "access": "DEFAULT", "alto": "FULLTEXT"}
-"""The names that the DFG Viewer and OCR-D's users expect."""
+"""The usual names of these groups, as in OCR-D."""
 
 
 def write(batch: views.Batch, leaves: Sequence[DeliveredPage], deliveries: Sequence[Delivery]) -> bytes:

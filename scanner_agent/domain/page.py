@@ -207,6 +207,8 @@ class Capture(Record, kw_only=True):
     protocol: str | None = None
     asked: Protocol | None = None
     notes: list[str] = []
+    doubtful: bool = False
+    """It was taken as a rescan of its page, but may show another sheet."""
     pruned: bool = False
     inspected: bool = False
     findings: Findings = field(default_factory=Findings)

@@ -21,8 +21,6 @@ _HARMLESS = {Flag.TOUCHES_EDGE}
 _HARMLESS_ON_BLANKS = _HARMLESS | {Flag.REPEATED, Flag.UNMATCHED}
 ABOUT_A_TWIN = Flag.DUPLICATE, Flag.MAYBE_SAME
 """These lapse while the twin is discarded, so that they never lead to both pages being discarded."""
-OF_ANOTHER_PAGE = "it does not show the same page, whole"
-"""In the notes of a capture that is kept with a page, though it may show another sheet."""
 
 
 class Facts(NamedTuple):
@@ -96,7 +94,7 @@ def settle(page: Page, facts: Facts) -> Derived:
 
 def _codes(basis: Capture, master: Capture, captures: Mapping[int, Capture]) -> Findings:
     """The findings that a page's codes are taken from. Any capture that shows the page may have read them."""
-    others = [one for one in captures.values() if not any(OF_ANOTHER_PAGE in note for note in one.notes)]
+    others = [one for one in captures.values() if not one.doubtful]
     findings = [one.findings for one in (master, basis, *others)]
     return next((one for one in findings if one.starts), basis.findings)
 

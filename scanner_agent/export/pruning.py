@@ -11,7 +11,6 @@ import msgspec
 
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.records import Batch, Job
-from scanner_agent.domain.settle import OF_ANOTHER_PAGE
 from scanner_agent.editing import batches
 from scanner_agent.export import deliveries
 from scanner_agent.export.formats import FORMATS, Format
@@ -286,8 +285,7 @@ def _was_asked_for(store: Store, held: Held) -> bool:
             return any(
                 other.page != one.page for other in store.captures.where(path=one.path, frame=one.frame)
             )
-        is_doubtful = any(OF_ANOTHER_PAGE in note for note in one.notes)
-        return not is_doubtful or one.id == chosen or one.id not in (held.capture, held.master)
+        return not one.doubtful or one.id == chosen or one.id not in (held.capture, held.master)
 
     return all(map(is_vouched_for, store.captures.where(page=held.page)[1:]))
 

@@ -8,7 +8,6 @@ from scanner_agent.analysis.matching import refeeds
 from scanner_agent.domain.findings import Answer, Findings
 from scanner_agent.domain.page import BoundaryGuess, Capture
 from scanner_agent.domain.records import Job
-from scanner_agent.domain.settle import OF_ANOTHER_PAGE
 from scanner_agent.editing import batches, edits
 from scanner_agent.editing.changes import changing
 from scanner_agent.scanning import intake
@@ -35,13 +34,18 @@ class Desk:
     def open(self, **how):
         self.batch = batches.open_batch(self.store, "Ada", requests.OpenBatch("b", **how))
 
-    def add(self, source="feeder", first=False, count=1, matching=False, place=None, notes=(), **found):
+    def add(self, source="feeder", first=False, count=1, matching=False, place=None, doubtful=False, **found):
         page = batches.new_page(self.store, self.batch, first=first)
         page.observed.matching = matching
         job = None if source == "folder" else self.job
         captures = [
             Capture(
-                device="d", source=source, job=job, inspected=True, findings=Findings(**found), notes=[*notes]
+                device="d",
+                source=source,
+                job=job,
+                inspected=True,
+                findings=Findings(**found),
+                doubtful=doubtful,
             )
             for _ in range(count)
         ]
@@ -135,7 +139,7 @@ def test_pages_that_were_joined_by_hand_stay_together_through_a_move_or_a_replac
 
 def test_a_code_counts_on_any_capture_that_shows_the_page(desk):
     first, second = desk.stack({}, {})
-    desk.add(place={"onto": second}, notes=[f"Not the master: {OF_ANOTHER_PAGE}."], starts="document")
+    desk.add(place={"onto": second}, doubtful=True, starts="document")
     assert desk.documents() == [[first, second]]
     desk.add(place={"onto": second}, starts="document")
     assert desk.documents() == [[first], [second]]

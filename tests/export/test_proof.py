@@ -12,7 +12,6 @@ import pytest
 from PIL import ImageDraw
 
 from scanner_agent import AgentError
-from scanner_agent.domain.settle import OF_ANOTHER_PAGE
 from scanner_agent.export.destinations.base import ExportOrder
 from scanner_agent.export.options import Target
 from scanner_agent.export.run import exporting
@@ -133,9 +132,12 @@ def test_the_scan_that_a_rescan_replaced_was_delivered_nowhere_and_goes_only_whe
     batch = new_batch(lab)
     lab.client.add_class("drawing", protocol="finer")
     page = lab.validate(lab.scan("flatbed")[0], "drawing")
-    lab.client.edit_pages([page.id], master=page.captures[1].id)  # at 75 dpi, a rescan is never sure
+    lab.client.edit_pages([page.id], checked=True, waived=True)  # at 75 dpi, a rescan is never sure
     lab.client.finish_batch()
     export(lab.client, tmp_path, batch)
+    assert "may show another sheet" in prune(lab, batch, left_out=True, dry_run=True)[1]
+    lab.client.edit_pages([page.id], master=page.captures[1].id)
+    export(lab.client, tmp_path, batch, again=True)
     assert prune(lab, batch) == (1, "")
     assert prune(lab, batch, left_out=True) == (1, "") and kept(lab, batch) == []
 
@@ -145,8 +147,7 @@ def test_a_stranger_on_the_glass_is_kept_though_a_later_rescan_is_the_master(lab
     page, *others = (lab.scan("flatbed")[0] for _ in range(3))
     lab.client.wait_idle()
     with closing(sqlite3.connect(lab.state / DATABASE)) as database, database:
-        refused = json.dumps([f"Not the master: {OF_ANOTHER_PAGE}."])
-        database.execute("UPDATE captures SET notes = ? WHERE page = ?", (refused, others[0].id))
+        database.execute("UPDATE captures SET doubtful = TRUE WHERE page = ?", (others[0].id,))
         for other in others:
             database.execute("UPDATE captures SET page = ? WHERE page = ?", (page.id, other.id))
             database.execute("DELETE FROM pages WHERE id = ?", (other.id,))

@@ -103,6 +103,7 @@ def choose_master(
         turned_meanwhile = change.page(page_id).derived.rotation - page.derived.rotation
         page, capture = change.page(page_id), change.capture(capture.id)
         capture.page, capture.findings, capture.inspected = page_id, new.found, True
+        capture.doubtful = not same
         if turned_meanwhile:
             capture.manual_rotation = add_turns(upright.rotation, turned_meanwhile)
         was_spoilt = page.derived.blurred or bool(_flaws(page, evidence.master(store, page).findings))

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.types import Record, Rotation
 from scanner_agent.store import events
-from scanner_agent.store.extracts import DIGEST, TEXT, THUMBNAIL
+from scanner_agent.store.extracts import DIGEST, THUMBNAIL
 from scanner_agent.store.store import Store
 from scanner_agent.store.tables import Table
 from scanner_agent.wire.exports import Contents, Kind
@@ -144,11 +144,14 @@ class Ledger(Table[Delivery]):
 
     def drop_pruned_letters(self) -> None:
         """Delete what shows the words of pruned pages, except those that are, were or may become examples."""
-        sql = """DELETE FROM extracts WHERE name IN (?, ?, ?) AND page IN
-                 (SELECT pages.id FROM pages JOIN captures ON captures.id = master
-                  WHERE pruned AND state != 'audit'
-                  AND NOT EXISTS (SELECT 1 FROM log WHERE log.page = pages.id AND kind = 'validation'))"""
-        self._db.execute(sql, TEXT, THUMBNAIL, DIGEST)
+        pages = """SELECT pages.id FROM pages JOIN captures ON captures.id = master
+                   WHERE pruned AND state != 'audit'
+                   AND NOT EXISTS (SELECT 1 FROM log WHERE log.page = pages.id AND kind = 'validation')"""
+        captures = f"SELECT id FROM captures WHERE page IN ({pages})"
+        self._db.execute(f"DELETE FROM readings WHERE capture IN ({captures})")
+        self._db.execute(
+            f"DELETE FROM extracts WHERE name IN (?, ?) AND page IN ({pages})", THUMBNAIL, DIGEST
+        )
 
     def kinds_sent(self, batch: int) -> list[tuple[str, Kind]]:
         """Each destination that has had a file of the batch, with each kind of file that it has had."""

@@ -128,7 +128,9 @@ def test_a_pruned_letter_can_be_read_no_more_unless_it_is_an_example(serve, tmp_
     daemon.validate(example, "letter")
     client.finish_batch()
     with closing(sqlite3.connect(daemon.state / DATABASE)) as database, database:
-        database.execute("REPLACE INTO extracts SELECT id, 'text', '', 'Dear Ann', NULL FROM pages")
+        database.execute(
+            "REPLACE INTO readings (capture, rotation, text) SELECT id, 0, 'Dear Ann' FROM captures"
+        )
     export(client, tmp_path / "out", batch)
     assert prune(daemon, batch) == (2, "")
     assert client.text(example.id) == "Dear Ann" and client.thumbnail(example.id)

@@ -12,7 +12,6 @@ A page that has been delivered is queued only in the last case.
 
 import hashlib
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from scanner_agent.analysis import splitting
@@ -25,6 +24,7 @@ from scanner_agent.learning.serving import ServingModels
 from scanner_agent.store import state_keys
 from scanner_agent.store.evidence import Stored
 from scanner_agent.store.stale import Cause
+from scanner_agent.store.state_keys import JudgedWith
 from scanner_agent.store.store import Store
 from scanner_models.boundaries import BoundaryJudge
 
@@ -35,32 +35,13 @@ _COMPARED = 2000
 """How many of the latest accepted pages are compared with one that was accepted wrongly."""
 
 
-class JudgedWith(Struct):
-    """What verdicts depend on, besides their own pages."""
-
-    model: str
-    """The content model's recipe and signature."""
-    max_error: float
-    max_loss: float
-    merged_into: dict[int, int]
-    forgets_before: dict[int, int]
-    """These two are by class, as in `Class`."""
-    answer: int
-    """The latest validation in the log when the model last changed."""
-    boundaries: str = ""
-    """A checksum of the examples of where documents start."""
-
-
-_JUDGED_WITH = state_keys.Key("judged with", JudgedWith)
-
-
 def queue_stale_pages(models: ServingModels) -> int | None:
     """Compare the models and settings with those of the last call, and queue the pages that are affected.
 
     If the operator has given a class since, the result is that page. Call it in a transaction.
     """
     store, now = models.store, _judged_with(models)
-    old = store.get_state(_JUDGED_WITH) or replace(now, model="", boundaries="")
+    old = store.get_state(state_keys.JUDGED_WITH) or replace(now, model="", boundaries="")
     if store.pages.next_to_analyse():
         now.boundaries = old.boundaries  # each page of a stack may add an example, so wait for the last
     elif store.pages.one(guess=["doubtful", "sure"]):
@@ -69,7 +50,7 @@ def queue_stale_pages(models: ServingModels) -> int | None:
         now.answer = old.answer  # a later one has not been learnt yet
     if now == old:
         return None
-    store.set_state(_JUDGED_WITH, now)
+    store.set_state(state_keys.JUDGED_WITH, now)
     stale, limits_changed = store.stale, (now.max_error, now.max_loss) != (old.max_error, old.max_loss)
     stale.add(Cause.UNSUPPORTED, _unsupported(store, old, now))
     if now.max_error < old.max_error:

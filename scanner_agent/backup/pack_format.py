@@ -22,7 +22,7 @@ from scanner_agent.domain.types import Name, Protocol, Task
 from scanner_agent.editing.classes import MAX_CLASSES
 from scanner_agent.features import page_pairs
 from scanner_agent.imaging.reduced_page import ReducedPage
-from scanner_agent.learning import judges
+from scanner_agent.learning import models
 from scanner_drivers.files import MAX_PIXELS
 
 FORMAT = 2
@@ -249,7 +249,7 @@ def _decode(data: bytes) -> Header | Item:
 def _check_header(header: Header) -> None:
     settings, classes = header.settings, header.classes.values()
     try:
-        judges.make_judge(settings.stages or ("content",), settings.classifier or "moc-isvm")
+        models.make_judge(settings.stages or ("content",), settings.classifier or "moc-isvm")
         class_keys = {(one.task, names.key(names.tidy(one.name))) for one in classes}
         protocol_keys = {names.key(names.tidy(name)) for name in header.protocols}
     except (ValueError, AgentError) as error:

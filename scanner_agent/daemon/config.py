@@ -18,7 +18,7 @@ from scanner_agent.domain.settings import KEYS, TYPES
 from scanner_agent.domain.types import Name, PresetName, Protocol
 from scanner_agent.editing import classes, protocol_edits
 from scanner_agent.export.options import ExportOptions
-from scanner_agent.learning import encoder_config, judges
+from scanner_agent.learning import encoder_config, models
 from scanner_agent.scanning.scanner_session import ScanOptions
 from scanner_agent.store import events, state_keys
 from scanner_agent.store.store import Store
@@ -95,7 +95,7 @@ def load(path: Path | None) -> Config:
         if mistake := find_mistake(table, Config):
             raise AgentError("invalid", f"{path}: {mistake}")
         config = msgspec.convert(table, Config)
-        judges.make_judge(config.learning.stages or ("content",), config.learning.classifier or "moc-isvm")
+        models.make_judge(config.learning.stages or ("content",), config.learning.classifier or "moc-isvm")
     except OSError as error:
         raise AgentError("invalid", f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeError:

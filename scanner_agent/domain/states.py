@@ -51,7 +51,7 @@ class Reason(Term):
     PULLED_BACK = "pulled-back", "A spot check failed lately, so the station asks more often.", _GIVE_CLASS
     REOPENED = (
         "reopened",
-        "It looks like a page that was accepted wrongly, or it took the place of a validated page.",
+        "It looks like a wrongly accepted page, replaced a validated page, or was left out of a class.",
         _GIVE_CLASS,
     )
     RETIRED = "retired", "It was accepted as a class that has since been split or deactivated.", _GIVE_CLASS

@@ -132,6 +132,7 @@ class Answering:
             if not others and first.derived.blank and self._questions.subject(first) is first:
                 self._edit([first], blank=False)  # to give it a class is to say that it has content
         self._validate(labels)
+        validations.leave_out(self._store, self._operator, self._request.left_out)
 
     def _withdraw(self) -> None:
         tasks = [self._request.task] if self._request.task else TASKS

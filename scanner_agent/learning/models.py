@@ -1,9 +1,9 @@
 """A task's model: how it is made for a setup, and kept as a file of plain arrays."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import permutations
 from pathlib import Path
 
@@ -16,15 +16,25 @@ from scanner_agent.domain.types import Task
 from scanner_agent.features import starter
 from scanner_agent.features.page import version
 from scanner_agent.imaging.ocr import engine
-from scanner_agent.learning import judges
 from scanner_agent.store.evidence import ENCODER, ocr_options
 from scanner_agent.store.extracts import TEXT
 from scanner_agent.store.files import durably
+from scanner_models.cascade import CascadeJudge
+from scanner_models.cascade.boosted import Boosted
+from scanner_models.cascade.classifier import Classifier
+from scanner_models.cascade.one_class import OneClass
+from scanner_models.cascade.ridge import Ridge
 from scanner_models.judge import Judge, Policy
 from scanner_models.single import SingleJudge
 
 VERSION = 3
 """Raise it when a judge would learn other arrays from the same steps. Every stored model is then rebuilt."""
+
+COSTS = {"thumbnail": 2.0, "content": 15.0, "layout": 30.0, "detectors": 0.1, "encoder": 300.0, "text": 900.0}
+"""Rough milliseconds a page, given the groups before. They are fixed, so that the same examples always give
+the same thresholds."""
+STAGES = tuple(COSTS)
+CLASSIFIERS = ("moc-isvm", "adaboost", "ridge")
 
 _LOST_RESCAN = 3.0
 _NEEDLESS_RESCAN = 1.25
@@ -41,12 +51,38 @@ class Model:
     """A checksum of the steps that it has learnt."""
 
 
+def make_judge(stages: Sequence[str], classifier: str, learner: str = "default") -> Judge:
+    """An untrained judge of content. Stages run in the order of STAGES. Raises ValueError on a wrong name."""
+    for stage in stages:
+        if stage not in STAGES:
+            raise ValueError(f"there is no stage {stage!r}; choose from {', '.join(STAGES)}")
+    if classifier not in CLASSIFIERS:
+        raise ValueError(f"there is no classifier {classifier!r}; choose from {', '.join(CLASSIFIERS)}")
+    costs = {stage: cost for stage, cost in COSTS.items() if stage in stages}
+    guard = next((stage for stage in ("content", "layout", "thumbnail", "detectors") if stage in costs), None)
+    if guard is None:
+        raise ValueError(
+            "the stages must include one besides text and encoder, such as content, to judge novelty by"
+        )
+    if len(costs) == 1 and classifier == "moc-isvm":
+        return SingleJudge(guard, learner)
+    encoder = "encoder" if "encoder" in costs else None
+    makers: dict[str, Callable[[], Classifier]] = {
+        "moc-isvm": partial(OneClass, learner),
+        "adaboost": Boosted,
+        "ridge": partial(Ridge, list(costs).index(encoder) if encoder else None),
+    }
+    # Only ridge gets its held-out predictions without further fits, so only it can afford to fit often.
+    growth = 0.04 if classifier == "ridge" else 0.15
+    return CascadeJudge(costs, makers[classifier], guard, learner, growth, decisive=encoder)
+
+
 def _content_plan(setup: Setup) -> tuple[tuple[str, ...], str]:
     preset = PRESETS[setup.preset]
     wanted = set(setup.stages or preset.stages + (ENCODER,) * preset.uses_encoder)
     if setup.encoder_sha256 is None:
         wanted.discard(ENCODER)
-    return tuple(stage for stage in judges.STAGES if stage in wanted), setup.classifier or preset.classifier
+    return tuple(stage for stage in STAGES if stage in wanted), setup.classifier or preset.classifier
 
 
 def stages(setup: Setup, task: Task) -> tuple[str, ...]:
@@ -56,7 +92,7 @@ def stages(setup: Setup, task: Task) -> tuple[str, ...]:
 def fresh_judge(setup: Setup, task: Task) -> Judge:
     if task == "quality":
         return SingleJudge("quality", setup.learner)
-    return judges.make_judge(*_content_plan(setup), setup.learner)
+    return make_judge(*_content_plan(setup), setup.learner)
 
 
 def policy(setup: Setup, all_stages: bool = False, classes: Iterable[Class] = ()) -> Policy:

@@ -71,6 +71,14 @@ def validate(store: Store, operator: str, labels: Sequence[Label], every: int | 
     return list(used.values())
 
 
+def leave_out(store: Store, operator: str, pages: Sequence[int]) -> None:
+    """Keep these pages waiting for the operator, who has said that they are not of a class that is taught."""
+    with changing(store, operator) as change:
+        for page in store.pages.where(id=list(pages), learnable=True):
+            if "content" not in page.manual.labels:
+                change.page(page.id).observed.reopened = True
+
+
 def labels_for(task: Task, name: str, pages: Sequence[int]) -> list[Label]:
     return [Label(page, **{task: name}) for page in pages]
 

@@ -26,6 +26,22 @@ class AppliedConfig(Struct):
     classes: dict[str, str] = {}
 
 
+class JudgedWith(Struct):
+    """What verdicts depend on, besides their own pages."""
+
+    model: str
+    """The content model's recipe and signature."""
+    max_error: float
+    max_loss: float
+    merged_into: dict[int, int]
+    forgets_before: dict[int, int]
+    """These two are by class, as in `Class`."""
+    answer: int
+    """The latest validation in the log when the model last changed."""
+    boundaries: str = ""
+    """A checksum of the examples of where documents start."""
+
+
 SETUP = Key("setup", Setup)
 APPLIED_CONFIG = Key("configuration", AppliedConfig)
 ALLOWED_KEYS = Key("allowed keys", dict[str, str])
@@ -41,11 +57,9 @@ ANALYSING = Key("analysing", int)
 """The page that is being analysed. If it is set at a start, the daemon died over that page."""
 CRASHES = Key("deaths", dict[int, int])
 """For each page, how many of its analyses began and did not end."""
-JUDGED_WITH = Key("waiting pages judged with", str)
-"""The signature of the models that last judged all waiting pages."""
+JUDGED_WITH = Key("judged with", JudgedWith)
+"""How things stood when stale pages were last looked for."""
 
-REOPENED_UP_TO = Key("reopened up to", int)
-"""The last correction in the log whose similar pages were sent back for review."""
 LAST_TAUGHT_PAGE = Key("last taught page", tuple[str, dict[str, list[float]]])
 """The feature version and the features of the last page of the last document that was taught."""
 

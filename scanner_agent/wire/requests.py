@@ -262,7 +262,7 @@ class Answer(Request[views.Answered]):
 
     `class` and `sharpness` take a `label`, and `start` may. `protocol` is for a class that this creates.
     `accept` and `withdraw` may keep to a `task`. `rotate` takes `degrees` clockwise, `master` a `capture`,
-    and `move` a page to go `before` or `after`.
+    and `move` a page to go `before` or `after`. Pages `left_out` of a `class` wait for the operator.
     """
 
     pages: Selection
@@ -276,6 +276,7 @@ class Answer(Request[views.Answered]):
     before: Id | None = None
     after: Id | None = None
     force: bool = False
+    left_out: Ids = []
 
 
 @writes(timeout=SLOW_SECONDS, console=True)
@@ -469,13 +470,14 @@ class Classes(Request[list[views.Class]]):
 
 @writes(console=True)
 class AddClass(Request[Outcome]):
-    """`examples` are pages to validate as the new class."""
+    """`examples` are pages to validate as the new class. Pages `left_out` of it wait for the operator."""
 
     name: Name
     task: Task = "content"
     protocol: Name | None = None
     examples: Ids = []
     force: bool = False
+    left_out: Ids = []
 
 
 @writes(console=True)

@@ -150,6 +150,15 @@ def test_a_new_allowed_error_bears_on_the_pages_that_have_not_gone(bench):
     assert bench.states(pages) == {"accepted"}
 
 
+def test_a_page_that_is_left_out_of_a_class_waits_for_the_operator(bench, store):
+    bench.teach(["print", "map"])
+    pages = bench.feed("music", 20)
+    validations.leave_out(store, "Ada", pages[12:16])
+    bench.answer(pages[:12], "music")
+    bench.allow(0.2)
+    assert (bench.states(pages[12:16]), bench.states(pages[16:])) == ({"review"}, {"accepted"})
+
+
 def test_a_correction_reopens_its_lookalikes_until_it_is_taken_back(bench, store):
     bench.teach(["print", "map"])
     wrong, *alike = bench.accepted(bench.feed("map", 8))

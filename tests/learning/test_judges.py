@@ -3,7 +3,7 @@ import pytest
 from scanner_agent.domain.presets import PRESETS
 from scanner_agent.features.page import PageFeatures
 from scanner_agent.imaging.ocr.engine import OcrOptions
-from scanner_agent.learning.judges import CLASSIFIERS, STAGES, make_judge
+from scanner_agent.learning.models import CLASSIFIERS, STAGES, make_judge
 from scanner_drivers.files import PageImage
 from scanner_drivers.simulator.drawing import MAIL_KINDS, draw_page
 from scanner_models.judge import Example, Policy

@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 from scanner_agent.domain.presets import PRESETS
-from scanner_agent.learning.judges import CLASSIFIERS, STAGES, make_judge
+from scanner_agent.learning.models import CLASSIFIERS, STAGES, make_judge
 from scanner_models.cascade.adaboost import boost
 from scanner_models.cascade.classifier import Inputs
 from scanner_models.cascade.vocabulary import Vocabulary, words

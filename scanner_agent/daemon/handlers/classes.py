@@ -55,6 +55,7 @@ def add(call: Call, request: requests.AddClass) -> Outcome:
     with _operation(call, resettles=False) as outcome:
         classes.add(store, call.operator, request.task, request.name, request.protocol)
         validations.validate_in_one_step(store, call.operator, labels)
+        validations.leave_out(store, call.operator, request.left_out)
     return outcome
 
 

@@ -69,8 +69,13 @@ function freeNames(task, stem, how) {
   return names;
 }
 
-async function teach(task, ids, name, uncreate) {
-  await perform("validate_many", { labels: ids.map((page) => ({ page, [task]: name })), force: false });
+async function teach(task, ids, left_out, name, uncreate) {
+  await perform("answer", {
+    pages: ids,
+    answer: task === "content" ? "class" : "sharpness",
+    label: name,
+    left_out,
+  });
   async function revert() {
     await perform("withdraw", { pages: ids, task, last: true });
     await uncreate?.();
@@ -97,6 +102,7 @@ function describe(task, { kind, classes, groups }) {
     };
   }
   const examples = groups[0].filter((id) => !leftOut.has(id));
+  const left_out = task === "content" ? groups[0].filter((id) => leftOut.has(id)) : [];
   const [standIn] = freeNames(task, "new class", 1);
   return {
     title: "A new class?",
@@ -106,8 +112,9 @@ function describe(task, { kind, classes, groups }) {
         task,
         name: standIn,
         examples,
+        left_out,
       }),
-    adjust: () => pickClass("Name the class", task, (...picked) => teach(task, examples, ...picked)),
+    adjust: () => pickClass("Name the class", task, (...picked) => teach(task, examples, left_out, ...picked)),
   };
 }
 

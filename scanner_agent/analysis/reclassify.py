@@ -186,8 +186,8 @@ class ReclassifyWorker(JobWorker):
         observed = page.observed
         if observed.reopened:
             # Its old verdict stays while it waits, so that taking back the correction can restore it.
-            if new.accepted and observed.reopened_by:
-                observed.reopened, observed.reopened_by = False, None
+            if new.accepted and observed.reopened != "edit":
+                observed.reopened = None
                 judging.give(self._models, page, new)
             elif cause == Cause.UNSUPPORTED:
                 judging.give(self._models, page, new)

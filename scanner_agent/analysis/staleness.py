@@ -133,12 +133,12 @@ def reopen(change: Change, page: Page, alike: list[int]) -> None:
     store.retract_about(page.id)
     if _has_failed_audit(store, page):
         for other in map(change.page, store.pages.ids(id=alike, state="accepted")):
-            other.observed.reopened, other.observed.reopened_by = True, page.id
+            other.observed.reopened = page.id
         news = f"was accepted wrongly. Similar pages reopened: {len(earlier) + len(alike)}."
         store.notify(f"{store.page_name(page)} {news}", about=page.id)
     elif earlier:
         for other in map(change.page, earlier):
-            other.observed.reopened, other.observed.reopened_by = False, None
+            other.observed.reopened = None
         # A later correction may put some of the same pages in doubt.
         first = min(store.log.ids(page=page.id, failed_audit=True), default=0)
         store.stale.add(Cause.CLASS_CORRECTED, [one.page or 0 for one in store.log.failed_audits(first)])

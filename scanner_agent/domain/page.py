@@ -1,4 +1,4 @@
-"""A page, in three parts: what the agent saw, what the operator said, and what follows from both."""
+"""A page, in three parts: what the station observed, what the operator said, and what follows."""
 
 import time as clock
 from typing import Literal
@@ -29,7 +29,7 @@ class BoundaryGuess(Struct, kw_only=True):
 
 
 class Observed(Struct, kw_only=True):
-    """Only the agent writes this. What it saw in the pixels is with each capture."""
+    """What the station has found out about a page. The findings on its pixels are with each capture."""
 
     basis: int | None = None
     """The capture that verdicts and examples come from."""
@@ -44,6 +44,7 @@ class Observed(Struct, kw_only=True):
     matching: bool = False
     """It may be a page of the re-feed list come again, and is no page of its own until that is known."""
     unpaired: bool = False
+    """In manual duplex, it is a back that has not been given its sheet."""
     adrift: bool = False
     """In a mailroom, where it belongs is unknown, so it joins neither of its neighbours."""
     flags: list[Flag] = []
@@ -56,10 +57,11 @@ class Observed(Struct, kw_only=True):
     """The last entry of the log when `content` was given. No later example is behind that verdict."""
     audit: float = 0.0
     """The audit rate at which it was drawn, if it was."""
-    reopened: bool = False
-    """Its verdict may not stand alone, however sure the models are."""
-    reopened_by: int | None = None
-    """The page whose correction reopened it."""
+    reopened: int | Literal["edit"] | None = None
+    """Why it is asked about whatever its verdict: the page whose correction put it in doubt, or an edit.
+
+    A later model may lift the first kind. Only the operator's answer settles the second.
+    """
     retried: bool = False
     """It was scanned again to cure its blur or a flaw."""
     boundary: BoundaryGuess | None = None
@@ -72,7 +74,7 @@ class Observed(Struct, kw_only=True):
 
 
 class OperatorInput(Struct, kw_only=True):
-    """Only the operator writes this, and it always wins. None means that the operator has said nothing."""
+    """What the operator has said of a page, which always wins. None means that nothing was said."""
 
     labels: dict[Task, int] = {}
     pinned_class: int | None = None
@@ -95,16 +97,18 @@ class OperatorInput(Struct, kw_only=True):
 
 
 class Derived(Struct, kw_only=True):
-    """Only `settle` makes this."""
+    """What follows from the other two parts and from the page's place. Only `settle` makes this."""
 
     master: int | None = None
     rotation: Rotation = 0
     blank: bool = False
     separator: bool = False
     cut: bool | None = None
+    """`answer`, or else True if it came first in its stack or file."""
     answer: bool | None = None
     """What the operator said of the place that now lies before it: a cut, a join or nothing."""
     flags: list[Flag] = []
+    """Those of its master and those of its place, dismissed or not."""
     sharpness: Verdict | None = None
     blurred: bool = False
     flawed: bool = False
@@ -147,8 +151,6 @@ class Derived(Struct, kw_only=True):
     """It is not known to be empty, and so does not go with a separator on its other side."""
     to_guess: int | None = None
     """`previous`, if the station is to judge the place between the two."""
-    guess: Literal["sure", "doubtful"] | None = None
-    guessed_start: bool = False
     miscut: bool = False
     """The station was sure of its place, and the operator said otherwise."""
     begins_batch: bool = False
@@ -178,6 +180,12 @@ class Page(Record, kw_only=True):
 
     def verdict(self, task: Task) -> Verdict | None:
         return self.observed.content if task == "content" else self.derived.sharpness
+
+    @property
+    def guessed_start(self) -> bool:
+        """Whether the station's guess starts a document here, until the operator says otherwise."""
+        guess = self.observed.boundary
+        return bool(guess and (guess.starts or guess.new_neighbour))
 
 
 class Capture(Record, kw_only=True):

@@ -111,8 +111,6 @@ def _settle_start(page: Page, basis: Capture, found: Findings, now: Derived) -> 
     if now.gap == "open" and not (page.starts or observed.unpaired):
         now.to_guess = now.previous
     if guess:
-        now.guess = "doubtful" if guess.doubt else "sure"
-        now.guessed_start = guess.starts or guess.new_neighbour
         now.miscut = not guess.doubt and now.answer not in (None, guess.starts)
 
 

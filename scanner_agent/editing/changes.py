@@ -135,7 +135,7 @@ class Change:
         """What a batch's documents depend on, besides the order of its pages."""
         now, observed, manual = page.derived, page.observed, page.manual
         codes = now.separator, manual.separator, now.coded, now.printed
-        starts = page.starts, observed.adrift, manual.cut, manual.joined, now.guessed_start
+        starts = page.starts, observed.adrift, manual.cut, manual.joined, page.guessed_start
         return page.sheet, now.blank, manual.discarded, observed.matching, codes, starts
 
     def _settle(self, page: Page, place: DocumentPosition) -> None:
@@ -174,10 +174,10 @@ class Change:
         moved = [row for row in rows if places[row.id] != _place(row)]
         for row in moved:
             lead = places[row.id].lead
-            # A validated page that leads no more must not be overruled by the models unseen.
+            # If a new page takes over the lead from a validated one, the operator must confirm its class.
             deposed = row.lead and row.lead not in leads and "content" in self.page(row.lead).manual.labels
             if deposed and lead and lead not in old_leads:
-                self.page(lead).observed.reopened = True
+                self.page(lead).observed.reopened = "edit"
         for row in moved:
             self._settle(self.page(row.id), places[row.id])
 

@@ -97,7 +97,7 @@ def lead_in(change: Change, page: Page, anchor: Page) -> None:
     page.starts, page.observed.adrift = anchor.starts, anchor.observed.adrift
     page.manual.cut, page.manual.joined = anchor.manual.cut, anchor.manual.joined
     sides = map(change.page, change.store.pages.ids(batch=anchor.batch, sheet=anchor.sheet))
-    is_marked = any(side.derived.coded or side.derived.guess for side in sides) or anchor.observed.adrift
+    is_marked = any(side.derived.coded or side.observed.boundary for side in sides) or anchor.observed.adrift
     if is_marked and anchor.derived.document == anchor.id and not page.starts:
         page.manual.cut, page.manual.joined = True, None
     anchor.starts = False
@@ -119,14 +119,14 @@ def _take_out(change: Change, page: Page) -> None:
         change.page(heir.id).starts = True
     if left and right and left.derived.document != right.derived.document:
         right = change.page(right.id)
-        stands = right.derived.document == right.id and (right.starts or right.derived.guess)
+        stands = right.derived.document == right.id and (right.starts or right.observed.boundary)
         if not stands or right.manual.cut is False:
             right.manual.cut, right.manual.joined = True, None
     elif left:
         hand_on_joins(change, page.id, pages.end_before(page))
         if right and page.derived.answer is False:
             _join(change.page(right.id), page.manual.joined)
-    is_marked = page.derived.coded or page.derived.guessed_start
+    is_marked = page.derived.coded or page.guessed_start
     if is_marked and left and (left.sheet, left.derived.document) == (page.sheet, left.id):
         change.page(left.id).manual.cut = True  # the sheet's other side stays the first of its document
     page.starts, page.observed.adrift = False, False

@@ -148,7 +148,7 @@ class Answering:
 
     def _place(self, answer: AnswerKind) -> None:
         """A place that only the station's guess has made so is answered too, since a guess may change."""
-        guessed = [page for page in self._pages if page.derived.guess and page.derived.answer is None]
+        guessed = [page for page in self._pages if page.observed.boundary and page.derived.answer is None]
         self._cut({page.id: answer == "start" for page in self._taking(answer) + guessed})
 
     def _confirm_starts(self) -> None:

@@ -76,7 +76,7 @@ def leave_out(store: Store, operator: str, pages: Sequence[int]) -> None:
     with changing(store, operator) as change:
         for page in store.pages.where(id=list(pages), learnable=True):
             if "content" not in page.manual.labels:
-                change.page(page.id).observed.reopened = True
+                change.page(page.id).observed.reopened = "edit"
 
 
 def labels_for(task: Task, name: str, pages: Sequence[int]) -> list[Label]:

@@ -170,7 +170,7 @@ def _new_page(change: Change, place: CaptureTarget, capture: Capture, index: int
         position, page.sheet, page.side = old.position + 1, old.sheet, old.side
         page.starts, page.observed.adrift = old.starts, old.observed.adrift
         page.manual.cut, page.manual.joined = old.manual.cut, old.manual.joined
-        page.observed.reopened = "content" in old.manual.labels
+        page.observed.reopened = "edit" if "content" in old.manual.labels else None
     elif place.front:
         front = change.page(place.front)
         position, page.sheet = front.position + 1, front.sheet

@@ -48,7 +48,7 @@ class PageTable(Table[Page]):
         return not self._db.value(f"{sql} LIMIT 1", job)
 
     def reopened_by(self, page: int) -> list[int]:
-        return self._db.column("SELECT id FROM pages WHERE observed ->> 'reopened_by' = ?", page)
+        return self._db.column("SELECT id FROM pages WHERE observed ->> 'reopened' = ?", page)
 
     def batches_of(self, pages: Iterable[int]) -> list[int]:
         return self._db.column(f"SELECT DISTINCT batch FROM pages WHERE id {AMONG} AND batch", listed(pages))

@@ -29,9 +29,9 @@ class QuestionQueries:
         return [Question(*row) for row in self._db.execute(sql, batch)]
 
     def to_judge_again(self, batch: int | None = None) -> list[int]:
-        """Those that a surer verdict would settle. One that an edit reopened waits however sure that is."""
+        """The waiting pages that a surer verdict would settle, which excludes those that an edit reopened."""
         sql = f"""SELECT id FROM pages WHERE {_LACKS_CLASS} AND {_IN_BATCH}
-                  AND (NOT observed ->> 'reopened' OR observed ->> 'reopened_by') ORDER BY batch, position"""
+                  AND observed ->> 'reopened' IS NOT 'edit' ORDER BY batch, position"""
         return self._db.column(sql, batch)
 
     def audits_above(self, rate: float) -> list[int]:

@@ -239,7 +239,7 @@ class Outbox(Request[list[OutstandingFile]]):
 
 
 @writes("slow", console=True)
-class Forget(Request[None]):
+class Forget(Request[Outcome]):
     """These outdated deliveries of a batch were dealt with in their destination, and leave the outbox."""
 
     batch: Name

@@ -128,6 +128,8 @@ SAMPLES = {
     "move_delivery": exports.MoveDelivery(1, "second"),
     "retire_deliveries": exports.RetireDeliveries([1]),
     "export": exports.Export("archive"),
+    "forget": exports.Forget("box", []),
+    "learn_archive": exports.LearnArchive("server"),
     "prune": exports.Prune(),
     "pack": backups.Pack(),
     "drop_pack": lambda daemon: backups.DropPack(daemon.wait(daemon.client.pack()).id),
@@ -178,6 +180,7 @@ def restarted(tmp_path_factory):
         folder.settle_seconds = 0
         wire.tcp = "127.0.0.1:{free_port()}"
         export.destinations.archive.path = "{folder / "archive"}"
+        export.destinations.server = {{ url = "http://127.0.0.1", token_file = "{folder / "no token"}" }}
     """
     scanner = paper.stack(folder / "paper", [("print", seed) for seed in range(3)])
     daemon = Daemon(folder, scanner, f"folder:{folder / 'inbox'}", config=config)

@@ -65,7 +65,7 @@ def list_outbox(call: Call, request: exports.Outbox) -> list[OutstandingFile]:
     return files if request.batch else files[: sum(one.kind != "sent" for one in files) + request.sent]
 
 
-def forget(call: Call, request: exports.Forget) -> None:
+def forget(call: Call, request: exports.Forget) -> Outcome:
     with call.store.transaction():
         standing = deliveries.listing(call.store, batches.find(call.store, request.batch).id, None)
         outdated = {
@@ -75,13 +75,14 @@ def forget(call: Call, request: exports.Forget) -> None:
             if one.id not in outdated:
                 raise AgentError("conflict", f"{one.file} is not outdated, so it stays in the ledger.")
             Ledger(call.store).retire(one.id)
+    return Outcome()
 
 
 def learn_archive(call: Call, request: exports.LearnArchive) -> Outcome:
     target = call.config.export.destination(request.destination)
-    if not (target.url and call.store.setup.by_document):
+    if not target.url:
         raise AgentError(
-            "invalid", "Only a mailroom learns from a destination, and only from one with a `url`."
+            "invalid", f"{request.destination} is a folder, and only a server can be learnt from."
         )
     return Outcome(
         queue_job(call.store, "learn_archive", call.operator, target=target, sample=request.sample)

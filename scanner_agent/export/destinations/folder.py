@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import stat
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -150,7 +151,13 @@ class FolderDestination(Destination):
             return Finding(
                 False, f"The destination {name} is missing, or may not be written to: {root}.", fix
             )
-        if target.consumer and root.stat().st_uid != os.geteuid() and not folders.is_shared(root):
+        found = root.stat()
+        has_other_users = found.st_uid != os.geteuid() or found.st_mode & stat.S_IWOTH
+        if (
+            target.consumer
+            and has_other_users
+            and not (folders.is_shared(root) and found.st_mode & stat.S_ISGID)
+        ):
             fix = "Give it a group that the daemon and the consumer are both in, and the mode 2770."
             return Finding(False, f"The consumer of {name} may be unable to take the files in {root}.", fix)
         return Finding(True, f"The destination {name} can be written to.")

@@ -39,8 +39,8 @@ let renewal;
 export async function update(changes) {
   if (changes.has("screen", "outbox", "request")) {
     [files, destinations] = await Promise.all([call("outbox", {}), call("destinations", {})]);
-  } else {
-    renewal ??= setTimeout(() => {
+  } else if (renewal === undefined) {
+    renewal = setTimeout(() => {
       renewal = undefined;
       refresh("outbox");
     }, RENEW_MS);
@@ -81,7 +81,7 @@ function actions(file) {
     file.kind !== "outdated" &&
       destination?.format !== "tiff" && { label: "Title", run: () => askTitle(file.pages[0], file.title) },
   ];
-  return offers.map((offer) => offer && button(offer, "quiet"));
+  return offers.map((offer) => offer && button({ key: null, enabled: true, ...offer }, "small quiet"));
 }
 
 /** @param {number} since */

@@ -1,4 +1,4 @@
-"""Paged listings. Each costs the same however much is stored before or after it."""
+"""Listings of pages, batches, documents and the log, a part at a time."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -14,7 +14,7 @@ T = TypeVar("T", bound=Record | views.Document)
 
 
 def _cut(found: Sequence[T], limit: int) -> tuple[list[T], int | None]:
-    """From up to `limit` + 1 records: those to show, and the `after` for the rest."""
+    """Split up to `limit` + 1 records into those to show, and the `after` that lists the rest, if any."""
     return list(found[:limit]), found[limit - 1].id if len(found) > limit else None
 
 

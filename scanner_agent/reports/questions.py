@@ -8,10 +8,11 @@ from scanner_agent.wire import requests, views
 
 
 def most_useful(models: ServingModels, request: requests.Questions) -> views.Pages:
-    """Doubtful boundaries come first, since a class is given to a whole document.
+    """The waiting pages, in the order of the paper or by how much their answers will settle.
 
-    Then come the pages in doubt of their class, those whose answers teach nothing, and the audits. These keep
-    the order of the batch, which owes nothing to their verdicts, so that the measured error stays fair.
+    By usefulness, doubtful starts come first, since a class is given to a whole document. Then come the pages
+    in doubt of their class, then those whose answers teach nothing, and last the spot checks. These keep the
+    order of the batch, which owes nothing to their verdicts, so that the measured error stays fair.
     """
     store, judge = models.store, models["content"].judge
     waiting = store.questions.waiting(batches.find(store, request.batch).id if request.batch else None)

@@ -96,8 +96,8 @@ class Shift:
         return self._count(f"SELECT count(*) {_CAPTURES} AND EXISTS ({earlier})")
 
     def flags(self) -> dict[str, int]:
-        """The pages that have each flag, or had it until a rescan cured it."""
-        sql = f"""WITH scanned AS (SELECT id AS page, derived {_PAGES})
+        """The pages with content that have each flag, or had it until a rescan cured it."""
+        sql = f"""WITH scanned AS (SELECT id AS page, derived {_PAGES} AND NOT blank)
                   SELECT flag, count(*) FROM (
                       SELECT page, value AS flag FROM scanned, json_each(derived, '$.flags') UNION
                       SELECT page, key FROM scanned JOIN captures USING (page), json_each(findings, '$.flags')

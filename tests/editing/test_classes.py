@@ -157,6 +157,19 @@ def test_a_correction_is_a_known_error_and_its_withdrawal_leaves_nothing_behind(
     client.withdraw([wrong.id], last=True)
 
 
+def test_a_new_class_for_a_page_of_a_retired_one_is_no_error(daemon):
+    client, page = daemon.client, accepted(daemon, "map")[0]
+    client.hold(page.id, 60)  # as a console does, so that it is not judged again meanwhile
+    retired = client.deactivate_class("map", force=True)
+    assert client.wait_idle() and client.page(page.id).reasons == ["retired"]
+    daemon.validate(page, "print")
+    assert client.status().review.errors_known == 0
+    assert "map" not in client.history().confusion.get("print", {})
+    client.withdraw([page.id])
+    client.undo_class_change(retired.change)
+    client.hold(page.id, 0)
+
+
 def test_a_range_is_accepted_as_it_stands_and_not_overruled_unasked(daemon):
     pages = daemon.pages()[:4]
     span = f"{pages[0].id}-{pages[-1].id}"

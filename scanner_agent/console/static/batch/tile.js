@@ -42,7 +42,7 @@ function className(page) {
  * @param {Wire.Page} page
  */
 function doubt(page) {
-  const [look, text] = page.boundary?.starts ? ["starts", "starts?"] : ["continues", "continues?"];
+  const [look, text] = page.starts_document ? ["starts", "starts?"] : ["continues", "continues?"];
   return h("i.doubt", { class: look, title: reason("boundary").meaning }, text);
 }
 

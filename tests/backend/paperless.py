@@ -130,6 +130,8 @@ class FakePaperless:
                 case "POST", "documents", "post_document":
                     return self._upload(body, None)
                 case _, "documents", number, *rest:
+                    if method == "PATCH" and "fields" in query:  # any other is dropped, with no word
+                        body = {key: body[key] for key in body.keys() & query["fields"].split(",")}
                     return self._about_document(method, int(number), rest, body)
                 case "GET", "tasks":
                     tasks = [one for one in self.tasks if query.get("task_id") in (None, one["task_id"])]

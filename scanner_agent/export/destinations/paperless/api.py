@@ -195,7 +195,8 @@ class Api:
         return found
 
     def change(self, document: int, **fields: Any) -> None:
-        self._call(None, "PATCH", f"documents/{document}/", params={"fields": "id"}, json=fields)
+        """It names no `fields` for the answer, since the server would then ignore all others."""
+        self._call(None, "PATCH", f"documents/{document}/", json=fields)
 
     def trash(self, document: int) -> None:
         self._call(None, "DELETE", f"documents/{document}/")

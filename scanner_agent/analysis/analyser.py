@@ -238,13 +238,19 @@ def _clear_crash_count(store: Store) -> None:
 def _boundary_groups(store: Store, page: Page) -> tuple[str, ...]:
     """The feature groups that tell whether this page starts a document, if they are to be kept.
 
-    A mailroom keeps them for every page, so that its documents can still teach after they are pruned.
+    A mailroom keeps them for every page, so that its documents can still teach after they are pruned. The
+    printed number needs the page's reading, so it is left to idle time unless the station splits here.
     """
-    setup = store.setup
-    if not (setup.by_document or store.batches.get(page.batch or 0).split == "auto"):
+    split = store.batches.get(page.batch).split if page.batch else "manual"
+    if not (store.setup.by_document or split == "auto"):
         return ()
-    has_ocr = TEXT in stages(setup, "content")
-    return tuple(group for group in page_pairs.GROUPS if has_ocr or group != "numbering")
+    splits_here = split == "auto" or (
+        split == "stacks"
+        and not page.starts
+        and store.pages.run_without_codes(page.batch or 0, page.position) is not None
+    )
+    has_ocr = TEXT in stages(store.setup, "content")
+    return tuple(group for group in page_pairs.GROUPS if (has_ocr and splits_here) or group != "numbering")
 
 
 def _tones_before(store: Store, page: Page) -> list[Tones]:

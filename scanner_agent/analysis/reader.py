@@ -1,8 +1,10 @@
 """The worker that reads pages with OCR: at once for an export, and otherwise when the station has time."""
 
+import logging
 import os
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -10,10 +12,13 @@ from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.page import Capture
 from scanner_agent.domain.reading import Reading
 from scanner_agent.imaging.ocr import engine
+from scanner_agent.imaging.ocr.languages import advice
 from scanner_agent.store import events, evidence
 from scanner_agent.store.store import Store
-from scanner_agent.workers import STOPPED, Worker
+from scanner_agent.workers import EXPECTED, STOPPED, Worker
 from scanner_models.judge import Unavailable
+
+log = logging.getLogger(__name__)
 
 _SECONDS = 180.0
 """No verdict waits for this worker, so it gives a page at least so long. A newspaper page takes a minute."""
@@ -43,6 +48,7 @@ class Reader(Worker):
         self._unread: set[int] = set()
         self._failures: dict[int, _Failure] = {}
         self._surveyed: object = None
+        self._has_news = False
         self._requests: dict[int, Future[Reading]] = {}
         self._threads = ThreadPoolExecutor(_THREADS, "reading on request")
 
@@ -64,18 +70,26 @@ class Reader(Worker):
         return reading
 
     def warning(self) -> str | None:
-        if not (failures := self._failures.copy()):
-            return None
-        page, failure = next(iter(failures.items()))
-        return (
-            f"Pages that OCR could not read, and will try again: {len(failures)}. Page {page}: {failure.why}"
-        )
+        """For the status: the pages that failed, and the languages that are missing."""
+        return " ".join(self._problems()) or None
+
+    def _problems(self) -> Iterator[str]:
+        if failures := self._failures.copy():
+            page, failure = next(iter(failures.items()))
+            yield f"Pages that OCR failed on, and tries again: {len(failures)}. Page {page}: {failure.why}"
+        for language, count in self.store.readings.missing_languages(self.store.setup.ocr_languages).items():
+            yield f"Pages in a language that OCR was not set to: {count}. To read them, {advice(language)}."
 
     def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.PageChanged):
             self._heard.add(event.page)
         if isinstance(event, events.PageChanged | events.BatchChanged):
             self.wake()
+
+    def on_idle(self) -> None:
+        if self._has_news:
+            self._has_news = False
+            self.store.db.changed(events.StatusChanged())
 
     def stop(self) -> None:
         super().stop()
@@ -121,12 +135,14 @@ class Reader(Worker):
     def _attempt(self, page: int) -> None:
         try:
             self._read(evidence.master(self.store, self.store.pages.get(page)))
-        except (Unavailable, AgentError) as error:
+        except Exception as error:  # one page must not keep the others from being read
+            if not isinstance(error, (Unavailable, *EXPECTED)):
+                log.exception("Page %d could not be read", page)
             last = self._failures.get(page)
             wait = min(2 * last.wait, _RETRY_SECONDS[1]) if last else _RETRY_SECONDS[0]
             self._failures[page] = _Failure(str(error), wait, time.monotonic() + wait)
-            self.store.db.changed(events.StatusChanged())
         self._heard.add(page)
+        self._has_news = True
 
     def _read(self, capture: Capture) -> Reading:
         """The page's printed number is taken too, which splitting learns from even after a prune."""

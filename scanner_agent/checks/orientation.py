@@ -16,6 +16,8 @@ from scanner_models.judge import Evidence
 _STRONG, _STRONG_ALONE = 0.15, 0.28
 """The lead that a turn needs over each of the others: more where only the station's own lessons speak for it.
 On the upright pages that these were tuned on, no turn led by more than 0.06 and 0.2."""
+_OTHER_SCRIPT = 0.35
+"""The lead over Latin with which another script forbids a turn. On Latin maps it came to 0.34."""
 _PLAINLY_UPRIGHT = 0.3, 0.2
 """With this lead in the first or the second glimpse, the rest of the page is not read."""
 _SMALLEST = 200
@@ -43,8 +45,18 @@ def check(page: PageFeatures, found: Findings, known: InspectionContext) -> None
     signs = signs_of(part)
     scores = _scores(signs, known.upright)
     best = int(scores.argmax())
-    if _lead(scores, best) > (_STRONG if _lead(signs[:, 0], best) > _STRONG else _STRONG_ALONE):
+    drawn_lead = _lead(signs[:, 0], best)
+    if not best or _lead(scores, best) <= (_STRONG if drawn_lead > _STRONG else _STRONG_ALONE):
+        return
+    # A turn against the drawn pages' clear vote rests on the operator's own, which may be of any script.
+    if drawn_lead < -_STRONG or not _other_script_objects(part, best):
         page.turn(add_turns(0, 90 * best))
+
+
+def _other_script_objects(page: PageFeatures, turns: int) -> bool:
+    """Whether the page looks more like another script in another turn than like Latin in this one."""
+    latin, other = orientation.script_votes(page.digest.gray)
+    return bool(np.delete(other, turns).max() > max(latin[turns] + _OTHER_SCRIPT, other[turns]))
 
 
 def _legible_part(page: PageFeatures) -> PageFeatures:

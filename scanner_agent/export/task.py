@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from scanner_agent.domain.reading import Reading
 from scanner_agent.export.options import Target
 from scanner_agent.export.sources import Sources
+from scanner_agent.imaging.ocr.languages import advice
 from scanner_agent.wire.exports import Part, PlannedFile
 
 
@@ -29,6 +30,8 @@ class Task:
     def reading(self, part: Part) -> Reading:
         """The words of a page, for this file to hold. Raises FileError if it cannot be read."""
         reading, self.has_read = self.sources.reading(part), True
+        if language := reading.missing_language:
+            self.remark(f"a page seems to be in a language that OCR was not set to read: {advice(language)}")
         return reading
 
     def remark(self, remark: str) -> None:

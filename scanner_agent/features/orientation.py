@@ -2,7 +2,8 @@
 
 Two small networks have learnt from drawn pages how a patch of writing is turned: one from single letters,
 which settle print, and one from patches of three sizes, which settle handwriting. They are made by
-`python -m tools.orientation`.
+`python -m tools.orientation`. They know Latin writing and music, and would take upright Hebrew or Hindi for
+Latin on its head. So a second pair, which has seen other scripts too, checks each turn.
 """
 
 from collections.abc import Iterator
@@ -66,6 +67,17 @@ def glimpses(gray: Pixels) -> Iterator[Signs]:
     yield signs + _of_patches(square, _GLIMPSED_PATCHES)
 
 
+def script_votes(gray: Pixels) -> NDArray[np.float32]:
+    """The votes that each clockwise quarter turn gives upright Latin, and in a second row another script."""
+    gray = _dark_on_light(gray)
+    levels = ink_squares.sizes(gray)
+    patches = ink_squares.take_patches(levels, ink_squares.writing(levels[1]), (_PATCHES,) * 3)
+    letters = _votes("scripts", "letters", ink_squares.take_letters(gray, _LETTERS))[0]
+    of_letters = letters.sum(axis=0) / (len(letters) + _FEW_LETTERS * _LETTERS)
+    of_patches = _votes("scripts", "patches", patches)[0].mean(axis=0)
+    return np.asarray(_LETTER_WEIGHT * of_letters + of_patches, np.float32).T
+
+
 def lineation(gray: Pixels) -> float:
     """How plainly a small part of a page has lines of writing, whether they run across or down."""
     votes = (_of_letters(gray, _GLIMPSED_LETTERS) + _of_patches(gray, _GLIMPSED_PATCHES))[:, 0]
@@ -98,21 +110,25 @@ def _of_patches(gray: Pixels, count: int) -> Signs:
 
 def _run(network: str, some: Patches) -> NDArray[np.float32]:
     """For each patch and turn: the vote for that turn, and then the last hidden layer."""
-    first, *middle, last = _layers(network)
+    return np.concatenate(_votes("orientation", network, some), axis=2)
+
+
+def _votes(pair: str, network: str, some: Patches) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """For each patch and turn: a vote for each kind of script that the network knows, and its last layer."""
+    first, *middle, last = _layers(pair, network)
     hidden = np.maximum(some @ first[:-1] + first[-1], 0).reshape(-1, first.shape[1] // 4)
     for layer in middle:
         hidden = np.maximum(hidden @ layer[:-1] + layer[-1], 0)
-    odds = (hidden @ last[:-1] + last[-1]).reshape(-1, 4, 4)
+    odds = (hidden @ last[:-1] + last[-1]).reshape(-1, 4, last.shape[1] // 4, 4).swapaxes(2, 3)
     # Each of the four views of a patch says how much further it must turn. Their mean favours no direction.
     views = np.arange(4)
-    votes = odds[:, views, (views[:, None] - views) % 4].mean(axis=2, keepdims=True)
-    return np.concatenate([votes, hidden.reshape(-1, 4, hidden.shape[1])], axis=2)
+    return odds[:, views, (views[:, None] - views) % 4].mean(axis=2), hidden.reshape(-1, 4, hidden.shape[1])
 
 
 @cache
-def _layers(network: str) -> list[NDArray[np.float32]]:
+def _layers(pair: str, network: str) -> list[NDArray[np.float32]]:
     """Each layer's weights, with its biases as the last row. The first is laid out for all four turns."""
-    with files(__package__).joinpath("orientation.npz").open("rb") as file, np.load(file) as stored:
+    with files(__package__).joinpath(f"{pair}.npz").open("rb") as file, np.load(file) as stored:
         first, *rest = (stored[name].astype(np.float32) for name in sorted(stored) if network in name)
     filters = first[:-1].reshape(SIDE, SIDE, -1)
     turned = [np.vstack([np.rot90(filters, turns).reshape(SIDE**2, -1), first[-1]]) for turns in range(4)]

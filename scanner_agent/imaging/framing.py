@@ -22,9 +22,10 @@ _LEAST_FRAME = 0.3
 """As a share of the sheet's long side: a lone word is not blown up to a page."""
 _LEAST_ASPECT = 0.5
 _LEAST_CELLS = 12
-_MOST_SKEW = 8.0
-_CLEAR_LINES = 1.8
-"""Lines are believed if their angle scores so many times the median angle's score."""
+_USUAL_SKEW, _MOST_SKEW = 8.0, 20.0
+_CLEAR_LINES, _VERY_CLEAR_LINES = 1.8, 4.0
+"""Lines are believed if their angle scores so many times the median angle's score. Beyond the usual skew it
+takes more, since hatching runs any way."""
 _SKEW_POINTS = 3000
 _DITHER = np.random.default_rng(0).random((_SKEW_POINTS, 2))
 """Without it the rows of pixels would themselves be the straightest lines on the page."""
@@ -124,15 +125,26 @@ def _line_angle(strokes: Pixels, level: int) -> float | None:
     # Steps of the golden ratio take an even sample that follows no pattern of the page.
     picks = np.arange(_SKEW_POINTS) * (math.sqrt(5) - 1) / 2 % 1 * len(found)
     points = found.reshape(-1, 2)[picks.astype(int)] + _DITHER
-    coarse = np.arange(-_MOST_SKEW, _MOST_SKEW + 0.1, 0.5)
-    across = [_piling(points[:2000], coarse + quarter, 2.0) for quarter in (0, 90)]
+    clarity, angle, quarter = _coarse_angle(points, _USUAL_SKEW)
+    if clarity < _VERY_CLEAR_LINES:
+        wide = _coarse_angle(points, _MOST_SKEW)
+        if wide[0] >= _VERY_CLEAR_LINES and abs(wide[1]) >= _USUAL_SKEW:
+            clarity, angle, quarter = wide
+    if clarity < _CLEAR_LINES:
+        return None
+    fine = angle + np.linspace(-0.6, 0.6, 13)
+    scores = _piling(points, fine + quarter, 1.5)
+    return float(np.average(fine, weights=(scores - scores.min()) ** 4 + 1e-9))
+
+
+def _coarse_angle(points: Points, most: float) -> tuple[float, float, int]:
+    """How clear the best angle up to `most` is, that angle, and 90 if the lines run down the page, else 0."""
+    angles = np.arange(-most, most + 0.1, 0.5)
+    across = [_piling(points[:2000], angles + quarter, 2.0) for quarter in (0, 90)]
     sideways = int(np.ptp(across[1]) > np.ptp(across[0]))
     scores = across[sideways]
-    if scores.max() < _CLEAR_LINES * np.median(scores) or scores.argmax() in (0, len(coarse) - 1):
-        return None
-    fine = coarse[scores.argmax()] + np.linspace(-0.6, 0.6, 13)
-    scores = _piling(points, fine + 90 * sideways, 1.5)
-    return float(np.average(fine, weights=(scores - scores.min()) ** 4 + 1e-9))
+    is_peak = 0 < scores.argmax() < len(angles) - 1
+    return is_peak * float(scores.max() / max(np.median(scores), 1)), angles[scores.argmax()], 90 * sideways
 
 
 def _piling(points: Points, angles: Points, pitch: float) -> Points:

@@ -1,6 +1,7 @@
 """What OCR read on each capture. A page's text is the reading of its master."""
 
 import threading
+import time
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
@@ -15,6 +16,8 @@ from scanner_agent.store.tables import AMONG, listed
 
 _LANGUAGES = "coalesce(json(batches.languages), ?1)"
 """Those of a page's batch. The parameter gives the station's."""
+_NEWS_SECONDS = 7 * 86_400
+"""How long a page counts as a reason to add its language. One stray letter should not warn for ever."""
 
 
 class Readings:
@@ -54,6 +57,15 @@ class Readings:
                      excluded.words)"""
         about = reading.rotation, listed(reading.languages), reading.missing_language
         self._db.execute(sql, *about, reading.text, zlib.compress(msgspec.json.encode(reading)), capture)
+
+    def missing_languages(self, languages: Iterable[str]) -> dict[str, int]:
+        """For each language that current readings call for, the number of pages that can be read again."""
+        sql = f"""SELECT missing_language, count(*) FROM readings
+                  CROSS JOIN captures ON captures.id = capture CROSS JOIN pages ON pages.id = page
+                  JOIN batches ON batches.id = batch
+                  WHERE missing_language IS NOT NULL AND master = capture AND NOT (pruned OR discarded)
+                  AND readings.languages = {_LANGUAGES} AND captures.time > ?2 GROUP BY 1"""
+        return dict(map(tuple, self._db.execute(sql, listed(languages), time.time() - _NEWS_SECONDS)))
 
     def batch_languages(self) -> list[str]:
         """A value that changes whenever some batch's own languages do."""

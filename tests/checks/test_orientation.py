@@ -7,6 +7,8 @@ import pytest
 from scanner_agent.checks import orientation
 from scanner_agent.checks.context import InspectionContext
 from scanner_agent.domain.findings import Findings
+from scanner_drivers.files import read_page
+from tests.export.hard_print import letter
 from tests.paper import page
 from tools.benchmarks.books import real_pages
 from tools.benchmarks.captures import line_art, on_bed, page_of, skewed
@@ -62,6 +64,17 @@ def test_what_has_no_way_up_stays_as_it_lies():
         assert [checked(pixels, turns).rotation for turns in range(2)] == [0, 0]
 
 
+@pytest.mark.parametrize("turns", [0, 1])
+def test_hebrew_is_not_turned_as_if_it_were_latin(turns):
+    upright = np.asarray(letter("heb", 6))
+    assert orientation.signs_of(page_of(upright))[:, 0].argmax() == 2
+    assert checked(upright, turns).rotation == 0
+
+
+def test_real_pages_in_other_scripts_stay_upright(corpus):
+    assert {checked(read_page(path).pixels).rotation for path in (corpus / "raw/script").iterdir()} == {0}
+
+
 def test_a_page_whose_way_up_is_known_is_left_alone():
     assert checked(page("print"), 2, may_turn=False).rotation == 0
 
@@ -70,7 +83,7 @@ def test_the_operators_turns_teach_a_script_that_the_drawn_pages_get_wrong():
     def foreign(seed):
         return np.ascontiguousarray(page("handwriting", seed)[::-1])
 
-    assert checked(foreign(9)).rotation == 180
+    assert checked(foreign(9), 2).rotation == 0
     lessons = [orientation.signs_of(page_of(foreign(seed))) for seed in range(4)]
     usual = [orientation.signs_of(page_of(page("print", seed))) for seed in range(2)]
     learnt = orientation.learn(lessons, usual)

@@ -11,6 +11,7 @@ from pikepdf import Array, Dictionary, Name
 from PIL import Image
 
 from scanner_agent.export.pdf.imported import examine
+from scanner_agent.imaging.reduced_page import make_digest
 from scanner_agent.wire.endpoints import DATABASE
 from scanner_drivers.files import page_count, read_page
 from tests.export.checkers import needs_ocr
@@ -228,3 +229,41 @@ def test_a_pdf_of_which_an_earlier_release_sent_a_picture_is_not_pruned(mailroom
     assert len(kept(mailroom, send.batch)) == 2
     send(afresh=True)
     assert prune(mailroom, send.batch, left_out=True) == (1, "")
+
+
+@needs_ocr
+@pytest.mark.parametrize("own_text", ["stamp", "ocr"])
+def test_a_long_stamp_is_no_text_layer_but_a_copiers_ocr_is(mailroom, send, tmp_path, own_text):
+    page, words = two_columns(5, 150, 4)
+    page.save(tmp_path / "scan.pdf", resolution=150)
+    with pikepdf.open(tmp_path / "scan.pdf", allow_overwriting_input=True) as pdf:
+        _, _, width, height = map(float, pdf.pages[0].MediaBox)
+        stamp = [f"1 0 0 1 9 {y} Tm ({'Filed with the registry ' * 5}) Tj" for y in (10, 20)]
+        ocr = [
+            f"3 Tr 1 0 0 1 {box[0] * width} {(1 - box[3]) * height} Tm ({text}) Tj" for text, box in words[2:]
+        ]
+        pdf.pages[0].Resources.Font = Dictionary(F=Dictionary(Subtype=Name.Type1, BaseFont=Name.Helvetica))
+        size, steps = (6, stamp) if own_text == "stamp" else (11, ocr)
+        pdf.pages[0].contents_add(f" BT /F {size} Tf {' '.join(steps)} ET".encode())
+        pdf.save()
+    import_file(mailroom, tmp_path / "scan.pdf")
+    [(path, _)] = send(text=True)
+    if own_text == "stamp":
+        assert len(places(words, words_of(path))) >= 0.95 * len(words)
+    else:
+        assert path.read_bytes() == (tmp_path / "scan.pdf").read_bytes()
+
+
+@pytest.mark.parametrize(("angle", "signed"), [(4, False), (4, True), (0, False)])
+def test_a_copiers_crooked_scan_is_straightened_unless_it_is_signed(mailroom, send, tmp_path, angle, signed):
+    page = two_columns(6, 100)[0].rotate(angle, Image.Resampling.BICUBIC, fillcolor=250)
+    page.save(scan := tmp_path / "scan.pdf", resolution=100)
+    if signed:
+        with pikepdf.open(scan, allow_overwriting_input=True) as pdf:
+            seal = Dictionary(FT=Name.Sig, T="seal", V=Dictionary(ByteRange=[0, 1, 2, 3], Contents=b"seal"))
+            pdf.Root.AcroForm = Dictionary(Fields=[pdf.make_indirect(seal)])
+            pdf.save()
+    import_file(mailroom, scan)
+    [(path, _)] = send()
+    assert (path.read_bytes() == scan.read_bytes()) == (signed or not angle)
+    assert make_digest(read_page(path)).skew == pytest.approx(angle if signed else 0, abs=0.3)

@@ -1,10 +1,13 @@
-"""Train the networks of orientation: python -m tools.orientation FONTS
+"""Train the networks of orientation: python -m tools.orientation FONTS [--scripts]
 
 It takes about four minutes and 3 GB, and needs the `bench` extra. FONTS is a folder that holds the
 typefaces of these Debian packages, such as /usr/share/fonts: fonts-blankenburg, fonts-breip, fonts-bwht,
 fonts-dancingscript, fonts-dejavu-core, fonts-dkg-handwriting, fonts-ebgaramond, fonts-ecolier-court,
 fonts-gnutypewriter, fonts-gotico-antiqua, fonts-havana, fonts-joscelyn, fonts-kaushanscript, fonts-kristi,
 fonts-oflb-euterpe, fonts-oldstandard, fonts-rufscript, fonts-sjfonts and fonts-urw-base35.
+
+`--scripts` trains the pair that tells other scripts from Latin. It also needs culmus, fonts-arphic-ukai,
+fonts-deva-extra, fonts-hosny-amiri, fonts-kouzan-mouhitsu, fonts-nanum, fonts-noto-cjk and fonts-noto-core.
 
 Run it after a change to the patches, and raise VERSION in scanner_agent/features/orientation.py.
 """
@@ -19,9 +22,10 @@ from sklearn.neural_network import MLPClassifier
 from scanner_agent.features import ink_squares, orientation
 from scanner_agent.features.ink_squares import SIDE, Patches
 from scanner_agent.imaging.geometry import Pixels
+from tools.orientation import scripts
 from tools.orientation.samples import scan, sheets
 
-_SCANS_A_SHEET = 7
+_SCANS_A_SHEET, _SCANS_FOR_SCRIPTS = 7, 3
 _COMPONENTS = 160
 _WHITENING_FLOOR = 0.3
 
@@ -50,15 +54,26 @@ def _turned(upright: NDArray[np.float16]) -> Patches:
     return squares.reshape(-1, SIDE**2)
 
 
-def train(upright: NDArray[np.float16], hidden: tuple[int, ...], batches: tuple[int, ...]) -> list[Patches]:
-    """Whitened input lets fine detail be learnt as soon as coarse. It is folded into the first layer."""
+def train(
+    upright: NDArray[np.float16],
+    is_other: NDArray[np.bool_],
+    hidden: tuple[int, ...],
+    batches: tuple[int, ...],
+) -> list[Patches]:
+    """A network's layers. Its classes are the four turns, and four more if there are other scripts.
+
+    Whitened input lets fine detail be learnt as soon as coarse. It is folded into the first layer.
+    """
     rng = np.random.default_rng(0)
     variances, axes = np.linalg.eigh(np.cov(_turned(upright[rng.permutation(len(upright))[:60_000]]).T))
     whiten = (axes / np.sqrt(variances + _WHITENING_FLOOR)).astype(np.float32)[:, -_COMPONENTS:]
     network = MLPClassifier(hidden, learning_rate_init=0.0015, alpha=1e-3, shuffle=False, random_state=0)
     for network.batch_size in batches:
         for part in np.array_split(rng.permutation(len(upright)), 30):
-            network.partial_fit(_turned(upright[part]) @ whiten, np.arange(len(part)) % 4, classes=range(4))
+            labels = np.arange(len(part)) % 4 + 4 * is_other[part]
+            network.partial_fit(
+                _turned(upright[part]) @ whiten, labels, classes=range(4 + 4 * is_other.any())
+            )
     weights = [whiten @ network.coefs_[0], *network.coefs_[1:]]
     return [np.vstack(layer) for layer in zip(weights, network.intercepts_, strict=True)]
 
@@ -66,13 +81,23 @@ def train(upright: NDArray[np.float16], hidden: tuple[int, ...], batches: tuple[
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("fonts", type=Path)
-    drawn, rng = list(sheets(parser.parse_args().fonts)), np.random.default_rng(0)
-    scans = [scan(kind, sheet, rng) for _ in range(_SCANS_A_SHEET) for kind, sheet in drawn]
-    arrays = {}
+    parser.add_argument("--scripts", action="store_true")
+    options, rng = parser.parse_args(), np.random.default_rng(0)
+    drawn = [(kind, sheet, False) for kind, sheet in sheets(options.fonts)]
+    if options.scripts:
+        drawn = [one for one in drawn if one[0] != "figure"]
+        drawn += [(kind, sheet, True) for kind, sheet in scripts.sheets(options.fonts)]
+    drawn *= _SCANS_FOR_SCRIPTS if options.scripts else _SCANS_A_SHEET
+    scans, arrays = [scan(kind, sheet, rng) for kind, sheet, _ in drawn], {}
     for name, (take, hidden, batches) in NETWORKS.items():
-        layers = train(np.vstack([take(gray).astype(np.float16) for gray in scans]), hidden, batches)
+        patches = [take(gray).astype(np.float16) for gray in scans]
+        is_other = np.repeat([other for _, _, other in drawn], list(map(len, patches)))
+        layers = train(np.vstack(patches), is_other, hidden, batches)
         arrays |= {f"{name}{number}": layer.astype(np.float16) for number, layer in enumerate(layers)}
-    np.savez(Path(orientation.__file__).with_suffix(".npz"), **arrays)
+    np.savez(
+        Path(orientation.__file__).with_name("scripts.npz" if options.scripts else "orientation.npz"),
+        **arrays,
+    )
 
 
 if __name__ == "__main__":

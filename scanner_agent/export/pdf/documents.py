@@ -49,6 +49,8 @@ class _Document:
         self._originals: list[Original] = []
         self._own_pages: dict[Part, PdfPage] = {}
         """Where each page of an imported PDF lies in its original."""
+        self._copier_pages: set[Part] = set()
+        """Those of them that are nothing but scans."""
         self._has_a_part = False
         files = defaultdict[str, dict[Part, views.Capture]](dict)
         for part in task.planned.with_blanks or self._parts:
@@ -59,7 +61,7 @@ class _Document:
             self._add_original(stack.enter_context(task.sources.file(next(iter(captures)))), captures)
 
     def _add_original(self, path: Path, captures: dict[Part, views.Capture]) -> None:
-        """Unless this document has every page of a file, all later steps see only its part of that file."""
+        """Note an imported PDF. If the document has only some of its pages, those are copied out first."""
         frames = sorted({one.frame for one in captures.values()})
         if len(frames) < self._in_child(int, "count", str(path)):
             whole, path = path, self._scratch / f"part-{len(self._originals)}.pdf"
@@ -69,9 +71,11 @@ class _Document:
         places = {frame: place for place, frame in enumerate(frames)}
         for part, capture in captures.items():
             self._own_pages[part] = PdfPage(str(path), places[capture.frame], part.rotation)
+        if self._originals[-1].scanned:
+            self._copier_pages.update(captures)
 
     def _in_child(self, result: Any, method: str, *arguments: object) -> Any:
-        """A PDF from outside may crash the library that reads it, which must not end the daemon."""
+        """Call a method of `child.Pdfs`. A PDF from outside may crash the library that reads it."""
         try:
             with _children.child() as child:
                 plain = msgspec.to_builtins(arguments)
@@ -82,7 +86,7 @@ class _Document:
         return msgspec.convert(reply.result, result)
 
     def write(self) -> str:
-        """Returns the path of the file to deliver."""
+        """Make the PDF, and return its path."""
         task, captures = self._task, list(self._captures.values())
         originals = self._originals
         is_one_file = len({one.path for one in captures}) == 1 and not self._has_a_part
@@ -114,7 +118,7 @@ class _Document:
         return path
 
     def _leaves(self) -> list[PdfPage]:
-        """If a page fails, those in hand are waited for, since they write into the scratch folder."""
+        """Make all pages side by side. If one fails, wait for the others: they use the scratch folder."""
         jobs = [
             self._task.pages.submit(self._leaf, part)
             for part in self._task.planned.with_blanks or self._parts
@@ -129,16 +133,27 @@ class _Document:
         return leaves
 
     def _leaf(self, part: Part) -> PdfPage | None:
-        """None for a blank page, unless something would be lost with it."""
+        """Make one page. None for a blank page of an imported PDF, unless it holds something unseen."""
         if part not in self._captures:
             blank = self._own_pages[part]
             return blank if self._in_child(bool, "holds_unseen", blank.path, blank.frame) else None
-        leaf = self._own_page(part) if part in self._own_pages else self._scan(part)
+        is_scan = part in self._copier_pages or part not in self._own_pages
+        picture = pictures.load(self._task.sources, part) if is_scan else None
+        # A copier's page that is straight and needs no crop is not compressed a second time.
+        if picture and not (part in self._own_pages and self._is_whole(part, picture)):
+            leaf = self._scan(part, picture)
+        else:
+            leaf = self._own_page(part)
         self._task.on_page(part.page)
         return leaf
 
-    def _scan(self, part: Part) -> PdfPage:
-        image, profile, area = pictures.load(self._task.sources, part)
+    def _is_whole(self, part: Part, picture: pictures.CroppedPicture) -> bool:
+        area, capture = picture.area, self._captures[part]
+        return (area.width, area.height, area.angle) == (capture.width, capture.height, 0)
+
+    def _scan(self, part: Part, picture: pictures.CroppedPicture) -> PdfPage:
+        """A new page that shows the picture."""
+        image, profile, area = picture
         if image.dpi is None:
             assumed = pictures.ASSUMED_DPI
             self._task.remark(
@@ -151,6 +166,7 @@ class _Document:
         return PdfPage(str(path), layer=layer and zlib.compress(layer), profile=self._one_copy(profile))
 
     def _own_page(self, part: Part) -> PdfPage:
+        """A page of an imported PDF, with a text layer for the words that it lacks."""
         leaf = self._own_pages[part]
         page = self._task.target.text and self._in_child(Unread | None, "unread", *leaf[:3])
         if not (page and (reading := self._reading(part))):
@@ -163,14 +179,11 @@ class _Document:
             x, y = placing.transform(((left + right) / 2 * points, (rows - (top + bottom) / 2) * points))
             return not any(box[0] <= x <= box[2] and box[1] <= y <= box[3] for box in page.written)
 
-        lines = reading.lines
-        for line in lines:
-            line.words = list(filter(is_new, line.words))
-        layer = text_layer.drawing([[line for line in lines if line.words]], rows, points)
+        layer = text_layer.drawing([text_layer.missing_lines(reading, is_new)], rows, points)
         return leaf._replace(layer=layer and zlib.compress(placing.encode() + b" cm " + layer))
 
     def _reading(self, part: Part) -> Reading | None:
-        """Mail must go out, so a page that cannot be read goes without its text."""
+        """A page's words, if text is wanted. Mail must go out, so a page that cannot be read has none."""
         try:
             if self._task.target.text:
                 return self._task.reading(part)

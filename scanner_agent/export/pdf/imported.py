@@ -10,8 +10,6 @@ from pikepdf import Name
 
 from scanner_drivers.files.parts.pdf import has_loose_values, is_sealed
 
-_STAMP = 200
-"""A scan with fewer characters of its own has only a stamp or a fax header, and has not been read."""
 _STRAY = 10
 """A copier's OCR may make a few characters of the dust on a blank page."""
 
@@ -44,10 +42,12 @@ class Original(NamedTuple):
     """It leaves it to the reader to draw the entries of its form."""
     outlined: bool
     """It has bookmarks or tags."""
+    scanned: bool
+    """It is bare and unsealed, and pictures fill its pages, as in a copier's file."""
 
 
 def count(path: str) -> int:
-    """The number of its pages. pdfium reads that without a look at each."""
+    """The number of pages in a PDF, which pdfium gives without loading any."""
     with closing(pdfium.PdfDocument(path)) as document:
         return len(document)
 
@@ -57,7 +57,18 @@ def examine(path: str) -> Original:
         bare = not pdf.is_encrypted and _has_only(pdf.Root, _CATALOG) and all(map(_is_bare, pdf.pages))
         sealed = is_sealed(pdf) or has_loose_values(pdf)
         outlined = Name.First in pdf.Root.get(Name.Outlines, {}) or Name.StructTreeRoot in pdf.Root
-        return Original(path, len(pdf.pages), sealed, bare, pdf.acroform.needs_appearances, outlined)
+        with closing(pdfium.PdfDocument(path)) as document:
+            scanned = bare and not sealed and all(map(_is_scan, document))
+        return Original(path, len(pdf.pages), sealed, bare, pdf.acroform.needs_appearances, outlined, scanned)
+
+
+def _is_scan(page: pdfium.PdfPage) -> bool:
+    """Whether pictures cover at least half of a page."""
+    left, bottom, right, top = page.get_bbox()
+    boxes = [one.get_bounds() for one in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE])]
+    return bool(
+        sum((box[2] - box[0]) * (box[3] - box[1]) for box in boxes) >= (right - left) * (top - bottom) / 2
+    )
 
 
 def holds_unseen(path: str, frame: int) -> bool:
@@ -72,7 +83,7 @@ def _characters(text: pdfium.PdfTextPage) -> int:
 
 
 def _has_only(dictionary: pikepdf.Object, keys: str) -> bool:
-    """An empty list of annotations or bookmarks is as good as none."""
+    """Whether a dictionary has no keys but these. Empty lists, as of annotations, do not count."""
     empty = pikepdf.Array(), pikepdf.Dictionary()
     return all(
         key[1:] in keys.split() or value in empty or (key == "/Outlines" and Name.First not in value)
@@ -140,7 +151,7 @@ def _is_grey_or_rgb(colours: pikepdf.Object) -> bool:
 
 
 def suits_pdfa(profile: bytes) -> bool:
-    """By an ICC profile's header: version 4 at most, of a device or colour space, and in grey or RGB."""
+    """Whether PDF/A allows an ICC profile: up to version 4, of a device or colour space, grey or RGB."""
     kinds = b"scnr", b"mntr", b"prtr", b"spac"
     return profile[12:16] in kinds and profile[16:20] in (b"GRAY", b"RGB ") and profile[8] < 5
 
@@ -154,7 +165,7 @@ def make_plain(page: pikepdf.Page) -> None:
 
 
 class Unread(NamedTuple):
-    """A page whose words are only in its picture."""
+    """A page whose words may be only in its picture."""
 
     placing: tuple[float, ...]
     """The matrix from the upright page, with its origin at the bottom left, to the page's own coordinates."""
@@ -165,14 +176,11 @@ class Unread(NamedTuple):
 
 
 def unread(path: str, frame: int, rotation: int) -> Unread | None:
-    """None if the page has its text already."""
+    """Where a text layer would lie on a page, and what text it has already. None if the page is typeset."""
     with closing(pdfium.PdfDocument(path)) as document:
         page = document[frame]
         text, (left, bottom, right, top) = page.get_textpage(), page.get_bbox()
-        characters = _characters(text)
-        boxes = [one.get_bounds() for one in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE])]
-        pictured = sum((box[2] - box[0]) * (box[3] - box[1]) for box in boxes)
-        if characters >= _STAMP or (characters and pictured < (right - left) * (top - bottom) / 2):
+        if _characters(text) and not _is_scan(page):
             return None
         written = [text.get_rect(index) for index in range(text.count_rects())]
         turn = (page.get_rotation() + rotation) % 360

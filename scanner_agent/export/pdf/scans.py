@@ -21,7 +21,7 @@ from scanner_drivers.files import PageImage
 
 
 def write(path: Path, image: PageImage, target: Target) -> float:
-    """Returns the page's units to a pixel of the image."""
+    """Write the PDF, and return the size of a pixel in the page's units."""
     dpi = image.dpi or pictures.ASSUMED_DPI
     unit: int = math.ceil(72 * max(image.pixels.shape[:2]) / dpi / LONGEST)
     height, width = (round(72 * side / dpi / unit, 3) for side in image.pixels.shape[:2])
@@ -40,7 +40,7 @@ def write(path: Path, image: PageImage, target: Target) -> float:
 
 
 def _picture(pdf: pikepdf.Pdf, image: PageImage, dpi: float, target: Target) -> pikepdf.Stream:
-    """In the poorest form that loses nothing to speak of."""
+    """The image as a PDF object: in black and white or in grey if that loses nothing, else in colour."""
     if not tone.has_colour(image.pixels, dpi):
         image = replace(image, pixels=to_gray(image.pixels))
         if image.mode == "lineart":
@@ -54,7 +54,7 @@ def _picture(pdf: pikepdf.Pdf, image: PageImage, dpi: float, target: Target) -> 
 
 
 def _bits(pdf: pikepdf.Pdf, gray: Pixels) -> pikepdf.Stream:
-    """Group 4 suits print, and Deflate a dithered picture. Both are exact."""
+    """A black and white image in the smaller of two lossless codings, Group 4 and Deflate."""
     white, file = gray > 127, io.BytesIO()
     # The coder takes a 0 for white, whatever the TIFF around it says.
     Image.fromarray(~white).save(file, "TIFF", compression="group4", strip_size=white.size)

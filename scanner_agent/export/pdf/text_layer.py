@@ -3,19 +3,38 @@
 import re
 import statistics
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from scanner_agent.domain.reading import Paragraph, TextLine
+from scanner_agent.domain.reading import Paragraph, Reading, TextLine, Word
 from scanner_agent.export.pdf import font
 
 _SAME_BASELINE = 0.15
 """As a share of the line's height. Readers take each small step between words for a new line."""
 _SAME_SIZE = 0.25
 """Lines this close to the page's usual height are set in it. Readers start a new block at each new size."""
+_MARGIN = 0.12
+"""The share of a page, on each side, where stamps and fax headers stand."""
+
+
+def missing_lines(reading: Reading, is_new: Callable[[Word], bool]) -> list[TextLine]:
+    """The words that a scanned page's own text lacks. None, if that text covers most of its body."""
+
+    def is_in_body(word: Word) -> bool:
+        shares = word.box[0] / reading.width, word.box[1] / reading.height
+        return all(_MARGIN < share < 1 - _MARGIN for share in shares)
+
+    words = [word for line in reading.lines for word in line.words]
+    covered = sum(not is_new(word) for word in words if is_in_body(word))
+    if covered > sum(map(is_new, words)):
+        return []
+    lines = (
+        TextLine(line.height, list(filter(is_new, line.words)), line.direction) for line in reading.lines
+    )
+    return [line for line in lines if line.words]
 
 
 def drawing(paragraphs: Sequence[Paragraph], rows: int, points: float) -> bytes:
-    """For a picture of so many rows, at `points` a pixel, with the origin at its bottom left."""
+    """The PDF operators that lay words over a picture of so many rows, at `points` a pixel."""
     lines = [line for lines in paragraphs for line in lines]
     if not lines:
         return b""
@@ -56,7 +75,7 @@ def _line(line: TextLine, height: float, rows: int, points: float) -> Iterator[s
 
 
 def _as_seen(text: str) -> str:
-    """A word's letters from left to right. Numbers run that way in any script."""
+    """A word's letters in the order in which they stand, from left to right. Numbers are not reversed."""
     if not any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in text):
         return text
     return "".join(reversed(re.findall(r"[\dA-Za-z]+(?:[.,:/]\d+)*|.", text)))

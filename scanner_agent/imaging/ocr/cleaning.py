@@ -21,6 +21,8 @@ _RULE = 1.0, 0.3
 """The least length of a table's rule, across and down. A Hindi word hangs from a shorter line."""
 _RULE_WIDTH = 0.03
 """What is thicker is the stem of a large letter."""
+_TONES = np.rint(255 * np.minimum(np.arange(256) / 235, 1) ** 2).astype(np.uint8)
+"""The paper's grain becomes white, and thin strokes dark enough to stay whole under Tesseract's threshold."""
 
 
 def clean(gray: Pixels, dpi: float) -> Pixels:
@@ -29,7 +31,7 @@ def clean(gray: Pixels, dpi: float) -> Pixels:
     _invert_bars(gray, dpi)
     gray = _lift_ground(gray, dpi)
     _erase_rules(gray, dpi)
-    return gray
+    return np.asarray(cv2.LUT(gray, _TONES), np.uint8)
 
 
 def _kernel(dpi: float, height: float, width: float) -> Pixels:
@@ -65,30 +67,41 @@ def _invert_bars(gray: Pixels, dpi: float) -> None:
     solid = cv2.morphologyEx(solid, cv2.MORPH_OPEN, _kernel(dpi, *_BAR))
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(solid)
     for label, (left, top, width, height, _) in enumerate(boxes[1:].tolist(), 1):
-        inside = labels[top : top + height, left : left + width] == label
+        inside = (labels[top : top + height, left : left + width] == label).view(np.uint8)
         part = small[top : top + height, left : left + width]
-        if (ground := _ground_of_light_print(part, inside)) is not None:
-            full = gray[top * step : (top + height) * step, left * step : (left + width) * step]
-            ink = max(int(np.quantile(part[inside], 0.995)), ground + _LIGHTER)
-            tones = np.interp(np.arange(256), (ground, ink), (paper, 0)).astype(np.uint8)
-            within = cv2.erode(inside.view(np.uint8), np.ones((3, 3), np.uint8), borderValue=0)
-            np.copyto(full, cv2.LUT(full, tones), where=_enlarged(255 * within, step, full.shape) > 127)
-            # The bar's own edge would be left as a frame around its print.
-            rim = np.zeros_like(small)
-            rim[top : top + height, left : left + width] = inside
-            rim = cv2.morphologyEx(255 * rim, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-            gray[_enlarged(rim, step, gray.shape) > 120] = paper
+        if (ground := _ground_of_light_print(part, inside, dpi)) is None:
+            continue
+        ink = max(int(np.quantile(part[inside > 0], 0.995)), ground + _LIGHTER)
+        tones = np.interp(np.arange(256), (ground, ink), (paper, 0)).astype(np.uint8)
+        full = gray[top * step : (top + height) * step, left * step : (left + width) * step]
+        inverted = cv2.LUT(full, tones)
+        # The bar's blurred edge would be left as a frame around its print.
+        full[_enlarged(255 * inside, step, full.shape) > 0] = paper
+        np.copyto(full, inverted, where=_enlarged(255 * _shrunk(inside), step, full.shape) > 127)
 
 
-def _ground_of_light_print(part: Pixels, inside: np.typing.NDArray[np.bool_]) -> int | None:
-    """The tone of a dark area, if it is mostly one tone with light marks on it, and few dark ones."""
-    core = cv2.erode(inside.view(np.uint8), np.ones((3, 3), np.uint8), borderValue=0) > 0
-    tones = part[core].astype(np.int16)
-    ground = int(np.median(tones)) if tones.size else 255
-    light, dark = np.count_nonzero(tones > ground + _LIGHTER), np.count_nonzero(tones < ground - _LIGHTER)
-    is_even = np.count_nonzero(np.abs(tones - ground) < _LIGHTER / 2) > 0.55 * tones.size
-    marks = cv2.connectedComponents(((part > ground + _LIGHTER) & core).view(np.uint8))[0] - 1
-    return ground if is_even and light > 2 * dark and marks >= _LEAST_LETTERS else None
+def _ground_of_light_print(part: Pixels, inside: Pixels, dpi: float) -> int | None:
+    """The tone of a dark area, if it is even and has light letters on it.
+
+    A heavy heading has light gaps too, but they reach its rim. A shadow has a light fringe, but a broad one.
+    """
+    core = _shrunk(inside)
+    ground = int(np.median(part[inside > 0]))
+    tones = part.astype(np.int16) - ground
+    light, dark = ((core > 0) & marks for marks in (tones > _LIGHTER, tones < -_LIGHTER))
+    thin = cv2.morphologyEx(part, cv2.MORPH_TOPHAT, _kernel(dpi, _STROKE, _STROKE)) > _LIGHTER
+    rim = tones[core > _shrunk(core)]
+    has_print = (
+        np.count_nonzero(np.abs(tones[core > 0]) < _LIGHTER / 2) > 0.55 * np.count_nonzero(core)
+        and np.count_nonzero(light & thin) > max(0.7 * np.count_nonzero(light), np.count_nonzero(dark) / 2)
+        and np.count_nonzero(rim > _LIGHTER) < 0.1 * rim.size
+        and cv2.connectedComponents(light.view(np.uint8))[0] > _LEAST_LETTERS
+    )
+    return ground if has_print else None
+
+
+def _shrunk(mask: Pixels) -> Pixels:
+    return np.asarray(cv2.erode(mask, np.ones((3, 3), np.uint8), borderValue=[0]), np.uint8)
 
 
 def _lift_ground(gray: Pixels, dpi: float) -> Pixels:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
@@ -106,6 +106,12 @@ def recognise(gray: Pixels, dpi: int, options: OcrOptions, layout: Layout) -> li
     page = ElementTree.fromstring(_call("hocr", gray, dpi, options, layout))
     paragraphs = ([_line(line) for line in paragraph] for paragraph in page.iter("p"))
     return [written for lines in paragraphs if (written := [line for line in lines if line.words])]
+
+
+def detect_script(gray: Pixels, dpi: int, options: OcrOptions) -> tuple[str, float] | None:
+    """The name of an upright picture's script, such as `Hebrew`, and its lead over the next."""
+    found = _call("script", gray, dpi, replace(options, languages=("osd",)))
+    return (found["script_name"], found["script_conf"]) if found else None
 
 
 def _properties(element: ElementTree.Element) -> dict[str, list[float]]:

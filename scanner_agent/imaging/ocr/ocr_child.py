@@ -32,11 +32,18 @@ class Tesseract:
 
         engine = _load(tessdata, languages, width, dpi, data)
         engine.SetPageSegMode(getattr(PSM, layout))
-        # Trying each doubtful line again as white on black slows the very pages that are slowest.
-        engine.SetVariable("tessedit_do_invert", str(int(layout == "AUTO")))
+        # Trying each doubtful line again as white on black would slow the very pages that are slowest.
+        engine.SetVariable("tessedit_do_invert", "0")
         markup: str = engine.GetHOCRText(0)
         engine.Clear()
         return markup
+
+    def script(self, tessdata: str, languages: str, width: int, dpi: int, data: bytes) -> Any:
+        """What Tesseract's orientation and script detection finds, or None. `languages` must be `osd`."""
+        engine = _load(tessdata, languages, width, dpi, data)
+        found = engine.DetectOrientationScript()
+        engine.Clear()
+        return found
 
 
 if __name__ == "__main__":

@@ -10,7 +10,9 @@ import numpy as np
 from scanner_agent.domain.reading import Paragraph, Reading, TextLine, Word
 from scanner_agent.imaging.geometry import Pixels, Points, Rectangle, axes, quantile, to_gray
 from scanner_agent.imaging.ocr import cleaning
-from scanner_agent.imaging.ocr.engine import Layout, OcrOptions, recognise
+from scanner_agent.imaging.ocr.engine import OcrOptions
+from scanner_agent.imaging.ocr.languages import missing_language
+from scanner_agent.imaging.ocr.passes import read_words
 from scanner_drivers.files import PageImage
 
 USUAL_INCHES = 11
@@ -24,8 +26,6 @@ _MOST_PIXELS, _LONGEST_SIDE = 40_000_000, 30_000
 """An A2 sheet at 300 dpi fits. Tesseract's coordinates have 16 bits."""
 _LEAST_SKEW = 0.2
 """In degrees. Less is not worth the blur of turning the picture."""
-_SURE = 0.8
-"""The confidence that a word needs outside the columns, where specks and pictures give false ones."""
 
 
 def read_page(image: PageImage, options: OcrOptions, skew: float = 0.0) -> Reading:
@@ -35,9 +35,15 @@ def read_page(image: PageImage, options: OcrOptions, skew: float = 0.0) -> Readi
     area = Rectangle(width / 2, height / 2, *(np.abs(axes(skew)) @ (width, height)).tolist(), skew)
     scale, dpi = working_scale(area, image.dpi)
     gray = cleaning.clean(_straightened(to_gray(image.pixels), area, scale), dpi)
-    paragraphs = _words(gray, dpi, options)
-    paragraphs = moved(paragraphs, lambda points: area.locate(points / gray.shape[::-1]), 1 / scale)
-    return Reading(paragraphs=paragraphs, width=width, height=height, skew=skew, languages=options.languages)
+    paragraphs = read_words(gray, dpi, options)
+    return Reading(
+        paragraphs=moved(paragraphs, lambda point: area.locate(point / gray.shape[::-1]), 1 / scale),
+        width=width,
+        height=height,
+        skew=skew,
+        languages=options.languages,
+        missing_language=missing_language(paragraphs, gray, dpi, options),
+    )
 
 
 def working_scale(area: Rectangle, dpi: float | None) -> tuple[float, int]:
@@ -66,22 +72,6 @@ def _straightened(gray: Pixels, area: Rectangle, scale: float) -> Pixels:
         paper = quantile(gray[::8, ::8], 0.5)
         resized = cv2.warpAffine(resized, matrix, size, flags=cv2.INTER_CUBIC, borderValue=[paper])
     return np.asarray(resized, np.uint8)
-
-
-def _words(gray: Pixels, dpi: int, options: OcrOptions) -> list[Paragraph]:
-    """The search for columns passes over what it takes for a picture, so what it leaves is read too."""
-    paragraphs, paper = recognise(gray, dpi, options, Layout.COLUMNS), quantile(gray, 0.5)
-    for word in (word for lines in paragraphs for line in lines for word in line.words):
-        left, top, right, bottom = map(int, word.box)
-        gray[max(top - 1, 0) : bottom + 1, max(left - 1, 0) : right + 1] = paper
-    return paragraphs + _sure(recognise(gray, dpi, options, Layout.SCATTERED))
-
-
-def _sure(paragraphs: list[Paragraph]) -> list[Paragraph]:
-    lines = [line for lines in paragraphs for line in lines]
-    for line in lines:
-        line.words = [one for one in line.words if one.confidence > _SURE and len(one.text) > 1]
-    return [[line] for line in lines if line.words]
 
 
 def moved(paragraphs: list[Paragraph], locate: Callable[[Points], Points], scale: float) -> list[Paragraph]:

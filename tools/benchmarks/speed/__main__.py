@@ -14,7 +14,7 @@ os.environ["SANE_CONFIG_DIR"] = str(Path(__file__).parents[2] / "sane.d")
 
 
 def main() -> None:
-    from tools.benchmarks.speed import feeder, mail, stored, verdict
+    from tools.benchmarks.speed import feeder, mail, searchable, stored, verdict
     from tools.benchmarks.speed.common import Options
 
     sections = {
@@ -22,13 +22,16 @@ def main() -> None:
         "feeder": feeder.measure,
         "unthrottled": feeder.measure_unthrottled,
         "mail": mail.measure,
+        "searchable": searchable.measure,
         "memory": feeder.measure_growth,
         "stored": stored.measure,
         "command": stored.measure_command,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(sections))
-    parser.add_argument("--pages", type=int, default=300, help="in the runs of feeder, unthrottled and mail")
+    parser.add_argument(
+        "--pages", type=int, default=300, help="in the runs of feeder, unthrottled, mail and searchable"
+    )
     parser.add_argument("--encoder", type=Path, help="its folder; without it, mail is left out")
     parser.add_argument("--scans", type=Path, help="pages with an index.csv, for verdict")
     parser.add_argument("--mail", type=Path, help="documents with an index.csv, for mail")

@@ -39,7 +39,7 @@ def _real(corpus: Path) -> Iterator[Document]:
 
 
 def _environment(options: Options) -> dict[str, str]:
-    return {"SCANNER_AGENT_ENCODER": str(options.encoder)}
+    return {"SCANNER_AGENT_ENCODER": str(options.encoder)} if options.encoder else {}
 
 
 def prepare(folder: Path, options: Options) -> None:

@@ -16,8 +16,7 @@ from scanner_agent.domain import protocols
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.records import Setup
 from scanner_agent.export.destinations import kind_of
-from scanner_agent.features import text
-from scanner_agent.imaging.ocr.engine import OcrOptions
+from scanner_agent.imaging.ocr import engine
 from scanner_agent.learning import encoder_config, models
 from scanner_agent.scanning.scanner_session import ScanOptions, page_bytes
 from scanner_agent.station import Station, set_up
@@ -175,7 +174,10 @@ def _protocols(device: Device, setup: Setup) -> Iterator[Finding]:
 
 
 def _ocr(setup: Setup) -> Finding:
-    problem, needed = text.problem(OcrOptions(setup.ocr_languages)), "text" in models.stages(setup, "content")
+    problem, needed = (
+        engine.problem(engine.OcrOptions(setup.ocr_languages)),
+        "text" in models.stages(setup, "content"),
+    )
     if problem is None:
         return Finding(True, "OCR is ready.", None)
     return Finding(

@@ -121,6 +121,8 @@ def _difference(reading: BatchPlanner, old: Contents, planned: PlannedFile) -> s
         return "a page has a new master"
     if old.parts != new.parts:
         return "a page was turned"
+    if old.languages not in (None, new.languages) and not planned.pruned:
+        return "its text is now read in other languages"
     if not format_of(old.kind).by_document:
         return f"its number is now {new.number}" if old.number != new.number else None
     # A class that is merely in doubt again is no change yet.

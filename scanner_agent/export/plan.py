@@ -43,6 +43,7 @@ class BatchPlanner:
     def __init__(self, store: Store, batch_id: int) -> None:
         with store.transaction():
             self.batch = store.batches.get(batch_id)
+            self._languages = self.batch.languages or store.setup.ocr_languages
             self.mail = store.setup.by_document
             self._separators = store.setup.separators
             self.classes = store.current_classes()
@@ -183,6 +184,7 @@ class BatchPlanner:
 
     def _planned(self, contents: Contents, shown: list[Held], judged_by: list[Held]) -> PlannedFile:
         label = self.classes[contents.label].name if contents.label else None
+        contents = msgspec.structs.replace(contents, languages=self._languages)
         planned = PlannedFile(contents, judged_by[0].document or 0, label, judged_by[0].time)
         planned.pruned = any(row.pruned for row in shown)
         planned.shared = shown[0].frames > 1

@@ -33,7 +33,7 @@ from scanner_drivers.paths import path_text
 
 _OPENCV_NO_MEMORY = -4
 _WORKERS = min(len(os.sched_getaffinity(0)), 4)
-"""Each holds a page in memory, and perhaps runs a Tesseract."""
+"""Each holds a page in memory."""
 
 
 @contextmanager
@@ -277,7 +277,11 @@ class ExportRun:
                 raise FileError(f"there is not enough memory to make the file of {where}") from None
             raise
         contents = replace(
-            planned.contents, own_pages=True, lacks_text=task.lacks_text, left_behind=task.left_behind
+            planned.contents,
+            own_pages=True,
+            lacks_text=task.lacks_text,
+            languages=planned.contents.languages if task.has_read else None,
+            left_behind=task.left_behind,
         )
         return ReadyFile(planned, contents, name + (kind.suffix or own_suffix), staged, task.remarks)
 

@@ -58,6 +58,8 @@ class Contents(Struct, frozen=True):
     """A PDF took the pages of imported PDFs as they are. Release 0.1 took pictures of them."""
     lacks_text: bool = False
     """A PDF went without a text layer, or with one that leaves pages out."""
+    languages: tuple[str, ...] | None = None
+    """Those that its text was read in. None if it holds no text that the station read."""
     left_behind: bool = False
     """A part of an imported file went without something of the whole, such as an attachment."""
     mark: File | None = None
@@ -265,11 +267,6 @@ class Parcels(Request[Plan]):
     destination: Token
     format: Format
     automatic: bool = False
-
-
-@reads()
-class OcrLanguages(Request[tuple[str, ...]]):
-    """Those that the station reads, for a text layer."""
 
 
 @reads()

@@ -83,7 +83,6 @@ class Methods(Connection):
     forget = method(exports.Forget)
     learn_archive = method(exports.LearnArchive)
     parcels = method(exports.Parcels)
-    ocr_languages = method(exports.OcrLanguages)
     staged_deliveries = method(exports.StagedDeliveries)
     stage_delivery = method(exports.StageDelivery)
     confirm_delivery = method(exports.ConfirmDelivery)

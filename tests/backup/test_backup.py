@@ -17,7 +17,7 @@ from tests import paper
 from tests.harness import Daemon, lines, run, until
 
 SCANNED = 6
-CONFIG = "[learning]\nmax_error = 0.04\n[simulator]\npages_per_minute = 300\n"
+CONFIG = "[ocr]\nbackground = false\n[learning]\nmax_error = 0.04\n[simulator]\npages_per_minute = 300\n"
 
 
 @pytest.fixture(scope="module")

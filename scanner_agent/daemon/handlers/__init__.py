@@ -84,7 +84,6 @@ HANDLERS: dict[type, Handler] = {
     wire.exports.Forget: exports.forget,
     wire.exports.LearnArchive: exports.learn_archive,
     wire.exports.Parcels: exports.parcels,
-    wire.exports.OcrLanguages: exports.ocr_languages,
     wire.exports.StagedDeliveries: exports.staged_deliveries,
     wire.exports.StageDelivery: exports.stage_delivery,
     wire.exports.ConfirmDelivery: exports.confirm_delivery,

@@ -101,10 +101,6 @@ def parcels(call: Call, request: exports.Parcels) -> exports.Plan:
     return replace(plan, revision=revision)
 
 
-def ocr_languages(call: Call, request: exports.OcrLanguages) -> tuple[str, ...]:
-    return call.store.setup.ocr_languages
-
-
 def staged_deliveries(call: Call, request: exports.StagedDeliveries) -> exports.Staging:
     staged = Ledger(call.store).staged(request.destination)
     return exports.Staging(

@@ -63,7 +63,11 @@ def _invert_bars(gray: Pixels, dpi: float) -> None:
     if not large.any():
         return
     # Closing fills the light letters, and opening then takes off the rules that hang on a bar.
-    solid = cv2.morphologyEx(large.view(np.uint8)[labels], cv2.MORPH_CLOSE, _kernel(dpi, _STROKE, _STROKE))
+    solid = cv2.morphologyEx(
+        large.view(np.uint8).take(np.asarray(labels, np.int32)),
+        cv2.MORPH_CLOSE,
+        _kernel(dpi, _STROKE, _STROKE),
+    )
     solid = cv2.morphologyEx(solid, cv2.MORPH_OPEN, _kernel(dpi, *_BAR))
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(solid)
     for label, (left, top, width, height, _) in enumerate(boxes[1:].tolist(), 1):
@@ -120,5 +124,5 @@ def _erase_rules(gray: Pixels, dpi: float) -> None:
     for along, athwart in ((0, _RULE[0]), (_RULE_WIDTH, 0)), ((_RULE[1], 0), (0, _RULE_WIDTH)):
         long = cv2.morphologyEx(dark, cv2.MORPH_OPEN, _kernel(dpi, *along))
         if cv2.hasNonZero(long):
-            rules |= cv2.morphologyEx(long, cv2.MORPH_TOPHAT, _kernel(dpi, *athwart))
+            cv2.max(rules, cv2.morphologyEx(long, cv2.MORPH_TOPHAT, _kernel(dpi, *athwart)), rules)
     cv2.max(gray, 255 * cv2.dilate(rules, np.ones((3, 3), np.uint8)), gray)

@@ -32,7 +32,8 @@ def read_page(image: PageImage, options: OcrOptions, skew: float = 0.0) -> Readi
     """Read an upright page whose lines are turned by `skew`. Raises Unavailable if Tesseract fails."""
     height, width = image.pixels.shape[:2]
     skew = skew if abs(skew) >= _LEAST_SKEW else 0.0
-    area = Rectangle(width / 2, height / 2, *(np.abs(axes(skew)) @ (width, height)).tolist(), skew)
+    across, down = (np.abs(axes(skew)) @ (width, height)).tolist()
+    area = Rectangle(width / 2, height / 2, across, down, skew)
     scale, dpi = working_scale(area, image.dpi)
     gray = cleaning.clean(_straightened(to_gray(image.pixels), area, scale), dpi)
     paragraphs = read_words(gray, dpi, options)
@@ -68,7 +69,7 @@ def _straightened(gray: Pixels, area: Rectangle, scale: float) -> Pixels:
     if area.angle:
         size = max(1, round(area.width * scale)), max(1, round(area.height * scale))
         matrix = cv2.getRotationMatrix2D((width / 2, height / 2), -area.angle, 1)
-        matrix[:, 2] += (size[0] - width) / 2, (size[1] - height) / 2
+        matrix[:, 2] += np.subtract(size, (width, height)) / 2
         paper = quantile(gray[::8, ::8], 0.5)
         resized = cv2.warpAffine(resized, matrix, size, flags=cv2.INTER_CUBIC, borderValue=[paper])
     return np.asarray(resized, np.uint8)

@@ -73,6 +73,8 @@ class Answering:
             "master": self._choose_master,
             "move": self._move,
         }
+        if answer in ("discard", "restore") and self._store.setup.by_document:
+            self._pages = self._with_blank_sides()  # which a mailroom's screens do not show
         if answer in _SWITCHES:
             self._edit(self._taking(answer), **_SWITCHES[answer])
         elif answer in steps:
@@ -85,6 +87,12 @@ class Answering:
         for page in self._pages:
             edits.batch_of(page)
         return [page for page in self._pages if answer in self._questions.answers(page)]
+
+    def _with_blank_sides(self) -> list[Page]:
+        """The chosen pages, and the other sides of their sheets that are blank, in the batch's order."""
+        sheets = {(page.batch, page.sheet) for page in self._pages if page.sheet}
+        sides = [one for batch, sheet in sheets for one in self._store.pages.where(batch=batch, sheet=sheet)]
+        return self._store.pages.where(id=[*self._chosen, *(one.id for one in sides if one.derived.blank)])
 
     def _edit(self, pages: list[Page], **fields: Any) -> None:
         edits.edit(self._store, self._operator, EditPages([page.id for page in pages], **fields))
@@ -174,11 +182,8 @@ class Answering:
     def _move(self) -> None:
         """A blank side goes with its sheet. Whole documents that go before the start of one stay apart."""
         store, request = self._store, self._request
-        sides = store.pages.where(id=[*self._chosen, *store.pages.with_other_sides(self._chosen)])
-        anchors = request.before, request.after
-        pages = [
-            one for one in sides if one.id in self._chosen or (one.derived.blank and one.id not in anchors)
-        ]
+        anchors = {request.before, request.after} - self._chosen
+        pages = [page for page in self._with_blank_sides() if page.id not in anchors]
         moving, before, after, apart = [page.id for page in pages], request.before, request.after, False
         if (
             before

@@ -39,8 +39,10 @@ def make_thumbnail(upright: Pyramid, rotation: int = 0) -> bytes:
 
 
 def thumbnail(store: Store, page: Page) -> bytes:
+    """The stored one is of the first scan, so a page that was scanned again to cure it is drawn anew."""
     data = store.extracts.get(page.id, THUMBNAIL)
-    if data is None:
+    is_outdated = page.observed.retried or page.manual.master
+    if data is None or (is_outdated and store.captures.one(id=page.derived.master, pruned=False)):
         return picture(store, requests.Picture(page.id, size=THUMBNAIL_SIDE))
     rotation = basis(store, page).rotation if page.observed.basis else 0
     if not rotation:

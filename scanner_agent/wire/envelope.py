@@ -71,7 +71,7 @@ def make_request(op: str, args: Any) -> Request[Any]:
     if op not in OPS:
         raise AgentError("malformed", f"There is no op {op!r}. Valid: {', '.join(sorted(OPS))}.")
     try:
-        request: Request[Any] = msgspec.convert(args, OPS[op])
+        request: Request[Any] = msgspec.convert(args, OPS[op], str_keys=True)
     except msgspec.ValidationError as error:
         raise AgentError("invalid", find_mistake(args, OPS[op]) or str(error)) from None
     return request

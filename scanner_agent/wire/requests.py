@@ -319,7 +319,7 @@ class SamePage(Request[views.Page]):
     seen: Seen = {}
 
 
-@writes(console=True)
+@writes()
 class MovePage(Request[views.Page]):
     """With `others` behind it: to the end, or beside a page whose document they join unless `apart`."""
 
@@ -346,7 +346,7 @@ class KeepApart(Request[views.Pages]):
     page: Id
 
 
-@writes(console=True)
+@writes()
 class UnpairFile(Request[views.Pages]):
     """Undo `pair_files` or `keep_apart`: this page's file waits for its other sides again."""
 
@@ -371,7 +371,7 @@ class Validate(Request[Outcome]):
     quality: Name | None = None
 
 
-@writes(console=True)
+@writes()
 class ValidateMany(Request[Outcome]):
     """Validate up to 1,000 pages, all or none. Each label has the arguments of `validate`."""
 
@@ -379,7 +379,7 @@ class ValidateMany(Request[Outcome]):
     force: bool = False
 
 
-@writes(console=True)
+@writes()
 class Withdraw(Request[int]):
     """Withdraw the pages' validations, and count them. With `last` only the latest, as an undo."""
 
@@ -531,7 +531,7 @@ class ForgetClass(Request[Outcome]):
     force: bool = False
 
 
-@writes(console=True)
+@writes()
 class UndoClassChange(Request[Outcome]):
     """Take back the operation whose outcome had this `change`, or else the latest that stands."""
 

@@ -22,8 +22,6 @@ def test_a_doubtful_place_is_shown_side_by_side_and_answered_with_one_key(serve,
     tab.answer("u")
     expect(tab.verdicts).to_contain_text("Does sheet 2 start a new document?")
     tab.press("Enter")  # a station that has learnt nothing has no guess to accept
-    tab.answer("1")  # the class would go to sheet 1, which may be of another document
-    expect(tab.messages).to_contain_text("say first whether sheet 2 starts a document")
     tab.answer("j")
     tab.shows_sheet(3)
     tab.answer("t")

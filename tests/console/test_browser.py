@@ -35,6 +35,8 @@ def correct_and_undo(tab, daemon):
     tab.press("u")
     tab.wait(lambda: logged(daemon, "withdrawal") == [(1, "print")])
     expect(tab.verdicts).to_contain_text("Needs you")
+    expect(tab.banner).to_contain_text("Lay the last page on the glass again")
+    expect(tab.messages).to_contain_text("Undone. Sheet 1: print")
     tab.answer("1", "Enter")
     tab.wait(lambda: daemon.client.page(1).validated.quality)
     assert daemon.client.page(1).decision.operator == "Ada"
@@ -159,9 +161,9 @@ def test_no_answer_is_lost_or_doubled_across_a_restart(serve, console, visit, tm
     daemon.start()
     tab.shows_sheet(1)
 
-    # The daemon takes an undo and dies before the page hears of it. Taken twice, it would withdraw both.
+    # The daemon takes a turn and dies before the page hears of it. Taken twice, it would turn twice.
     def lose_the_reply(route):
-        if route.request.post_data_json["op"] != "withdraw":
+        if route.request.post_data_json["args"].get("answer") != "rotate":
             return route.continue_()
         if daemon.process.poll() is None:
             route.fetch()
@@ -170,7 +172,7 @@ def test_no_answer_is_lost_or_doubled_across_a_restart(serve, console, visit, tm
 
     tab.page.route("**/call", lose_the_reply)
     tab.answer("1")
-    tab.press("ArrowLeft", "2", "u")
+    tab.press("ArrowLeft", "r")
     expect(outage).to_contain_text("No daemon is running")
     tab.answer("w", "3", "Space")
     expect(outage).to_contain_text("2 answers kept")
@@ -185,8 +187,8 @@ def test_no_answer_is_lost_or_doubled_across_a_restart(serve, console, visit, tm
         one.go("Batch")
         expect(one.tiles).to_contain_text(["✓ print", "✓ map", "3"])
         one.wait(lambda one=one: one.page.evaluate("Object.keys(localStorage).join()").count("outbox") == 0)
-    assert logged(daemon, "validation") == [(1, "print"), (1, "handwriting"), (2, "map")]
-    assert logged(daemon, "withdrawal") == [(1, "handwriting")]
+    assert logged(daemon, "validation") == [(1, "print"), (2, "map")]
+    assert daemon.client.page(1).rotation == 90
     assert daemon.client.status().scanner.state == "ready" and len(daemon.pages()) == 3
 
 
@@ -230,18 +232,19 @@ def test_two_consoles_sort_and_deliver_the_mail(serve, console, visit, tmp_path)
     sheets_are(3, 1, 2, 4)
     far.press("u")
     sheets_are(1, 2, 3, 4)
+    expect(far.messages).to_contain_text("Undone")
 
     far.press("End", "Delete", "ArrowLeft", "t", "r", "h", "u")
     expect(near.tiles.last).to_contain_text("discarded")
     far.wait(lambda: [one.rotation for one in daemon.pages()] == [0, 0, 90, 0])
-    expect(far.page.locator(".band.starts")).to_have_text(["Document 1", "Document 2"])
+    expect(far.messages).to_contain_text("Undone. Sheet 3: rotated")
+    expect(far.page.locator(".band.starts")).to_have_text(["Document 1", "Document 3"])
 
     # A class given to any page is its document's.
     for place, name in (["ArrowLeft"], "letter"), (["ArrowRight"], "invoice"):
         far.press(*place, "n")
         far.fill("Give 1 page a class", name)
-        far.confirm()
-    expect(near.page.locator(".band.starts")).to_have_text(["Document 1 · letter", "Document 2 · invoice"])
+    expect(near.page.locator(".band.starts")).to_have_text(["Document 1 · letter", "Document 3 · invoice"])
     assert (daemon.client.page(1).decision.operator, daemon.client.page(2).decision.by) == ("Bo", "document")
 
     far.press("Control+a", "Enter", "e")

@@ -33,6 +33,8 @@ def test_a_digit_during_a_scan_does_not_go_to_the_page_before(desk):
             held.append(route) if route.request.post_data_json["op"] == "scan" else route.continue_()
         ),
     )
+    tab.page.get_by_label("Source").select_option(label="Glass")
+    tab.page.get_by_label("Source").focus()  # as after the menu was opened and closed
     tab.answer("Space", "3")
     expect(tab.messages).to_contain_text("the next page is being scanned")
     tab.wait(lambda: held)[0].continue_()
@@ -41,7 +43,9 @@ def test_a_digit_during_a_scan_does_not_go_to_the_page_before(desk):
 
     tab.press("ArrowLeft")
     tab.shows_sheet(4)
-    expect(tab.page.get_by_text("sheet 5 first: its class may")).to_be_visible()
+    expect(tab.page.get_by_text("Go to sheet 5 first: its class may")).to_be_visible()
+    tab.answer("1")
+    tab.shows_sheet(5)  # which the banner asks about, though older pages wait too
 
 
 def test_a_double_key_or_click_acts_once_and_an_idle_edit_says_so(desk):
@@ -53,9 +57,9 @@ def test_a_double_key_or_click_acts_once_and_an_idle_edit_says_so(desk):
     expect(tab.tiles.last).to_contain_text("discarded")
     tab.press("m")
     tab.fill("Move 1 page")
-    expect(tab.messages).to_contain_text("Nothing changed: that is its place already.")
-    tab.press("Home", "t")
-    expect(tab.messages).to_contain_text("Nothing changed: no document comes before it.")
+    expect(tab.messages).to_contain_text("Nothing changed.")
+    tab.press("Escape", "Home", "j")
+    expect(tab.messages).to_contain_text("Nothing changed.")
     last = daemon.client.page(pages[3].id)
     assert (last.rotation, last.state) == (90, "discarded")
     tab.press("u")

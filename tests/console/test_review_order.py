@@ -17,7 +17,6 @@ def test_the_review_asks_what_is_most_useful_and_keeps_the_open_page(serve, cons
     tab.shows_sheet(first.sheet)
     tab.answer("1")
     tab.shows_sheet(second.sheet)
-    expect(tab.page.get_by_text(f"Sheet {first.sheet} cleared no other page.")).to_be_visible()
 
     open_page = next(page for page in client.questions().pages if page.sheet > 1 and page.id != second.id)
     tab.press(

@@ -29,30 +29,29 @@ def test_a_selection_overrules_validations_only_when_confirmed(desk):
     expect(tab.tiles.nth(1)).to_contain_text("✓ map")
     tab.press("1")
     agree(tab, "overrule 1 page validated already: 1 as map")
-    expect(tab.messages).to_contain_text("4 pages: print (was map)")
+    expect(tab.messages).to_contain_text("4 pages: print, print (was map)")
     tab.press("u")
     tab.wait(
         lambda: [daemon.client.page(one.id).validated.content for one in pages] == [None, "map", None, None]
     )
 
 
-def test_an_undo_that_the_daemon_refuses_is_not_called_done(desk):
+def test_undo_covers_an_insert_and_leaves_a_colleagues_turn(desk):
     daemon, tab, pages = desk
     tab.answer("r")
     expect(tab.messages).to_contain_text("Sheet 1: rotated")
-    refusal = {"error": {"code": "conflict", "message": "It cannot be turned."}}
-    tab.page.route(
-        "**/call",
-        lambda route: (
-            route.fulfill(json=refusal)
-            if route.request.post_data_json["op"] == "edit_pages"
-            else route.continue_()
-        ),
-    )
+    daemon.client.edit_pages([pages[0].id], rotation=180)
+    tab.page.get_by_label("Source").select_option(label="Feeder, both sides")
+    tab.go("Batch")
+    tab.press("End", "Shift+I")
+    expect(tab.tiles).to_have_count(5)
+    daemon.client.wait_idle()
     tab.press("u")
-    expect(tab.messages).to_contain_text("Not saved. It cannot be turned.")
-    assert "Undone" not in tab.messages.inner_text()
-    assert daemon.client.page(pages[0].id).rotation == 90
+    expect(tab.messages).to_contain_text("Undone. Sheet 4: inserted")
+    tab.answer("u")
+    expect(tab.messages).to_contain_text("Not undone. Sheet 1: rotated. tester has changed it since")
+    kept = [(one.id, one.rotation) for one in daemon.pages(batch=pages[0].batch_name) if one.document]
+    assert kept == [(page.id, 180 * (page is pages[0])) for page in pages]
 
 
 def test_class_changes_are_shown_asked_about_and_undone(desk):

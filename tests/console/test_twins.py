@@ -20,13 +20,15 @@ def test_a_duplicate_is_shown_beside_its_twin_and_can_be_taken_for_it(serve, con
     tab = visit(console("--state", daemon.state).url)
     tab.shows_sheet(2)
     expect(tab.page.locator(".viewer figcaption strong")).to_have_text(["Its twin: sheet 1", "Sheet 2"])
-    expect(tab.page.locator(".note.warn").get_by_role("button")).to_contain_text("Discard")
+    expect(tab.page.locator(".note.warn").get_by_role("button")).to_contain_text(["same page", "Discard"])
 
     tab.answer("q")
     tab.wait(lambda: daemon.client.page(copy.id).state == "discarded")
     assert len(daemon.client.page(first.id).captures) == 2
     tab.answer("u")
     tab.wait(lambda: daemon.client.page(copy.id).reasons == ["duplicate"])
+    assert daemon.client.page(first.id).captures == first.captures
+    expect(tab.messages).to_contain_text("Undone")
 
     tab.press("ArrowRight")
     tab.shows_sheet(3)

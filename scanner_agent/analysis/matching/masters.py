@@ -109,7 +109,7 @@ def choose_master(
         was_spoilt = page.derived.blurred or bool(_flaws(page, evidence.master(store, page).findings))
         page.observed.retried = page.observed.retried or was_spoilt
         if objection:
-            capture.notes.append(f"Not the master: {objection}.")
+            capture.notes.append(f"The station did not choose it: {objection}.")
             name = store.page_name(page)
             return f"The new capture of {name} is kept, but not as its master: {objection}."
         page.observed.master = capture.id

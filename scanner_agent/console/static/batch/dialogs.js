@@ -106,17 +106,25 @@ export function finishBatch(info) {
 }
 
 export function askWhereToMove(pages) {
-  const form = { sheet: "" };
+  const form = { sheet: "", place: "before" };
+  const places = [
+    ["before", "Before that sheet"],
+    ["after", "After that sheet, in its document"],
+  ];
   const hint = "Leave it empty for the end of the batch. You can also drag pages.";
   openDialog({
     title: `Move ${count(pages.length, "page")}`,
-    body: () => field("Before sheet", input(form, "sheet", { type: "number", min: 1 }), hint),
+    body: () => [
+      field("Sheet", input(form, "sheet", { type: "number", min: 1 }), hint),
+      field("Where", choice(form, "place", places)),
+    ],
     confirm: "Move",
     submit() {
       const moving = new Set(pages.map(({ id }) => id));
-      const before = batch.pages.find((page) => page.sheet === Number(form.sheet) && !moving.has(page.id));
-      if (form.sheet && !before) throw new Failure("invalid", `The batch has no other sheet ${form.sheet}.`);
-      move(pages, before);
+      const sides = batch.pages.filter((page) => page.sheet === Number(form.sheet) && !moving.has(page.id));
+      if (form.sheet && !sides.length) throw new Failure("invalid", `The batch has no other sheet ${form.sheet}.`);
+      if (form.place === "before") move(pages, sides[0]);
+      else move(pages, undefined, sides.at(-1));
     },
   });
 }

@@ -6,15 +6,15 @@ import { Glance } from "../core/pace.js";
 import { goTo } from "../core/route.js";
 import { activeClasses, scannerIsBusy, station } from "../core/station.js";
 import { toast } from "../core/toasts.js";
-import { count, retakeWords } from "../core/words.js";
+import { count, retakeWords, SOURCES } from "../core/words.js";
 import { askTitle } from "../outbox/title.js";
-import { accept, canTakeClass, correct, digitCommands, withdrawCommand } from "../pages/answers.js";
+import { answer, canTakeClass, digitCommands, giveClass } from "../pages/answers.js";
 import { batch, latest, waits } from "../pages/batch.js";
-import { confirmPlaces, editCommands } from "../pages/edits.js";
+import { editCommands, either } from "../pages/edits.js";
 import { pickClass } from "../pages/picker.js";
 import { undoCommand } from "../pages/undo.js";
 import { showPage } from "../scan/current.js";
-import { paperCommands, source, startRun } from "../scan/paper.js";
+import { paperCommands, sourceFor, startRun } from "../scan/paper.js";
 import { banner } from "../scan/prompt.js";
 import { button, chip, empty, kbd, segments } from "../ui/controls.js";
 import { showsDetails } from "../ui/details.js";
@@ -85,14 +85,14 @@ function cursorCommands(pages) {
   return commands;
 }
 
-/** Call `answer` unless it would go to pages that the operator has not seen. */
-async function ifSeen(pages, answer) {
+/** Call `say` unless it would go to pages that the operator has not seen. */
+async function ifSeen(pages, say) {
   if (pages.length === 1 && pages[0].id === steppedTo && !stepGlance.saw(steppedTo)) {
     return toast("Not taken: the cursor has only just moved on. Look, and answer again.", "warn", "key");
   }
   const unseen = pages.length > 1 ? pages.filter((page) => !wasInSight(page)).length : 0;
   const text = `You have not scrolled to ${unseen} of the ${pages.length} selected pages.`;
-  if (!unseen || (await ask("Answer for pages that you have not seen?", text, "Answer for all"))) answer();
+  if (!unseen || (await ask("Answer for pages that you have not seen?", text, "Answer for all"))) say();
 }
 
 function selectionCommands(shown) {
@@ -102,30 +102,24 @@ function selectionCommands(shown) {
   const band = shown.find(({ page }) => page.id === selection.cursor)?.band ?? shown[0]?.band;
 
   /** In the review list the answered pages leave, and the cursor goes on to the next. */
-  function answering(answer) {
+  function answering(say) {
     const next = pages[pages.indexOf(chosen.at(-1)) + 1];
     return ifSeen(chosen, () => {
-      answer();
+      say();
       if (filter !== "review" || !next || chosen.map(latest).some(waits)) return;
       point(next);
       steppedTo = next.id;
       stepGlance.shows(steppedTo);
     });
   }
-  function acceptChosen() {
-    // A thumbnail says nothing of sharpness, so that is left to the Scan screen.
-    const changed = accept(chosen.map(latest), ["content"]);
-    const left = chosen.map(latest).filter(waits).length;
-    if (!changed && !left) toast("Nothing changed: there is nothing to accept.");
-    if (left)
-      toast(`Still to be given a class, or to be opened and answered: ${count(left, "page")}.`, "warn");
-  }
-  const give = (task, name, uncreate) => answering(() => correct(chosen, task, name, uncreate));
+  // A thumbnail says nothing of sharpness, so that is left to the Scan screen.
+  const acceptChosen = () => answer(chosen, "accept", { task: "content" });
+  const give = (task, name, newClass) => answering(() => giveClass(chosen, task, name, newClass));
   const scanAt = (key, label, place) => ({
     key,
-    label,
+    label: [label, SOURCES[sourceFor(place)]?.toLowerCase()].filter(Boolean).join(": "),
     enabled: chosen.length === 1 && station.status.scanner.state !== "none",
-    run: () => startRun("scan", { source: source(), [place]: chosen[0].id }),
+    run: () => startRun("scan", { source: sourceFor(place), [place]: chosen[0].id }),
   });
   return {
     ...cursorCommands(pages),
@@ -140,7 +134,7 @@ function selectionCommands(shown) {
       key: "Enter",
       label: filter === "stack" ? "Confirm the cuts" : "Accept",
       enabled,
-      run: () => answering(filter === "stack" ? () => confirmPlaces(chosen) : acceptChosen),
+      run: () => answering(filter === "stack" ? () => answer(chosen, "confirm-start") : acceptChosen),
     },
     ...digitCommands(give, enabled),
     other: {
@@ -167,8 +161,7 @@ function selectionCommands(shown) {
     },
     insert: scanAt("I", "Scan a page to go before it", "before"),
     replace: scanAt("Shift+I", "Scan a page to replace it", "replace"),
-    withdraw: withdrawCommand(chosen),
-    undo: undoCommand(batch.info?.id, point),
+    undo: undoCommand(batch.info?.name, point),
   };
 }
 
@@ -195,7 +188,7 @@ export function commands(shown = items()) {
       run: () => chooseFilter(names[(names.indexOf(filter) + 1) % names.length]),
     },
     review: { key: "W", label: "Review one by one", enabled: Boolean(first), run: () => open(first) },
-    rejudge: { key: "J", label: "Judge again", enabled: Boolean(first), run: rejudge },
+    rejudge: { key: "Shift+J", label: "Judge again", enabled: Boolean(first), run: rejudge },
     regroup: {
       key: "Shift+V",
       label: "Group again",
@@ -267,6 +260,7 @@ function filterRow(all) {
 }
 
 function actionBar(all, chosen) {
+  const cut = either(all.start, all.join);
   const more = [
     all.same,
     all.blank,
@@ -277,13 +271,13 @@ function actionBar(all, chosen) {
     all.rotateBack,
     all.turn,
     ...(station.status.kind.folder_only ? [] : [all.insert, all.replace]),
-    ...(batch.info.divided ? [] : [all.cut]),
+    ...(batch.info.divided ? [] : [cut]),
     all.selectBand,
   ];
   const legend = activeClasses("content")
     .filter(({ digit }) => digit !== null)
     .map(({ digit, name }) => button({ ...all[digit], label: name }, "small quiet class-name"));
-  const edits = [all.open, all.rotate, ...(batch.info.divided ? [all.cut] : []), all.move, all.discard];
+  const edits = [all.open, all.rotate, ...(batch.info.divided ? [cut] : []), all.move, either(all.discard, all.restore)];
   return h(
     "div.actions.card",
     null,

@@ -1,12 +1,12 @@
 // Renaming and merging classes, and having one forget.
 
+import { change } from "../core/act.js";
 import { Failure } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { activeClasses } from "../core/station.js";
 import { count } from "../core/words.js";
 import { checkbox, field, input } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
-import { changeClasses } from "./change.js";
 
 export function rename({ task, name }) {
   const form = { name };
@@ -16,12 +16,12 @@ export function rename({ task, name }) {
       field("New name", input(form, "name", { required: true }), "It keeps its digit and its examples."),
     confirm: "Rename",
     submit: () =>
-      changeClasses(`Renamed ${name} to ${form.name}.`, "rename_class", { task, name, new_name: form.name }),
+      change("rename_class", { task, name, new_name: form.name }),
   });
 }
 
 export function applyMerge(task, names, into) {
-  return changeClasses(`Merged ${names.join(" and ")} into ${into}.`, "merge_classes", { task, names, into });
+  return change("merge_classes", { task, names, into });
 }
 
 /** `names` are ticked at first, and the first of them is the one that the others join. */
@@ -69,8 +69,7 @@ export function forget({ task, name, examples, forgotten }) {
     confirm: "Apply",
     submit() {
       const keep = form.keep === "" ? null : Number(form.keep);
-      const from = keep === null ? "all its examples" : `its newest ${count(keep, "example")}`;
-      return changeClasses(`Class ${name} learns from ${from}.`, "forget_class", { task, name, keep });
+      return change("forget_class", { task, name, keep });
     },
   });
 }

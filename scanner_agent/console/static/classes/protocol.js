@@ -1,11 +1,11 @@
 // A class's protocol: choosing one, and editing it from what this scanner offers.
 
+import { change } from "../core/act.js";
 import { h } from "../core/dom.js";
 import { activeClasses, station } from "../core/station.js";
-import { MODES, nameKey, settings } from "../core/words.js";
+import { MODES, nameKey } from "../core/words.js";
 import { checkbox, choice, field, input } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
-import { changeClasses } from "./change.js";
 
 /** For a watched folder, and for a scanner that offers every resolution of a range. */
 const USUAL = {
@@ -98,7 +98,7 @@ export function editProtocol(one) {
     async submit() {
       const { dpi, mode, area, format } = form;
       const protocol = { dpi, mode, area, format, depth: mode === "lineart" ? 1 : form.depth };
-      await changeClasses(`Class ${one.name} is scanned at ${settings(protocol)}.`, "set_protocol", {
+      await change("set_protocol", {
         name: name(),
         protocol,
         for_class: one.name,

@@ -1,13 +1,12 @@
 // The Classes screen: each class with its examples and its protocol, and the learner's suggestions.
 
-import { attempt } from "../core/act.js";
+import { attempt, change } from "../core/act.js";
 import { h } from "../core/dom.js";
 import { activeClasses, refresh, station } from "../core/station.js";
 import { settings } from "../core/words.js";
 import { pickClass, protocolOptions } from "../pages/picker.js";
-import { CLASSES, remember, undoCommand } from "../pages/undo.js";
+import { undoCommand } from "../pages/undo.js";
 import { button, chip, empty, kbd, segments, select } from "../ui/controls.js";
-import { changeClasses } from "./change.js";
 import { forget, merge, rename } from "./dialogs.js";
 import { exampleCount, exampleList, fetchExamples } from "./examples.js";
 import { editProtocol } from "./protocol.js";
@@ -53,8 +52,8 @@ export async function update(changes) {
 }
 
 function add() {
-  pickClass("Add or find a class", task, (name, uncreate) => {
-    if (uncreate) remember({ what: `Added ${name}.`, scope: CLASSES, revert: uncreate });
+  pickClass("Add or find a class", task, async (name, newClass) => {
+    if (newClass) await change("add_class", { task, name, ...newClass });
     awaited = name;
     refresh("class");
   });
@@ -96,11 +95,11 @@ export function commands() {
       enabled: Boolean(one),
       run() {
         chosenId = one.id;
-        const [what, op] = active ? ["Deactivated", "deactivate_class"] : ["Reactivated", "reactivate_class"];
-        return attempt(() => changeClasses(`${what} ${one.name}.`, op, { task, name: one.name }));
+        const op = active ? "deactivate_class" : "reactivate_class";
+        return attempt(() => change(op, { task, name: one.name }));
       },
     },
-    undo: undoCommand(CLASSES),
+    undo: undoCommand(),
     protocol: {
       key: "P",
       label: "Edit the protocol",
@@ -139,13 +138,7 @@ function row(one) {
 }
 
 function protocolRow(one, all) {
-  const assign = (protocol) =>
-    attempt(() =>
-      changeClasses(`Class ${one.name} is scanned with ${protocol ?? "no protocol"}.`, "assign_protocol", {
-        name: one.name,
-        protocol,
-      }),
-    );
+  const assign = (protocol) => attempt(() => change("assign_protocol", { name: one.name, protocol }));
   return h(
     "div.heading",
     null,

@@ -1,6 +1,6 @@
 // Splitting a class in two by sorting the thumbnails of its examples.
 
-import { attempt } from "../core/act.js";
+import { attempt, change } from "../core/act.js";
 import { listAll } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { keyName } from "../core/keys.js";
@@ -8,14 +8,13 @@ import { count } from "../core/words.js";
 import { button, field, input, kbd } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
 import { thumbnail } from "../ui/pictures.js";
-import { changeClasses } from "./change.js";
 
 const PILES = [0, 1];
 
 /** `groups` holds the ids of the pages that go to each of `into`. */
 export function applySplit(task, name, into, groups) {
   const sorted = Object.fromEntries(into.map((part, pile) => [part, groups[pile]]));
-  return changeClasses(`Split ${name} into ${into.join(" and ")}.`, "split_class", {
+  return change("split_class", {
     task,
     name,
     into,

@@ -1,6 +1,6 @@
 // What the learner proposes: a new class, a merge or a split.
 
-import { attempt, perform } from "../core/act.js";
+import { attempt, change } from "../core/act.js";
 import { call, Failure, listAll } from "../core/api.js";
 import { h, redraw } from "../core/dom.js";
 import { Glance } from "../core/pace.js";
@@ -8,10 +8,9 @@ import { station } from "../core/station.js";
 import { toast } from "../core/toasts.js";
 import { count } from "../core/words.js";
 import { pickClass } from "../pages/picker.js";
-import { CLASSES, remember } from "../pages/undo.js";
+import { CLASS_ANSWERS } from "../pages/answers.js";
 import { button } from "../ui/controls.js";
 import { thumbnail } from "../ui/pictures.js";
-import { changeClasses } from "./change.js";
 import { applyMerge, merge } from "./dialogs.js";
 import { applySplit, split } from "./split.js";
 
@@ -69,18 +68,8 @@ function freeNames(task, stem, how) {
   return names;
 }
 
-async function teach(task, ids, left_out, name, uncreate) {
-  await perform("answer", {
-    pages: ids,
-    answer: task === "content" ? "class" : "sharpness",
-    label: name,
-    left_out,
-  });
-  async function revert() {
-    await perform("withdraw", { pages: ids, task, last: true });
-    await uncreate?.();
-  }
-  remember({ what: `${count(ids.length, "page")}: ${name}`, scope: CLASSES, revert });
+function teach(task, pages, left_out, label, newClass) {
+  return change("answer", { pages, answer: CLASS_ANSWERS[task], label, left_out, ...newClass });
 }
 
 function describe(task, { kind, classes, groups }) {
@@ -108,7 +97,7 @@ function describe(task, { kind, classes, groups }) {
     title: "A new class?",
     why: `${count(groups[0].length, "page")} look like one another, and like none of the classes. Click one to leave it out.`,
     apply: () =>
-      changeClasses(`${count(examples.length, "page")}: ${standIn}`, "add_class", {
+      change("add_class", {
         task,
         name: standIn,
         examples,

@@ -15,6 +15,11 @@ export async function perform(op, args) {
   return result;
 }
 
+/** Perform an act whose result is an Outcome, and say what the daemon did. Throws a Failure. */
+export async function change(op, args) {
+  toast((await perform(op, args)).summary ?? "Nothing changed.");
+}
+
 /** It does not wait for a daemon that is away: by its return, the operator may be too. */
 export async function answersSaved() {
   const late = new Promise((resolve) => setTimeout(resolve, 5000, "late"));

@@ -18,7 +18,9 @@ export function keyName(event) {
 }
 
 function belongsToControl(target, name) {
-  if (target.matches("input, select")) return name !== "Esc";
+  if (target.matches("input")) return name !== "Esc";
+  // A menu keeps the focus when it is closed with no new choice, and must not swallow the screen's keys.
+  if (target.matches("select")) return ["↑", "↓", "Enter"].includes(name);
   return target.matches("button, a") && ["Space", "Enter"].includes(name);
 }
 

@@ -15,6 +15,8 @@ const KEEP_MS = 24 * 3600 * 1000;
 
 const queue = leftByEarlierPages();
 const postedAt = new Map();
+/** For each entry that was posted here, its pages as they are on show. */
+const shownAs = new WeakMap();
 let sending = null;
 let lastTime = 0;
 let obstacle = null;
@@ -34,22 +36,26 @@ function drop(entry) {
   localStorage.removeItem(PREFIX + entry.request.id);
 }
 
-/** `pages` are those that the request is about. Resolves to whether the daemon took it. */
+/** `pages` are those that the request is about. */
 export function post(op, args, pages) {
   const ids = pages.map(({ id }) => id);
   lastTime = Math.max(Date.now(), lastTime + 1);
   const entry = { request: request(op, args), time: lastTime, ids, scanned: pages[0].time };
   ids.forEach((id) => postedAt.set(id, lastTime));
   keep(entry);
+  shownAs.set(entry, pages);
   queue.push(entry);
   flush();
-  entry.taken = new Promise((resolve) => (entry.resolve = resolve));
-  return entry.taken;
 }
 
-/** Resolves to whether the daemon took all that is unsent now. */
-export async function allTaken() {
-  return !(await Promise.all(queue.map(({ taken }) => taken))).includes(false);
+/** The operator knows their own answer, so the next ones name the revisions that it left. */
+function carryRevisions(entry, revisions = {}) {
+  for (const page of shownAs.get(entry) ?? []) page.revision = revisions[page.id] ?? page.revision;
+  for (const later of queue.slice(1)) {
+    const { seen = {} } = later.request.args;
+    for (const id of Object.keys(seen)) seen[id] = revisions[id] ?? seen[id];
+    keep(later);
+  }
 }
 
 /** Call it before fetching pages. The test that it gives is true of those that may come back without an answer that was given here. */
@@ -94,7 +100,8 @@ async function settle(entry) {
         drop(entry);
         keep(Object.assign(entry, { request: forced }));
       });
-      entry.resolve?.(true);
+      carryRevisions(entry, result.revisions);
+      if ("summary" in result) toast(result.summary ?? "Nothing changed.");
       result.warnings?.forEach((warning) => toast(warning, "warn"));
     }
   } catch (error) {
@@ -103,7 +110,6 @@ async function settle(entry) {
       obstacle = error.message;
       return false;
     }
-    entry.resolve?.(false);
     if (error.declined) toast(error.message);
     else toast(`Not saved. ${error.message}`, "bad");
   }

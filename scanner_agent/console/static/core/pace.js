@@ -46,7 +46,7 @@ function ignore(event) {
 
 /** Text may hold the same letter twice. An element with `data-typed` takes its keys as text too. */
 function isTyping({ key, target }) {
-  return key !== "Enter" && target.matches("input:not([type=checkbox]), select, [data-typed]");
+  return key !== "Enter" && target.matches("input:not([type=checkbox]), dialog select, [data-typed]");
 }
 
 function onkeydown(event) {

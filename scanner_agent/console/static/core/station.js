@@ -56,6 +56,7 @@ export function watch(watcher) {
 /**
  * Tell the watchers of a change on this side, such as another screen. With no kind, fetch everything.
  * Resolves once they have caught up with it, or failed to.
+ * @param {string} [kind] @param {?number} [id]
  */
 export function refresh(kind, id = null) {
   if (kind) changes.add(kind, id);

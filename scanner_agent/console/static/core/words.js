@@ -60,11 +60,9 @@ export function settings({ dpi, mode, depth }) {
   return [dpi && `${dpi} dpi`, depth > 8 && `${depth}-bit`, MODES[mode]].filter(Boolean).join(" ");
 }
 
-/** What is wrong with a page of the re-feed list, unless it only falls short of its protocol. */
+/** What another scan of a page may cure, as in "streaked and blurred". */
 export function spoilage(page) {
-  const names = page.refeed?.split(", ") ?? [];
-  const known = names.every((name) => reason(name).meaning);
-  return known ? names.map((name) => reason(name).word.replace("streak", "streaked")).join(" and ") : "";
+  return page.spoilt.map((name) => (name === "streak" ? "streaked" : reason(name).word)).join(" and ");
 }
 
 /** The least that tells a page from the others of its batch: "12 back", or the name of its file. */

@@ -15,7 +15,9 @@ export const batch = {
 };
 
 let byId = new Map();
-let chosen = null;
+/** What the followers of each page depend on, as it was last fetched. */
+const looks = new Map();
+let chosen = sessionStorage.getItem("batch");
 let classesSeen = [];
 
 /** With null, follow the batch that new pages go to. */
@@ -24,60 +26,51 @@ export function showBatch(name) {
   return refresh("batch");
 }
 
+/** @param {?number | undefined} id @returns {Wire.Page | undefined} */
 export function pageById(id) {
   return byId.get(id);
 }
 
-/** A page as it is now. One that was held while a dialog was open may have been fetched anew since. */
+/**
+ * A page as it is now. One that was held while a dialog was open may have been fetched anew since.
+ * @param {Wire.Page} page @returns {Wire.Page}
+ */
 export function latest(page) {
   return byId.get(page.id) ?? page;
 }
 
 export function waits(page) {
-  return page.state === "review" || page.state === "audit";
+  return page.questions.length > 0;
 }
 
 export function asksBoundary(page) {
-  return page.reasons.includes("boundary");
-}
-
-/** Show at once what the daemon will say when these reasons are answered. */
-export function dropReasons(page, answered) {
-  const wasAudited = page.state === "audit" && asksBoundary(page);
-  page.reasons = page.reasons.filter((one) => !answered.includes(one));
-  if ((page.state === "review" || wasAudited) && !page.reasons.length) page.state = "validated";
+  return page.questions[0]?.kind === "start";
 }
 
 export function waitingIn(info) {
   return (info.states.review ?? 0) + (info.states.audit ?? 0);
 }
 
-/** The page that a content class is given to. In a mailroom, that is its document's first with ink. */
 export function leadOf(page) {
-  if (station.status.preset !== "mailroom" || page.document === null) return page;
-  const pages = batch.pages.filter((one) => one.document === page.document);
-  return pages.find((one) => !one.blank) ?? pages[0];
-}
-
-/** The first page that may start another document between this one's lead and itself, if there is one. */
-export function doubtfulPlace(page) {
-  const lead = leadOf(page);
-  const between = (one) => one.position > lead.position && one.position <= page.position;
-  return batch.pages.find((one) => between(one) && asksBoundary(one));
+  return byId.get(page.lead) ?? page;
 }
 
 /** A watcher. */
 export async function fetchBatch(changes) {
   const isStale = answeredMeanwhile();
   const info = await fetchInfo();
+  if (chosen === null) sessionStorage.removeItem("batch");
+  else sessionStorage.setItem("batch", chosen);
   // Pages carry the names of classes and protocols, and get no event when those change.
   const classes = station.classes.map((one) => JSON.stringify([one.name, one.merged_into, one.protocol]));
   const renamed = classesSeen.some((seen, index) => seen !== classes[index]);
   let pages = null;
   if (info && info.id === batch.info?.id && !changes.everything && !renamed) {
-    pages = await withChanges(info, changes.ids("page"));
+    pages = await withChanges(info, batch.pages, changes.ids("page"));
+    pages &&= await withChanges(info, pages, followersOfChanged(pages));
   }
   pages ??= await fetchAll(info);
+  for (const page of pages) if (page !== byId.get(page.id)) looks.set(page.id, look(page));
   pages = pages.map((page) => (isStale(page.id) && byId.get(page.id)) || page);
   classesSeen = classes;
   byId = new Map(pages.map((page) => [page.id, page]));
@@ -107,11 +100,23 @@ async function fetchAll(info) {
   return [...new Map(pages.map((page) => [page.id, page])).values()];
 }
 
+function look(page) {
+  return JSON.stringify([page.lead === page.id && page.revision, asksBoundary(page)]);
+}
+
+/** A page shows its lead's class and the doubts before it, and gets no event when those change. */
+function followersOfChanged(pages) {
+  const isFetched = (page) => page !== byId.get(page.id);
+  const changed = pages.filter((page) => isFetched(page) && look(page) !== (looks.get(page.id) ?? look(page)));
+  const leads = new Set(changed.map(({ lead }) => lead));
+  return pages.filter((page) => page.lead && leads.has(page.lead) && !isFetched(page)).map(({ id }) => id);
+}
+
 /** Null if a page was moved or inserted: those behind it shift with no event of their own. */
-async function withChanges(info, ids) {
-  if (!ids.length) return batch.pages;
+async function withChanges(info, known, ids) {
+  if (!ids.length) return known;
   const end = batch.pages.at(-1)?.position ?? 0;
-  const pages = new Map(byId);
+  const pages = new Map(known.map((page) => [page.id, page]));
   for (const part of inParts(ids, PART)) {
     const found = await call("pages", { batch: info.name, ids: part, limit: PART });
     part.forEach((id) => pages.delete(id));

@@ -1,6 +1,5 @@
 // Giving a class by its name. A new name makes a class, after the near ones have been shown.
 
-import { perform } from "../core/act.js";
 import { Failure } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { activeClasses, station } from "../core/station.js";
@@ -47,7 +46,7 @@ export function protocolOptions() {
   return [...known, [null, "None: never rescan"]];
 }
 
-/** `then(name, uncreate)` gets the class once it exists. If it is new, `uncreate()` takes it away again. */
+/** `then(name, newClass)` gets the choice. For a class that does not exist yet, `newClass` is {protocol}. */
 export function pickClass(title, task, then) {
   const form = { name: "", row: 0 };
 
@@ -84,17 +83,11 @@ export function pickClass(title, task, then) {
   });
 }
 
-async function create(task, name, then) {
+/** Only a station that rescans by class asks how a new one is to be scanned. */
+function create(task, name, then) {
+  if (task !== "content" || !station.status.kind.uses_protocols) return then(name, { protocol: null });
   const form = { protocol: station.status.settings.default_protocol };
-  async function submit() {
-    const { change } = await perform("add_class", {
-      task,
-      name,
-      protocol: task === "content" ? form.protocol : null,
-    });
-    await then(name, () => perform("undo_class_change", { change }));
-  }
-  if (task !== "content") return submit();
+  const submit = () => then(name, form);
   const hint = "A page is scanned again when its first scan falls short of this.";
   openDialog({
     title: `How should “${name}” be scanned?`,

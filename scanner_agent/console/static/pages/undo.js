@@ -1,35 +1,40 @@
-// The changes made on this console, latest last, each with the way to take it back.
+// @ts-check
+// Asks the daemon to take back this operator's latest act.
 
-import { attempt } from "../core/act.js";
-import { allTaken } from "../core/outbox.js";
+import { attempt, perform } from "../core/act.js";
+import { refresh } from "../core/station.js";
 import { toast } from "../core/toasts.js";
+import { pageById } from "./batch.js";
 
-/** The scope of what is done on the Classes screen. A change to pages has its batch's id as its scope. */
-export const CLASSES = "classes";
+/** @type {Promise<unknown>} */
+let last = Promise.resolve();
+let underWay = 0;
 
-let done = [];
-
-/**
- * `saved` holds a promise for each of the change's requests, of whether the daemon took it. The change is
- * confirmed only then. `revert()` returns false if nothing is left to take back, and `page` is shown after it.
- */
-export async function remember({ what, page, scope = page.batch, saved = [], revert }) {
-  const change = { what, page, scope, revert };
-  done.push(change);
-  const taken = await Promise.all(saved);
-  if (taken.length && !taken.includes(true)) done = done.filter((one) => one !== change);
-  else if (done.includes(change) && !taken.includes(false)) toast(what);
+/** An answer must wait meanwhile: it would be undone in place of the last one, or go to another page. */
+export function isUndoing() {
+  return underWay > 0;
 }
 
-export function undoCommand(scope, show) {
-  const last = done.findLast((change) => change.scope === scope);
-  async function run() {
-    done = done.filter((one) => one !== last);
-    const outcome = Promise.all([last.revert(), allTaken()]);
-    show?.(last.page);
-    const [reverted, taken] = await outcome;
-    if (reverted === false) toast(`Not undone, as it has been changed since. ${last.what}`, "warn");
-    else if (taken) toast(`Undone. ${last.what}`);
+/** @param {string} [batch] @param {(page: Wire.Page) => void} [show] */
+async function undo(batch, show) {
+  /** @type {Wire.Undone} */
+  const { act, obstacle, page: id } = await perform("undo", { batch });
+  await refresh("page", id);
+  const page = pageById(id);
+  if (page) show?.(page);
+  if (obstacle) toast(`Not undone. ${act}. ${obstacle}`, "warn");
+  else toast(`Undone. ${act}`);
+}
+
+/**
+ * @param {string} [batch] Only an act in this batch is undone.
+ * @param {(page: Wire.Page) => void} [show] Gets the page that the act was about.
+ */
+export function undoCommand(batch, show) {
+  function run() {
+    underWay += 1;
+    last = last.then(() => attempt(() => undo(batch, show))).finally(() => underWay--);
+    return last;
   }
-  return { key: "U", label: "Undo", run: () => attempt(run), enabled: Boolean(last) };
+  return { key: "U", label: "Undo", run };
 }

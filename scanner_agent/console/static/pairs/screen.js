@@ -8,7 +8,7 @@ import { goTo } from "../core/route.js";
 import { refresh, station } from "../core/station.js";
 import { toast } from "../core/toasts.js";
 import { count } from "../core/words.js";
-import { remember, undoCommand } from "../pages/undo.js";
+import { undoCommand } from "../pages/undo.js";
 import { button, empty } from "../ui/controls.js";
 import { master, picture, thumbnail } from "../ui/pictures.js";
 import { pictureSize } from "../scan/viewer.js";
@@ -20,7 +20,6 @@ export const key = "I";
 /** Few stations need it, so the Scan screen leads here when there is something to ask. */
 export const tabless = true;
 
-const SCOPE = "pairs";
 const BACK = { key: "S", label: "Back to Scan", run: () => goTo("scan") };
 const glance = new Glance();
 /** What the operator chose to see: each file by its first page, and the sheet by its place from 0. */
@@ -61,13 +60,13 @@ function choose(change) {
 
 /** Send an answer, unless the files on show have only just come. */
 async function answer(what, op, args) {
-  const { fronts, sides } = shown();
+  const { sides } = shown();
   if (!glance.saw(String(sides))) {
     return toast("Not taken: these files have only just come. Look, and answer again.", "warn", "key");
   }
   if (!(await act(op, args))) return;
   chosen = { fronts: null, backs: null, sheet: 0 };
-  remember({ what, scope: SCOPE, revert: () => act("unpair_file", { page: idOf(fronts) }) });
+  toast(what);
 }
 
 export function commands() {
@@ -86,7 +85,7 @@ export function commands() {
     right: command("→", "Another file on the right", others.length > 1, () =>
       choose({ backs: after(others, backs) }),
     ),
-    undo: undoCommand(SCOPE),
+    undo: undoCommand(),
   };
 }
 

@@ -1,43 +1,41 @@
 // The question whether a page starts a document. It is shown beside the page before it.
 
 import { h } from "../core/dom.js";
-import { station } from "../core/station.js";
 import { pageState, percent, sheet } from "../core/words.js";
+import { answer } from "../pages/answers.js";
 import { batch, pageById } from "../pages/batch.js";
-import { answerBoundary } from "../pages/edits.js";
 import { button, chip } from "../ui/controls.js";
 import { master, picture, thumbnail } from "../ui/pictures.js";
 import { moveOn } from "./current.js";
 import { lens, pointerHandlers } from "./loupe.js";
-import { ifSeen, pictureDrawn } from "./seen.js";
+import { ifSeen, watchedImage } from "./seen.js";
+import { classButtons } from "./verdicts.js";
 import { pictureSize } from "./viewer.js";
 
-function hasGuess(page) {
-  return page.boundary.doubt !== "untrained";
+/** Say where the page belongs. With a `label` in `args`, this is "a new invoice starts here". */
+export function answerStart(page, kind, args) {
+  answer([page], kind, args);
+  moveOn();
 }
 
-/** They take the places of the commands that accept a class and that cut. */
+/** They take the places of the commands that accept a class, cut and join. */
 export function boundaryCommands(page) {
-  const answer = (starts) => () => {
-    answerBoundary(page, starts);
-    moveOn();
-  };
+  const { suggested } = page.questions[0];
   return {
     accept: {
       key: "Enter",
       label: "Accept",
-      enabled: hasGuess(page),
-      run: ifSeen(answer(page.boundary.starts), { confirms: true }),
+      enabled: Boolean(suggested),
+      run: ifSeen(() => answerStart(page, suggested), { confirms: true }),
     },
-    cut: { key: "T", label: "It starts a new document", run: ifSeen(answer(true)) },
-    join: { key: "J", label: "It goes with the one before", run: ifSeen(answer(false)) },
+    start: { key: "T", label: "It starts a new document", run: ifSeen(() => answerStart(page, "start")) },
+    join: { key: "J", label: "It goes with the one before", run: ifSeen(() => answerStart(page, "join")) },
   };
 }
 
 function figure(page, isAsked) {
   const capture = master(page);
   const extents = page.rotation % 180 ? [capture.height, capture.width] : [capture.width, capture.height];
-  const drawn = () => isAsked && station.online && pictureDrawn(page);
   return h(
     "figure",
     { key: page.id },
@@ -47,7 +45,7 @@ function figure(page, isAsked) {
       h(
         "div.paper",
         { style: { "--ratio": extents[0] / extents[1] }, ...(isAsked && pointerHandlers) },
-        thumbnail(page, { onload: drawn, onerror: drawn }),
+        thumbnail(page, isAsked && watchedImage(page)),
         !capture.pruned && picture(page, { capture: capture.id, size: pictureSize() }),
         isAsked && lens(page, capture, extents),
       ),
@@ -69,9 +67,10 @@ function guessInWords({ starts, confidence, doubt }) {
   return `${guess}, and is ${percent(Math.min(confidence, 0.99))} sure.`;
 }
 
-export function boundaryPanel(page, all) {
+export function boundaryPanel(page, all, choose) {
   const { word, meaning } = pageState(page.state);
-  const guessed = hasGuess(page) && (page.boundary.starts ? all.cut : all.join);
+  const { text, suggested } = page.questions[0];
+  const guessed = all[suggested];
   return h(
     "aside.panel.card",
     { "aria-label": "Verdicts" },
@@ -88,15 +87,21 @@ export function boundaryPanel(page, all) {
       h(
         "div.note.warn",
         null,
-        h("p", null, h("strong", null, `Does ${sheet(page).toLowerCase()} start a new document?`)),
+        h("p", null, h("strong", null, text)),
         h("p", null, guessInWords(page.boundary)),
       ),
       h(
         "div.boundary-answers",
         null,
-        [all.cut, all.join].map((command) =>
+        [all.start, all.join].map((command) =>
           button(command, command === guessed ? "large primary" : "large"),
         ),
+      ),
+      h(
+        "section",
+        { "aria-label": "A new document of a class" },
+        h("h3", null, "Or it starts a new…"),
+        h("div.class-keys", null, classButtons("content", null, null, choose), button(all.other, "other")),
       ),
     ),
     h("footer", null, button(all.undo, "large"), button(all.accept, "large")),

@@ -12,6 +12,8 @@ let staying = false;
 let chosen = false;
 /** Whether a run is under way that began after the page on show came. */
 let runBegan = false;
+/** Whether the page on show was answered, and the daemon may yet say that it asks nothing more. */
+let answered = false;
 let before = {};
 
 export function currentPage() {
@@ -28,6 +30,7 @@ export function wasChosen() {
 
 function bringUp(page, stays) {
   if (page?.id !== shown) chosen = runBegan = false;
+  answered = false;
   shown = page?.id ?? null;
   staying = stays;
   holdOpenPage();
@@ -59,7 +62,7 @@ export function followScanner() {
   showBatch(null);
 }
 
-/** The most useful page to ask about next. */
+/** The page to ask about next. */
 export function nextWaiting() {
   return questions().find(({ id }) => id !== shown);
 }
@@ -67,7 +70,8 @@ export function nextWaiting() {
 /** After an answer. The page on the glass stays, for its rescan to be seen. */
 export function moveOn() {
   const page = currentPage();
-  if (!page || waits(page)) return;
+  answered = Boolean(page) && waits(page);
+  if (!page || answered) return;
   const next = !isOnGlass(page) && nextWaiting();
   if (next) bringUp(next, true);
   else staying = false;
@@ -84,6 +88,7 @@ export function followPages(starting) {
   if (now.scanning && !before.scanning) runBegan = true;
   if (!now.scanning && !starting) runBegan = false;
 
+  if (answered) moveOn();
   const page = currentPage();
   if (now.feeding && !before.feeding && page && !waits(page)) staying = false;
   if (now.onGlass && now.onGlass !== before.onGlass) {

@@ -29,6 +29,13 @@ export function source() {
   return [chosen, scanner.source, ...usual, ...sources()].find((one) => sources().includes(one)) ?? null;
 }
 
+/** The source for a sheet that goes `before` a page, or for the one side that is to `replace` it. */
+export function sourceFor(place) {
+  const unfit = ["fronts", "backs", ...(place === "replace" ? ["duplex"] : [])];
+  if (!unfit.includes(source())) return source();
+  return ["feeder", "flatbed"].find((one) => sources().includes(one)) ?? null;
+}
+
 export function chooseSource(name) {
   chosen = name;
 }
@@ -56,7 +63,7 @@ export async function followPause() {
 export function spoilageOnGlass() {
   const page = pageById(station.status.scanner.page);
   if (!page || !waits(page)) return "";
-  return spoilage(page) || (page.reasons.includes("blurred") ? "blurred" : "");
+  return spoilage(page);
 }
 
 export function isStarting() {

@@ -9,6 +9,7 @@ import { pageById } from "../pages/batch.js";
 import { openInBatch } from "../pages/example.js";
 import { button, icon, kbd, select } from "../ui/controls.js";
 import { thumbnail } from "../ui/pictures.js";
+import { currentPage } from "./current.js";
 import { chooseSource, lastGoodPage, paperCommands, source, sources, spoilageOnGlass } from "./paper.js";
 
 const ICONS = { good: "next", busy: "scan", warn: "hold", bad: "alert", idle: "hold" };
@@ -19,6 +20,23 @@ const LOAD = {
   fronts: "Load the stack with its fronts to the scanner",
   backs: "Turn the whole stack over, load it",
 };
+
+/** The last page that the operator was told to take off the glass. An undo may make it wait again. */
+let released = null;
+
+function glassAdvice() {
+  return station.status.scanner.page === released ? "Lay the last page on the glass again, if it is off" : LEAVE;
+}
+
+/** What to do about the page on the glass. A key goes to the page on show, which may be another. */
+function holdAdvice(page, named) {
+  if (!page || page !== currentPage()) return `Go to ${named} first: its class may call for a better scan.`;
+  if (spoilageOnGlass()) {
+    return `The scan of ${named} is ${spoilageOnGlass()}. Put that right and rescan, or press K to keep it.`;
+  }
+  const answer = needsClass(page) ? "Give a class to" : "Accept or correct";
+  return `${answer} ${named} first: its class may call for a better scan.`;
+}
 
 /** {tone, title, detail}, and `progress` while an image is coming. */
 export function prompt() {
@@ -38,22 +56,12 @@ export function prompt() {
     const better = protocol && page && !spoilage(page) && `Rescanning ${named} at ${settings(protocol)}…`;
     return say("warn", LEAVE, better || `Scanning ${named} again…`, scanner.progress);
   }
-  if (scanner.state === "hold" && spoilageOnGlass()) {
-    return say(
-      "warn",
-      LEAVE,
-      `The scan of ${named} is ${spoilageOnGlass()}. Put that right and rescan, or keep it.`,
-    );
-  }
-  if (scanner.state === "hold") {
-    const answer = page && needsClass(page) ? "Give a class to" : "Accept or correct";
-    return say("warn", LEAVE, `${answer} ${named} first: its class may call for a better scan.`);
-  }
+  if (scanner.state === "hold") return say("warn", glassAdvice(), holdAdvice(page, named));
   const fault = scanner.state === "fault" && (FAULTS[scanner.fault] ?? "The scanner failed");
   if (scanner.rescan_due) {
     return say(
       "warn",
-      LEAVE,
+      glassAdvice(),
       `${fault ? `${scanner.message} ` : ""}The rescan of ${named} is not done. Shift+G scans it again.`,
     );
   }
@@ -69,6 +77,7 @@ export function prompt() {
       : say("idle", "No scanner", "The daemon was started without a device.");
   }
   if (page && unsent().count) return say("warn", LEAVE, "Saving your answer…");
+  released = scanner.page;
   const title = source() === "flatbed" ? "Next page" : "Next stack";
   return say(
     "good",

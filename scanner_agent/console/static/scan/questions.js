@@ -19,11 +19,28 @@ let passed = [];
 let held = null;
 let told = null;
 
-/** The waiting pages, the most useful first. */
+/** Whether the operator takes the questions as the paper lies, and not the most useful first. */
+export function inPaperOrder() {
+  return localStorage.getItem("order") === "paper";
+}
+
+export function orderCommand() {
+  const [order, label] = inPaperOrder() ? ["useful", "Most useful first"] : ["paper", "In paper order"];
+  function run() {
+    localStorage.setItem("order", order);
+    passed = [];
+    toast(`Questions come ${label.toLowerCase()}.`);
+  }
+  return { key: "O", label, run };
+}
+
+/** The waiting pages in the order in which to ask. The page on the glass holds up the scanner, so it leads. */
 export function questions() {
+  const order = inPaperOrder() ? [] : ranked;
   const place = ({ id }) => {
     if (passed.includes(id)) return RANKED + 1 + passed.indexOf(id);
-    return ranked.includes(id) ? ranked.indexOf(id) : RANKED;
+    if (id === station.status.scanner.page) return -1;
+    return order.includes(id) ? order.indexOf(id) : RANKED;
   };
   return batch.pages.filter(waits).sort((a, b) => place(a) - place(b));
 }
@@ -58,14 +75,8 @@ function sendHold(seconds) {
 
 setInterval(() => sendHold(HOLD_SECONDS), RENEW_MS);
 
-/** What the latest answer in this batch cleared, if that is known yet. */
-export function lastCleared() {
-  const last = station.status.cleared.at(-1);
-  return last && pageById(last.answer) ? inWords(last) : null;
-}
-
 function inWords({ answer, pages }) {
-  return `${sheet(pageById(answer))} cleared ${pages ? count(pages, "other page") : "no other page"}.`;
+  return `${sheet(pageById(answer))} cleared ${count(pages, "other page")}.`;
 }
 
 /** A watcher. A fast operator's answers may be told of together. */

@@ -1,32 +1,24 @@
 // The Scan screen: one page at a time, as it comes from the scanner or waits for review.
 
+import { isHiddenBlank } from "../batch/filters.js";
 import { h } from "../core/dom.js";
 import { activeClasses, station } from "../core/station.js";
 import { toast } from "../core/toasts.js";
-import { pageState, settings, sheet } from "../core/words.js";
-import {
-  accept,
-  canTakeClass,
-  correct,
-  digitCommands,
-  flagsToCheck,
-  needsClass,
-  proposal,
-  withdrawCommand,
-} from "../pages/answers.js";
-import { asksBoundary, batch, latest, waits } from "../pages/batch.js";
-import { editCommands } from "../pages/edits.js";
+import { pageState, settings, sheet, sheetInText } from "../core/words.js";
+import { answer, canTakeClass, digitCommands, giveClass, needsClass } from "../pages/answers.js";
+import { asksBoundary, batch, waits } from "../pages/batch.js";
+import { editCommands, either } from "../pages/edits.js";
 import { pickClass } from "../pages/picker.js";
 import { undoCommand } from "../pages/undo.js";
 import { reminder } from "../pairs/screen.js";
 import { button, chip, empty } from "../ui/controls.js";
 import { thumbnail } from "../ui/pictures.js";
-import { boundaryCommands, boundaryPanel, pairViewer } from "./boundary.js";
+import { answerStart, boundaryCommands, boundaryPanel, pairViewer } from "./boundary.js";
 import { currentPage, isOnGlass, moveOn, nextWaiting, showPage } from "./current.js";
 import { loupeCommands } from "./loupe.js";
 import { paperCommands } from "./paper.js";
 import { banner } from "./prompt.js";
-import { lastCleared, passOver } from "./questions.js";
+import { orderCommand, passOver } from "./questions.js";
 import { ifSeen, pageDrawn } from "./seen.js";
 import { contentSection, protocolSection, qualitySection, question } from "./verdicts.js";
 import { viewer } from "./viewer.js";
@@ -39,35 +31,40 @@ const STRIP_MARGIN = 170;
 /** The strip tells the pages that somebody answered from those that nobody saw. */
 const MARKS = { validated: "✓", accepted: "auto" };
 
-function choose(task, name, page = currentPage(), uncreate = null) {
+/** Give a page a class. Where it may start a document, a content class also says that it does. */
+function choose(task, name, page = currentPage(), newClass = null) {
+  if (task === "content" && asksBoundary(page)) return answerStart(page, "start", { label: name, ...newClass });
   const isDue = station.status.scanner.rescan_due && isOnGlass(page);
   if (isDue && page.validated[task] === name) return paperCommands().rescan.run();
-  correct([page], task, name, uncreate);
-  if (task === "content" && page === currentPage()) moveOn();
+  giveClass([page], task, name, newClass);
+  if (task === "content" && page.id === currentPage().id) moveOn();
 }
 
 function acceptPage(page) {
-  const changed = accept([page], ["content", "quality"]);
-  if (!changed && waits(page) && !proposal(page, "content")) {
-    toast(
-      activeClasses("content").length
-        ? "Give it a class: press its digit, or N."
-        : "Press N to name its class.",
-    );
+  if (needsClass(page)) {
+    const hasDigits = activeClasses("content").length > 0;
+    return toast(hasDigits ? "Give it a class: press its digit, or N." : "Press N to name its class.");
   }
+  if (waits(page) || page.proposed.content || page.proposed.quality) answer([page], "accept");
   moveOn();
 }
 
 function acceptLabel(page) {
   if (["blank", "separator", "discarded"].includes(page?.state)) return "Go on";
-  return page && flagsToCheck(page).length && !needsClass(page) ? "Keep it" : "Accept";
+  return page?.questions.some(({ kind, suggested }) => kind === "flag" && suggested) ? "Keep it" : "Accept";
+}
+
+/** The pages that the arrows and the strip go through. */
+function leafed(current) {
+  return batch.pages.filter((page) => page === current || !isHiddenBlank(page));
 }
 
 export function commands() {
   const page = currentPage();
   const enabled = Boolean(page) && page.state !== "matching";
+  const around = leafed(page);
   const turn = (key, label, step) => {
-    const to = page && batch.pages[batch.pages.indexOf(page) + step];
+    const to = page && around[around.indexOf(page) + step];
     return { key, label, enabled: Boolean(to), run: () => showPage(to) };
   };
   const next = nextWaiting();
@@ -75,10 +72,10 @@ export function commands() {
     if (page && waits(page)) passOver(page);
     showPage(next);
   };
-  const chooseForThisPage = (name, uncreate) => choose("content", name, latest(page), uncreate);
-  const askForName = () => pickClass(`What is ${sheet(page).toLowerCase()}?`, "content", chooseForThisPage);
+  const chooseForThisPage = (name, newClass) => choose("content", name, page, newClass);
+  const askForName = () => pickClass(`What is ${sheetInText(page)}?`, "content", chooseForThisPage);
   const pages = enabled ? [page] : [];
-  const edits = { ...editCommands(pages), withdraw: withdrawCommand(pages) };
+  const edits = editCommands(pages);
   return {
     ...paperCommands(),
     accept: {
@@ -92,12 +89,13 @@ export function commands() {
       key: "N",
       label: activeClasses("content").length ? "Other…" : "New class…",
       enabled,
-      run: ifSeen(() => canTakeClass(pages) && askForName()),
+      run: ifSeen(() => (asksBoundary(page) || canTakeClass(pages)) && askForName()),
     },
-    undo: undoCommand(batch.info?.id, showPage),
+    undo: undoCommand(batch.info?.name, showPage),
     previous: turn("←", "Previous page", -1),
     next: turn("→", "Next page", 1),
     waiting: { key: "W", label: "Next page that waits", enabled: Boolean(next), run: passOn },
+    order: orderCommand(),
     ...loupeCommands(enabled),
     ...Object.fromEntries(
       Object.entries(edits).map(([name, edit]) => [name, { ...edit, run: ifSeen(edit.run) }]),
@@ -109,8 +107,9 @@ export function commands() {
 /** The neighbours of the page on show, as many as fit. */
 function strip(current) {
   const fit = Math.max(1, Math.floor((innerHeight - STRIP_MARGIN) / STRIP_PITCH));
-  const centred = batch.pages.indexOf(current) - Math.floor(fit / 2);
-  const start = Math.max(0, Math.min(centred, batch.pages.length - fit));
+  const pages = leafed(current);
+  const centred = pages.indexOf(current) - Math.floor(fit / 2);
+  const start = Math.max(0, Math.min(centred, pages.length - fit));
   const one = (page) =>
     h(
       "button",
@@ -126,7 +125,7 @@ function strip(current) {
       h("span", null, page.sheet, page.side === "back" && "b"),
       MARKS[page.state] && h("i", null, MARKS[page.state]),
     );
-  return h("div.strip", null, batch.pages.slice(start, start + fit).map(one));
+  return h("div.strip", null, pages.slice(start, start + fit).map(one));
 }
 
 function panel(page, all) {
@@ -156,16 +155,16 @@ function panel(page, all) {
 
 function tools(page, all) {
   const waiting = batch.pages.filter(waits).length;
-  const offersCut = station.status.preset === "mailroom" && !asksBoundary(page);
+  const offersCut = batch.info.divided && !asksBoundary(page);
   return h(
     "div.tools",
     null,
-    [all.loupe, all.rotate, ...(offersCut ? [all.cut] : []), all.discard].map((command) =>
+    [all.loupe, all.rotate, ...(offersCut ? [either(all.start, all.join)] : []), either(all.discard, all.restore)].map((command) =>
       button(command, "small quiet"),
     ),
     h("div.spacer"),
     h("small.name", null, page.captures.length === 1 && settings(page.captures[0])),
-    waiting > 0 && h("small.name", null, lastCleared()),
+    all.waiting.enabled && button(all.order, "small quiet"),
     all.waiting.enabled && button({ ...all.waiting, label: `${waiting} to review` }, "small"),
   );
 }
@@ -186,7 +185,7 @@ export function view() {
       { drawn: () => pageDrawn(page) },
       strip(page),
       h("div.stage", null, asksBoundary(page) ? pairViewer(page) : viewer(page), tools(page, all)),
-      asksBoundary(page) ? boundaryPanel(page, all) : panel(page, all),
+      asksBoundary(page) ? boundaryPanel(page, all, ifSeen(choose)) : panel(page, all),
     ),
   ];
 }

@@ -11,17 +11,11 @@ import { isOnGlass } from "./current.js";
 
 const RUNNERS_UP = 2;
 
-/** For the reasons that Enter answers by keeping the page, the command that gives the other answer. */
-const OTHER_ANSWERS = {
-  "maybe-blank": "blank",
-  "maybe-separator": "separator",
-  "maybe-same": "same",
-  duplicate: "discard",
-};
-
-/** Why the page waits, if it does. */
+/** Why the page waits, if it does, and the answers that no other part of the panel offers. */
 export function question(page, commands) {
-  const answers = page.reasons.map((name) => commands[OTHER_ANSWERS[name]]).filter(Boolean);
+  const offered = new Set(page.questions.flatMap(({ answers }) => answers));
+  if (page.twin === null) offered.delete("discard"); // the tools have it
+  const answers = [...offered].filter((kind) => kind !== "accept").flatMap((kind) => commands[kind] ?? []);
   // Enter would keep a flawed page as it is, so the way to go on without that is shown too.
   if (spoilage(page) && waits(page) && !isOnGlass(page) && commands.waiting.enabled) {
     answers.push({ ...commands.waiting, label: retakeWords().later });
@@ -29,11 +23,11 @@ export function question(page, commands) {
   const terms = [...page.reasons.map(reason), ...(page.state === "audit" ? [pageState("audit")] : [])];
   const line = ({ meaning, remedy }) => h("p", null, meaning, " ", h("strong", null, remedy));
   return (
-    terms.length > 0 &&
+    waits(page) &&
     h(
       "div.note.warn",
       null,
-      terms.map(line),
+      terms.length ? terms.map(line) : h("p", null, page.questions[0].text),
       answers.map((command) => button(command, "small")),
     )
   );
@@ -70,7 +64,7 @@ function runnersUpOf(verdict) {
 }
 
 /** The digits never move, so the runners-up are marked where they stand. */
-function classButtons(task, verdict, chosen, choose) {
+export function classButtons(task, verdict, chosen, choose) {
   const runnersUp = runnersUpOf(verdict);
   const listed = activeClasses(task).filter(
     ({ digit, name }) => digit !== null || name === chosen || runnersUp.includes(name),
@@ -149,9 +143,10 @@ function whyThisProtocol(page) {
 /** What is special about the page's captures: that they were turned, or that another is needed. */
 function captureNotes(page, waive) {
   const rescanning = isOnGlass(page) && ["rescanning", "judging"].includes(station.status.scanner.state);
+  const isAsked = page.questions.some(({ answers }) => answers.includes("waive"));
   const why = `${retakeWords().list}: it is ${spoilage(page) || settings(master(page))}.`;
   return [
-    page.refeed && !rescanning && h("div.note.refeed", null, h("span", null, why), button(waive, "small")),
+    page.refeed && !rescanning && !isAsked && h("div.note.refeed", null, h("span", null, why), button(waive, "small")),
     page.turned && h("p.note", null, turnWords(page)),
   ];
 }

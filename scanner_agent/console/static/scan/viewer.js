@@ -9,7 +9,7 @@ import { button, chip } from "../ui/controls.js";
 import { master, picture, thumbnail } from "../ui/pictures.js";
 import { lens, pointerHandlers } from "./loupe.js";
 import { marks } from "./marks.js";
-import { pictureDrawn } from "./seen.js";
+import { watchedImage } from "./seen.js";
 
 const MOST_CAPTURES = 3;
 
@@ -34,7 +34,7 @@ function withTwin(page, twin) {
   return h(
     "div.viewer",
     null,
-    figure(twin, master(twin), caption(`Its twin: ${sheet(twin).toLowerCase()}`, twin), () => {}),
+    figure(twin, master(twin), caption(`Its twin: ${sheet(twin).toLowerCase()}`, twin), false),
     figure(page, master(page), caption(sheet(page), page)),
   );
 }
@@ -43,14 +43,9 @@ export function pictureSize() {
   return Math.min(4096, 400 * Math.ceil((innerHeight * devicePixelRatio * 1.5) / 400));
 }
 
-function figure(page, capture, caption, drawn = () => pictureDrawn(page)) {
+function figure(page, capture, caption, isAsked = true) {
   const extents = page.rotation % 180 ? [capture.height, capture.width] : [capture.width, capture.height];
   const size = pictureSize();
-  // A page that has no picture, such as an unreadable one, must still be answered.
-  function onerror(event) {
-    event.target.hidden = true;
-    if (station.online) drawn();
-  }
   return h(
     "figure",
     { key: capture.id },
@@ -60,7 +55,7 @@ function figure(page, capture, caption, drawn = () => pictureDrawn(page)) {
       h(
         "div.paper",
         { style: { "--ratio": extents[0] / extents[1] }, ...pointerHandlers },
-        thumbnail(page, { onload: drawn, onerror }),
+        thumbnail(page, isAsked && watchedImage(page)),
         !capture.pruned && picture(page, { capture: capture.id, size }),
         marks(capture),
         lens(page, capture, extents),

@@ -127,9 +127,12 @@ def _line_angle(strokes: Pixels, level: int) -> float | None:
     points = found.reshape(-1, 2)[picks.astype(int)] + _DITHER
     clarity, angle, quarter = _coarse_angle(points, _USUAL_SKEW)
     if clarity < _VERY_CLEAR_LINES:
-        wide = _coarse_angle(points, _MOST_SKEW)
+        # Among a barcode's equal rows the even sample forms steep lines of its own, so this one is random.
+        picks = np.random.default_rng(1).integers(len(found), size=_SKEW_POINTS)
+        scattered = found.reshape(-1, 2)[picks] + _DITHER
+        wide = _coarse_angle(scattered, _MOST_SKEW)
         if wide[0] >= _VERY_CLEAR_LINES and abs(wide[1]) >= _USUAL_SKEW:
-            clarity, angle, quarter = wide
+            (clarity, angle, quarter), points = wide, scattered
     if clarity < _CLEAR_LINES:
         return None
     fine = angle + np.linspace(-0.6, 0.6, 13)

@@ -170,7 +170,8 @@ def send_file(shift):
 
 
 def send_fronts_or_backs(shift):
-    yield _send_one_side(shift)
+    for _ in range(shift.rng.choice((1, 2, 4))):
+        yield _send_one_side(shift)
 
 
 def grow_file(shift):

@@ -6,7 +6,7 @@ label stands between any two letters.
 
 from tests.harness import until
 from tests.model_based import paper
-from tests.model_based.operating import say_same
+from tests.model_based.operating import give_class, say_same
 
 TURNS = 0, 0, 0, 90, 180, 270
 
@@ -117,8 +117,13 @@ def edit_before_it_is_judged(shift):
 
 def refeed(shift):
     """The listed sheets come in any order and any way round, and a stranger may be among them."""
-    groups = [] if shift.jam else shift.client.refeed_list(shift.batches[-1])
-    if groups:
+    if shift.jam:
+        return
+    pages = [page for page in shift.in_documents(shift.batches[-1]) if not (page.file or page.blank)]
+    pages = [page for page in pages if shift.side_of(page).is_printed]
+    if pages and not shift.client.refeed_list(shift.batches[-1]):
+        yield give_class(shift, shift.rng.choice(pages), "precious")
+    if groups := shift.client.refeed_list(shift.batches[-1]):
         group, turn = shift.rng.choice(groups), shift.rng.choice((0, 90, 180, 270))
         sides = [shift.side_of(shift.page(page)) for page in group.pages[:3]]
         if shift.rng.random() < 0.3:

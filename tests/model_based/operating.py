@@ -26,7 +26,7 @@ def _edit(shift, page, force=False, **edit):
     return f"edit {shift.label(page)} {edit}" + ("" if granted else ", refused")
 
 
-def _validate(shift, page, label):
+def give_class(shift, page, label):
     documents = shift.client.all_documents(page.batch_name)
     lead = next((one.lead for one in documents if page.id in one.pages), None) or page.id
     if not _is_granted(shift.station.daemon.validate, page, label):
@@ -64,7 +64,7 @@ def _true_answers(shift, page):
     elif reasons & shift.dismissible:
         answers.append(partial(edit, checked=True))
     elif reasons - {"boundary", "blurred"} or (page.state in ("review", "audit") and not reasons):
-        answers.append(partial(_validate, shift, page, "answered"))
+        answers.append(partial(give_class, shift, page, "answered"))
     if page.refeed or "blurred" in reasons:
         answers.append(partial(edit, waived=True))
     return answers
@@ -180,7 +180,7 @@ def put_upright(shift):
 def validate(shift):
     for page in _any_page(shift):
         if not shift.side_of(page).is_separator:
-            yield _validate(shift, page, shift.rng.choice(CLASSES))
+            yield give_class(shift, page, shift.rng.choice(CLASSES))
 
 
 def withdraw(shift):

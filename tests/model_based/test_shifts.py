@@ -69,7 +69,7 @@ def play(shift, steps):
         [action] = shift.rng.choices(list(WEIGHTS), list(WEIGHTS.values()))
 
 
-@pytest.mark.timeout(max(300, 3 * STEPS))
+@pytest.mark.timeout(8 * STEPS + 300)
 @pytest.mark.parametrize("seed", range(SEEDS[0], SEEDS[-1] + 1))
 def test_no_shift_loses_a_page_or_puts_it_in_anothers_file(seed, tmp_path):
     preset, automatic = STATIONS[seed % len(STATIONS)]

@@ -21,6 +21,7 @@ learning.max_error = {max_error}
 protocols.fine = {{ dpi = 600 }}
 classes = {{ plain = "{protocol}", precious = "fine" }}
 export.unsorted_after_minutes = {minutes}
+export.send_after_seconds = 0
 export.destinations.out = {{ path = "{destination}", automatic = {automatic}, consumer = {consumer} }}
 """
 

@@ -131,12 +131,14 @@ class Exporter(JobWorker):
     def _follow_up(self, one: _Round) -> None:
         if time.monotonic() < one.next_follow_up:
             return
-        is_urgent, heartbeat = False, partial(self.pause_for_others, 0)
+        is_urgent, heartbeat, began = False, partial(self.pause_for_others, 0), time.monotonic()
         try:
             is_urgent, one.silence = kind_of(one.target).follow_up(self.store, one.target, heartbeat), None
         except (AgentError, OSError) as error:
             one.silence = f"{error} It is tried again, and nothing is lost."
-        one.next_follow_up = time.monotonic() + _FOLLOW_UP_SECONDS[0 if is_urgent else 1]
+        # A server that is slow to answer is asked less often.
+        soon = min(_FOLLOW_UP_SECONDS[0] + 3 * (time.monotonic() - began), _FOLLOW_UP_SECONDS[1])
+        one.next_follow_up = time.monotonic() + (soon if is_urgent else _FOLLOW_UP_SECONDS[1])
 
     def _deliver_due(self, name: str, one: _Round) -> None:
         now = time.monotonic()

@@ -50,7 +50,7 @@ def plan(
 def _hold_for(
     reading: BatchPlanner, upload: ledger.Delivery, parcels: list[PlannedFile], deliveries: list[Delivery]
 ) -> None:
-    """Nothing touches the pages of an upload until it has ended. A refused one holds only the same file."""
+    """Hold the files that share pages with an unconfirmed upload. A refusal holds only the same file."""
     replaced = set(upload.receipt.replaces if upload.receipt else ())
     for planned in parcels:
         overlaps = set(planned.contents.pages) & set(upload.contents.pages) or replaced & set(
@@ -74,14 +74,14 @@ def listing(store: Store, batch: int, destination: str | None) -> list[Delivery]
 
 
 def _claims(contents: Contents) -> list[tuple[str, str, int]]:
-    """What no two files of a kind can both have: a page, or a master's number."""
+    """The keys by which a file is matched with earlier ones: its pages, and a master's number."""
     claims = [(contents.kind, "page", part.page) for part in contents.parts]
     numbered = contents.kind != "sidecar" and not format_of(contents.kind).by_document
     return [*claims, *([(contents.kind, "number", contents.number)] if numbered else [])]
 
 
 def _compare(reading: BatchPlanner, parcels: list[PlannedFile], deliveries: list[Delivery]) -> None:
-    """Say of each delivery how it has changed, and of each parcel which deliveries it stands for."""
+    """Set how each delivery has changed, and which deliveries each planned file takes the place of."""
     holders = defaultdict(list)
     for delivery in deliveries:
         delivery.only_copy = any(part.capture in reading.pruned for part in delivery.contents.parts)
@@ -113,7 +113,8 @@ def _compare(reading: BatchPlanner, parcels: list[PlannedFile], deliveries: list
         planned.inherits.sort(key=lambda one: min(order.index(page) for page in ours[one] if page in order))
 
 
-def _difference(reading: BatchPlanner, old: Contents, planned: PlannedFile) -> str | None:
+def page_difference(old: Contents, planned: PlannedFile) -> str | None:
+    """How the pages of a delivered file differ from those that it would have now."""
     new = planned.contents
     if old.pages != new.pages:
         return "it has other pages, or another order"
@@ -123,6 +124,14 @@ def _difference(reading: BatchPlanner, old: Contents, planned: PlannedFile) -> s
         return "a page was turned"
     if old.languages not in (None, new.languages) and not planned.pruned:
         return "its text is now read in other languages"
+    return None
+
+
+def _difference(reading: BatchPlanner, old: Contents, planned: PlannedFile) -> str | None:
+    """How a delivered file differs from what would be sent now: in its pages, number, class or title."""
+    new = planned.contents
+    if why := page_difference(old, planned):
+        return why
     if not format_of(old.kind).by_document:
         return f"its number is now {new.number}" if old.number != new.number else None
     # A class that is merely in doubt again is no change yet.

@@ -45,7 +45,10 @@ class Staged(NamedTuple):
 
 
 def _rename_over_nothing(source: Path, target: Path) -> None:
-    """A hard link would refuse too, but watchers wait for a rename, and many shares have no links."""
+    """Rename a file, and raise FileExistsError if the name is taken.
+
+    A hard link would refuse too, but watchers wait for a rename, and many shares have no links.
+    """
     if renameat2 := getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None):
         if renameat2(_AT_FDCWD, bytes(source), _AT_FDCWD, bytes(target), _RENAME_NOREPLACE) == 0:
             return
@@ -62,7 +65,7 @@ def is_shared(folder: Path) -> bool:
 
 
 def make_folder(folder: Path, root: Path | None = None) -> None:
-    """A group that may write in its parent may write in it too. Otherwise a consumer could delete nothing.
+    """Make a folder. If its parent is group-writable, so is it, or a consumer could delete nothing.
 
     That takes another umask, and so another process: a later chmod would lose the setgid bit, which the
     service's sandbox forbids it to set. `root` is never made: one that has gone may be a share.
@@ -89,7 +92,7 @@ def require_allowed(path: str | Path, off_limits: dict[str, str]) -> None:
 def opened(
     client: Client, path: Path, lock_timeout: float, heartbeat: Callable[[], None]
 ) -> Iterator["Folder"]:
-    """For one export at a time. The lock is on the folder itself, so it leaves no file and dies with us."""
+    """Open a folder for one export at a time. The lock is on the folder itself, so it leaves no file."""
     off_limits = client.off_limits()
     require_allowed(path, off_limits)
     descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
@@ -197,7 +200,7 @@ class Folder:
         self._temporary(staged.token).unlink(missing_ok=True)
 
     def publish(self, staged: Staged, batch: str, name: str, contents: Contents) -> None:
-        """A file that is there already with these very bytes counts as the delivery."""
+        """Rename a staged file into place, and record it. One that is there with the same bytes counts."""
         target, there = self._path(name), self.holds(name, staged.sha256)
         if self.exists(name) and not there:
             raise NameTaken(foreign(name))
@@ -249,7 +252,7 @@ class Folder:
         return not delivery.only_copy and self.holds(delivery.file, delivery.sha256)
 
     def take_back(self, delivery: Delivery) -> bool:
-        """Whether the file went. It goes before its line in the ledger, or a crash would make it foreign.
+        """Delete a delivered file, and then its line in the ledger. Returns whether the file was deleted.
 
         An only copy stays, and so does its line, which the manifest and the provenance are made from.
         """

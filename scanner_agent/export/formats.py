@@ -64,5 +64,5 @@ FORMATS: dict[exports.Format, Format] = {
 
 
 def format_of(kind: exports.Kind) -> Format:
-    """Sidecars describe masters."""
+    """The format that a kind of file belongs to. Sidecars go with masters."""
     return next((form for form in FORMATS.values() if kind in form.kinds), FORMATS["tiff"])

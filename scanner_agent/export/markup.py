@@ -8,7 +8,7 @@ SCHEMA_INSTANCE = "http://www.w3.org/2001/XMLSchema-instance"
 
 
 def tag(name: str, *content: Element | str, **attributes: object) -> Element:
-    """An attribute that is None is left out. In an attribute's name, `__` stands for a colon."""
+    """An XML element. Attributes that are None are left out, and `__` in a name stands for a colon."""
     given = {key.replace("__", ":"): str(value) for key, value in attributes.items() if value is not None}
     element = Element(name, given)
     element.extend(one for one in content if not isinstance(one, str))

@@ -37,7 +37,7 @@ def write_part(task: Task, whole: Path, frames: Sequence[int], target: Path) -> 
 
 @contextmanager
 def reading(task: Task) -> Iterator[None]:
-    """An imported file that cannot be read fails this task alone."""
+    """Turn a failure to read an imported file into a FileError, which fails this file alone."""
     try:
         yield
     except ImageError as error:

@@ -14,7 +14,7 @@ _GROUPS = {"master": "MASTER", "access": "DEFAULT", "alto": "FULLTEXT"}
 
 
 def write(batch: views.Batch, leaves: Sequence[DeliveredPage], deliveries: Sequence[Delivery]) -> bytes:
-    """The deliveries' names are as seen from the METS file."""
+    """The METS file of a batch. The deliveries' names must be relative to it."""
     files = sorted(
         (one for one in deliveries if one.contents.kind in _GROUPS),
         key=lambda one: (one.contents.number, list(_GROUPS).index(one.contents.kind), one.file),

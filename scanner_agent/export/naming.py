@@ -23,7 +23,7 @@ _NAME_BYTES = 100
 
 
 def safe(name: str) -> str:
-    """One visible part of a path, whatever the name holds."""
+    """A user's text as a file name that is not hidden, and that Linux and Windows both take."""
     printable = "".join(
         letter if letter.isprintable() else "_" for letter in unicodedata.normalize("NFC", name)
     )
@@ -98,17 +98,17 @@ class Template:
         return folder + _FIELD.sub(lambda field: values[field[1]], listed)
 
     def sidecar_prefix(self, batch: Batch) -> str:
-        """Sidecars lie in the batch's own folder, or, if it has none, carry its name."""
+        """What the paths of a batch's sidecars start with: its folder or, if it has none, its name."""
         prefix = self._common if "{batch}" in self._common else self._common + "{batch}_"
         return prefix.replace("{batch}", _batch_name(batch))
 
 
 def volume_name(batch: Batch, number: int, documents: int) -> str:
-    """A library's documents have no class of their own, so they are named after their batch."""
+    """The name of a library's PDF: that of its batch, with a number if the batch has several."""
     return _batch_name(batch) + (f"_{number:04}" if documents > 1 else "")
 
 
 def _batch_name(batch: Batch, *, listed: bool = False) -> str:
-    """Two batches never share a folder, though their names may be the same once made safe."""
+    """A batch's name in a path. If it had to be altered, it gets its id, so that no two are the same."""
     name = safe(_ESCAPES.sub("_", batch.name) if listed else batch.name)
     return name if name == batch.name else f"{name}~{batch.id}"

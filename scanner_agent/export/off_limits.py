@@ -17,14 +17,17 @@ from scanner_agent.wire.destinations import forbidden, identity
 
 
 def note_watched(store: Store, folder: str | None) -> None:
-    """It is stored, since a command that finds no daemon cannot know how the last one was started."""
+    """Record which folder is watched.
+
+    It is stored, since a command that finds no daemon cannot know how the last one was started.
+    """
     watched = os.fsencode(Path(folder).expanduser().absolute()) if folder else None
     if watched != store.get_state(state_keys.WATCHED_FOLDER):
         store.set_state(state_keys.WATCHED_FOLDER, watched)
 
 
 def off_limits(store: Store) -> dict[str, str]:
-    """By their ids. Parts of the state folder may be links to another disk, and the watcher follows links."""
+    """The ids of the state folder, the watched folder and the folders that they link to, each with words."""
     own = [store.folder, *store.folder.iterdir(), *(store.folder / FOLDER).glob("*")]
     found = {identity(one): "the state folder" for one in own if one.is_dir()}
     if watched := store.get_state(state_keys.WATCHED_FOLDER):
@@ -45,7 +48,7 @@ def _reached(folder: str) -> Iterator[str]:
 
 
 def check(store: Store, options: ExportOptions) -> None:
-    """Only the configured path is looked at here. Each export checks again, and for every file."""
+    """Refuse a configured destination that is off limits. Each export checks again, for every file."""
     limits = off_limits(store) if options.destinations else {}
     for name, target in options.destinations.items():
         if target.path and (place := forbidden(target.path, limits)):

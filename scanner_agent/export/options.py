@@ -102,6 +102,7 @@ def _check_url(url: str) -> None:
     )
     if not (parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and is_plain):
         raise ValueError("`url` must be the server's address alone, such as https://paperless.example.org")
+    parts.hostname.encode("idna")  # raises a ValueError for a name that no resolver takes
     if parts.path.rstrip("/").endswith("/api"):
         raise ValueError("`url` must be the server's address without /api")
 

@@ -53,7 +53,7 @@ class Survey:
         parcels = reading.parcels(form, self._options, automatic=bool(automatic))
         plan = deliveries.plan(self._store, reading, key, form, parcels, self._options)
         corrects_itself = automatic and kind_of(automatic).takes_corrections
-        listed = set()
+        listed = set[int]()
         for planned in plan.parcels:
             if planned.contents.kind != form.kinds[0] or planned.state == "delivered":
                 continue

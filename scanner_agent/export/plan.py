@@ -81,7 +81,7 @@ class BatchPlanner:
     def parcels(
         self, form: Format, options: ExportOptions | None = None, *, automatic: bool = False
     ) -> list[PlannedFile]:
-        """Without `options`, time plays no part. `automatic` also holds back what may still change."""
+        """The files to send. Only with `options` do holds time out. `automatic` adds those on timing."""
         return self._by_document(form, options, automatic) if form.by_document else self._by_master(form)
 
     def _by_master(self, form: Format) -> list[PlannedFile]:
@@ -214,7 +214,7 @@ def _unsettled(row: Held) -> str | None:
 
 
 def _reasons(row: Held) -> list[str]:
-    """An audit is no reason: the page was accepted, and only chance drew it."""
+    """Why a page waits for review. A spot check is not among the reasons."""
     return (row.reasons or "unreadable").split(",") if row.state == "review" else []
 
 
@@ -230,7 +230,7 @@ def _boundary(place: Held) -> str:
 
 
 def _doubt(rows: list[Held], places: list[Held]) -> str | None:
-    """What holds a document however long it has waited. A spot check of a place is no doubt."""
+    """The reasons to hold a document that never time out. A spot check of a cut is not one."""
     doubts = [_boundary(place) for place in places if place.doubtful]
     for row in rows:
         lasting = [one for one in _reasons(row) if one not in _CLASS_IS_MISSING and one != Reason.BOUNDARY]

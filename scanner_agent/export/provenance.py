@@ -30,7 +30,7 @@ class DeliveredPage(NamedTuple):
 
 
 def leaves(deliveries: Sequence[Delivery], pages: Sequence[views.Page]) -> list[DeliveredPage]:
-    """In the order of the masters' numbers."""
+    """The delivered pages of a batch, in the order of the masters' numbers."""
     known = {page.id: page for page in pages}
     captures = {capture.id: capture for page in pages for capture in page.captures}
     masters = [one for one in deliveries if one.contents.kind == "master"]
@@ -82,7 +82,7 @@ def rows(
 
 
 def _later_fields(leaf: DeliveredPage, edits: list[Row], left_out: list[Row]) -> Row:
-    """Each is written only if some page has a value, so that an upgrade changes no delivered provenance."""
+    """The optional fields. Each is written only if some page has a value, so old files stay the same."""
     seen = {"barcodes": leaf.page.barcodes, "marks": leaf.capture.marks}
     return {"edits": edits, "left_out": left_out, **msgspec.to_builtins(seen)}
 

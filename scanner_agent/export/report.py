@@ -59,7 +59,7 @@ class ExportReport:
             self.remarks.append(item)
 
     def sentences(self, *states: State) -> list[str]:
-        """One for each batch and state, with the first few reasons."""
+        """A sentence for each batch and each of these states, with the first few reasons."""
         sentences = []
         remarks = sorted((one for one in self.remarks if one.state in states), key=_group)
         for (batch, state), group in groupby(remarks, _group):

@@ -17,6 +17,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from scanner_agent.domain.errors import AgentError
+from scanner_agent.export.deliveries import page_difference
 from scanner_agent.export.destinations import kind_of
 from scanner_agent.export.destinations.base import Destination, ExportOrder, ReadyFile
 from scanner_agent.export.folder import FileError
@@ -82,7 +83,7 @@ class ExportRun:
             raise AgentError("invalid", f"Cannot export: {error}.") from None
 
     def run(self, name: str | None) -> Iterator[Item]:
-        """A batch, or all from the oldest on."""
+        """Deliver the named batch, or all batches from the oldest on."""
         batches = self._client.batches(name).batches if name else list(self._client.all_batches())
         for batch in reversed(batches):
             yield from self.deliver(batch, self.plan(batch))
@@ -97,7 +98,8 @@ class ExportRun:
         kinds |= {one.contents.kind for one in plan.deliveries}
         # A refused upload is tried again when somebody asks, or once its document has changed.
         holding = {one.upload.id for one in plan.parcels if one.upload and self._order.automatic}
-        if refused := [one.id for one in plan.uploads if one.refusal and one.id not in holding]:
+        given_up = (one for one in plan.uploads if one.refusal or self._order.afresh)
+        if refused := [one.id for one in given_up if one.id not in holding]:
             self._client.retire_deliveries(refused)
             plan = ask()
         if self._order.afresh:
@@ -109,7 +111,7 @@ class ExportRun:
         return plan
 
     def _forget_missing_files(self, deliveries: Sequence[Delivery]) -> None:
-        """Before anything can fail, so that `prune` trusts none of them and any later export sends them."""
+        """Take lost files out of the ledger first, so that `prune` trusts none even if the export fails."""
         for delivery in deliveries:
             self._order.heartbeat()
             trusted = not (delivery.changed or delivery.only_copy)
@@ -196,7 +198,7 @@ class ExportRun:
                     yield from self._send(batch, step, list(islice(staging, len(step))), earlier)
 
     def _held(self, batch: views.Batch, planned: PlannedFile, earlier: dict[int, Delivery]) -> Item | None:
-        """Why a parcel does not go now, if it does not."""
+        """The report of a file that does not go now, or None if it goes."""
         order, contents = self._order, planned.contents
         old = next((earlier[one] for one in planned.replaces if one in earlier), None)
         if old and planned.state == "delivered" and not (order.afresh or self._gains_text(planned, old)):
@@ -224,7 +226,7 @@ class ExportRun:
         """Correct a delivered document in place. Returns None if a file must be sent."""
         if not (old := [earlier[one] for one in planned.inherits]):
             return None
-        needs_file = old[0].contents.parts != planned.contents.parts or self._gains_text(planned, old[0])
+        needs_file = bool(page_difference(old[0].contents, planned)) or self._gains_text(planned, old[0])
         try:
             return self._destination.correct(batch, planned, old, needs_file)
         except FileError as error:
@@ -287,7 +289,7 @@ class ExportRun:
 
 
 def _defer_renumbering(parcels: Sequence[PlannedFile], waits: Callable[[PlannedFile], bool]) -> None:
-    """No master takes the name of one that cannot move yet."""
+    """Hold all renumbered masters if one waits, since another would take its name."""
     changed = [one for one in parcels if one.state == "changed"]
     claims = Counter(delivery for one in changed for delivery in one.replaces)
     for planned in changed:

@@ -30,13 +30,13 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, prefix: str, deliveries: Sequence[Delivery], *, bag: bool, mets: bool) -> "Layout":
-        """A batch that is a bag, or has a METS file, stays so. Otherwise those would go out of date."""
+        """A batch's layout. Once it is a bag or has a METS file it stays so, or those would go stale."""
         names = {one.file for one in deliveries}
         bag = bag or any(name.startswith(prefix + _PAYLOAD) for name in names)
         return cls(prefix, bag, mets or bool(names & {prefix + METS, prefix + _PAYLOAD + METS}))
 
     def place(self, name: str) -> str:
-        """A bag has all but its tag files in a folder of their own."""
+        """Where a file belongs: in a bag under `data/`, and otherwise as it is named."""
         return self.prefix + _PAYLOAD + name.removeprefix(self.prefix) if self.bag else name
 
     def is_tag(self, name: str) -> bool:
@@ -67,7 +67,7 @@ class Sidecars:
         return {one.file: one for one in deliveries if not format_of(one.contents.kind).by_document}
 
     def deliver(self, revision: str, *, afresh: bool) -> Iterator[Item]:
-        """The descriptions are made again only if the batch's records or its files have changed.
+        """Write the sidecars that are missing, or whose batch or files have changed.
 
         The manifest lists them and goes after them, so its line in the ledger keeps their `revision`.
         """
@@ -102,12 +102,12 @@ class Sidecars:
         return [one for name, one in sorted(self._sent.items()) if not self._layout.is_tag(name)]
 
     def _manifest(self) -> bytes:
-        """As both `sha256sum --check` and BagIt read it."""
+        """The list of checksums, in the form that both `sha256sum --check` and BagIt read."""
         prefix = self._layout.prefix
         return "".join(f"{one.sha256}  {seen_from(prefix, one.file)}\n" for one in self._payload()).encode()
 
     def _bag_tags(self) -> dict[str, bytes]:
-        """They are made from the ledger alone, so they change only when the payload does."""
+        """A bag's tag files. They come from the ledger alone, so they change only with the payload."""
         payload = self._payload()
         info = {
             "Bag-Software-Agent": "scanner-agent",

@@ -41,7 +41,7 @@ class Sources:
         return reading
 
     def name(self, part: Part) -> str:
-        """For a message that has named the batch."""
+        """A page's name within its batch, for a message."""
         page = self._client.page(part.page)
         return names.in_batch(page.sheet, page.side)
 

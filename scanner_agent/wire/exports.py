@@ -233,7 +233,7 @@ class Deliveries(Request[list[Delivery]]):
 class Outbox(Request[list[OutstandingFile]]):
     """The files that are not delivered as they should be, most urgent first, and then the latest `sent` ones.
 
-    Of a `batch`, all that were sent are listed.
+    It lists 1,000 at most, but of a `batch` all.
     """
 
     batch: Name | None = None

@@ -15,6 +15,8 @@ from scanner_agent.wire import exports
 from scanner_agent.wire.views import Outcome, OutstandingFile
 from scanner_agent.workers import queue_job
 
+_OUTBOX_LINES = 1000
+
 
 def destinations(call: Call, request: exports.Destinations) -> list[exports.Destination]:
     found = []
@@ -62,7 +64,8 @@ def list_outbox(call: Call, request: exports.Outbox) -> list[OutstandingFile]:
         )
     survey = outbox.Survey(store, call.config.export)
     files = outbox.in_order([one for batch in found for one in survey.of_batch(batch)])
-    return files if request.batch else files[: sum(one.kind != "sent" for one in files) + request.sent]
+    shown = min(sum(one.kind != "sent" for one in files) + request.sent, _OUTBOX_LINES)
+    return files if request.batch else files[:shown]
 
 
 def forget(call: Call, request: exports.Forget) -> Outcome:

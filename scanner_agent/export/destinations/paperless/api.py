@@ -133,7 +133,7 @@ class Api:
 
     def plain(self, words: str) -> str:
         """Words from the server as one short line, without the token that a proxy may have echoed."""
-        return " ".join(words.replace(self._token, "…").split())[:_LONGEST_MESSAGE].rstrip(".")
+        return " ".join(words.replace(self._token, "…").split())[:_LONGEST_MESSAGE].rstrip(".!")
 
     @contextmanager
     def _response(self, method: str, path: str, **request: Any) -> Iterator[httpx2.Response]:

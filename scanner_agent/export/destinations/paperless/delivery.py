@@ -1,6 +1,7 @@
 """Delivering documents to paperless-ngx, and correcting them there."""
 
 import os
+import random
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -54,6 +55,11 @@ class PaperlessDestination(Destination):
             destination = cls(api, client, target, order, scratch)
             destination._await([one.id for one in destination._uploads.unsettled()])
             yield destination
+
+    def begin(self, batch: Batch, plan: Plan) -> None:
+        """See that the server answers, before any time is spent on making files for it."""
+        if any(one.state != "delivered" and not (one.waits or one.upload) for one in plan.parcels):
+            next(self._api.documents(page_size=1), None)
 
     def stage(self, chunks: Iterator[bytes]) -> Staged:
         path = self._scratch / os.urandom(16).hex()
@@ -194,11 +200,12 @@ class PaperlessDestination(Destination):
     def follow_up(cls, store: Store, target: Target, heartbeat: Callable[[], None]) -> bool:
         with connect(target) as api:
             uploads = Uploads(api, store, target)
-            for delivery in uploads.unsettled():
+            # In any order, so that one on which the server fails does not hold up all that follow it.
+            for delivery in random.sample(unsettled := uploads.unsettled(), len(unsettled)):
                 heartbeat()
                 uploads.settle(delivery)
             corrections.fetch(api, store, target, heartbeat)
-            return bool(uploads.unsettled())
+            return any(one.time > time.time() - _PATIENCE_SECONDS for one in uploads.unsettled())
 
     @classmethod
     def diagnose(cls, name: str, target: Target) -> Finding:

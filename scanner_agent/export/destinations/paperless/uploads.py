@@ -40,7 +40,9 @@ class Uploads:
         elif task.status in ("success", "failure", "revoked"):
             duplicate = result.duplicate_of and f"it is a duplicate of document {result.duplicate_of} there"
             words = result.error_message or result.reason or duplicate or f"its task ended as {task.status}"
-            self._ledger.update(delivery.id, refusal=self._api.plain(words))
+            self._ledger.update(
+                delivery.id, refusal=self._api.plain(words.removeprefix(f"{delivery.file}: "))
+            )
 
     def _task(self, delivery: Delivery) -> Task | None:
         if known := receipt_of(delivery).task:
@@ -81,14 +83,14 @@ class Uploads:
             return
         if document and not receipt.document:
             try:
-                if title := delivery.contents.title:
-                    self._documents.amend(delivery, document, {TITLE: title})
                 if account and document.owner == account:
                     self._api.change(number, owner=None)  # or colleagues could not see it
+                if title := delivery.contents.title:
+                    self._documents.amend(delivery, document, {TITLE: title})
             except Rejected as error:
                 if error.status != 400:
                     raise
-                self._store.notify(f"Colleagues may not see document {number} yet. {error}")
+                self._store.notify(f"Document {number} there may lack its title, or be hidden. {error}")
         for other in self._ledger.where(id=receipt.replaces[1:], retired=False):
             with suppress(FileError, Rejected):  # it stays in the outbox, as outdated
                 self._documents.trash(other)

@@ -33,7 +33,7 @@ def test_the_review_asks_what_is_most_useful_and_keeps_the_open_page(serve, cons
         client.validate(others[0].id, pages[others[0].sheet - 1][0])
         if client.wait_idle().cleared[-1].pages:
             expect(tab.messages).to_contain_text(
-                re.compile(rf"Sheet {others[0].sheet} cleared \d+ other page")
+                re.compile(rf"sheet {others[0].sheet} also settled \d+ other page")
             )
     assert daemon.pages(states=["accepted"])
     tab.shows_sheet(open_page.sheet)
@@ -45,6 +45,6 @@ def test_the_review_asks_what_is_most_useful_and_keeps_the_open_page(serve, cons
 
     tab.go("Learning")
     tab.wait(lambda: client.page(open_page.id).content != verdict)
-    tab.page.get_by_label("Spot checks").select_option(label="Automatic")
-    expect(tab.page.get_by_label("Spot checks")).to_contain_text("Automatic, now")
+    tab.page.get_by_role("combobox", name="Spot checks").select_option(label="Automatic")
+    expect(tab.page.get_by_role("combobox", name="Spot checks")).to_contain_text("Automatic, now")
     tab.wait(lambda: not client.status().settings.audit_rate_fixed)

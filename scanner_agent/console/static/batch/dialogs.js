@@ -4,7 +4,7 @@ import { perform } from "../core/act.js";
 import { call, Failure } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { activeClasses, station } from "../core/station.js";
-import { count, retakeWords } from "../core/words.js";
+import { count, retakeWords, shortName } from "../core/words.js";
 import { batch, showBatch, waitingIn } from "../pages/batch.js";
 import { move } from "../pages/edits.js";
 import { button, choice, field, input } from "../ui/controls.js";
@@ -107,15 +107,19 @@ export function finishBatch(info) {
 
 export function askWhereToMove(pages) {
   const form = { sheet: "", place: "before" };
+  const noun = station.status.kind.folder_only ? "file" : "sheet";
   const places = [
-    ["before", "Before that sheet"],
-    ["after", "After that sheet, in its document"],
+    ["before", `Before that ${noun}`],
+    ["after", `After that ${noun}${batch.info.divided ? ", in its document" : ""}`],
   ];
+  const files = [["", "None: to the end of the batch"], ...batch.pages.map((page) => [page.sheet, shortName(page)])];
   const hint = "Leave it empty for the end of the batch. You can also drag pages.";
   openDialog({
     title: `Move ${count(pages.length, "page")}`,
     body: () => [
-      field("Sheet", input(form, "sheet", { type: "number", min: 1 }), hint),
+      noun === "file"
+        ? field("File", choice(form, "sheet", files), "You can also drag pages.")
+        : field("Sheet", input(form, "sheet", { type: "number", min: 1 }), hint),
       field("Where", choice(form, "place", places)),
     ],
     confirm: "Move",

@@ -3,7 +3,7 @@
 
 import { station } from "../core/station.js";
 import { retakeWords, settings } from "../core/words.js";
-import { asksBoundary, batch, waits } from "../pages/batch.js";
+import { asksBoundary, batch, isHiddenBlank, waits } from "../pages/batch.js";
 
 /**
  * @typedef {{page: Wire.Page, band: string | null}} Item A page, and the heading that it lies under.
@@ -15,14 +15,6 @@ import { asksBoundary, batch, waits } from "../pages/batch.js";
  * @property {(pages: Wire.Page[]) => number} [tally] The number on its button, if not that of its pages.
  * @property {boolean} [compact]
  */
-
-/**
- * A mailroom shows its blank sides only in the view of blanks.
- * @param {Wire.Page} page
- */
-export function isHiddenBlank(page) {
-  return station.status.kind.unit === "document" && page.state === "blank";
-}
 
 /** @returns {Wire.Batch | null} */
 function info() {

@@ -3,7 +3,7 @@
 import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { refresh } from "../core/station.js";
-import { count } from "../core/words.js";
+import { count, goesByFile, shortName } from "../core/words.js";
 import { openExample } from "../pages/example.js";
 import { button, empty } from "../ui/controls.js";
 import { thumbnail } from "../ui/pictures.js";
@@ -51,7 +51,7 @@ export function exampleList(one) {
       "button.example",
       { key: page.id, title: page.name, onclick: () => openExample(page, one.task) },
       h("span.thumb", null, thumbnail(page, { loading: "lazy" })),
-      h("small.name", null, h("bdi", null, page.name)),
+      h("small.name", null, h("bdi", null, goesByFile(page) ? shortName(page) : page.name)),
     );
   const title = one.forgotten ? `Learns from the newest ${exampleCount(one)}` : exampleCount(one);
   const more = { label: `Show more (${shown.pages.length} of ${one.examples} are shown)`, run: showMore };

@@ -7,6 +7,7 @@ import { settings } from "../core/words.js";
 import { pickClass, protocolOptions } from "../pages/picker.js";
 import { undoCommand } from "../pages/undo.js";
 import { button, chip, empty, kbd, segments, select } from "../ui/controls.js";
+import { showsDetails } from "../ui/details.js";
 import { forget, merge, rename } from "./dialogs.js";
 import { exampleCount, exampleList, fetchExamples } from "./examples.js";
 import { editProtocol } from "./protocol.js";
@@ -115,7 +116,7 @@ function stateWords(one) {
 
 function row(one) {
   const current = one === chosen();
-  const protocol = station.protocols[one.protocol];
+  const protocol = station.status.kind.uses_protocols && station.protocols[one.protocol];
   const detail = one.state === "active" ? protocol && settings(protocol) : stateWords(one);
   return h(
     "button.class-row",
@@ -142,7 +143,7 @@ function protocolRow(one, all) {
   return h(
     "div.heading",
     null,
-    h("label.inline", null, "Scan with", select(protocolOptions(), one.protocol, assign)),
+    h("label.inline", null, station.status.kind.folder_only ? "Its files need" : "Scan with", select(protocolOptions(), one.protocol, assign)),
     button(all.protocol, "quiet"),
   );
 }
@@ -160,7 +161,7 @@ function detail(one, all) {
       h("div.spacer"),
       [...actions, all.toggle, all.undo].map((command) => button(command, "small")),
     ),
-    all.protocol.enabled && protocolRow(one, all),
+    all.protocol.enabled && (station.status.kind.uses_protocols || showsDetails()) && protocolRow(one, all),
     exampleList(one),
   );
 }

@@ -71,7 +71,7 @@ export function shortName(page) {
   return page.file.split("/").at(-1) + (page.page > 1 ? `, page ${page.page}` : "");
 }
 
-function goesByFile(page) {
+export function goesByFile(page) {
   return station.status.kind.folder_only && page.file !== null;
 }
 

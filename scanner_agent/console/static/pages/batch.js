@@ -39,6 +39,11 @@ export function latest(page) {
   return byId.get(page.id) ?? page;
 }
 
+/** A mailroom shows its blank sides only in the view of blanks. @param {Wire.Page} page */
+export function isHiddenBlank(page) {
+  return station.status.kind.unit === "document" && page.state === "blank";
+}
+
 export function waits(page) {
   return page.questions.length > 0;
 }

@@ -3,7 +3,7 @@
 import { call } from "../core/api.js";
 import { station } from "../core/station.js";
 import { toast } from "../core/toasts.js";
-import { count, sheet } from "../core/words.js";
+import { count, sheetInText } from "../core/words.js";
 import { batch, pageById, waits } from "../pages/batch.js";
 
 /** Each answer orders them anew, so no more are needed. The others follow in the order of the batch. */
@@ -76,7 +76,8 @@ function sendHold(seconds) {
 setInterval(() => sendHold(HOLD_SECONDS), RENEW_MS);
 
 function inWords({ answer, pages }) {
-  return `${sheet(pageById(answer))} cleared ${count(pages, "other page")}.`;
+  const others = count(pages, `other ${station.status.kind.unit}`);
+  return `The answer on ${sheetInText(pageById(answer))} also settled ${others}.`;
 }
 
 /** A watcher. A fast operator's answers may be told of together. */

@@ -1,17 +1,17 @@
 // The Scan screen: one page at a time, as it comes from the scanner or waits for review.
 
-import { isHiddenBlank } from "../batch/filters.js";
 import { h } from "../core/dom.js";
 import { activeClasses, station } from "../core/station.js";
 import { toast } from "../core/toasts.js";
-import { pageState, settings, sheet, sheetInText } from "../core/words.js";
+import { pageState, settings, sheet, sheetInText, turnWords } from "../core/words.js";
 import { answer, canTakeClass, digitCommands, giveClass, needsClass } from "../pages/answers.js";
-import { asksBoundary, batch, waits } from "../pages/batch.js";
+import { asksBoundary, batch, isHiddenBlank, waits } from "../pages/batch.js";
 import { editCommands, either } from "../pages/edits.js";
 import { pickClass } from "../pages/picker.js";
 import { undoCommand } from "../pages/undo.js";
 import { reminder } from "../pairs/screen.js";
 import { button, chip, empty } from "../ui/controls.js";
+import { showsDetails } from "../ui/details.js";
 import { thumbnail } from "../ui/pictures.js";
 import { answerStart, boundaryCommands, boundaryPanel, pairViewer } from "./boundary.js";
 import { currentPage, isOnGlass, moveOn, nextWaiting, showPage } from "./current.js";
@@ -144,6 +144,7 @@ function panel(page, all) {
     h(
       "div.panel-body",
       null,
+      page.turned && h("p.note", null, turnWords(page)),
       question(page, all),
       contentSection(page, ifSeen(choose), all.other),
       qualitySection(page, ifSeen(choose)),
@@ -163,7 +164,7 @@ function tools(page, all) {
       button(command, "small quiet"),
     ),
     h("div.spacer"),
-    h("small.name", null, page.captures.length === 1 && settings(page.captures[0])),
+    showsDetails() && page.captures.length === 1 && h("small.name", null, settings(page.captures[0])),
     all.waiting.enabled && button(all.order, "small quiet"),
     all.waiting.enabled && button({ ...all.waiting, label: `${waiting} to review` }, "small"),
   );

@@ -2,7 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { activeClasses, station } from "../core/station.js";
-import { pageState, percent, reason, retakeWords, settings, sheetInText, spoilage, turnWords } from "../core/words.js";
+import { pageState, percent, reason, retakeWords, settings, sheetInText, spoilage } from "../core/words.js";
 import { leadOf, waits } from "../pages/batch.js";
 import { bar, button, kbd } from "../ui/controls.js";
 import { showsDetails } from "../ui/details.js";
@@ -140,15 +140,13 @@ function whyThisProtocol(page) {
     : "Every page gets this first scan.";
 }
 
-/** What is special about the page's captures: that they were turned, or that another is needed. */
-function captureNotes(page, waive) {
+/** Why the page needs another scan, unless its question says so. */
+function refeedNote(page, waive) {
   const rescanning = isOnGlass(page) && ["rescanning", "judging"].includes(station.status.scanner.state);
   const isAsked = page.questions.some(({ answers }) => answers.includes("waive"));
   const why = `${retakeWords().list}: it is ${spoilage(page) || settings(master(page))}.`;
-  return [
-    page.refeed && !rescanning && !isAsked && h("div.note.refeed", null, h("span", null, why), button(waive, "small")),
-    page.turned && h("p.note", null, turnWords(page)),
-  ];
+  const note = h("div.note.refeed", null, h("span", null, why), button(waive, "small"));
+  return page.refeed && !rescanning && !isAsked && note;
 }
 
 export function protocolSection(page, waive) {
@@ -156,7 +154,7 @@ export function protocolSection(page, waive) {
   const rescanned = master(page) !== page.captures[0] && !page.refeed;
   const { uses_protocols: usesProtocols, folder_only: folderOnly } = station.status.kind;
   return [
-    captureNotes(page, waive),
+    refeedNote(page, waive),
     ((usesProtocols && !folderOnly) || showsDetails()) &&
       h(
         "section",

@@ -2,7 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { station } from "../core/station.js";
-import { settings, sheet } from "../core/words.js";
+import { settings, sheet, sheetInText } from "../core/words.js";
 import { pageById } from "../pages/batch.js";
 import { chooseMaster } from "../pages/edits.js";
 import { button, chip } from "../ui/controls.js";
@@ -34,7 +34,7 @@ function withTwin(page, twin) {
   return h(
     "div.viewer",
     null,
-    figure(twin, master(twin), caption(`Its twin: ${sheet(twin).toLowerCase()}`, twin), false),
+    figure(twin, master(twin), caption(`Its twin: ${sheetInText(twin)}`, twin), false),
     figure(page, master(page), caption(sheet(page), page)),
   );
 }

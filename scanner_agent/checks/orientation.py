@@ -16,8 +16,9 @@ from scanner_models.judge import Evidence
 _STRONG, _STRONG_ALONE = 0.15, 0.28
 """The lead that a turn needs over each of the others: more where only the station's own lessons speak for it.
 On the upright pages that these were tuned on, no turn led by more than 0.06 and 0.2."""
-_OTHER_SCRIPT = 0.35
-"""The lead over Latin with which another script forbids a turn. On Latin maps it came to 0.34."""
+_OTHER_SCRIPT = 0.6
+"""The lead over Latin with which another script forbids a turn. It lies halfway between the most that a
+Latin page of the tuning set had, and the least of a typeset letter in another script."""
 _PLAINLY_UPRIGHT = 0.3, 0.2
 """With this lead in the first or the second glimpse, the rest of the page is not read."""
 _SMALLEST = 200

@@ -1,6 +1,7 @@
 """A page's printed number, such as "Page 2 of 3", as its number and the total. Each is 0 if it is not given.
 
-It is looked for in the first and last rows of the page's reading.
+It is looked for in the first and last rows of the page's reading. Of a file that is only taught from, whose
+reading nobody would keep, just those rows are read, at a tenth of the cost.
 """
 
 import re
@@ -10,9 +11,13 @@ from numpy.typing import NDArray
 
 from scanner_agent.domain.reading import Reading
 from scanner_agent.features.page import PageFeatures
+from scanner_agent.imaging.geometry import quantile
+from scanner_agent.imaging.ocr import engine
+from scanner_agent.imaging.ocr.page import USUAL_INCHES
 
 VERSION = 1
 
+_DPI = 200
 _HEAD, _FOOT = 0.06, 0.04
 """As shares of the page's long side. A number at the top may stand under a fax line, and one at the foot is
 in the last three rows."""
@@ -32,7 +37,22 @@ _MISREAD_ONE = re.compile(r"(?<= )[|Il\]](?= |$)", re.MULTILINE)
 
 
 def extract(page: PageFeatures) -> NDArray[np.float32]:
-    return np.array(parse(_head_and_foot(page.reading)), np.float32)
+    reading = page.reading if page.is_stored or "text" in page.values else _read_head_and_foot(page)
+    return np.array(parse(_head_and_foot(reading)), np.float32)
+
+
+def _read_head_and_foot(page: PageFeatures) -> Reading:
+    engine.require(page.ocr)
+    gray = page.pyramid.cut(page.sheet, _DPI * USUAL_INCHES)
+    dark = gray < 0.7 * quantile(gray, 0.7)
+    # A row of print passes from paper to ink many times. A row of dust or of the scanner's bed does not.
+    strokes = np.count_nonzero(dark[:, 1:] != dark[:, :-1], axis=1)
+    rows = np.flatnonzero(np.convolve(strokes >= 6, np.ones(9), "same") >= 9)
+    if len(rows):
+        top, bottom = rows[0] + round(_HEAD * max(gray.shape)), rows[-1] - round(_FOOT * max(gray.shape))
+        gray = np.delete(gray, np.s_[top + _DPI // 10 : max(bottom - _DPI // 10, 0)], axis=0)
+    paragraphs = engine.recognise(gray, _DPI, page.ocr, engine.Layout.SCATTERED)
+    return Reading(paragraphs=paragraphs, width=gray.shape[1], height=_DPI * USUAL_INCHES)
 
 
 def parse(lines: str) -> tuple[int, int]:

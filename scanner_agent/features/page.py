@@ -83,6 +83,7 @@ class PageFeatures:
         self._read_image = read_image
         self._read_digest = read_digest
         self._read_words = read_words or PageFeatures.run_ocr
+        self.is_stored = read_words is not None
         self.rotation = rotation
         """The clockwise degrees by which `image` is turned from what `read_image` gives."""
         self.ocr = ocr or OcrOptions()

@@ -23,7 +23,7 @@ _LEAST_FRAME = 0.3
 _LEAST_ASPECT = 0.5
 _LEAST_CELLS = 12
 _USUAL_SKEW, _MOST_SKEW = 8.0, 20.0
-_CLEAR_LINES, _VERY_CLEAR_LINES = 1.8, 4.0
+_CLEAR_LINES, _VERY_CLEAR_LINES = 1.8, 3.0
 """Lines are believed if their angle scores so many times the median angle's score. Beyond the usual skew it
 takes more, since hatching runs any way."""
 _SKEW_POINTS = 3000

@@ -27,8 +27,10 @@ def test_page_numbers(text, numbers):
     assert parse(text) == numbers
 
 
-def test_the_number_is_read_on_a_skewed_sheet():
+@pytest.mark.parametrize("read_whole", [False, True])
+def test_the_number_is_read_on_a_skewed_sheet(read_whole):
     first, second = (page_of(on_bed(skewed(one, 2), 255), 150) for one in draw_document("memo", 1, 2, 150))
+    assert not read_whole or (first["text"] and second["text"])
     place = page_pairs.place(page_pairs.look(first), page_pairs.look(second))
     assert (place.numbers_before, place.numbers_after) == ((1, 2), (2, 2))
 

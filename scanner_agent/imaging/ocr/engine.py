@@ -23,6 +23,7 @@ TESSDATA = (
     "/usr/share/tessdata",
     "/usr/local/share/tessdata",
 )
+_CLEARLY_UPRIGHT = 4.0
 
 _readers = Pool(
     lambda: Child(Path(__file__).with_name("ocr_child.py"), env={"OMP_THREAD_LIMIT": "1"}, quiet=True)
@@ -109,9 +110,13 @@ def recognise(gray: Pixels, dpi: int, options: OcrOptions, layout: Layout) -> li
 
 
 def detect_script(gray: Pixels, dpi: int, options: OcrOptions) -> tuple[str, float] | None:
-    """The name of an upright picture's script, such as `Hebrew`, and its lead over the next."""
+    """The name of a picture's script, such as `Hebrew`, and its lead over the next.
+
+    None unless Tesseract also finds the picture clearly upright, which it seldom does with handwriting.
+    """
     found = _call("script", gray, dpi, replace(options, languages=("osd",)))
-    return (found["script_name"], found["script_conf"]) if found else None
+    is_upright = found and found["orient_deg"] == 0 and found["orient_conf"] > _CLEARLY_UPRIGHT
+    return (found["script_name"], found["script_conf"]) if is_upright else None
 
 
 def _properties(element: ElementTree.Element) -> dict[str, list[float]]:

@@ -48,8 +48,8 @@ _LANGUAGES_OF_SCRIPTS = {
 """By Tesseract's names. The first language of each is the one that is suggested."""
 _POORLY_READ, _LEAST_TOKENS = 0.6, 20
 """The script is looked at only if the median confidence is under this, and of at least so many words."""
-_CLEAR_SCRIPT = 4.0
-"""The lead that a script needs. Handwriting and specks give any script a small one."""
+_CLEAR_SCRIPT, _SHARING_SIGNS = 2.0, ("Han", "Japanese", "Korean")
+"""The lead that a script needs, unless it is among those that share signs, and so never lead by much."""
 
 
 def missing_language(paragraphs: list[Paragraph], gray: Pixels, dpi: int, options: OcrOptions) -> str | None:
@@ -62,7 +62,8 @@ def missing_language(paragraphs: list[Paragraph], gray: Pixels, dpi: int, option
     with suppress(Unavailable):  # without its data for scripts, Tesseract still reads
         script, lead = detect_script(gray, dpi, options) or ("", 0.0)
         languages = _LANGUAGES_OF_SCRIPTS.get(script, "").split()
-        if languages and lead > _CLEAR_SCRIPT and not set(languages) & set(options.languages):
+        is_clear = lead > _CLEAR_SCRIPT or script in _SHARING_SIGNS
+        if languages and is_clear and not set(languages) & set(options.languages):
             return languages[0]
     return None
 

@@ -69,7 +69,7 @@ def main() -> None:
         console = Console("--state", daemon.state)
         stack.callback(console.stop)
         browser = stack.enter_context(sync_playwright()).chromium.launch(
-            executable_path=shutil.which("chromium")
+            executable_path=shutil.which("chromium-headless-shell") or shutil.which("chromium")
         )
         tab = Tab(browser.new_context(viewport={"width": 1280, "height": 800}), console.url)
         _rescan_music(daemon, tab)

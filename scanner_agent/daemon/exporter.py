@@ -46,14 +46,45 @@ class _Round:
     """Why the last follow-up failed."""
 
 
-class Exporter(JobWorker):
+class ExportJobs(JobWorker):
+    """Runs the exports that clients ask for."""
+
     name = "exporting"
-    interval = 0.5
 
     def __init__(self, store: Store, options: ExportOptions, sockets: Path) -> None:
         super().__init__(store, {"export": self._export})
         self.options = options
         self._connect = partial(Client, sockets, timeout=60)
+
+    def _export(self, job: Job) -> None:
+        target = self.options.destination(job.args["destination"])
+        wishes = {name: job.args[name] for name in ("again", "afresh", "include_waiting")}
+        order, report = (
+            ExportOrder(**wishes, heartbeat=partial(self.pause_for_others, 0), store=self.store),
+            ExportReport(),
+        )
+        try:
+            with self._connect(operator=job.operator) as client, exporting(client, target, order) as export:
+                for item in export.run(job.args["batch"]):
+                    report.add(item)
+                    if item.state == "delivered":
+                        self.store.jobs.update(job.id, done=report.counts["delivered"])
+        finally:
+            self.store.jobs.update(job.id, result=dict(report.counts))
+            warn(
+                self.store, job.id, *report.sentences("waiting", "changed", "removed", "pruned", "delivered")
+            )
+        if failures := report.sentences("failed"):
+            raise AgentError("failed", " ".join(failures[:5]))
+
+
+class Exporter(ExportJobs):
+    """Also delivers to the automatic destinations, follows all of them up, and prunes on schedule."""
+
+    interval = 0.5
+
+    def __init__(self, store: Store, options: ExportOptions, sockets: Path) -> None:
+        super().__init__(store, options, sockets)
         self._heard: set[events.Event] = set()
         self._rounds: dict[str, _Round] = {}
         self._read: ExportOptions | None = None
@@ -86,27 +117,6 @@ class Exporter(JobWorker):
         ]
         if problems and not self.stopping.is_set():
             raise AgentError("storage", " ".join(problems[:5]))
-
-    def _export(self, job: Job) -> None:
-        target = self.options.destination(job.args["destination"])
-        wishes = {name: job.args[name] for name in ("again", "afresh", "include_waiting")}
-        order, report = (
-            ExportOrder(**wishes, heartbeat=partial(self.pause_for_others, 0), store=self.store),
-            ExportReport(),
-        )
-        try:
-            with self._connect(operator=job.operator) as client, exporting(client, target, order) as export:
-                for item in export.run(job.args["batch"]):
-                    report.add(item)
-                    if item.state == "delivered":
-                        self.store.jobs.update(job.id, done=report.counts["delivered"])
-        finally:
-            self.store.jobs.update(job.id, result=dict(report.counts))
-            warn(
-                self.store, job.id, *report.sentences("waiting", "changed", "removed", "pruned", "delivered")
-            )
-        if failures := report.sentences("failed"):
-            raise AgentError("failed", " ".join(failures[:5]))
 
     def _read_options(self) -> None:
         """At the start and after a reload, everything is looked at and whatever failed is tried again."""

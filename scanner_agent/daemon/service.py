@@ -22,7 +22,7 @@ from scanner_agent.backup import packing, recover, unpacking
 from scanner_agent.bulk import import_examples
 from scanner_agent.daemon import config as configuration
 from scanner_agent.daemon import devices, systemd
-from scanner_agent.daemon.exporter import Exporter
+from scanner_agent.daemon.exporter import Exporter, ExportJobs
 from scanner_agent.daemon.server import Server
 from scanner_agent.daemon.surveyor import Surveyor
 from scanner_agent.domain.errors import AgentError
@@ -302,6 +302,7 @@ def private(state: Path, preset: PresetName | None = None, config_path: Path | N
                 configuration.apply(store, config)
             else:  # the last daemon may have had a file that this command was not told of
                 encoder_config.adopt(store, store.setup.encoder)
+            station.workers.append(ExportJobs(store, config.export, Path(sockets)))
             daemon = BareDaemon(station, Server(station, config, Path(sockets), None))
         thread = threading.Thread(target=daemon.run, name="daemon")
         thread.start()

@@ -19,6 +19,7 @@ from scanner_agent.export.options import Target
 from scanner_drivers.simulator.drawing import draw_page
 from tests.backend.paperless import TOKEN, FakePaperless
 from tests.export.support import UNTAUGHT, files, import_file, kept, new_batch, prune
+from tests.export.test_outstanding import alter
 from tests.harness import Daemon, run, until
 
 _seeds = itertools.count(1)
@@ -92,7 +93,7 @@ def look_again(daemon):
 def test_each_kind_of_correction_changes_the_document_in_place(start, server):
     daemon, invoice = start(), server.type_id("Invoice")
     client, batch = daemon.client, new_batch(daemon)
-    first, second = mail(daemon, "invoice", pages=2)
+    first, _ = mail(daemon, "invoice", pages=2)
     [third], [fourth] = mail(daemon, "letter", sticker="ASN00042"), mail(daemon, "letter")
     client.edit_pages([fourth], title="Rent {{ 7*7 }} / März")
     send(daemon)
@@ -115,7 +116,10 @@ def test_each_kind_of_correction_changes_the_document_in_place(start, server):
     assert (page_count(server, root), root["archive_serial_number"]) == (3, 42)
 
     client.edit_pages([third], cut=True, force=True)
-    send(daemon)
+    client.wait_idle()
+    daemon.stop()
+    assert daemon.cli("export", "paperless")[0]["delivered"] == 2, "it needs no daemon"
+    daemon.start()
     assert server.shown() == {a: "memo", b: "letter"} and server.titled(a) is root
     assert (page_count(server, root), len(root["versions"])) == (2, 3)
     assert server.titled(b)["archive_serial_number"] == 42
@@ -123,13 +127,17 @@ def test_each_kind_of_correction_changes_the_document_in_place(start, server):
 
     client.finish_batch()
     server.down = True
-    assert prune(daemon, batch) == (2, "") and kept(daemon, batch) == [fourth], second
+    assert prune(daemon, batch) == (2, "") and kept(daemon, batch) == [fourth]
 
 
 def test_what_a_person_changed_there_stays_and_their_type_comes_back(start, server):
     daemon = start()
     client, batch = daemon.client, new_batch(daemon)
-    [typed], [replaced], [deleted] = (mail(daemon, "letter") for _ in range(3))
+    [typed], [replaced], [deleted] = mail(daemon), mail(daemon, "letter"), mail(daemon, "letter")
+    accept = "json_set(observed, '$.content.accepted', json('true'), '$.content.best', ?)"
+    [letter] = (one.id for one in client.classes() if one.name == "letter")
+    alter(daemon, f"UPDATE pages SET observed = {accept} WHERE id = ?", letter, typed)
+    assert client.edit_pages([typed], title=f"Document {typed}").pages[0].state == "accepted"
     [unsorted], server.guess = mail(daemon), "guessed"
     daemon.wait(client.export("paperless", include_waiting=True))
     there = {page: server.titled(f"Document {page}")["id"] for page in (typed, replaced, deleted)}
@@ -142,6 +150,7 @@ def test_what_a_person_changed_there_stays_and_their_type_comes_back(start, serv
     assert "clerk" in {one["operator"] for one in daemon.cli("log") if one["kind"] == "validation"}
     assert client.page(unsorted).validated.content is None, "the server's own guess teaches nothing"
     assert not outbox(daemon, "outdated")
+    assert client.status().review.errors_known == 1
 
     client.validate(unsorted, "memo")
     client.validate(typed, "memo")

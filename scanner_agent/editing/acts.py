@@ -138,7 +138,6 @@ _WORDS_OF_SWITCHES = {
     "manual.blank": ("blank", "not blank"),
     "manual.separator": ("separator", "no separator"),
     "manual.waived": ("kept as it is", "to be scanned again"),
-    "manual.checked": ("kept, though flagged", "flagged again"),
 }
 
 
@@ -168,6 +167,9 @@ def _in_words(store: Store, edit: FieldEdit) -> str | None:
         return f"{old} withdrawn" if not new else f"{new} (was {old})" if old else new
     if words := _WORDS_OF_SWITCHES.get(edit.field):
         return words[not edit.after]
+    if edit.field == "manual.checked":
+        kept = " and ".join(flag for flag in edit.after if flag not in edit.before)
+        return f"kept, though flagged {kept}" if kept else "flagged again"
     if edit.field == "rotation":
         return "rotated"
     part, _, name = edit.field.partition(".")

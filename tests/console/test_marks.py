@@ -28,7 +28,7 @@ def test_a_streak_is_marked_where_it_runs_and_turns_with_its_page(serve, console
 
     tab.go("Batch")
     tab.press("Control+a", "Enter")
-    expect(tab.messages).to_contain_text("to be opened and answered: 2 pages")
+    expect(tab.messages).to_contain_text("or answered alone: 2 pages")
     assert [page.reasons for page in daemon.pages()] == [["streak"]] * 2
     tab.go("Scan")
     expect(tab.verdicts.get_by_role("button", name="Leave it to be re-fed")).to_be_visible()

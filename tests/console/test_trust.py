@@ -52,6 +52,7 @@ def test_undo_covers_an_insert_and_leaves_a_colleagues_turn(desk):
     expect(tab.messages).to_contain_text("Not undone. Sheet 1: rotated. tester has changed it since")
     kept = [(one.id, one.rotation) for one in daemon.pages(batch=pages[0].batch_name) if one.document]
     assert kept == [(page.id, 180 * (page is pages[0])) for page in pages]
+    daemon.scan("feeder")  # the rest of the stack that the insert came from
 
 
 def test_class_changes_are_shown_asked_about_and_undone(desk):

@@ -95,6 +95,10 @@ def test_a_rescan_of_another_page_or_a_blurred_one_is_kept_but_is_no_master(serv
         assert resolutions(page) == [(300, True), (600, False)]
         assert "not as its master" in job.warnings[0]
         assert page.refeed
+        [page] = daemon.client.edit_pages([page.id], checked=True).pages  # it repeats the page before
+        assert [(one.kind, one.answers[:2]) for one in page.questions] == [("rescan", ["waive", "master"])]
+    daemon.client.answer([page.id], "master", capture=page.captures[1].id)
+    assert not daemon.client.page(page.id).questions
 
 
 def test_a_blurred_page_gets_one_retry_and_the_sharper_capture_wins(serve):
@@ -104,10 +108,14 @@ def test_a_blurred_page_gets_one_retry_and_the_sharper_capture_wins(serve):
     assert resolutions(cured) == [(300, False), (300, True)]
     assert (cured.quality.best, cured.first.quality) == ("distinct", "very-blurred")
     assert "blurred" not in cured.reasons
+    assert daemon.client.thumbnail(cured.id) == daemon.client.picture(cured.id, cured.captures[1].id, 320)
 
     [page] = daemon.scan()
     assert [capture.dpi for capture in page.captures] == [300, 300]
     assert (page.state, "blurred" in page.reasons, page.refeed) == ("review", True, None)
+    daemon.client.answer([page.id], "waive")
+    assert "blurred" not in daemon.client.page(page.id).reasons
+    daemon.client.undo()
     page = daemon.validate(page, "print", "very-blurred")
     assert (len(page.captures), page.state, page.refeed) == (2, "validated", "blurred")
 

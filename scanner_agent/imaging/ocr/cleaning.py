@@ -21,8 +21,8 @@ _RULE = 1.0, 0.3
 """The least length of a table's rule, across and down. A Hindi word hangs from a shorter line."""
 _RULE_WIDTH = 0.03
 """What is thicker is the stem of a large letter."""
-_TONES = np.rint(255 * np.minimum(np.arange(256) / 235, 1) ** 2).astype(np.uint8)
-"""The paper's grain becomes white, and thin strokes dark enough to stay whole under Tesseract's threshold."""
+_GRAIN = 235
+"""What is lighter is the paper's grain, which Tesseract would take for specks among thin letters."""
 
 
 def clean(gray: Pixels, dpi: float) -> Pixels:
@@ -31,7 +31,7 @@ def clean(gray: Pixels, dpi: float) -> Pixels:
     _invert_bars(gray, dpi)
     gray = _lift_ground(gray, dpi)
     _erase_rules(gray, dpi)
-    return np.asarray(cv2.LUT(gray, _TONES), np.uint8)
+    return np.asarray(cv2.convertScaleAbs(gray, alpha=255 / _GRAIN), np.uint8)
 
 
 def _kernel(dpi: float, height: float, width: float) -> Pixels:

@@ -49,6 +49,7 @@ class Station:
         self.reader = Reader(store, gives_way_to=[self.trainer, self.analyser])
         self.job_runner = JobRunner(self.trainer, jobs)
         self.scan_worker = ScanWorker(self.models, *devices.scanner, options) if devices.scanner else None
+        store.folder_only = bool(devices.folder) and not devices.scanner
         self.watcher = (
             Watcher(store, devices.folder, devices.settle_seconds, options) if devices.folder else None
         )

@@ -11,7 +11,6 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict
 
-from scanner_agent.domain import names
 from scanner_agent.domain.acts import Act, FieldEdit
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.records import Class
@@ -155,7 +154,7 @@ def _describe(store: Store, act: Act) -> None:
         act.summary = f"{counted(len(act.changes.withdrawn), 'earlier answer')} withdrawn"
         return
     first = store.pages.get(pages[0])
-    name = names.in_batch(first.sheet, first.side).capitalize() if first.batch else store.page_name(first)
+    name = store.name_in_batch(first, capital=True) if first.batch else store.page_name(first)
     act.summary = f"{counted(len(pages), 'page') if pages[1:] else name}: {what or 'changed'}"
     act.page, act.batch = first.id, first.batch
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import msgspec
 
-from scanner_agent.domain import names
 from scanner_agent.domain.page import Page
 from scanner_agent.domain.settle import DISMISSIBLE
 from scanner_agent.domain.states import Flag, Reason, State
@@ -107,7 +106,7 @@ class Questions:
             is_asked = now.refeed and self._rescan_was_refused(page)
             return [Question("rescan", text, ["waive", "master", "discard"])] if is_asked else []
         if Reason.BOUNDARY in now.reasons:
-            found.append(_start_question(page))
+            found.append(_start_question(page, self._store.name_in_batch(page)))
         is_checked = now.state == State.AUDIT and page.observed.audit and "content" not in page.manual.labels
         lacks_class = now.state == State.REVIEW and not now.label and self.subject(page) is page
         if is_checked or (lacks_class and not now.blank):
@@ -184,9 +183,9 @@ def flags_to_check(page: Page) -> list[str]:
     return [reason for reason in page.derived.reasons if reason in DISMISSIBLE]
 
 
-def _start_question(page: Page) -> Question:
+def _start_question(page: Page, name: str) -> Question:
     guess = page.observed.boundary
-    text = f"Does {names.in_batch(page.sheet, page.side)} start a new document?"
+    text = f"Does {name} start a new document?"
     question = Question("start", text, ["start", "join", "confirm-start", "discard"])
     if guess and guess.doubt != Reason.UNTRAINED:
         question.suggested = "start" if guess.starts else "join"

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from scanner_agent.domain import names
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.page import Page
 from scanner_agent.domain.states import State
@@ -111,7 +110,7 @@ class Answering:
 
     def _refuse_across_doubts(self) -> None:
         if doubt := next(filter(None, map(self._doubt_in_the_way, self._pages)), None):
-            name = names.in_batch(doubt.sheet, doubt.side)
+            name = self._store.name_in_batch(doubt)
             raise AgentError("conflict", f"Say first whether {name} starts a document.")
 
     def _accept(self) -> None:

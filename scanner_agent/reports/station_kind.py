@@ -24,7 +24,7 @@ def station_kind(station: Station) -> views.StationKind:
     store = station.store
     return views.StationKind(
         unit="document" if store.setup.by_document else "page",
-        folder_only=station.scan_worker is None and station.watcher is not None,
+        folder_only=store.folder_only,
         uses_protocols=not store.setup.by_document or classes.protocols_differ(store),
     )
 

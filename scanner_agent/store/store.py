@@ -33,6 +33,10 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
+def _file_name(page: Page) -> str:
+    return Path(page.file or "an example").name + (f", page {page.number}" if page.number > 1 else "")
+
+
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
@@ -50,6 +54,8 @@ class Store:
             self._lock.close()
             raise AgentError("storage", f"{folder / DATABASE} cannot be opened: {error}.") from None
         self.transaction = db.transaction
+        self.folder_only = False
+        """Whether the station that serves it has a watched folder and no scanner."""
         self.tallies = Tallies(db)
         self.stale = StalePages(db)
         self.pages = PageTable(db, self.tallies, self.stale)
@@ -116,8 +122,15 @@ class Store:
     def page_name(self, page: Page) -> str:
         """A page's one name for people, as in "Box 12, sheet 3, back". An example goes by its file."""
         if page.batch is None:
-            return Path(page.file or "an example").name + (f", page {page.number}" if page.number > 1 else "")
+            return _file_name(page)
         return f"{self.batches.get(page.batch).name}, {names.in_batch(page.sheet, page.side)}"
+
+    def name_in_batch(self, page: Page, *, capital: bool = False) -> str:
+        """As in "sheet 3, back". At a station with only a watched folder, a page goes by its file."""
+        if self.folder_only and page.file:
+            return _file_name(page)
+        name = names.in_batch(page.sheet, page.side)
+        return name.capitalize() if capital else name
 
     def unrecorded_files(self) -> list[str]:
         """The files among the captures that no record knows, as after the database was lost, oldest first."""

@@ -102,6 +102,8 @@ def test_a_station_with_only_a_folder_speaks_of_files_and_retakes(serve, console
     daemon.validate(page, "music")
     tab = visit(console("--state", daemon.state).url)
     expect(tab.verdicts.locator("h2")).to_have_text("IMG_7.tif")
+    tab.answer("r")
+    expect(tab.messages).to_contain_text("IMG_7.tif: rotated")
     of_scanners = re.compile("sheet|feed|glass|jam", re.IGNORECASE)
     for screen, text in ("Scan", "To retake"), ("Report", "Retakes and flaws"), ("Batch", "IMG_7"):
         tab.go(screen)

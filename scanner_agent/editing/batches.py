@@ -61,7 +61,7 @@ def select(store: Store, name: str, *, daily: bool = False) -> Batch:
 
 
 def for_new_pages(store: Store) -> Batch:
-    """The current batch. With none, each day has its own."""
+    """The batch that new pages go to: the current one, or else a new one named for today."""
     batch, today = current(store), datetime.date.today()
     if batch and not batch.is_over:
         return batch
@@ -98,13 +98,16 @@ def open_batch(store: Store, operator: str, request: OpenBatch) -> Batch:
 
 
 def first_protocol(store: Store, batch: Batch) -> str:
-    """What a batch's sheets are first scanned with."""
+    """The name of the protocol that a batch's sheets are first scanned with."""
     pinned = classes.current(store, batch.pinned_class).protocol if batch.pinned_class else None
     return batch.pinned_protocol or pinned or store.setup.default_protocol
 
 
 def new_page(store: Store, batch: Batch, *, first: bool) -> Page:
-    """In a mailroom, the first page of a stack or file starts a document, unless the batch counts sheets."""
+    """A page for a batch, with the class and protocol that the batch pins.
+
+    In a mailroom, the `first` of a stack or file starts a document, unless the batch counts sheets.
+    """
     return Page(
         batch=batch.id,
         starts=first and store.setup.by_document and batch.document_sheets is None,
@@ -128,7 +131,7 @@ def pause(
     place: int | None = None,
     awaits: Awaited = "reload",
 ) -> None:
-    """`sheet` is the one to reload, and `place` its place in the stack that was being fed."""
+    """Pause a batch. `sheet` is the one to reload, and `place` its number in the stack that was being fed."""
     store.batches.update(
         batch_id, state="paused", note=why, reload_sheet=sheet, reload_place=place, awaits=awaits
     )

@@ -1,4 +1,4 @@
-"""The one door through which pages change.
+"""Changes pages in a transaction. All code that changes a page does it through `changing`.
 
 When a change ends, its pages are settled and saved, the documents that it touches are divided again, and
 whatever the operator said is logged. The store sends the events once all that is committed.
@@ -23,10 +23,12 @@ from scanner_agent.store.log import Entry
 from scanner_agent.store.store import Store
 
 _KEPT = 30
-"""How many of the pages that were kept with a flaw speak for a batch: those scanned last."""
+"""A flaw is excused if it is like one that the operator kept on one of so many latest pages of its batch."""
 
 
 class Change:
+    """The pages and captures that one transaction edits. They are settled and saved when it ends."""
+
     def __init__(self, store: Store, operator: str | None) -> None:
         self.store, self.operator = store, operator
         self._pages: dict[int, Page] = {}
@@ -36,6 +38,7 @@ class Change:
         """For each batch, the first position at which its documents may have changed."""
 
     def page(self, page_id: int) -> Page:
+        """Load a page, to be edited in place."""
         if page_id not in self._pages:
             self._pages[page_id] = page = self.store.pages.get(page_id)
             self._said_before[page_id] = deepcopy(page.manual)
@@ -64,10 +67,11 @@ class Change:
         page.position = position
 
     def regroup(self, batch: int, position: int = 0) -> None:
+        """Have a batch divided into documents again, from this position on."""
         self._regroup_from[batch] = min(position, self._regroup_from.get(batch, position))
 
     def regroup_run(self, batch: int, position: int) -> None:
-        """A stack's first separator or label bears on the places before it too."""
+        """Like `regroup`, but from the stack's start if a code here could change how all of it is split."""
         start = None
         if self.store.batches.get(batch).split == "stacks":
             start = self.store.pages.run_without_codes(batch, position - 1)
@@ -79,6 +83,7 @@ class Change:
         self.store.log.insert(entry)
 
     def finish(self) -> None:
+        """Save and settle what was loaded, and then the pages and documents that depend on it."""
         store = self.store
         self._setup, self._classes = store.setup, store.current_classes()
         for capture in list(self._captures.values()):
@@ -116,7 +121,7 @@ class Change:
         self.store.captures.save(capture)
 
     def _outdate(self, page: Page) -> None:
-        """Drop what was taken from a page's basis, unless that is gone and cannot be looked at again."""
+        """Drop a page's features and text so that they are computed again, unless its capture was pruned."""
         if page.observed.basis and not self.store.captures.get(page.observed.basis).pruned:
             self.store.extracts.drop_all_but_thumbnail(page.id)
             page.observed.revision += 1
@@ -159,6 +164,7 @@ class Change:
         return any(one and one.best and self._classes[one.best].blurred for one in verdicts)
 
     def _divide(self, batch: int, position: int) -> None:
+        """Divide a batch into documents from this position on, and settle the pages whose place changed."""
         options, pages = self.store.batches.get(batch), self.store.pages
         rows, anchor = pages.rows_from(batch, position)
         code_before = options.split == "stacks" and pages.run_without_codes(batch, anchor) is None
@@ -200,7 +206,7 @@ def _place(page: Derived | PageRow) -> DocumentPosition:
 
 
 def _in_words(value: object) -> str:
-    """What the operator said, for the log."""
+    """The new value of an edited field, as the log shows it."""
     match value:
         case bool():
             return "yes" if value else "no"
@@ -215,7 +221,7 @@ def _in_words(value: object) -> str:
 
 @contextmanager
 def changing(store: Store, operator: str | None = None) -> Iterator[Change]:
-    """A transaction in which to change pages. Without an operator, nothing that was said may change."""
+    """A transaction in which to change pages. Only with an operator may `page.manual` change."""
     with store.transaction():
         change = Change(store, operator)
         yield change

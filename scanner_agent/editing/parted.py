@@ -1,4 +1,4 @@
-"""Asks before a file is parted that holds content of no page, such as a signature or an attachment."""
+"""Flags an imported file that is being split, if it has a signature or the like that no page carries."""
 
 from scanner_agent.store.store import Store
 

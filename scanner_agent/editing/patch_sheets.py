@@ -12,7 +12,7 @@ from scanner_agent.store import state_keys
 from scanner_agent.store.store import Store
 
 _LONGEST_STEM = 90
-"""Of a batch's name, so that a number still fits behind it."""
+"""A batch's name is cut to so many characters, so that a number still fits behind it."""
 
 
 def continued(store: Store, batch_id: int) -> Batch:
@@ -24,7 +24,7 @@ def continued(store: Store, batch_id: int) -> Batch:
 
 
 def begin_batch(store: Store, page_id: int) -> None:
-    """A new batch takes this page's sheet and all after it, with the state of the run in progress."""
+    """Move this page's sheet and all after it to a new batch, which also takes over the running scan."""
     with changing(store) as change:
         page = change.page(page_id)
         page.observed.began_batch = True

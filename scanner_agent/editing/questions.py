@@ -102,7 +102,7 @@ class Questions:
         """What a page asks, in the order in which to answer it."""
         now, found = page.derived, []
         if now.state not in (State.REVIEW, State.AUDIT):
-            text = "Its new scan was not taken. Keep the old one, or make the new one its master?"
+            text = "Its new scan was not taken. Scan it again, keep the old one, or make the new one master."
             is_asked = now.refeed and self._rescan_was_refused(page)
             return [Question("rescan", text, ["waive", "master", "discard"])] if is_asked else []
         if Reason.BOUNDARY in now.reasons:

@@ -98,7 +98,7 @@ def test_a_rescan_of_another_page_or_a_blurred_one_is_kept_but_is_no_master(serv
         [page] = daemon.client.edit_pages([page.id], checked=True).pages  # it repeats the page before
         assert [(one.kind, one.answers[:2]) for one in page.questions] == [("rescan", ["waive", "master"])]
     daemon.client.answer([page.id], "master", capture=page.captures[1].id)
-    assert not daemon.client.page(page.id).questions
+    assert [one.kind for one in daemon.client.page(page.id).questions] == ["sharpness"]
 
 
 def test_a_blurred_page_gets_one_retry_and_the_sharper_capture_wins(serve):

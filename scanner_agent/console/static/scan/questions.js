@@ -25,11 +25,11 @@ export function inPaperOrder() {
 }
 
 export function orderCommand() {
-  const [order, label] = inPaperOrder() ? ["useful", "Most useful first"] : ["paper", "In paper order"];
+  const [order, label] = inPaperOrder() ? ["useful", "Use best order"] : ["paper", "Use paper order"];
   function run() {
     localStorage.setItem("order", order);
     passed = [];
-    toast(`Questions come ${label.toLowerCase()}.`);
+    toast(inPaperOrder() ? "Questions come as the paper lies." : "The most useful question comes first.");
   }
   return { key: "O", label, run };
 }

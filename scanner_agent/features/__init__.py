@@ -1,1 +1,1 @@
-"""Pixels to vectors, one module a feature group, and what else is seen by looking at a page."""
+"""The numbers that the models judge a page by. Each feature group has a module."""

@@ -42,7 +42,7 @@ def _most_aligned(edges: NDArray[np.int32]) -> float:
 
 
 def _arrangement(lines: Boxes, height: int, width: int) -> Measures:
-    """What tells a letter's one ragged column from a journal's two, and both from a form's scatter."""
+    """How the words are arranged: in a letter's one ragged column, a journal's two, or a form's scatter."""
     lines = lines[lines[:, WIDTH] >= 25]
     left, length = lines[:, LEFT], lines[:, WIDTH]
     right = left + length

@@ -60,7 +60,7 @@ def extract(page: PageFeatures) -> Plane:
 
 
 def likeness(a: Plane, b: Plane) -> float:
-    """From 0 to 1, in whichever of the four turns the pages agree best."""
+    """How alike two fingerprints are, from 0 to 1, in the best of the four turns."""
     if not a.any() or not b.any():
         return float(a.any() == b.any())
     first, second = _unpack(a), _unpack(b)
@@ -138,13 +138,13 @@ def _worst_place(ink: Plane, other: Plane, warp: Plane) -> float:
 
 
 def _slopes(ink: Plane) -> list[Plane]:
-    """Across and down, apart: a rule or a line of text is strong in one, and its words show in the other."""
+    """The gradients across and down, kept apart: a line of text is strong in one, its words in the other."""
     soft = cv2.GaussianBlur(ink, (0, 0), 0.7)
     return [np.asarray(cv2.Sobel(soft, -1, dx, 1 - dx, ksize=1), np.float32) for dx in (1, 0)]
 
 
 def _texture(slopes: list[Plane]) -> Plane:
-    """Content has slopes both ways; an edge of the paper, which only some beds show, has not."""
+    """How much content each cell has: gradients both ways, which the paper's edge lacks."""
     across, down = (cv2.blur(np.abs(slope), (3, 3)) for slope in slopes)
     return np.asarray(np.minimum(across, down), np.float32)
 

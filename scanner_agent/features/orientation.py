@@ -85,7 +85,7 @@ def lineation(gray: Pixels) -> float:
 
 
 def _dark_on_light(gray: Pixels) -> Pixels:
-    """The ground is what most of a page has. On a negative, as of a microfilm, it is dark."""
+    """The page, inverted if it is a negative, as a microfilm may be."""
     darkest, ground, lightest = (quantile(gray[::6, ::6], share) for share in (0.01, 0.5, 0.99))
     return 255 - gray if lightest - ground > 2 * (ground - darkest) else gray
 

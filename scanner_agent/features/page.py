@@ -31,12 +31,12 @@ class EncoderOptions:
 
 
 def _module(group: str) -> ModuleType:
-    """A group is the module of its name here, with a `VERSION` and an `extract(page)`."""
+    """The module of a feature group, which has a `VERSION` and an `extract(page)`."""
     return import_module(f"{__package__}.{group}")
 
 
 def version(group: str) -> str:
-    """Stored values of another version are computed again."""
+    """A feature group's version. Stored values of another version are computed again."""
     return f"{digests.VERSION}.{_module(group).VERSION}"
 
 
@@ -45,7 +45,7 @@ def add_turns(first: int, second: int) -> Rotation:
 
 
 def turned(image: PageImage, degrees: Rotation) -> PageImage:
-    """OpenCV turns a colour page several times as fast as NumPy copies a turned view."""
+    """The image, turned clockwise. OpenCV does that several times as fast as NumPy."""
     ways = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
     pixels = cv2.rotate(image.pixels, ways[degrees]) if degrees else image.pixels
     return replace(image, pixels=np.ascontiguousarray(pixels, np.uint8))
@@ -53,7 +53,7 @@ def turned(image: PageImage, degrees: Rotation) -> PageImage:
 
 @contextmanager
 def within_memory() -> Iterator[None]:
-    """A page too large for the memory is Unavailable, so that other pages are judged without it."""
+    """Turn a lack of memory into Unavailable, so that one huge page does not stop the others."""
     try:
         yield
     except (MemoryError, cv2.error) as error:
@@ -63,7 +63,7 @@ def within_memory() -> Iterator[None]:
 
 
 class PageFeatures:
-    """The Evidence of one page.
+    """The feature groups of one page, by name, as the models ask for them.
 
     `read_image` raises Unavailable once the captures are gone, so every group but the text is a function
     of the digest alone, which an example keeps.

@@ -18,13 +18,12 @@ Look = dict[str, NDArray[np.float32]]
 """A page's values of GROUPS."""
 
 
-def look(page: Evidence | Mapping[str, list[float]], *, read: bool = True) -> Look:
-    """Without OCR, or unless it is to be `read`, no page has a number."""
+def look(page: Evidence | Mapping[str, list[float]]) -> Look:
+    """A page's values of GROUPS. Without OCR it has no printed number."""
     found = {group: np.asarray(page[group], np.float32) for group in ("layout", "margins")}
     found["numbering"] = np.zeros(2, np.float32)
-    if read:
-        with suppress(Unavailable):
-            found["numbering"] = np.asarray(page["numbering"], np.float32)
+    with suppress(Unavailable):
+        found["numbering"] = np.asarray(page["numbering"], np.float32)
     return found
 
 

@@ -51,7 +51,7 @@ def applies(digest: ReducedPage) -> bool:
 
 
 def sharpness(digest: ReducedPage) -> float:
-    """Higher is sharper. It is taken at the scale of 300 dpi, whatever the capture's own."""
+    """A page's sharpness as one number, higher for sharper, taken at the scale of 300 dpi."""
     crops = digest.crops.astype(np.float32)
     scale = CROP_DPI / (digest.dpi or CROP_DPI)
     if scale > 1:

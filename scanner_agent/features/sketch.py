@@ -22,14 +22,14 @@ _WEIGHTS = np.hypot(_DOWN, _ACROSS) * np.where(_DOWN * _ACROSS == 0, 0.4, 1)
 
 
 def extract(page: PageFeatures) -> Plane:
-    """Of length 1; all zeros for a featureless page."""
+    """The page's sketch, a vector of length 1. It is all zeros for a featureless page."""
     ink = matching.coarse_map(np.asarray(page["matching"], np.float32))
     waves = (cv2.dct(np.sqrt(ink))[:_WAVES, :_WAVES] * _WEIGHTS).ravel()
     return np.asarray(waves / (np.linalg.norm(waves) + 1e-9), np.float32)
 
 
 def in_every_turn(sketch: Plane) -> Plane:
-    """As four rows."""
+    """The sketches of a page in its four quarter turns, as rows."""
     turns = [sketch.reshape(_WAVES, _WAVES)]
     for _ in range(3):
         turns.append(turns[-1].T * (-1) ** _ACROSS)

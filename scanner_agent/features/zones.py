@@ -83,7 +83,7 @@ def _rules(ink: MatLike, width: int, height: int) -> tuple[MatLike, Boxes]:
 
 
 def _likeness_to_print(ink: MatLike, labels: NDArray[np.int32], words: Boxes) -> NDArray[np.float64]:
-    """Type stands on one line, so its ink ends all at once; its stems are upright; and it fills its box."""
+    """How much a word looks printed: by its sharp baseline, its upright stems and how it fills its box."""
     pixels = np.flatnonzero((ink > 0) & (labels > 0))
     word = labels.ravel()[pixels] - 1
     depth = TALLEST_WORD + 3

@@ -1,1 +1,1 @@
-"""Operations on pictures: geometry, finding the sheet, alignment and barcodes."""
+"""Operations on pictures: geometry, finding the sheet, alignment, barcodes and OCR."""

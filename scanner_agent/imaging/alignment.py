@@ -49,7 +49,7 @@ class Overlay:
         return Overlay(np.asarray(inverse / inverse[2, 2], np.float64))
 
     def pull(self, second: Plane | Pixels, shape: tuple[int, ...]) -> Plane:
-        """The second image in the place of the first, which has this shape. Outside it is 0."""
+        """Warp the second image onto the first, which has this shape. What lies outside it is 0."""
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return np.asarray(cv2.warpPerspective(second, self.homography, shape[::-1], flags=flags), np.float32)
 
@@ -60,7 +60,7 @@ def find_overlay(first: Pixels, second: Pixels) -> Overlay | None:
 
 
 def _as_they_lie(first: Pixels, second: Pixels) -> Overlay | None:
-    """A sheet that was not moved needs no search, which on a regular pattern could go astray."""
+    """Try the two images as they lie. On a regular pattern, a search could go astray."""
     down, across = (there / here for here, there in zip(first.shape, second.shape, strict=True))
     if abs(down / across - 1) > 0.01:
         return None
@@ -94,7 +94,7 @@ def _by_corners(first: Pixels, second: Pixels) -> Overlay | None:
 
 
 def _corners(gray: Pixels) -> tuple[Points, Pixels]:
-    """Their places and their descriptions."""
+    """An image's keypoints: their places and their descriptors."""
     reduction = max(round(math.sqrt(gray.size / _SEARCHED_PIXELS)), 1)
     small = cv2.resize(gray, None, fx=1 / reduction, fy=1 / reduction, interpolation=cv2.INTER_AREA)
     # Faded ink needs its contrast stretched. The border lets corners be found up to the edge.

@@ -25,7 +25,7 @@ def axes(angle: float) -> Points:
 
 @dataclass(frozen=True)
 class Rectangle:
-    """In pixels of the full image, whose first pixel spans 0 to 1."""
+    """A rectangle turned anticlockwise, in pixels of the full image, whose first pixel spans 0 to 1."""
 
     x: float
     y: float
@@ -85,7 +85,7 @@ class Pyramid:
             self.levels.append(np.asarray(half, np.uint8))
 
     def cut(self, area: Rectangle, long_side: int, *, color: bool = False) -> Pixels:
-        """The area, upright. Where it leaves the image, the image's last pixels are drawn out."""
+        """Cut the area out, upright. Where it leaves the image, the border pixels are repeated."""
         step = area.long_side / long_side
         # A level that is a little too small costs a quarter of the time, and hardly shows.
         level = min(max(math.floor(math.log2(1.15 * step)), 0), len(self.levels) - 1)

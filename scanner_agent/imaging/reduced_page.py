@@ -138,7 +138,7 @@ def make_digest(image: PageImage, pyramid: Pyramid | None = None) -> ReducedPage
 
 
 def _skew(sheet: Rectangle, ink: framing.InkExtent) -> float:
-    """The sheet's own edges are believed before its lines, which a hand may have written uphill."""
+    """The skew of the sheet's edges if they show one, else of its lines, which may be written uphill."""
     return round(sheet.angle if abs(sheet.angle) > 0.3 or ink.angle is None else ink.angle, 2) + 0.0
 
 
@@ -175,7 +175,7 @@ def _strongest(ink: framing.InkExtent, side: int) -> Points:
 
 
 def _reduce(crop: Pixels, reduction: float) -> Pixels:
-    """Lanczos' filter adds next to no blur of its own, so a finer scan does not look softer."""
+    """Shrink a crop with Lanczos' filter, which adds next to no blur of its own."""
     height, width = (max(round(side / reduction), 1) for side in crop.shape)
     if (height, width) == crop.shape:
         return crop

@@ -32,14 +32,14 @@ def find_sheet(pyramid: Pyramid) -> Rectangle | None:
 
 
 def box(sheet: Rectangle, image: Rectangle) -> tuple[float, float, float, float]:
-    """Left, top, right and bottom, as shares of the image."""
+    """The sheet's left, top, right and bottom, as shares of the image."""
     corners = np.clip(image.shares(sheet.corners()), 0, 1)
     (left, top), (right, bottom) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
     return left, top, right, bottom
 
 
 def touches_edge(sheet: Rectangle, pyramid: Pyramid) -> bool:
-    """The sheet was found in the smallest level, which lacks the odd pixels at the right and bottom."""
+    """Whether a sheet that was found in the pyramid's smallest level runs into an edge of the scan."""
     pixel = 2 ** (len(pyramid.levels) - 1)
     height, width = (side * pixel for side in pyramid.levels[-1].shape[:2])
     left, top, right, bottom = box(sheet, Rectangle(width / 2, height / 2, width, height))

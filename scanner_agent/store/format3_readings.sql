@@ -19,5 +19,6 @@ DELETE FROM extracts WHERE name = 'text' AND page IN (SELECT id FROM pages WHERE
 
 -- What went out with text is taken to have been read in the station's present languages.
 UPDATE deliveries SET contents = json_set(
-    contents, '$.languages', (SELECT value -> 'ocr_languages' FROM settings WHERE key = 'setup')
-) WHERE contents ->> 'kind' = 'alto' OR (contents ->> 'own_pages' AND contents ->> 'kind' = 'pdf' AND NOT contents ->> 'lacks_text');
+    contents, '$.languages', json((SELECT value -> 'ocr_languages' FROM settings WHERE key = 'setup'))
+) WHERE contents ->> 'kind' = 'alto'
+OR (contents ->> 'own_pages' AND contents ->> 'kind' = 'pdf' AND NOT contents ->> 'lacks_text');

@@ -7,9 +7,12 @@ import pypdfium2 as pdfium
 import pytest
 from PIL import Image
 
+from scanner_agent.domain.reading import TextLine, Word
+from scanner_agent.export import alto
 from scanner_agent.export.options import Target
 from scanner_agent.export.pdf import assembly, scans, text_layer
 from scanner_agent.features.page import PageFeatures
+from scanner_agent.imaging.geometry import Rectangle
 from scanner_agent.imaging.ocr import engine
 from scanner_agent.imaging.ocr.engine import OcrOptions, problem
 from scanner_drivers.files import PageImage
@@ -19,6 +22,7 @@ from tests.export.checkers import needs_ocr
 from tests.export.hard_print import LETTERS, letter
 from tests.export.support import UNTAUGHT, export, import_file, new_batch, prune, states
 from tests.export.typeset import two_columns, words_of
+from tests.harness import until
 
 pytestmark = needs_ocr
 
@@ -75,6 +79,14 @@ def test_a_page_names_the_language_that_it_needs(language):
     assert read(letter(language, 3), languages=(language,)).missing_language is None
 
 
+def test_alto_has_no_spaces_within_japanese():
+    words = [
+        Word(text, (10 * n, 0, 10 * n + 9, 9), 8, 1) for n, text in enumerate(["請求", "書", "を", "PDF"])
+    ]
+    block = alto._Markup(Rectangle(50, 50, 100, 100), 0, (1, 1), (100, 100)).block([TextLine(9, words)])
+    assert [one.tag for one in block[0]] == ["String", "String", "String", "SP", "String"]
+
+
 def test_mail_is_read_when_idle_and_again_in_its_batchs_new_language(serve, tmp_path):
     (inbox := tmp_path / "inbox").mkdir()
     daemon = serve(f"folder:{inbox}", preset="mailroom", config=UNTAUGHT + "ocr.seconds = 60")
@@ -107,7 +119,10 @@ def test_mail_is_read_when_idle_and_again_in_its_batchs_new_language(serve, tmp_
 def test_a_page_that_fails_is_not_passed_off_as_read_and_is_tried_again(serve, tmp_path):
     (inbox := tmp_path / "inbox").mkdir()
     daemon = serve(
-        f"folder:{inbox}", preset="mailroom", config=UNTAUGHT, env={"TESSDATA_PREFIX": str(tmp_path)}
+        f"folder:{inbox}",
+        preset="mailroom",
+        config=UNTAUGHT + "ocr.seconds = 60",
+        env={"TESSDATA_PREFIX": str(tmp_path)},
     )
     daemon.inbox, data = inbox, tmp_path / "eng.traineddata"
     data.write_bytes(b"cut short")
@@ -120,5 +135,7 @@ def test_a_page_that_fails_is_not_passed_off_as_read_and_is_tried_again(serve, t
 
     [item] = send()
     assert "lacks a text layer" in item.why and daemon.client.text(page.id) is None
+    until(lambda: "OCR failed" in " ".join(daemon.client.status().warnings))
     data.write_bytes((engine._tessdata() / data.name).read_bytes())
+    until(lambda: daemon.client.text(page.id))
     assert states(send()) == ["delivered"] and words_of(tmp_path / "out" / item.file)

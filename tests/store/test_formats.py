@@ -1,11 +1,17 @@
 """What each released version stored still opens, whole. `tools.keep_format` made the archives."""
 
 import json
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 
+from scanner_agent.export import deliveries
 from scanner_agent.store.database import MIGRATIONS
+from scanner_agent.store.evidence import stored_text
+from scanner_agent.store.store import Store
+from scanner_agent.wire.endpoints import DATABASE
 from tests.harness import Daemon, lines, run
 from tools.keep_format import DATA, KINDS, listings
 
@@ -53,6 +59,25 @@ def test_a_state_folder_and_its_backup_open_and_go_on(kept, restored):
         assert page.content.scores.keys() == taught(then["classes list"]).keys()
     finally:
         daemon.kill()
+
+
+def test_texts_outlast_the_upgrade(kept):
+    with closing(sqlite3.connect(kept / "state" / DATABASE)) as old:
+        texts = dict(old.execute("SELECT page, CAST(value AS TEXT) FROM extracts WHERE name = 'text'"))
+    with closing(Store(kept / "state")) as store:
+        assert {page: stored_text(store, store.pages.get(page)) for page in texts} == texts
+
+
+@pytest.mark.parametrize("kept", ["format-2-mailroom.tar.xz"], indirect=True)
+def test_a_pdf_that_went_with_text_changes_only_with_the_languages(kept):
+    with closing(sqlite3.connect(kept / "state" / DATABASE)) as old, old:
+        old.execute("UPDATE deliveries SET contents = json_remove(contents, '$.lacks_text')")
+        old.execute("UPDATE captures SET pruned = FALSE")
+    with closing(Store(kept / "state")) as store:
+        before = [one.changed for one in deliveries.listing(store, 1, None)]
+        store.batches.update(1, languages=("deu",))
+        after = [one.changed for one in deliveries.listing(store, 1, None)]
+    assert before == [None] * 3 and "its text is now read in other languages" in after
 
 
 def test_a_pack_opens(kept):

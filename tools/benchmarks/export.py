@@ -8,10 +8,8 @@ It needs the programs that tools/checkers installs.
 import argparse
 import os
 import random
-import resource
 import subprocess
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,7 +18,6 @@ from pathlib import Path
 
 import img2pdf
 import numpy as np
-import psutil
 import pypdfium2 as pdfium
 from PIL import Image, ImageFilter
 
@@ -87,19 +84,13 @@ def legible(path: Path, truth: list[list[tuple[str, Box]]]) -> float:
     return found / sum(map(len, truth))
 
 
-def measured(command: list[str | Path], daemon: Daemon) -> tuple[float, float, float]:
-    """Seconds by the clock, CPU seconds with children and daemon, and the command's peak megabytes."""
-
-    def cpu() -> float:
-        served = psutil.Process(daemon.process.pid).cpu_times()
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) + served.user + served.system
-
-    start, used = time.monotonic(), cpu()
+def peak_megabytes(command: list[str | Path]) -> float:
+    """Run a command, and return the most memory that it used."""
     env = os.environ | {"PATH": f"{FOLDER}/conda/bin:{os.environ['PATH']}"}
     process = subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, command
-    return time.monotonic() - start, cpu() - used, usage.ru_maxrss / 1000
+    return usage.ru_maxrss / 1000
 
 
 @contextmanager
@@ -142,18 +133,18 @@ def compare(corpus: Path, count: int, folder: Path) -> None:
             return [FOLDER / "python/bin/ocrmypdf", "--quiet", *OCRMYPDF, *options, *paths]
 
         print(f"{len(pages)} pages, {sum(map(len, truth))} words")
-        print("| | kB a page | Legible | Found where seen | Seconds | CPU seconds |")
+        print("| | kB a page | Legible | Found where seen |")
         for name, make, *options in (
             ("export --text", ours, "--text"),
             ("export --text --bilevel", ours, "--text", "--bilevel"),
             ("OCRmyPDF", theirs),
             ("OCRmyPDF, told to make grey", theirs, "--color-conversion-strategy", "Gray"),
         ):
-            seconds, cpu, _ = measured(make(name, *options), daemon)
+            peak_megabytes(make(name, *options))
             [path] = (folder / name).rglob("*.pdf")
             shares = f"{legible(path, truth):.1%} | {found_where_seen(path, truth):.1%}"
             size = path.stat().st_size / 1000 / len(pages)
-            print(f"| {name} | {size:.0f} | {shares} | {seconds:.1f} | {cpu:.1f} |", flush=True)
+            print(f"| {name} | {size:.0f} | {shares} |", flush=True)
 
 
 def long_document(count: int, folder: Path) -> None:
@@ -168,7 +159,7 @@ def long_document(count: int, folder: Path) -> None:
         daemon.client.wait_idle()
         daemon.client.edit_pages([page.id for page in daemon.pages()], blank=False)
         command = [*COMMAND, "export", folder / "out", "--state", daemon.state, "--include-waiting"]
-        peak = measured(command, daemon)[2]
+        peak = peak_megabytes(command)
     [path] = (folder / "out").rglob("*.pdf")
     print(
         f"{len(pdfium.PdfDocument(path))} pages: a PDF of {path.stat().st_size / 1e6:.0f} MB in {peak:.0f} MB"

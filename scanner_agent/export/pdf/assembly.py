@@ -82,7 +82,7 @@ def join(leaves: Sequence[PdfPage], originals: Sequence[Original], about: PdfMet
 
 
 def _finish_pages(pdf: pikepdf.Pdf, leaves: Sequence[PdfPage]) -> None:
-    """The font and the profiles are added now, so that all pages share one copy of each."""
+    """Turn the pages, and add their text layers and profiles. They share one copy of the font."""
     hidden = functools.cache(lambda: font.add_to(pdf))
     colours = functools.cache(lambda profile: Array([Name.ICCBased, _profile_stream(pdf, profile)]))
     for page, leaf in zip(pdf.pages, leaves, strict=True):

@@ -28,7 +28,7 @@ _TO_UNICODE = "\n".join(
 
 
 def add_to(pdf: pikepdf.Pdf) -> pikepdf.Object:
-    """Every code shows the one empty glyph, so that one small font serves all languages."""
+    """Add the font to a PDF. Every character shows one empty glyph, so it serves all languages."""
     program = Path(__file__).with_name("glyphless.ttf").read_bytes()
     descriptor = Dictionary(
         Type=Name.FontDescriptor,

@@ -46,7 +46,7 @@ def staves(ink: Ink) -> Named:
 
 
 def _autocorrelation(profiles: NDArray[np.floating]) -> NDArray[np.float64]:
-    """Pooled over the columns, and damped where they hold little but noise."""
+    """The autocorrelation down the page, pooled over the columns and damped where they hold only noise."""
     spectrum = np.fft.rfft(profiles, 1280, axis=0)
     echo: NDArray[np.float64] = np.fft.irfft((spectrum.real**2 + spectrum.imag**2).sum(axis=1, dtype=float))
     return echo / float(echo[0] + 0.3 * profiles.size)

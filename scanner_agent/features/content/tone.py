@@ -32,7 +32,7 @@ def colour(ink: Ink) -> Named:
 
 
 def paper(ink: Ink) -> Named:
-    """The one family that follows the book. It tells old from new, and makes a new book stand out."""
+    """Features of the paper itself. They tell old books from new, and make an unseen book stand out."""
     pixels = ink.sample.reshape(-1, 3).astype(np.float32)
     brightness = pixels.sum(axis=1)
     red, green, blue = pixels[brightness >= np.median(brightness)].mean(axis=0) + 8

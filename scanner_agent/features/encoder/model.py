@@ -56,7 +56,7 @@ def named_by_environment() -> str | None:
 
 
 def open_encoder(options: EncoderOptions) -> Encoder:
-    """Raises Unavailable, with the remedy, unless the encoder is there, is sound and can be run here.
+    """Load the encoder. Raises Unavailable, with the remedy, if it is missing, damaged or cannot run.
 
     The environment comes first, since another machine may keep the same encoder in another folder.
     """
@@ -89,7 +89,7 @@ def read_folder(folder: Path) -> Encoder:
 
 @lru_cache(maxsize=2)
 def _checked(graph: Path, description: bytes, _changed: int) -> Encoder | None:
-    """Remembered while the files are unchanged. A damaged graph might still run, and give wrong vectors."""
+    """Check the encoder's files, once while they are unchanged. A damaged graph might run, wrongly."""
     try:
         about = msgspec.json.decode(description, type=EncoderInfo)
     except msgspec.DecodeError:

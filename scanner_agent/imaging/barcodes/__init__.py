@@ -60,7 +60,7 @@ class Code:
 
 
 def read_codes(pyramid: Pyramid, sheet: Rectangle, dpi: float) -> list[Code]:
-    """From the top of the scan down. A code that is printed twice is listed twice."""
+    """Find and decode all codes, from the top of the scan down. One printed twice is listed twice."""
     level = _level(pyramid, dpi / _COARSE_DPI)
     coarse, scale = to_gray(pyramid.levels[level]), 2**level
     cell = max(round(CELL_MM / 25.4 * dpi / scale), 2)
@@ -82,7 +82,7 @@ def read_codes(pyramid: Pyramid, sheet: Rectangle, dpi: float) -> list[Code]:
 
 
 def _level(pyramid: Pyramid, reduction: float) -> int:
-    """The smallest level that is reduced by no more than this."""
+    """The pyramid's smallest level that is reduced by no more than this."""
     return min(max(math.floor(math.log2(reduction)), 0), len(pyramid.levels) - 1)
 
 

@@ -74,6 +74,6 @@ def _thickness(outline: MatLike) -> float:
 
 
 def _is_no_square(place: Rectangle, cell: int) -> bool:
-    """Bold words and the shadows of edges are dark enough, but too long."""
+    """Whether a dark blob is too long for a square code, as bold words and edges' shadows are."""
     short = min(place.width, place.height)
     return place.long_side > (1.6 if short < 6 * cell else 3) * short

@@ -113,7 +113,7 @@ def test_a_page_is_found_in_another_batch_and_the_report_counts_it(desk):
 def test_a_jam_counts_within_its_stack_and_a_cancelled_rescan_can_be_done_again(serve, console, visit):
     config = """
         default_protocol = "small"
-        protocols = { small.dpi = 150, music-600.dpi = 200 }
+        protocols = { small.dpi = 200, music-600.dpi = 300 }
         simulator = { stack = 4, pages_per_minute = 300, faults = [{ sheet = 7 }] }
     """
     daemon = serve(config=config)

@@ -71,7 +71,7 @@ def test_texts_outlast_the_upgrade(kept):
 @pytest.mark.parametrize("kept", ["format-2-mailroom.tar.xz"], indirect=True)
 def test_a_pdf_that_went_with_text_changes_only_with_the_languages(kept):
     with closing(sqlite3.connect(kept / "state" / DATABASE)) as old, old:
-        old.execute("UPDATE deliveries SET contents = json_remove(contents, '$.lacks_text')")
+        old.execute("UPDATE deliveries SET contents = json_set(contents, '$.lacks_text', json('false'))")
         old.execute("UPDATE captures SET pruned = FALSE")
     with closing(Store(kept / "state")) as store:
         before = [one.changed for one in deliveries.listing(store, 1, None)]

@@ -68,7 +68,7 @@ def _straightened(gray: Pixels, area: Rectangle, scale: float) -> Pixels:
     )
     if area.angle:
         size = max(1, round(area.width * scale)), max(1, round(area.height * scale))
-        matrix = cv2.getRotationMatrix2D((width / 2, height / 2), -area.angle, 1)
+        matrix = np.asarray(cv2.getRotationMatrix2D((width / 2, height / 2), -area.angle, 1), np.float64)
         matrix[:, 2] += np.subtract(size, (width, height)) / 2
         paper = quantile(gray[::8, ::8], 0.5)
         resized = cv2.warpAffine(resized, matrix, size, flags=cv2.INTER_CUBIC, borderValue=[paper])

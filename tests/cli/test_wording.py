@@ -5,6 +5,7 @@ import pytest
 from scanner_agent import AgentError
 from scanner_agent.cli import output, ranges
 from scanner_agent.reports import shift
+from scanner_agent.store.shift import ScannedPage
 from scanner_agent.wire.views import Verdict
 
 
@@ -40,7 +41,7 @@ def test_breaks_are_no_working_time():
 
 @pytest.mark.parametrize("length", [0, 59, 8 * 3600, 90 * 86400])
 def test_the_periods_hold_every_page_and_fit_a_plot(length):
-    pages = [(1.7e9 + length * step / 9, step % 3 == 0) for step in range(10)]
+    pages = [ScannedPage(1.7e9 + length * step / 9, True, True, step % 3 == 0) for step in range(10)]
     periods, seconds = shift.periods(pages)
     assert (sum(one.pages for one in periods), sum(one.alone for one in periods)) == (10, 4)
     assert len(periods) <= 41 and periods[0].time <= pages[0][0] < periods[0].time + seconds

@@ -117,7 +117,7 @@ export function view() {
   if (!files.length) {
     const advice = destinations.length
       ? "Each document shows here when it waits for a destination, and when it has gone."
-      : "Name a destination in the daemon's configuration, and mail shows here on its way.";
+      : "Name a destination in the daemon's configuration, and files show here on their way.";
     return empty("next", "The outbox is empty", advice);
   }
   const headings = ["State", "Document", "Destination", "Why", "Since", ""];

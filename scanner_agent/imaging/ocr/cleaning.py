@@ -120,9 +120,12 @@ def _lift_ground(gray: Pixels, dpi: float) -> Pixels:
 
 def _erase_rules(gray: Pixels, dpi: float) -> None:
     """Erase a table's rules, in place: Tesseract misreads the words that stand close to them."""
-    dark, rules = (gray < 190).view(np.uint8), np.zeros_like(gray)
-    for along, athwart in ((0, _RULE[0]), (_RULE_WIDTH, 0)), ((_RULE[1], 0), (0, _RULE_WIDTH)):
-        long = cv2.morphologyEx(dark, cv2.MORPH_OPEN, _kernel(dpi, *along))
-        if cv2.hasNonZero(long):
-            cv2.max(rules, cv2.morphologyEx(long, cv2.MORPH_TOPHAT, _kernel(dpi, *athwart)), rules)
-    cv2.max(gray, 255 * cv2.dilate(rules, np.ones((3, 3), np.uint8)), gray)
+    dark = (gray < 190).view(np.uint8)
+    for rows, target, length in (dark, gray, _RULE[0]), (cv2.transpose(dark), gray.T, _RULE[1]):
+        # Every fourth pixel along a rule is enough to find the few rows that may hold one.
+        sparse = cv2.erode(np.ascontiguousarray(rows[:, ::4]), _kernel(dpi, 0, length / 4 - 2 / dpi))
+        near = np.flatnonzero(np.convolve(sparse.any(axis=1), np.ones(5), "same")[: len(rows)])
+        if len(near):
+            long = cv2.morphologyEx(rows[near], cv2.MORPH_OPEN, _kernel(dpi, 0, length))
+            thin = cv2.morphologyEx(long, cv2.MORPH_TOPHAT, _kernel(dpi, _RULE_WIDTH, 0))
+            target[near] = np.maximum(target[near], 255 * cv2.dilate(thin, np.ones((3, 3), np.uint8)))

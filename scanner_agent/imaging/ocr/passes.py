@@ -18,13 +18,26 @@ _CUT_ROWS, _CUT_LETTERS = 3, 4
 """A column counts as cut if it has so many lines of at most so many letters."""
 _SURE = 0.8
 """The confidence that a word needs outside the columns, where specks and pictures give false ones."""
+_INK = 200
+"""The grey level under which a pixel of the cleaned picture counts as a mark."""
 _LETTER_INCHES = 0.04
 """The height of the smallest letter."""
 
 
 def read_words(gray: Pixels, dpi: int, options: OcrOptions) -> list[Paragraph]:
-    paragraphs = _mend_cut_columns(recognise(gray, dpi, options, Layout.COLUMNS), gray, dpi, options)
+    paragraphs = _mend_cut_columns(_read_inked(gray, dpi, options, Layout.COLUMNS), gray, dpi, options)
     return paragraphs + _read_the_rest(paragraphs, gray, dpi, options)
+
+
+def _read_inked(gray: Pixels, dpi: int, options: OcrOptions, layout: Layout) -> list[Paragraph]:
+    """Read the picture without its empty margins, which would cost Tesseract as much as any other pixels."""
+    left, top, width, height = cv2.boundingRect((gray < _INK).view(np.uint8))
+    x, y, margin = max(left - dpi // 8, 0), max(top - dpi // 8, 0), dpi // 8
+    paragraphs = recognise(gray[y : top + height + margin, x : left + width + margin], dpi, options, layout)
+    for word in _words(paragraphs):
+        word.box = word.box[0] + x, word.box[1] + y, word.box[2] + x, word.box[3] + y
+        word.baseline += y
+    return paragraphs
 
 
 def _words(paragraphs: Iterable[Paragraph]) -> list[Word]:
@@ -44,9 +57,9 @@ def _mend_cut_columns(
         return paragraphs
     top = _gap_near(gray, min(word.box[1] for word in cut), -1)
     bottom = _gap_near(gray, max(word.box[3] for word in cut), 1)
-    band = np.full_like(gray[:bottom], 255)
-    band[top:] = gray[top:bottom]
-    rows = recognise(band, dpi, options, Layout.BLOCK)
+    band = np.full_like(gray, 255)
+    band[top:bottom] = gray[top:bottom]
+    rows = _read_inked(band, dpi, options, Layout.BLOCK)
     if _worth(_words(rows)) < _worth(word for word in _words(paragraphs) if top <= _row(word) < bottom):
         return paragraphs
     return [*_between(paragraphs, -np.inf, top), *rows, *_between(paragraphs, bottom, np.inf)]
@@ -60,7 +73,11 @@ def _cut_off_cents(lines: list[TextLine], gray: Pixels) -> list[Word]:
         before = gray[top:bottom, max(left - (bottom - top), 0) : max(left - 2, 0)]
         return bool((before < 128).any())
 
-    short = [line.words[0] for line in lines if len(line.text) <= _CUT_LETTERS and follows_ink(line.words[0])]
+    short = [
+        line.words[-1]
+        for line in lines
+        if len(line.text) <= _CUT_LETTERS and any(map(follows_ink, line.words))
+    ]
     figures = [word.box[2] for word in short if re.search(r"\d\d$", word.text)]
     return [
         word
@@ -93,13 +110,19 @@ def _read_the_rest(
     for word in _words(paragraphs):
         left, top, right, bottom = map(int, word.box)
         rest[max(top - 2, 0) : bottom + 2, max(left - 2, 0) : right + 2] = 255
-    ink = (rest < 128).view(np.uint8)
-    boxes = np.array(
-        [cv2.boundingRect(one) for one in cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]]
+    outlines = cv2.findContours((rest < _INK).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    boxes = list(map(cv2.boundingRect, outlines))
+    letters = np.array(
+        [(x, y, x + w, y + h) for x, y, w, h in boxes if h >= _LETTER_INCHES * dpi and 6 * w > h]
     )
-    if not len(boxes) or boxes[:, 3].max() < _LETTER_INCHES * dpi:
+    if not len(letters):
         return []
-    lines = [line for lines in recognise(rest, dpi, options, Layout.SCATTERED) for line in lines]
+    (left, top), (right, bottom) = (
+        np.maximum(letters[:, :2].min(0) - dpi // 10, 0),
+        letters[:, 2:].max(0) + dpi // 10,
+    )
+    rest[:top] = rest[bottom:] = rest[:, :left] = rest[:, right:] = 255  # only specks lie there
+    lines = [line for lines in _read_inked(rest, dpi, options, Layout.SCATTERED) for line in lines]
     for line in lines:
         line.words = [
             word

@@ -78,7 +78,7 @@ class Reader(Worker):
             page, failure = next(iter(failures.items()))
             yield f"Pages that OCR failed on, and tries again: {len(failures)}. Page {page}: {failure.why}"
         for language, count in self.store.readings.missing_languages(self.store.setup.ocr_languages).items():
-            yield f"Pages in a language that OCR was not set to: {count}. To read them, {advice(language)}."
+            yield f"Recent pages in a language that OCR lacks: {count}. To read them, {advice(language)}."
 
     def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.PageChanged):

@@ -174,10 +174,8 @@ def _protocols(device: Device, setup: Setup) -> Iterator[Finding]:
 
 
 def _ocr(setup: Setup) -> Finding:
-    problem, needed = (
-        engine.problem(engine.OcrOptions(setup.ocr_languages)),
-        "text" in models.stages(setup, "content"),
-    )
+    problem = engine.problem(engine.OcrOptions(setup.ocr_languages))
+    needed = "text" in models.stages(setup, "content")
     if problem is None:
         return Finding(True, "OCR is ready.", None)
     return Finding(

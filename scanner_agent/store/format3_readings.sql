@@ -8,7 +8,7 @@ CREATE TABLE readings (
     text TEXT NOT NULL,
     words BLOB
 );
-CREATE INDEX readings_in_missing_languages ON readings (missing_language) WHERE missing_language IS NOT NULL;
+CREATE INDEX readings_in_missing_languages ON readings (capture) WHERE missing_language IS NOT NULL;
 ALTER TABLE batches ADD COLUMN languages JSON TEXT;
 
 -- Earlier formats kept plain text, with no places and no note of its languages.

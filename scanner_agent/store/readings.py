@@ -16,8 +16,8 @@ from scanner_agent.store.tables import AMONG, listed
 
 _LANGUAGES = "coalesce(json(batches.languages), ?1)"
 """Those of a page's batch. The parameter gives the station's."""
-_NEWS_SECONDS = 7 * 86_400
-"""How long a page counts as a reason to add its language. One stray letter should not warn for ever."""
+_RECENT_SECONDS, _RECENT_CAPTURES = 7 * 86_400, 1000
+"""Only recent pages call for a language, so that a stray letter does not warn for ever."""
 
 
 class Readings:
@@ -64,8 +64,9 @@ class Readings:
                   CROSS JOIN captures ON captures.id = capture CROSS JOIN pages ON pages.id = page
                   JOIN batches ON batches.id = batch
                   WHERE missing_language IS NOT NULL AND master = capture AND NOT (pruned OR discarded)
-                  AND readings.languages = {_LANGUAGES} AND captures.time > ?2 GROUP BY 1"""
-        return dict(map(tuple, self._db.execute(sql, listed(languages), time.time() - _NEWS_SECONDS)))
+                  AND readings.languages = {_LANGUAGES} AND captures.time > ?2
+                  AND capture > (SELECT max(id) FROM captures) - {_RECENT_CAPTURES} GROUP BY 1"""
+        return dict(map(tuple, self._db.execute(sql, listed(languages), time.time() - _RECENT_SECONDS)))
 
     def batch_languages(self) -> list[str]:
         """A value that changes whenever some batch's own languages do."""

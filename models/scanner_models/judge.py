@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from scanner_models.cascade.agreement import RecentPages
 
 Value = NDArray[np.float32] | str
 """A feature group's vector, or a page's text."""
@@ -45,6 +48,10 @@ class Policy:
     all_stages: bool = False
     costs: Mapping[tuple[int, int], float] = field(default_factory=dict, hash=False)
     """What it costs to give the first class to a page of the second. A pair that is not listed costs 1."""
+    supervised: bool = False
+    """A page that is not accepted becomes an example and needs every group anyway, so it gets them now."""
+    recent: "RecentPages | None" = None
+    """Where a cascade keeps the pages that ran every stage, to learn from them when it may stop early."""
 
 
 Neighbours = Iterable[tuple[int, Evidence]]

@@ -1,5 +1,6 @@
 """Cross-validation of a station's judges on labelled pages."""
 
+import dataclasses
 import random
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -103,7 +104,7 @@ class Trial:
             Class(id=number, task=self.task, name=name, key=names.key(name), protocol=protocol)
             for number, (name, protocol) in enumerate(zip(self.classes, self.protocols, strict=True), 1)
         )
-        return models.policy(setup, classes=classes)
+        return dataclasses.replace(models.policy(setup, classes=classes), supervised=True)
 
     def _new_judge(self, setup: Setup) -> Judge:
         """As a new station has it: for quality, with the starter examples learnt."""

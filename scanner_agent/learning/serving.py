@@ -12,6 +12,7 @@ from scanner_agent.learning.boundary_model import BoundaryModel
 from scanner_agent.learning.models import Model
 from scanner_agent.learning.upright import Upright
 from scanner_agent.store.store import Store
+from scanner_models.cascade.agreement import RecentPages
 from scanner_models.judge import Evidence, Neighbours, Policy, Verdict
 
 
@@ -23,6 +24,7 @@ class ServingModels:
         self._by_task = {task: Model(models.fresh_judge(store.setup, task), recipe="") for task in TASKS}
         self.upright = Upright(store)
         self.boundaries = BoundaryModel(store)
+        self._recent = RecentPages()
         self.ready = threading.Event()
         """Set once the models have been loaded after a start. Wait for it, or a restart changes verdicts."""
         self.is_behind = True
@@ -38,7 +40,8 @@ class ServingModels:
 
     def policy(self) -> Policy:
         with self.store.transaction():
-            return models.policy(self.store.setup, classes=self.store.classes.where(task="content"))
+            policy = models.policy(self.store.setup, classes=self.store.classes.where(task="content"))
+        return replace(policy, supervised=True, recent=self._recent)
 
     def audit_rate(self) -> float:
         return self.store.setup.audit_rate or self["content"].judge.audit_rate

@@ -23,21 +23,18 @@ def test_a_short_embedding_is_not_drowned_by_many_idle_features():
     np.testing.assert_array_equal(loaded.scores(inputs), embedding.scores(inputs))
 
 
-def test_no_page_stops_before_the_decisive_group_and_a_near_miss_goes_on():
+def test_no_page_stops_before_the_decisive_group_and_one_that_would_be_asked_about_goes_on():
     """One label in eight is wrong, so that a page that stops early is seldom sure enough to be accepted."""
     taught = [
         Example(one.id, KINDS[one.id // 8 % 4] if one.id % 8 == one.id // 32 else one.label, one.evidence)
         for one in examples(160)
     ]
-    new, found = pages(40, 1000), {}
-    for decisive in (None, "content"):
-        judge = CascadeJudge(COSTS, Ridge, "thumbnail", decisive=decisive)
-        judge.learn([taught])
-        found[decisive] = [
-            [judge.judge(page, Policy(max_error, 0.04)) for page in new] for max_error in (0, 0.04)
-        ]
-    never_accepted, usual = found["content"]
-    assert {verdict.stage for verdict in never_accepted} == {"content", "text"}
-    assert [one.stage for one in found[None][0]] == [one.stage for one in found[None][1]]
-    went_on = [late for early, late in zip(never_accepted, usual, strict=True) if early.stage != late.stage]
-    assert {verdict.stage for verdict in went_on} == {"text"}
+    judge = CascadeJudge(COSTS, Ridge, "thumbnail", decisive="content")
+    judge.learn([taught])
+    alone, supervised = (
+        [judge.judge(page, Policy(0.04, 0.04, supervised=flag)) for page in pages(40, 1000)]
+        for flag in (False, True)
+    )
+    assert {verdict.stage for verdict in alone if not verdict.accepted} == {"content", "text"}
+    assert {verdict.stage for verdict in supervised if not verdict.accepted} <= {"text"}
+    assert all(early == late for early, late in zip(alone, supervised, strict=True) if early.accepted)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from scanner_models.cascade import examples as kept_examples
+from scanner_models.cascade.agreement import CHECK_EVERY, Agreement, RecentPages, fingerprint
 from scanner_models.cascade.classifier import Classifier
 from scanner_models.cascade.examples import Kept, read_group, read_groups, thinned
 from scanner_models.cascade.held_out import FEW, HeldOut
@@ -31,9 +32,7 @@ from scanner_models.single import SingleJudge
 from scanner_models.suggest import merges
 
 FEWEST_TO_STOP = 50
-"""With fewer examples every stage runs, since thresholds would be fitted to luck."""
-_NEAR_MISS = 5
-"""A verdict whose risk is under this many allowed errors is often accepted once the later stages agree."""
+"""With fewer examples the cost loss sets no threshold, since it would be fitted to luck."""
 
 
 class CascadeJudge:
@@ -43,9 +42,9 @@ class CascadeJudge:
     novelty on the group `guard`, so no page stops before that one. The stages are fitted again when the
     examples have grown by the share `growth`, and at once for a young class or a failed audit.
 
-    A `decisive` group is the first that makes many verdicts sure enough to be accepted. From there on the
-    operator's time counts before the processor's: no page stops short of that group, and one that stops
-    but narrowly misses acceptance runs every stage after all.
+    A `decisive` group is the first that makes many verdicts sure enough to be accepted, and no page stops
+    short of it. Thresholds come from the paper's cost loss once there are examples enough (`tuning.py`), and
+    from the first few pages on by agreement with the last stage (`agreement.py`).
     """
 
     def __init__(
@@ -60,10 +59,7 @@ class CascadeJudge:
         self._groups, self._costs = tuple(costs), np.array(list(costs.values()), np.float64)
         self._classifier, self._growth = classifier, growth
         self._guard, self._guard_stage = SingleJudge(guard, learner), self._groups.index(guard)
-        self._decisive, self._first_stop = (
-            decisive,
-            max(self._guard_stage, self._groups.index(decisive or guard)),
-        )
+        self._first_stop = max(self._guard_stage, self._groups.index(decisive or guard))
         self._examples: list[Kept] = []
         self._fitted = 0
         """How many of the examples the stages have learnt. The later ones wait for the next fit."""
@@ -106,41 +102,66 @@ class CascadeJudge:
         if not self._stages:
             return untrained(self._groups[0])
         verdict = self._run(evidence, policy, neighbours, 0.0 if policy.all_stages else policy.max_loss)
-        stopped_early = verdict.stage != self._groups[len(self._stages) - 1]
-        near_miss = verdict.doubt == "unsure" and 1 - verdict.confidence < _NEAR_MISS * policy.max_error
-        if self._decisive and stopped_early and near_miss:
+        if (
+            policy.supervised
+            and not verdict.accepted
+            and verdict.stage != self._groups[len(self._stages) - 1]
+        ):
             further = self._run(evidence, policy, neighbours, 0.0)
             return verdict if further.stage == verdict.stage else further
         return verdict
 
     def _run(self, evidence: Evidence, policy: Policy, neighbours: Neighbours, max_loss: float) -> Verdict:
-        plan = self._plan(len(self._stages), max_loss)
+        """Run stage after stage, until one is sure enough, stands in for the last, or has none after it."""
+        plan, last = self._plan(len(self._stages), max_loss), len(self._stages) - 1
         values = [read_group(evidence, self._groups[0])]
         while True:
             index = len(values) - 1
             self._check_widths([values])
-            stage = self._stages[index]
-            scores = stage.scores(values)
-            (best,), (margin,) = stage.decide(scores)
-            sure = margin >= plan.thresholds[index] and best not in plan.wary[index]
-            if sure or len(values) == len(self._stages):
+            scores = self._stages[index].scores([values])
+            (best,), (margin,) = self._stages[index].decide(scores)
+            if index == last or (margin >= plan.thresholds[index] and best not in plan.wary[index]):
                 break
+            if max_loss and (expected := self._stand_in(values, scores, policy.recent)) is not None:
+                guess = self._guess(values, scores, plan.log_odds(last, expected), neighbours)
+                if (verdict := decide(guess, plan.review, policy)).accepted:
+                    return verdict
             if (following := self._next_value(evidence, index + 1, best)) is None:
                 # The plan knows this stage only by the pages that it was sure of.
                 plan = self._plan(len(values), 0.0)
                 break
             values.append(following)
+        if policy.recent and index == last:
+            policy.recent.add(self._groups[: last + 1], values)
+        return decide(
+            self._guess(values, scores, plan.log_odds(index, margin), neighbours), plan.review, policy
+        )
 
+    def _guess(
+        self, values: Sequence[Value], scores: Floats, log_odds: float, neighbours: Neighbours
+    ) -> Guess:
+        """The guess of the stage that sees these groups, with its novelty if the guard can judge that."""
+        index = len(values) - 1
+        stage = self._stages[index]
         labels = stage.labels.tolist()
         guess = Guess(
             stage=self._groups[index],
             scores=dict(zip(labels, scores[0].tolist(), strict=True)),
             chances=dict(zip(labels, stage.probabilities(scores)[0].tolist(), strict=True)),
-            log_odds=plan.log_odds(index, margin),
+            log_odds=log_odds,
         )
-        if index >= self._guard_stage:
-            guess = self._guard.check_novelty(self._named(values), guess, neighbours)
-        return decide(guess, plan.review, policy)
+        is_guarded = index >= self._guard_stage
+        return self._guard.check_novelty(self._named(values), guess, neighbours) if is_guarded else guess
+
+    def _stand_in(self, values: Sequence[Value], scores: Floats, recent: RecentPages | None) -> float | None:
+        """The margin to expect of the last stage, if it is the next one and need not run."""
+        if not (recent and self._first_stop + 1 <= len(values) == len(self._stages) - 1):
+            return None
+        if fingerprint(values) % CHECK_EVERY == 0:
+            return None
+        if self._agreement is None:
+            self._agreement = Agreement(self._stages[-2], self._stages[-1], self._examples, self._scores[-2])
+        return self._agreement.stand_in(scores, recent.of(self._groups[: len(self._stages)]))
 
     @property
     def audit_rate(self) -> float:
@@ -233,13 +254,14 @@ class CascadeJudge:
         for index, stage in enumerate(self._stages):
             unreached = np.full(len(stage.labels), np.nan)
             rows = [
-                stage.scores(example.values[: index + 1]) if len(example.values) > index else unreached
+                stage.scores([example.values[: index + 1]]) if len(example.values) > index else unreached
                 for example in self._examples[len(self._scores[index]) :]
             ]
             self._scores[index] = np.vstack([self._scores[index], *rows])
 
     def _derive(self) -> None:
         """Work out what follows from the learnt state."""
+        self._agreement: Agreement | None = None
         self._plans: dict[tuple[int, float], StoppingPlan] = {}
         fullest = max((example.values for example in self._examples), key=len, default=())
         self._widths = {name: len(v) for name, v in self._named(fullest).items() if not isinstance(v, str)}

@@ -31,9 +31,11 @@ class Stage:
         self._sharpness = _sharpness(scores, classes)
         return scores
 
-    def scores(self, values: Sequence[Value]) -> Floats:
-        """One page's row."""
-        return np.ones((1, 1)) if len(self.labels) == 1 else self._classifier.scores(Inputs.of([values]))
+    def scores(self, pages: Sequence[Sequence[Value]]) -> Floats:
+        """A row for each page, and a column for each of `labels`."""
+        return (
+            np.ones((len(pages), 1)) if len(self.labels) == 1 else self._classifier.scores(Inputs.of(pages))
+        )
 
     def decide(self, scores: Floats) -> tuple[Ints, Floats]:
         """Each row's top class and its margin: its log-odds against all the others together."""

@@ -66,6 +66,7 @@ class CascadeJudge:
         self._stages: list[Stage] = []
         self._scores: list[Floats] = []
         """What each stage says of each example without its label. NaN where the example cannot reach it."""
+        self._agreement: Agreement | None
         self._derive()
 
     def __deepcopy__(self, memo: object) -> "CascadeJudge":
@@ -261,7 +262,7 @@ class CascadeJudge:
 
     def _derive(self) -> None:
         """Work out what follows from the learnt state."""
-        self._agreement: Agreement | None = None
+        self._agreement = None
         self._plans: dict[tuple[int, float], StoppingPlan] = {}
         fullest = max((example.values for example in self._examples), key=len, default=())
         self._widths = {name: len(v) for name, v in self._named(fullest).items() if not isinstance(v, str)}

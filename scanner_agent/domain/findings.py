@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from scanner_agent.domain.page_labels import Printed
 from scanner_agent.domain.states import Flag
 from scanner_agent.domain.types import Barcode, Rotation
 from scanner_models.judge import Verdict
@@ -74,6 +75,8 @@ class Findings(Struct, kw_only=True, omit_defaults=True):
     """None if it has no content."""
     streaks: list[float] = []
     """Where each streak lies, as a share of the scan's width from its left side, before any turning."""
+    printed: Printed | None = None
+    """Its page number. None if that was not looked for."""
 
     @property
     def has_content(self) -> bool:

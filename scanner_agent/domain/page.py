@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from scanner_agent.domain.findings import Findings
+from scanner_agent.domain.page_labels import Pagination, Printed, SequenceBreak
 from scanner_agent.domain.states import Flag, State
 from scanner_agent.domain.types import Mode, Protocol, Record, Rotation, Side, Task
 from scanner_models.judge import Verdict
@@ -67,6 +68,8 @@ class Observed(Struct, kw_only=True):
     boundary: BoundaryGuess | None = None
     began_batch: bool = False
     """Its patch code has been acted on."""
+    pagination: Pagination = Pagination()
+    """Its label, and any break in the page numbers before it."""
 
     def flag(self, flag: Flag) -> None:
         if flag not in self.flags:
@@ -94,6 +97,12 @@ class OperatorInput(Struct, kw_only=True):
     """The protocol that it need not meet."""
     title: str | None = None
     """Of its document, unless an earlier page of that has one."""
+    page_label: str | None = None
+    """Empty if the page has no number."""
+    kept_break: tuple[str, str] | None = None
+    """The labels on either side of the break before it, when the operator said that the original is so."""
+    skips_blanks: bool = False
+    """Asked about a gap here, the operator said that the blank pages of its batch are not captured."""
 
 
 class Derived(Struct, kw_only=True):
@@ -155,6 +164,8 @@ class Derived(Struct, kw_only=True):
     """The station was sure of its place, and the operator said otherwise."""
     begins_batch: bool = False
     """Its patch code starts a batch, and has not been acted on."""
+    printed_number: Printed | None = None
+    """What was read of its page number, on the best capture that shows one."""
 
 
 class Page(Record, kw_only=True):
@@ -180,6 +191,22 @@ class Page(Record, kw_only=True):
 
     def verdict(self, task: Task) -> Verdict | None:
         return self.observed.content if task == "content" else self.derived.sharpness
+
+    @property
+    def page_label(self) -> str | None:
+        """Its number in its book, such as "14" or "xii"."""
+        return self.observed.pagination.label
+
+    @property
+    def sequence_break(self) -> SequenceBreak | None:
+        """The jump in the page numbers just before it, whether or not the operator has accepted that."""
+        return self.observed.pagination.break_before
+
+    @property
+    def break_is_accepted(self) -> bool:
+        """Whether the operator said of this very jump that the original is so."""
+        jump = self.sequence_break
+        return jump is not None and self.manual.kept_break == (jump.before, jump.after)
 
     @property
     def guessed_start(self) -> bool:

@@ -146,6 +146,11 @@ class Flag(Term):
         "Its watched file came too late to take its place by name.",
         "Move it if it belongs elsewhere, and keep it.",
     )
+    OUT_OF_SEQUENCE = (
+        "out-of-sequence",
+        "Its printed number does not follow that of the page before, so a leaf may be missing or misplaced.",
+        "Insert or move the leaf, or correct the page labels. If the original is so, keep it.",
+    )
     UNREADABLE = (
         "unreadable",
         "Its file cannot be read or judged.",

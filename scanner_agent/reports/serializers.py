@@ -41,6 +41,12 @@ def _marks(capture: Capture) -> list[views.Mark]:
     ]
 
 
+def _sequence_break(page: Page) -> views.SequenceBreak | None:
+    if jump := page.sequence_break:
+        return views.SequenceBreak(jump.previous, str(jump), jump.missing, page.break_is_accepted)
+    return None
+
+
 class Presenter:
     """Makes the views of one reply. It reads the classes and the setup once, so do not keep it."""
 
@@ -101,6 +107,8 @@ class Presenter:
             starts_document=self._questions.starts_document(page),
             lead=now.lead,
             title=page.manual.title,
+            page_label=page.page_label,
+            sequence_break=_sequence_break(page),
             doubt_before=doubt.id if (doubt := self._questions.doubt_before(page)) else None,
             spoilt=[*now.flaws, *([Reason.BLURRED] if now.blurred and not page.manual.waived else [])],
             turned=any(

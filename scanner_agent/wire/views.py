@@ -80,11 +80,24 @@ class Boundary(Struct):
     """Why the guess may not stand alone."""
 
 
+class SequenceBreak(Struct):
+    """A jump in the printed page numbers, just before a page."""
+
+    previous: int
+    """The last numbered page before it."""
+    text: str
+    """As in "Page 14 is followed by page 17."."""
+    missing: int
+    """How many numbers are left out. 0 if they go back."""
+    accepted: bool
+    """The operator said that the original is so."""
+
+
 class Question(Struct):
     """Something that a page asks the operator."""
 
     kind: str
-    """start, class, sharpness, flag or rescan."""
+    """start, class, sharpness, sequence, flag or rescan."""
     text: str
     answers: list[AnswerKind]
     """Each of these settles it."""
@@ -152,6 +165,10 @@ class Page(Struct):
     """`blurred` and the flaws that another scan may cure, unless the operator has kept it as it is."""
     title: str | None = None
     """The one that the operator gave to its document, on the page that bears it."""
+    page_label: str | None = None
+    """Its number in its book, such as "14" or "xii"."""
+    sequence_break: SequenceBreak | None = None
+    """With the flag `out-of-sequence`."""
 
 
 class Pages(Struct):

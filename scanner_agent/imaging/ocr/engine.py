@@ -44,6 +44,7 @@ class Layout(StrEnum):
 
     COLUMNS = "AUTO"
     BLOCK = "SINGLE_BLOCK"
+    LINE = "SINGLE_LINE"
     SCATTERED = "SPARSE_TEXT"
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Annotated, Any
 
 import typer
+from msgspec.structs import asdict
 
 from scanner_agent.cli import options, output
 from scanner_agent.cli.options import BatchName, Force, Json, State
@@ -14,9 +15,24 @@ from scanner_agent.wire import views
 
 app = typer.Typer()
 batches = typer.Typer(
-    no_args_is_help=True, help="Open, list and finish batches, such as a book or a day's mail."
+    no_args_is_help=True, help="Open, list, describe and finish batches, such as a book or a day's mail."
 )
 app.add_typer(batches, name="batches")
+
+Identifier = Annotated[str | None, typer.Option(help="The book's, in the catalogue; '' removes it.")]
+Title = Annotated[str | None, typer.Option(help="The book's title.")]
+Author = Annotated[str | None, typer.Option(help="The book's author.")]
+Year = Annotated[str | None, typer.Option(help="When the book was published.")]
+Language = Annotated[str | None, typer.Option(help="The book's language, such as de or ger.")]
+Rights = Annotated[str | None, typer.Option(help="A statement of rights, or a licence's address.")]
+DeclaredDpi = Annotated[
+    int | None, typer.Option(help="The resolution of all its watched files; 0 stops declaring one.")
+]
+
+
+def _edits(dpi: int | None, **fields: str | None) -> dict[str, Any]:
+    """The arguments of `edit_batch` for the options that were given."""
+    return options.given(**fields) | ({} if dpi is None else {"dpi": dpi or None})
 
 
 def _row(batch: views.Batch) -> tuple[object, ...]:
@@ -36,6 +52,9 @@ def list_batches(state: State = None, as_json: Json = False) -> None:
     """List the batches, newest first."""
     with options.station(state) as client:
         _show(client.all_batches(), as_json)
+        if not as_json and (current := client.status().batch):
+            source = f"Files in the subfolder {current.folder}" if current.folder else "New pages"
+            output.say(f"{source} go to batch {current.name}.")
 
 
 @batches.command("open")
@@ -58,6 +77,13 @@ def open_batch(
     languages: Annotated[
         str | None, typer.Option(help="For OCR, such as deu,eng; '' for those of the station.")
     ] = None,
+    identifier: Identifier = None,
+    title: Title = None,
+    author: Author = None,
+    year: Year = None,
+    language: Language = None,
+    rights: Rights = None,
+    dpi: DeclaredDpi = None,
     force: Force = False,
     state: State = None,
     as_json: Json = False,
@@ -69,8 +95,46 @@ def open_batch(
     }
     if languages is not None:
         given["languages"] = tuple(re.findall(r"[^\s,+]+", languages)) or None
+    edits = _edits(
+        dpi, identifier=identifier, title=title, author=author, year=year, language=language, rights=rights
+    )
     with options.station(state) as client:
-        _show([client.open_batch(name, force=force, **given)], as_json)
+        batch = client.open_batch(name, force=force, **given)
+        _show([client.edit_batch(name, **edits) if edits else batch], as_json)
+
+
+@batches.command()
+def edit(
+    name: str,
+    identifier: Identifier = None,
+    title: Title = None,
+    author: Author = None,
+    year: Year = None,
+    language: Language = None,
+    rights: Rights = None,
+    dpi: DeclaredDpi = None,
+    state: State = None,
+    as_json: Json = False,
+) -> None:
+    """Set a batch's catalogue data or dpi, and show them. The batch is not reopened."""
+    edits = _edits(
+        dpi, identifier=identifier, title=title, author=author, year=year, language=language, rights=rights
+    )
+    with options.station(state) as client:
+        batch = client.edit_batch(name, **edits)
+    shown = {"batch": batch.name, **asdict(batch.book), "dpi": batch.dpi, "folder": batch.folder}
+    if as_json:
+        output.emit(batch)
+    else:
+        for field, value in shown.items():
+            output.say(f"{field.capitalize():<12}{value or '-'}")
+
+
+@batches.command()
+def rename(name: str, new_name: str, state: State = None, as_json: Json = False) -> None:
+    """Give a batch another name. Its delivered masters follow at the next export."""
+    with options.station(state) as client:
+        _show([client.edit_batch(name, new_name=new_name)], as_json)
 
 
 @batches.command()

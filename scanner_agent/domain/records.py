@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from msgspec import field
 
+from scanner_agent.domain.book import Book
 from scanner_agent.domain.presets import PRESETS
 from scanner_agent.domain.settings import Settings
 from scanner_agent.domain.types import PresetName, Protocol, Record, Source, Split, Task
@@ -62,6 +63,11 @@ class Batch(Record, kw_only=True):
     split: Split = "manual"
     languages: tuple[str, ...] | None = None
     """Those that its pages are read in. None leaves it to the station."""
+    book: Book = Book()
+    dpi: int | None = None
+    """The declared resolution of its watched files. None leaves it to the station, or to the files."""
+    folder: str | None = None
+    """In a library, the subfolder of the watched folder whose files are its pages."""
     continued_in: int | None = None
     """The batch that a patch sheet began in the middle of this one's stack."""
 

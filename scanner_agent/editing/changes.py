@@ -93,7 +93,7 @@ class Change:
             self._log_edits(page)
             old = store.pages.get(page.id)
             if old.observed.basis not in (None, page.observed.basis):
-                self._outdate(page)
+                self.outdate(page)
             self._settle(page, _place(page.derived))
             if page.manual.discarded != old.manual.discarded:
                 for copy in map(self.page, store.pages.ids(twin=page.id)):
@@ -117,10 +117,10 @@ class Change:
     def _save_capture(self, capture: Capture) -> None:
         old, page = self.store.captures.get(capture.id), self.page(capture.page)
         if capture.id == page.observed.basis and capture.rotation != old.rotation:
-            self._outdate(page)
+            self.outdate(page)
         self.store.captures.save(capture)
 
-    def _outdate(self, page: Page) -> None:
+    def outdate(self, page: Page) -> None:
         """Drop a page's features and text so that they are computed again, unless its capture was pruned."""
         if page.observed.basis and not self.store.captures.get(page.observed.basis).pruned:
             self.store.extracts.drop_all_but_thumbnail(page.id)

@@ -21,6 +21,7 @@ class Methods(Connection):
     refeed = method(requests.Refeed)
     batches = method(requests.Batches)
     open_batch = method(requests.OpenBatch)
+    edit_batch = method(requests.EditBatch)
     finish_batch = method(requests.FinishBatch)
     documents = method(requests.Documents)
     pages = method(requests.Pages)

@@ -161,6 +161,24 @@ class OpenBatch(Request[views.Batch]):
     languages: Languages | UnsetType | None = UNSET
 
 
+CatalogueText = Annotated[str, Meta(max_length=2000)]
+
+
+@writes(console=True)
+class EditBatch(Request[views.Batch]):
+    """Rename a batch, or set its catalogue data or the dpi of its watched files. It is not reopened."""
+
+    name: Name
+    new_name: Name | UnsetType = UNSET
+    identifier: CatalogueText | UnsetType | None = UNSET
+    title: CatalogueText | UnsetType | None = UNSET
+    author: CatalogueText | UnsetType | None = UNSET
+    year: CatalogueText | UnsetType | None = UNSET
+    language: CatalogueText | UnsetType | None = UNSET
+    rights: CatalogueText | UnsetType | None = UNSET
+    dpi: Dpi | UnsetType | None = UNSET
+
+
 @writes(console=True)
 class FinishBatch(Request[views.Batch]):
     """Finish a batch, by default the current one."""

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from scanner_agent.domain.book import Book
 from scanner_agent.domain.settings import LiveSettings
 from scanner_agent.domain.types import AnswerKind, Barcode, Mode, Protocol, Side, Source, Split, Task, Unit
 
@@ -245,6 +246,11 @@ class Batch(Struct):
     documents: int = 0
     divided: bool = False
     """It is mail, or has several documents, or is set up to have them. A book is one run of pages."""
+    book: Book = Book()
+    dpi: int | None = None
+    """The declared resolution of its watched files."""
+    folder: str | None = None
+    """The subfolder of the watched folder that feeds it."""
 
 
 class Batches(Struct):

@@ -92,6 +92,7 @@ SAMPLES = {
     "configure": requests.Configure(max_error=0.01),
     "authorise": requests.Authorise("desk", "0" * 40),
     "open_batch": requests.OpenBatch("box"),
+    "edit_batch": requests.EditBatch("box", title="Letters"),
     "scan": requests.Scan("flatbed"),
     "rescan": rescan_due,
     "validate": requests.Validate(1, "print"),

@@ -29,6 +29,7 @@ HANDLERS: dict[type, Handler] = {
     requests.Refeed: scanning.refeed,
     requests.Batches: listings.batch_list,
     requests.OpenBatch: scanning.open_batch,
+    requests.EditBatch: scanning.edit_batch,
     requests.FinishBatch: scanning.finish_batch,
     requests.Documents: listings.documents,
     requests.Pages: listings.pages,

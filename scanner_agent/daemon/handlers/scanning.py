@@ -3,7 +3,7 @@
 from scanner_agent.analysis.matching import refeeds
 from scanner_agent.daemon.dispatch import Call
 from scanner_agent.domain.errors import AgentError
-from scanner_agent.editing import batches
+from scanner_agent.editing import batches, books
 from scanner_agent.reports.serializers import Presenter, device_view
 from scanner_agent.scanning import stacks
 from scanner_agent.scanning.watched import two_passes
@@ -58,6 +58,10 @@ def refeed(call: Call, request: requests.Refeed) -> Outcome:
 def open_batch(call: Call, request: requests.OpenBatch) -> views.Batch:
     batch = batches.open_batch(call.store, call.operator, request)  # first, since it may add a class
     return Presenter(call.store).batch(batch)
+
+
+def edit_batch(call: Call, request: requests.EditBatch) -> views.Batch:
+    return Presenter(call.store).batch(books.edit(call.store, call.operator, request))
 
 
 def finish_batch(call: Call, request: requests.FinishBatch) -> views.Batch:

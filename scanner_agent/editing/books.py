@@ -1,0 +1,59 @@
+"""Changing a batch's name, its catalogue data and its declared resolution."""
+
+from msgspec import UNSET
+from msgspec.structs import asdict
+
+from scanner_agent.domain import book, names
+from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.records import Batch
+from scanner_agent.editing import batches
+from scanner_agent.editing.changes import Change, changing
+from scanner_agent.store.log import Entry
+from scanner_agent.store.store import Store
+from scanner_agent.wire.requests import EditBatch
+
+DECLARED_DPI = "The resolution is the one that the operator declared."
+"""A note on a capture."""
+
+
+def edit(store: Store, operator: str, request: EditBatch) -> Batch:
+    given = {name: value for name, value in asdict(request).items() if value is not UNSET}
+    with changing(store) as change:
+        batch = batches.find(store, given.pop("name"))
+        if request.new_name is not UNSET:
+            if (other := batches.lookup(store, request.new_name)) and other.id != batch.id:
+                raise AgentError("conflict", f"There is a batch {other.name} already.")
+            batch.name, batch.key = names.tidy(request.new_name), names.key(request.new_name)
+        described = {name: given[name] for name in book.Book.__struct_fields__ if name in given}
+        batch.book = book.edited(batch.book, described)
+        if request.identifier:
+            _require_own_identifier(store, batch)
+        if request.dpi is not UNSET:
+            batch.dpi = request.dpi
+            if request.dpi:
+                _declare_dpi(change, batch.id, request.dpi)
+        if batch != store.batches.get(batch.id):
+            store.batches.save(batch)
+            detail = ", ".join(f"{name} {value!r}" for name, value in given.items())
+            store.log.insert(Entry(operator=operator, kind="edited", batch=batch.id, detail=detail))
+    return batch
+
+
+def _require_own_identifier(store: Store, batch: Batch) -> None:
+    """An identifier may name a folder, so two batches with one would be delivered into each other."""
+    wanted = (batch.book.identifier or "").casefold()
+    for other in store.batches.where():
+        if other.id != batch.id and other.book.identifier and other.book.identifier.casefold() == wanted:
+            raise AgentError("conflict", f"Batch {other.name} has that identifier already.")
+
+
+def _declare_dpi(change: Change, batch: int, dpi: int) -> None:
+    """Give this resolution to the watched files that a batch has already, and have them judged again."""
+    store = change.store
+    for old in store.captures.where(page=store.pages.ids(batch=batch), source="folder", pruned=False):
+        if old.width and old.dpi != dpi:
+            capture, page = change.capture(old.id), change.page(old.page)
+            capture.dpi, capture.notes = dpi, list(dict.fromkeys([*capture.notes, DECLARED_DPI]))
+            if page.observed.basis == capture.id:
+                page.dpi, page.observed.outdated = dpi, True
+                change.outdate(page)

@@ -40,6 +40,8 @@ class Target(Struct, frozen=True, forbid_unknown_fields=True):
     """A program takes the PDFs out of it and keeps them, so one that has gone is not lost."""
     url: str | None = None
     token_file: str | None = None
+    ca_file: str | None = None
+    """The certificate of an authority that the system does not know, in PEM."""
     timeout_seconds: Annotated[float, Meta(gt=0, le=3600)] = 30
     """How long a server may stay silent."""
     classes: tuple[Name, ...] | None = None

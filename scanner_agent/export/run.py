@@ -92,6 +92,8 @@ class ExportRun:
         self._order.heartbeat()
         ask = partial(self._client.parcels, batch.name, self._target.id, self._format, self._order.automatic)
         plan = ask()
+        if self._destination.adopt(batch, plan):
+            plan = ask()
         # Access copies and ALTO that are there already must go on following their masters.
         principal, *extras = self._form.kinds
         kinds = {principal, *(kind for kind in extras if getattr(self._target, kind))}

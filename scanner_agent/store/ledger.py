@@ -29,6 +29,10 @@ class Receipt(Struct):
     """The delivery that it is a new version of, and then those that were joined to that."""
     details: dict[str, int | str | None] = {}
     """The fields that the station last wrote, by which it tells what a person has changed."""
+    writing: dict[str, int | str | None] = {}
+    """Those that it set out to write, with no answer from the server."""
+    checksum: str | None = None
+    """Of the file as the server keeps it. A script there may have altered it on arrival."""
     correction: int | None = None
     """The type that a person gave it there."""
 
@@ -165,7 +169,11 @@ class Ledger(Table[Delivery]):
         return self.where(batch=batch, retired=False, staged=None, **only)
 
     def staged(self, destination: str) -> list[Delivery]:
-        return self._select("destination = ? AND staged IS NOT NULL", destination)
+        return self._select("destination = ? AND staged IS NOT NULL AND NOT retired", destination)
+
+    def given_up(self, destination: str) -> list[Delivery]:
+        """The uploads that left no trace on their server, and may yet turn up there."""
+        return self._select("destination = ? AND staged IS NOT NULL AND retired", destination)
 
     def uploads(self, batch: int, destination: str) -> list[Delivery]:
         """Those that a server has not confirmed yet, or has refused."""
@@ -198,8 +206,9 @@ class Ledger(Table[Delivery]):
         self.update(delivery, staged=None, contents=replace(self.get(delivery).contents, revision=revision))
 
     def retire(self, delivery: int) -> None:
-        """One that was only staged never happened, and leaves no line."""
-        if self.get(delivery).staged:
+        """One that was only staged leaves no line, unless it is an upload that may still arrive."""
+        record = self.get(delivery)
+        if record.staged and (record.refusal or not record.receipt):
             self.delete(delivery)
         else:
             self.update(delivery, retired=True)

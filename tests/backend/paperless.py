@@ -30,9 +30,15 @@ class FakePaperless:
         self.paused = False
         """Tasks stay pending."""
         self.down = False
-        """A proxy answers 502."""
+        """A proxy answers 502, or this status."""
         self.after_upload = None
         """Called once an upload is queued. If it returns True, the answer is lost."""
+        self.delayed = None
+        """If it is a list, a proxy keeps the next upload there and answers 504. Calling it passes it on."""
+        self.after_change = None
+        """Called once a PATCH is applied. If it returns True, the answer is lost."""
+        self.appended = b""
+        """What a pre-consume script adds to each file."""
         self.guess = None
         """The type that it gives by itself to a document that comes with none."""
         self.denied = ()
@@ -103,7 +109,7 @@ class FakePaperless:
         )
 
     def _consume(self, task, content, fields, root):
-        name = task["input_data"]["filename"]
+        name, content = task["input_data"]["filename"], content + self.appended
         if root:
             return {"document_id": self.add_version(root, content)}
         if self._uses(serial := fields.get("archive_serial_number")):
@@ -157,6 +163,8 @@ class FakePaperless:
             case ("DELETE",):
                 self.trash[number] = self.documents.pop(number)
                 raise Answer(204, "")
+            case "DELETE", "versions", version:
+                document["versions"] = [one for one in document["versions"] if one["id"] != int(version)]
             case "GET", "history":
                 return self.history[number]
             case "GET", "download":
@@ -173,6 +181,9 @@ class FakePaperless:
         return added
 
     def _upload(self, form, root):
+        if self.delayed == []:
+            self.delayed.append(lambda: self._upload(form, root))
+            raise Answer(504, "<html>Gateway Timeout</html>")
         name, content = form.pop("document")
         fields = {key: value.decode() for key, (_, value) in form.items()}
         for key in fields.keys() & {"document_type", "archive_serial_number"}:
@@ -229,7 +240,7 @@ class _Handler(BaseHTTPRequestHandler):
         fake, address, body = self.server.fake, urlsplit(self.path), self._body()
         try:
             if fake.down:
-                raise Answer(502, "<html>Bad Gateway</html>")
+                raise Answer(502 if fake.down is True else fake.down, "<html>No server</html>")
             if self.headers["Authorization"] != f"Token {TOKEN}":
                 raise Answer(401, {"detail": f"Invalid token: {self.headers['Authorization']}"})
             if self.headers["Accept"] != "application/json; version=10":
@@ -239,6 +250,8 @@ class _Handler(BaseHTTPRequestHandler):
                 fake.answer(self.command, address.path, dict(parse_qsl(address.query)), body),
             )
             if isinstance(result, str) and fake.after_upload and fake.after_upload():
+                return
+            if self.command == "PATCH" and fake.after_change and fake.after_change():
                 return
         except Answer as answer:
             status, result = answer.args

@@ -18,7 +18,7 @@ from scanner_agent.export.destinations.paperless.delivery import PaperlessDestin
 from scanner_agent.export.options import Target
 from scanner_drivers.simulator.drawing import draw_page
 from tests.backend.paperless import TOKEN, FakePaperless
-from tests.export.support import UNTAUGHT, files, import_file, kept, new_batch, prune
+from tests.export.support import UNTAUGHT, export, files, import_file, kept, new_batch, prune
 from tests.export.test_outstanding import alter
 from tests.harness import Daemon, run, until
 
@@ -202,6 +202,81 @@ def test_mail_arrives_once_through_an_outage_a_lost_answer_and_a_kill(start, ser
     until(lambda: not client.wait_idle().warnings)
 
 
+def test_an_upload_that_a_proxy_passes_on_late_is_undone(start, server):
+    daemon = start("automatic = true\ntimeout_seconds = 1")
+    client, batch = daemon.client, new_batch(daemon)
+    server.delayed = []
+    [page] = mail(daemon, "letter")
+    client.finish_batch()
+    [sent] = until(lambda: client.deliveries(batch))
+    server.delayed[0]()
+    look_again(daemon)
+    until(lambda: server.trash)
+    assert list(server.documents) == [sent.remote_id]
+
+    # A late version would cover the one that followed it.
+    server.delayed = []
+    client.edit_pages([page], rotation=90)
+    until(lambda: server.delayed)
+    client.edit_pages([page], rotation=180)
+    [sent] = until(lambda: [one for one in client.deliveries(batch) if one.contents.parts[0].rotation == 180])
+    server.delayed[0]()
+    look_again(daemon)
+    until(lambda: server.tasks[0]["result_data"])
+    until(lambda: server.documents[sent.remote_id]["versions"][0]["checksum"] == sent.sha256)
+
+
+def test_a_lost_answer_to_a_change_and_a_script_on_the_server_are_not_taken_for_a_person(start, server):
+    daemon, server.appended = start(), b"% stamped"
+    client, batch = daemon.client, new_batch(daemon)
+    [page], [other] = mail(daemon, "letter"), mail(daemon, "letter")
+    send(daemon)
+    assert server.shown() == {f"Document {page}": "letter", f"Document {other}": "letter"}
+
+    server.after_change = lambda: True
+    client.validate(page, "memo")
+    send(daemon, "failed")
+    server.after_change = None
+    client.validate(page, "invoice")
+    server.edit(server.titled(f"Document {other}")["id"], "clerk", document_type=server.type_id("memo"))
+    look_again(daemon)
+    until(lambda: client.page(other).validated.content == "memo")
+    assert client.page(page).validated.content == "invoice"
+    client.edit_pages([page], rotation=180)
+    send(daemon)
+    assert server.shown()[f"Document {page}"] == "invoice"
+    assert len(server.titled(f"Document {page}")["versions"]) == 2
+
+    server.down = 404
+    daemon.wait(client.export("paperless", afresh=True), "failed")
+    assert len(client.deliveries(batch)) == 2, "a proxy's 404 does not say that a document is gone"
+
+
+def test_nothing_goes_twice_after_a_move_from_the_folder_or_to_another_url(start, server, tmp_path):
+    (consume := tmp_path / "consume").mkdir()
+    daemon = start()
+    client, batch = daemon.client, new_batch(daemon)
+    [first] = mail(daemon, "letter")
+    client.edit_pages([first], title="Rent")
+    export(client, consume, batch)
+    [file] = consume.rglob("*.pdf")
+    server.add(file.read_bytes(), file.name, title=file.stem)
+    [second] = mail(daemon, "letter")
+    send(daemon)
+    client.validate(first, "memo")
+    client.validate(second, "memo")
+    client.edit_pages([second], rotation=180)
+    send(daemon)
+
+    daemon.stop()
+    daemon.config.write_text(daemon.config.read_text().replace("127.0.0.1", "localhost"))
+    daemon.start()
+    client.edit_pages([second], title="Drill")
+    send(daemon)
+    assert server.shown() == {"Rent": "memo", "Drill": "memo"} and len(server.documents) == 2
+    assert [(one.kind, one.destination) for one in client.outbox()] == [("sent", "paperless")] * 2
+
+
 def test_a_refusal_stands_in_the_servers_words_and_classes_are_routed(start, server, tmp_path):
     (memos := tmp_path / "memos").mkdir()
     daemon = start(f"""automatic = true
@@ -261,25 +336,36 @@ def test_the_archive_teaches_but_not_with_the_stations_own_deliveries(start, ser
 
 
 def test_doctor_names_what_is_wrong_and_never_the_token(server, tmp_path):
-    def finding(url=server.url, token=TOKEN):
+    def finding(url=server.url, token=TOKEN, **keys):
         (tmp_path / "token").write_text(token)
-        found = PaperlessDestination.diagnose("it", Target(url=url, token_file=str(tmp_path / "token")))
+        found = PaperlessDestination.diagnose(
+            "it", Target(url=url, token_file=str(tmp_path / "token"), **keys)
+        )
         assert token not in found.message
         return found.ok or found.message
 
     assert finding() is True
     assert "Check the token" in finding(token="wrong-one")
-    assert "the token alone" in finding(token=f"Token {TOKEN}")
+    assert finding(f"{server.url}/", f"Token {TOKEN}\n") is True
+    assert "the token alone" in finding(token=f"station {TOKEN}")
     assert "Check its `url`" in finding(f"{server.url}/elsewhere")
     server.denied = ("tasks",)
     assert "view tasks" in finding()
 
-    pem = tmp_path / "self-signed.pem"
-    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=127.0.0.1"
-    subprocess.run([*make.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True)
-    (tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(pem)
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    for more in (
+        "-subj /CN=Firm -keyout ca.key -out ca.pem",
+        "-subj /CN=Archive -keyout own.pem -out own.pem -CA ca.pem -CAkey ca.key"
+        " -addext subjectAltName=IP:127.0.0.1",
+    ):
+        subprocess.run(f"{make} {more}".split(), cwd=tmp_path, check=True, capture_output=True)
+    (tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(tmp_path / "own.pem")
     with closing(FakePaperless(tls)) as untrusted:
         assert "CERTIFICATE_VERIFY_FAILED" in finding(untrusted.url)
+        authority = str(tmp_path / "ca.pem")
+        assert finding(untrusted.url, ca_file=authority) is True
+        assert "mismatch" in finding(untrusted.url.replace("127.0.0.1", "localhost"), ca_file=authority)
+        assert "No certificate" in finding(untrusted.url, ca_file=str(tmp_path / "token"))
     assert "cannot be reached" in finding(untrusted.url)
 
 

@@ -88,6 +88,10 @@ class Destination(ABC):
     def finish(self, batch: Batch, plan: Plan) -> Iterator[Item]:
         """Complete a batch, once its files were sent."""
 
+    def adopt(self, batch: Batch, plan: Plan) -> bool:
+        """Record the planned files that have come here by another way. Returns whether there were any."""
+        return False
+
     def begin(self, batch: Batch, plan: Plan) -> None:  # noqa: B027 - optional
         """Get ready for the files of a batch."""
 

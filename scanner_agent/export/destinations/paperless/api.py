@@ -31,9 +31,11 @@ class Unreachable(AgentError):
 class Rejected(AgentError):
     """The server answered that it will not do what was asked."""
 
-    def __init__(self, status: int, words: str, message: str) -> None:
+    def __init__(self, status: int, words: str, message: str, *, is_json: bool) -> None:
         super().__init__("failed", message)
         self.status, self.words = status, words
+        self.is_missing = status == 404 and is_json
+        """A proxy also answers 404 while the server behind it is down, but not in JSON."""
 
 
 class Version(Struct):
@@ -51,6 +53,9 @@ class Document(Struct):
     mime_type: str = ""
     modified: datetime | None = None
     versions: list[Version] = []
+
+    def checksum_of(self, version: int) -> str | None:
+        return next((one.checksum for one in self.versions if one.id == version), None)
 
     @property
     def checksum(self) -> str | None:
@@ -97,12 +102,24 @@ class _Page(Struct, Generic[T]):
 
 
 _FIELDS = ",".join(Document.__struct_fields__)
-_tls = cache(ssl.create_default_context)
+
+
+@cache
+def _tls(authorities: str | None) -> ssl.SSLContext:
+    """Trust the system's authorities, and those in a file."""
+    context = ssl.create_default_context()
+    try:
+        if authorities:
+            context.load_verify_locations(authorities)
+    except OSError as error:
+        raise Unreachable("failed", f"No certificate can be read from {authorities}: {error}.") from None
+    return context
 
 
 def _token(file: str) -> str:
     try:
         token = Path(file).read_bytes().decode("utf-8-sig", "replace").strip()
+        token = re.sub(r"^(Authorization:\s*)?Token\s+", "", token, flags=re.IGNORECASE)
     except OSError as error:
         raise Unreachable("failed", f"The token file {file} cannot be read: {error.strerror}.") from None
     if not re.fullmatch(r"[!-~]{1,500}", token):
@@ -119,7 +136,7 @@ def connect(target: Target) -> Iterator["Api"]:
         base_url=f"{target.url.rstrip('/')}/api/",
         headers={"Authorization": f"Token {token}", "Accept": "application/json; version=10"},
         timeout=target.timeout_seconds,
-        verify=_tls(),
+        verify=_tls(target.ca_file),
         trust_env=False,
     ) as http:
         yield Api(http, target.url, token)
@@ -157,9 +174,11 @@ class Api:
             401: " Check the token in its `token_file`.",
             403: f" Its account needs to: {PERMISSIONS}.",
             406: " The station needs paperless-ngx 3.0 or later.",
-        }.get(status, " Check its `url`." if response.is_redirect else "")
+        }.get(status, " Check its `url`." if response.is_redirect or (not is_json and status == 404) else "")
         message = f"{self._url} answered {status}: {words}.{advice}"
-        return AgentError("failed", message) if response.is_server_error else Rejected(status, words, message)
+        if response.is_server_error:
+            return AgentError("failed", message)
+        return Rejected(status, words, message, is_json=is_json)
 
     def _call(self, result: Any, method: str, path: str, **request: Any) -> Any:
         with self._response(method, path, **request) as response:
@@ -189,7 +208,7 @@ class Api:
                 Document, "GET", f"documents/{document}/", params={"fields": _FIELDS}
             )
         except Rejected as error:
-            if error.status == 404:
+            if error.is_missing:
                 return None
             raise
         return found
@@ -200,6 +219,9 @@ class Api:
 
     def trash(self, document: int) -> None:
         self._call(None, "DELETE", f"documents/{document}/")
+
+    def delete_version(self, document: int, version: int) -> None:
+        self._call(None, "DELETE", f"documents/{document}/versions/{version}/")
 
     def is_in_trash(self, document: int) -> bool:
         return any(one.id == document for one in self._listing(Document, "trash/", fields="id"))

@@ -10,7 +10,7 @@ from scanner_agent.domain import names
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.editing import classes
 from scanner_agent.export.destinations.paperless.api import Api, Document, Rejected
-from scanner_agent.export.destinations.paperless.documents import TYPE, receipt_of
+from scanner_agent.export.destinations.paperless.documents import TYPE, is_own, receipt_of
 from scanner_agent.export.options import Target
 from scanner_agent.learning import validations
 from scanner_agent.store import state_keys
@@ -47,7 +47,8 @@ def fetch(api: Api, store: Store, target: Target, heartbeat: Callable[[], None])
 def _fetch_one(api: Api, store: Store, delivery: Delivery, document: Document) -> None:
     """Only a type that a person gave counts: not the station's own, and not the server's guess."""
     receipt = receipt_of(delivery)
-    if document.document_type == (receipt.correction or receipt.details.get(TYPE)):
+    is_known = document.document_type == receipt.correction
+    if is_known or (not receipt.correction and is_own(receipt, document, TYPE)):
         return
     change = None
     with suppress(Rejected):  # without the history, nobody can be named for it
@@ -76,7 +77,6 @@ def _validate(store: Store, delivery: Delivery, person: str, name: str) -> int |
         and page.derived.label
         and (classes.current(store, found.id).id == classes.current(store, page.derived.label).id)
     )
-    # The station may have written this type itself, just before it was killed.
     if has_it or page.derived.lead != page.id:
         return None
     with store.transaction():

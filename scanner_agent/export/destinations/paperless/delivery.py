@@ -14,7 +14,14 @@ from scanner_agent.domain.errors import AgentError
 from scanner_agent.export.destinations.base import Destination, ExportOrder, ReadyFile
 from scanner_agent.export.destinations.paperless import corrections
 from scanner_agent.export.destinations.paperless.api import Api, Rejected, Unreachable, connect
-from scanner_agent.export.destinations.paperless.documents import SERIAL, TITLE, TYPE, Documents, receipt_of
+from scanner_agent.export.destinations.paperless.documents import (
+    SERIAL,
+    TITLE,
+    TYPE,
+    Documents,
+    checksum_there,
+    receipt_of,
+)
 from scanner_agent.export.destinations.paperless.uploads import Uploads
 from scanner_agent.export.folder import FileError, Staged
 from scanner_agent.export.naming import scan_time
@@ -46,6 +53,7 @@ class PaperlessDestination(Destination):
         self._api, self._target, self._order, self._scratch = api, target, order, scratch
         self._operator, self._store, self._ledger = client.operator, order.store, Ledger(order.store)
         self._documents, self._uploads = Documents(api, self._ledger), Uploads(api, order.store, target)
+        self._configured = {one.id for one in client.destinations()}
         self._sent: dict[int, ReadyFile] = {}
 
     @classmethod
@@ -55,6 +63,40 @@ class PaperlessDestination(Destination):
             destination = cls(api, client, target, order, scratch)
             destination._await([one.id for one in destination._uploads.unsettled()])
             yield destination
+
+    def adopt(self, batch: Batch, plan: Plan) -> bool:
+        """Take over the documents that came here under another `url`, or through the consume folder."""
+        here, has_adopted = self._target.id, False
+        unsent = (one for one in plan.parcels if one.state == "new" and not (one.pruned or one.upload))
+        pages = {page for one in unsent for page in one.contents.pages}
+        for record in self._ledger.where(batch=batch.id, retired=False)[::-1] if pages else ():
+            is_rival = record.contents.kind == "pdf" and not pages.isdisjoint(record.contents.pages)
+            if not is_rival or self._ledger.one(destination=here, file=record.file, retired=False):
+                continue
+            self._order.heartbeat()
+            if receipt := self._receipt_here(record):
+                adopted = replace(record, destination=here, receipt=receipt, untaken=False)
+                if record.destination in self._configured:
+                    self._ledger.insert(replace(adopted, id=0))
+                else:
+                    self._ledger.save(adopted)
+                has_adopted = True
+        return has_adopted
+
+    def _receipt_here(self, record: ledger.Delivery) -> Receipt | None:
+        """How another destination's delivery stands on this server. None if it never came here."""
+        receipt, file = record.receipt, Path(record.file)
+        if record.staged:  # an upload that nobody else follows up any more
+            return None if record.destination in self._configured else receipt
+        if receipt is None:
+            copy = self._uploads.earlier_copy(file.name, record.sha256)
+            receipt = Receipt(document=copy.id, details={TITLE: file.stem}) if copy else None
+        elif not self._uploads.task_of(record):
+            document = self._api.document(receipt.document or 0)
+            if not (document and any(one.checksum == checksum_there(record) for one in document.versions)):
+                return None
+        is_claimed = receipt and self._ledger.by_remote_id(self._target.id, receipt.document or 0)
+        return None if is_claimed else receipt
 
     def begin(self, batch: Batch, plan: Plan) -> None:
         """See that the server answers, before any time is spent on making files for it."""
@@ -142,9 +184,11 @@ class PaperlessDestination(Destination):
         fields = {}
         if old:
             earlier = receipt_of(self._ledger.get(old[0].id))
-            receipt = replace(earlier, task=None, missing_since=None, replaces=[one.id for one in old])
+            receipt = replace(
+                earlier, task=None, missing_since=None, checksum=None, replaces=[one.id for one in old]
+            )
         elif copy := self._uploads.earlier_copy(stem, staged.sha256):
-            # It went under another address, through the consume folder, or since the ledger's backup.
+            # It went since the backup that the ledger was restored from, or came late.
             record.staged, record.receipt = None, Receipt(document=copy.id)
             self._ledger.stage(record)
             self._documents.amend(record, copy, self._documents.details(planned))
@@ -161,7 +205,7 @@ class PaperlessDestination(Destination):
             task = self._api.upload(self._scratch / staged.token, record.file, fields, receipt.document)
         except (Rejected, Unreachable) as error:
             if not (isinstance(error, Rejected) and error.status in _ABOUT_THE_FILE):
-                self._ledger.retire(record.id)
+                self._ledger.delete(record.id)
                 raise
             self._ledger.update(record.id, refusal=error.words)
         else:
@@ -204,6 +248,9 @@ class PaperlessDestination(Destination):
             for delivery in random.sample(unsettled := uploads.unsettled(), len(unsettled)):
                 heartbeat()
                 uploads.settle(delivery)
+            for delivery in Ledger(store).given_up(target.id):
+                heartbeat()
+                uploads.remove_if_late(delivery)
             corrections.fetch(api, store, target, heartbeat)
             return any(one.time > time.time() - _PATIENCE_SECONDS for one in uploads.unsettled())
 

@@ -23,6 +23,16 @@ def receipt_of(delivery: Delivery) -> Receipt:
     return delivery.receipt
 
 
+def checksum_there(delivery: Delivery) -> str:
+    return receipt_of(delivery).checksum or delivery.sha256
+
+
+def is_own(receipt: Receipt, document: Document, field: str) -> bool:
+    """Whether a detail has the value that the station gave it."""
+    written = receipt.details.get(field)
+    return getattr(document, field) in (written, receipt.writing.get(field, written))
+
+
 class Documents:
     def __init__(self, api: Api, ledger: Ledger) -> None:
         self._api, self._ledger = api, ledger
@@ -50,13 +60,22 @@ class Documents:
     def amend(self, delivery: Delivery, document: Document, wanted: Details) -> list[str]:
         """Write each detail that is still as the station left it. Returns a remark for each other one."""
         receipt = receipt_of(delivery)
-        new = {field: value for field, value in wanted.items() if value != receipt.details.get(field)}
+        new = {
+            field: value
+            for field, value in wanted.items()
+            if value != receipt.details.get(field) or field in receipt.writing
+        }
         differing = [field for field in new if getattr(document, field) != new[field]]
         theirs = [field for field in differing if self._was_changed(receipt, document, field)]
         if writable := {field: new[field] for field in differing if field not in theirs}:
+            # Noted first, or after a lost answer the station would take its own change for a person's.
+            own = {field: getattr(document, field) for field in writable}
+            receipt = replace(receipt, details=receipt.details | own, writing=receipt.writing | writable)
+            self._ledger.update(delivery.id, receipt=receipt)
             self._api.change(document.id, **writable)
         written = {field: value for field, value in new.items() if field not in theirs}
-        delivery.receipt = replace(receipt, details=receipt.details | written)
+        unanswered = {field: value for field, value in receipt.writing.items() if field not in new}
+        delivery.receipt = replace(receipt, details=receipt.details | written, writing=unanswered)
         self._ledger.update(delivery.id, receipt=delivery.receipt)
         return [f"its {_WORDS[field]} was changed there, and is left alone" for field in theirs]
 
@@ -64,7 +83,7 @@ class Documents:
         """Whether a person changed a detail. A type may also be the server's own guess."""
         if field == TYPE and receipt.correction:
             return True
-        if getattr(document, field) == receipt.details.get(field):
+        if is_own(receipt, document, field):
             return False
         if field == TYPE:
             with suppress(Rejected):
@@ -73,7 +92,7 @@ class Documents:
         return True
 
     def require_own_file(self, delivery: Delivery, document: Document) -> None:
-        if document.checksum != delivery.sha256:
+        if document.checksum != checksum_there(delivery):
             raise FileError("its file was changed there, so it is left alone")
 
     def trash(self, delivery: Delivery) -> None:

@@ -2,7 +2,8 @@
 
 An upload is staged in the ledger before it starts, under a file name that no other has. The server answers
 with a task, and the delivery is confirmed when that has succeeded. If the answer is lost, the task is found
-by the file's name. Only an upload of which the server shows no trace for a while is made again.
+by the file's name. Only an upload of which the server shows no trace for a while is made again. A proxy
+may still pass the first one on, so that is looked for all the next day, and removed if it turns up.
 """
 
 import time
@@ -11,11 +12,13 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from scanner_agent.export.destinations.paperless.api import Api, Document, Rejected, Task, TaskResult
-from scanner_agent.export.destinations.paperless.documents import TITLE, Documents, receipt_of
+from scanner_agent.export.destinations.paperless.documents import TITLE, Documents, checksum_there, receipt_of
 from scanner_agent.export.folder import FileError
 from scanner_agent.export.options import Target
 from scanner_agent.store.ledger import Delivery, Ledger
 from scanner_agent.store.store import Store
+
+_LATE_SECONDS = 24 * 3600.0
 
 
 class Uploads:
@@ -28,15 +31,23 @@ class Uploads:
 
     def settle(self, delivery: Delivery) -> None:
         """Ask once how an upload stands, and confirm it, note its refusal or give it up."""
-        task = self._task(delivery)
+        task = self.task_of(delivery)
         if task is None:
             self._settle_without_task(delivery)
             return
         result = task.result_data or TaskResult()
         if task.status == "success" and result.document_id:
             # The task of a new version names that version, and not the document.
-            document = receipt_of(delivery).document or result.document_id
-            self._confirm(delivery, document, self._api.document(document), task.owner)
+            number = receipt_of(delivery).document or result.document_id
+            document = self._api.document(number)
+            kept = document.checksum_of(result.document_id) if document else None
+            # An upload that was never answered may have broken off, and the server takes half a PDF too.
+            if kept not in (None, delivery.sha256) and not receipt_of(delivery).task:
+                why = f"document {number} there is not the file that was sent"
+                self._ledger.update(delivery.id, refusal=why)
+            else:
+                delivery.receipt = replace(receipt_of(delivery), checksum=kept)
+                self._confirm(delivery, number, document, task.owner)
         elif task.status in ("success", "failure", "revoked"):
             duplicate = result.duplicate_of and f"it is a duplicate of document {result.duplicate_of} there"
             words = result.error_message or result.reason or duplicate or f"its task ended as {task.status}"
@@ -44,7 +55,7 @@ class Uploads:
                 delivery.id, refusal=self._api.plain(words.removeprefix(f"{delivery.file}: "))
             )
 
-    def _task(self, delivery: Delivery) -> Task | None:
+    def task_of(self, delivery: Delivery) -> Task | None:
         if known := receipt_of(delivery).task:
             return next((one for one in self._api.tasks(task_id=known) if one.task_id == known), None)
         named = self._api.tasks(name=delivery.file)
@@ -65,6 +76,33 @@ class Uploads:
         elif time.time() > receipt.missing_since + self._target.timeout_seconds:
             self._ledger.retire(delivery.id)
 
+    def remove_if_late(self, delivery: Delivery) -> None:
+        """Undo an upload that has arrived after it was given up, since another goes in its place."""
+        task, receipt = self.task_of(delivery), receipt_of(delivery)
+        if made := task and task.result_data and task.result_data.document_id:
+            try:
+                self._remove(delivery, made)
+            except (FileError, Rejected) as error:
+                number = receipt.document or made
+                self._store.notify(f"An upload came late, so look at document {number} there: {error}")
+        if made or time.time() > (receipt.missing_since or delivery.time) + _LATE_SECONDS:
+            self._ledger.delete(delivery.id)
+
+    def _remove(self, late: Delivery, made: int) -> None:
+        number = receipt_of(late).document or made
+        document, standing = self._api.document(number), self._ledger.by_remote_id(self._target.id, number)
+        kept = document and document.checksum_of(made)
+        if not kept or (standing and (number == made or kept == checksum_there(standing))):
+            return  # it is gone, or it is the very file that counts as delivered
+        if number != made:
+            self._api.delete_version(number, made)
+            return
+        late.receipt = replace(receipt_of(late), document=number, checksum=kept)
+        self._documents.trash(late)
+        for other in self._ledger.uploads(late.batch, late.destination):
+            if other.refusal and set(other.contents.pages) & set(late.contents.pages):
+                self._ledger.retire(other.id)  # the late one may have had its serial number
+
     def earlier_copy(self, name: str, sha256: str) -> Document | None:
         """The document that was made from these bytes, under a name that starts with `name`."""
         for document in self._api.documents(checksum__iexact=sha256):
@@ -78,9 +116,6 @@ class Uploads:
     ) -> None:
         """`document` is None if a workflow there has hidden it from `account`, which uploaded it."""
         receipt = receipt_of(delivery)
-        if document and all(one.checksum != delivery.sha256 for one in document.versions):
-            self._ledger.update(delivery.id, refusal=f"document {number} there is not the file that was sent")
-            return
         if document and not receipt.document:
             try:
                 if account and document.owner == account:

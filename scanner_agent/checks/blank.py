@@ -13,8 +13,7 @@ from scanner_agent.checks.marks import InkMark, Mask, Paper
 from scanner_agent.domain.findings import Answer, Findings
 from scanner_agent.features.page import PageFeatures
 from scanner_agent.imaging.alignment import find_overlay
-from scanner_agent.imaging.geometry import Pixels, Pyramid
-from scanner_agent.imaging.sheet import find_sheet
+from scanner_agent.imaging.geometry import Pixels
 from scanner_drivers.files import PageImage
 
 _A4_MM = 297
@@ -54,15 +53,15 @@ def check(page: PageFeatures, found: Findings, known: InspectionContext) -> None
     digest = page.digest
     if not digest.is_sparse or (yellow := _yellowness(digest.sheet)) > _YELLOW_INK:
         return
-    paper = _paper(page.pyramid, digest.dpi)
+    paper = _paper(page, digest.dpi)
     found.blank = Answer.ASK if paper is None else _answer(paper, known)
-    if found.blank is Answer.YES and (yellow > _PALE_YELLOW_INK or _veiled_area(page.pyramid) > _VEILED_MM2):
+    if found.blank is Answer.YES and (yellow > _PALE_YELLOW_INK or _veiled_area(page) > _VEILED_MM2):
         found.blank = Answer.ASK
 
 
-def _paper(pyramid: Pyramid, dpi: float | None) -> Paper | None:
+def _paper(page: PageFeatures, dpi: float | None) -> Paper | None:
     """A small or narrow sheet, and one whose dpi may be overstated, is taken to bear smaller writing."""
-    sheet = find_sheet(pyramid) or pyramid.bounds
+    pyramid, sheet = page.pyramid, page.leaf
     as_a4 = min(sheet.long_side, 1.6 * min(sheet.width, sheet.height)) / _A4_MM
     per_mm = min(as_a4, (dpi or _UNKNOWN_DPI) / 25.4)
     step = max(per_mm / _PIXELS_PER_MM, 1)
@@ -123,7 +122,7 @@ def _is_ruling(places: list[float]) -> bool:
 
 def _showing_through(paper: Paper, front: PageImage | None) -> Mask | None:
     """Where the ink of the page before lies, if the faint marks are its mirror image."""
-    if front is None or (other := _paper(Pyramid(front.pixels), front.dpi)) is None:
+    if front is None or (other := _paper(PageFeatures(lambda: front), front.dpi)) is None:
         return None
     faint = np.clip(paper.gray, round(0.8 * paper.tone), paper.tone)
     overlay = find_overlay(faint, np.ascontiguousarray(other.gray[:, ::-1]))
@@ -134,10 +133,9 @@ def _showing_through(paper: Paper, front: PageImage | None) -> Mask | None:
     return np.asarray((cv2.dilate(ink, np.ones((7, 7), np.uint8)) > 0) & (paper.gray > 0.75 * paper.tone))
 
 
-def _veiled_area(pyramid: Pyramid) -> int:
+def _veiled_area(page: PageFeatures) -> int:
     """The square millimetres of pale, wide shapes, in any colour. Shading and folded panels have none."""
-    sheet = find_sheet(pyramid) or pyramid.bounds
-    small = pyramid.cut(sheet, _A4_MM, color=True)
+    small = page.pyramid.cut(page.leaf, _A4_MM, color=True)
     # A median wipes out what is narrow for its size, and keeps slopes and straight steps as they are.
     shapes, paper = cv2.medianBlur(small, 5), cv2.medianBlur(small, 61)
     departure = cv2.absdiff(shapes, paper).max(axis=2) / max(float(np.median(paper)), 1)

@@ -23,5 +23,5 @@ def inspect(page: PageFeatures, known: InspectionContext) -> Findings:
     found = Findings()
     for check in CHECKS:
         check(page, found, known)
-    found.rotation = page.rotation
+    found.rotation, found.outline = page.rotation, page.outline
     return found

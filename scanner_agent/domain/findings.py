@@ -53,11 +53,35 @@ def turn_box(box: Box, degrees: int) -> Box:
     return box
 
 
+WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
+
+
+class Outline(Struct, frozen=True):
+    """Where a page lies in its capture, before any turning."""
+
+    box: Box
+    """The level box around it. A corner that the capture has missed lies outside 0 to 1."""
+    angle: float = 0.0
+    """How far it is turned anticlockwise within that box, in degrees."""
+    is_final: bool = True
+    """False for a loose sheet, whose export is still widened to hold every mark."""
+
+    def turned(self, degrees: int) -> "Outline":
+        return Outline(turn_box(self.box, degrees), self.angle, self.is_final)
+
+    def crop(self, rotation: int) -> Box:
+        """What lies within the capture, once that is turned upright."""
+        left, top, right, bottom = (round(min(max(side, 0.0), 1.0), 4) for side in self.turned(rotation).box)
+        return left, top, right, bottom
+
+
 class Findings(Struct, kw_only=True, omit_defaults=True):
     """What is true of one capture's pixels."""
 
     rotation: Rotation = 0
     """The clockwise degrees that turn it upright."""
+    outline: Outline | None = None
+    """None if the page fills the capture."""
     blank: Answer = Answer.NO
     separator: Answer = Answer.NO
     separator_behind: bool = False

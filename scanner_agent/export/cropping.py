@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from scanner_agent.imaging import framing
 from scanner_agent.imaging.geometry import Pixels, Points, Pyramid, Rectangle, axes, quantile, to_gray
+from scanner_agent.imaging.leaf import Leaf
 from scanner_agent.imaging.sheet import find_sheet
 
 Mask = NDArray[np.bool_]
@@ -59,7 +60,10 @@ def sheet_area(pixels: Pixels, dpi: float, *, fed: bool) -> Rectangle:
 def _area(small: Pixels, mm: float, fed: bool) -> Rectangle | None:
     """In the reduced picture, where a millimetre is `mm` pixels. None keeps it all."""
     pyramid, gray = Pyramid(small), to_gray(small)
-    sheet = _sheet(pyramid, gray, mm)
+    rough = find_sheet(pyramid)
+    if isinstance(rough, Leaf):
+        return rough
+    sheet = rough and _sheet(rough, gray, mm)
     area = sheet or pyramid.bounds
     marks = cache(lambda: _marks(gray, sheet, mm))
     if fed and not (sheet and sheet.width < _WINDOW_WIDTHS[0] * mm):
@@ -74,11 +78,8 @@ def _area(small: Pixels, mm: float, fed: bool) -> Rectangle | None:
     return None if area == pyramid.bounds else area
 
 
-def _sheet(pyramid: Pyramid, gray: Pixels, mm: float) -> Rectangle | None:
-    """The sheet, if its edges show. It is found on a tiny image, so each edge is then looked for closely."""
-    rough = find_sheet(pyramid)
-    if rough is None:
-        return None
+def _sheet(rough: Rectangle, gray: Pixels, mm: float) -> Rectangle | None:
+    """A sheet is found on a tiny image, so each edge is looked for closely. None if it is a picture."""
     rough = replace(rough, angle=rough.angle if abs(rough.angle) >= _LEAST_SKEW else 0.0)
     around = gray[~_covered(gray, rough, 0)]
     if not around.size:

@@ -12,13 +12,16 @@ from typing import cast
 import cv2
 import numpy as np
 
+from scanner_agent.domain.findings import Outline
 from scanner_agent.domain.reading import Reading
 from scanner_agent.domain.types import Rotation
 from scanner_agent.imaging import reduced_page as digests
-from scanner_agent.imaging.geometry import Pyramid, Rectangle
+from scanner_agent.imaging.geometry import Pyramid, Rectangle, quantile, to_gray
+from scanner_agent.imaging.leaf import Leaf
 from scanner_agent.imaging.ocr import engine
 from scanner_agent.imaging.ocr.engine import OcrOptions
 from scanner_agent.imaging.ocr.page import read_page
+from scanner_agent.imaging.sheet import find_sheet, to_leaf, to_outline
 from scanner_drivers.files import PageImage
 from scanner_models.judge import Unavailable, Value
 
@@ -74,6 +77,7 @@ class PageFeatures:
         read_image: Callable[[], PageImage],
         *,
         rotation: Rotation = 0,
+        outline: Outline | None = None,
         known: dict[str, Value] | None = None,
         read_digest: Callable[[], digests.ReducedPage | None] = lambda: None,
         read_words: Callable[["PageFeatures"], Reading] | None = None,
@@ -81,6 +85,7 @@ class PageFeatures:
         encoder: EncoderOptions | None = None,
     ) -> None:
         self._read_image = read_image
+        self._given_outline = outline
         self._read_digest = read_digest
         self._read_words = read_words or PageFeatures.run_ocr
         self.is_stored = read_words is not None
@@ -104,8 +109,22 @@ class PageFeatures:
 
     @cached_property
     @within_memory()
+    def leaf(self) -> Rectangle:
+        """The part of `image` that is the page: the outline that was given, or the sheet or leaf found."""
+        if self._given_outline:
+            return to_leaf(self._given_outline.turned(self.rotation), self.pyramid.bounds)
+        return find_sheet(self.pyramid) or self.pyramid.bounds
+
+    @property
+    def outline(self) -> Outline | None:
+        """`leaf` as it is stored. None if the page fills its capture."""
+        bounds = self.pyramid.bounds
+        return None if self.leaf is bounds else to_outline(self.leaf, bounds).turned(-self.rotation)
+
+    @cached_property
+    @within_memory()
     def digest(self) -> digests.ReducedPage:
-        return self._read_digest() or digests.make_digest(self.image, self.pyramid)
+        return self._read_digest() or digests.make_digest(self.image, self.pyramid, self.leaf)
 
     @cached_property
     def reading(self) -> Reading:
@@ -115,9 +134,17 @@ class PageFeatures:
     @within_memory()
     def run_ocr(self, options: OcrOptions | None = None) -> Reading:
         engine.require(options := options or self.ocr)  # before the image is decoded for nothing
-        reading = read_page(self.image, options, self.digest.skew)
+        reading = read_page(self._leaf_alone(), options, self.digest.skew)
         reading.rotation = self.rotation
         return reading
+
+    def _leaf_alone(self) -> PageImage:
+        """The image in grey, with all around a book's leaf painted over in the paper's tone."""
+        if not isinstance(self.leaf, Leaf):
+            return self.image
+        gray, paper = to_gray(self.image.pixels), quantile(self.digest.gray, 0.75)
+        inside = cv2.fillConvexPoly(np.zeros_like(gray), np.rint(self.leaf.corners()).astype(np.int32), 1)
+        return replace(self.image, pixels=np.where(inside, gray, np.uint8(paper)))
 
     @property
     def sheet(self) -> Rectangle:
@@ -132,8 +159,10 @@ class PageFeatures:
         if degrees:
             self.image, self.rotation = turned(self.image, degrees), add_turns(self.rotation, degrees)
             self.pyramid = Pyramid(self.image.pixels)
-            vars(self).pop("reading", None)
-            self.digest, self.values, self.seconds = digests.make_digest(self.image, self.pyramid), {}, {}
+            for outdated in ("reading", "leaf"):
+                vars(self).pop(outdated, None)
+            self.digest = digests.make_digest(self.image, self.pyramid, self.leaf)
+            self.values, self.seconds = {}, {}
 
     @within_memory()
     def __getitem__(self, group: str) -> Value:

@@ -116,11 +116,8 @@ def _decode(data: bytes) -> Pixels:
     return np.asarray(pixels, np.uint8)
 
 
-def make_digest(image: PageImage, pyramid: Pyramid | None = None) -> ReducedPage:
+def make_digest(image: PageImage, pyramid: Pyramid, sheet: Rectangle) -> ReducedPage:
     dpi = float(image.dpi) if image.dpi and _SANE_DPI[0] <= image.dpi <= _SANE_DPI[1] else None
-    pyramid = pyramid or Pyramid(image.pixels)
-    seen = sheets.find_sheet(pyramid)
-    sheet = seen or pyramid.bounds
     ink = framing.survey(pyramid, sheet)
 
     reduction = max((dpi or CROP_DPI) / CROP_DPI, 1.0)

@@ -1,11 +1,13 @@
-"""Finding a sheet on the bed or lid around it."""
+"""Finding a page in its capture: a loose sheet on a bed or lid, or the leaf of a book."""
 
 from collections.abc import Iterator
 
 import cv2
 import numpy as np
 
-from scanner_agent.imaging.geometry import Pixels, Points, Pyramid, Rectangle, to_rgb
+from scanner_agent.domain.findings import Outline
+from scanner_agent.imaging.geometry import Pixels, Points, Pyramid, Rectangle, axes, to_rgb
+from scanner_agent.imaging.leaf import Leaf, find_leaf
 
 _LEAST_TOLERANCE, _MOST_TOLERANCE = 4, 24
 """How far a bed may stray from its own colour, in grey levels."""
@@ -20,7 +22,27 @@ _VISIBLE_BED = 0.15
 
 
 def find_sheet(pyramid: Pyramid) -> Rectangle | None:
-    """The sheet, if its edges show. None if the image is the sheet, or the bed has the paper's colour."""
+    """The sheet or leaf, if its edges show. None if it fills the image, or the bed has the paper's colour."""
+    sheet = _on_even_bed(pyramid)
+    return find_leaf(pyramid, sheet) or sheet
+
+
+def to_outline(sheet: Rectangle, image: Rectangle) -> Outline:
+    """A sheet as it is stored, which fits the image at any size."""
+    corners = image.shares(sheet.corners()).round(5)
+    (left, top), (right, bottom) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
+    return Outline((left, top, right, bottom), round(sheet.angle, 3), isinstance(sheet, Leaf))
+
+
+def to_leaf(outline: Outline, image: Rectangle) -> Leaf:
+    """The inverse of `to_outline`."""
+    low, high = image.locate(np.reshape(outline.box, (2, 2)))
+    x, y = ((low + high) / 2).tolist()
+    width, height = np.maximum(np.linalg.solve(np.abs(axes(outline.angle)), high - low), 1).tolist()
+    return Leaf(x, y, width, height, outline.angle)
+
+
+def _on_even_bed(pyramid: Pyramid) -> Rectangle | None:
     small = to_rgb(pyramid.levels[-1])
     if min(small.shape[:2]) < 16:
         return None
@@ -39,7 +61,9 @@ def box(sheet: Rectangle, image: Rectangle) -> tuple[float, float, float, float]
 
 
 def touches_edge(sheet: Rectangle, pyramid: Pyramid) -> bool:
-    """Whether a sheet that was found in the pyramid's smallest level runs into an edge of the scan."""
+    """Whether a loose sheet runs into an edge of the scan. A bound leaf does so at its fold, and is whole."""
+    if isinstance(sheet, Leaf):
+        return False
     pixel = 2 ** (len(pyramid.levels) - 1)
     height, width = (side * pixel for side in pyramid.levels[-1].shape[:2])
     left, top, right, bottom = box(sheet, Rectangle(width / 2, height / 2, width, height))

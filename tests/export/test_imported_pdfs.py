@@ -11,7 +11,7 @@ from pikepdf import Array, Dictionary, Name
 from PIL import Image
 
 from scanner_agent.export.pdf.imported import examine
-from scanner_agent.imaging.reduced_page import make_digest
+from scanner_agent.features.page import PageFeatures
 from scanner_agent.wire.endpoints import DATABASE
 from scanner_drivers.files import page_count, read_page
 from tests.export.checkers import needs_ocr
@@ -266,4 +266,4 @@ def test_a_copiers_crooked_scan_is_straightened_unless_it_is_signed(mailroom, se
     import_file(mailroom, scan)
     [(path, _)] = send()
     assert (path.read_bytes() == scan.read_bytes()) == (signed or not angle)
-    assert make_digest(read_page(path)).skew == pytest.approx(angle if signed else 0, abs=0.3)
+    assert PageFeatures(lambda: read_page(path)).digest.skew == pytest.approx(angle if signed else 0, abs=0.3)

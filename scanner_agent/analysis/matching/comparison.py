@@ -18,7 +18,7 @@ from scanner_agent.domain.types import Rotation
 from scanner_agent.features.page import PageFeatures
 from scanner_agent.imaging.alignment import Overlay, Plane, bent_to, find_overlay
 from scanner_agent.imaging.geometry import Pixels, Rectangle
-from scanner_agent.imaging.sheet import find_sheet
+from scanner_agent.imaging.leaf import Leaf
 
 Mask = NDArray[np.bool_]
 
@@ -80,8 +80,8 @@ class View:
     def __init__(self, page: PageFeatures, *, streaked: bool = False) -> None:
         """If dirt on the glass has drawn streaks, they are left out of the comparison."""
         image, pyramid = page.image, page.pyramid
-        sheet = find_sheet(pyramid)
-        area = _around(sheet, pyramid.bounds) if sheet else pyramid.bounds
+        sheet = None if page.leaf is pyramid.bounds else page.leaf
+        area = page.leaf if sheet is None or isinstance(sheet, Leaf) else _around(sheet, pyramid.bounds)
         pixels = (sheet or area).width * (sheet or area).height
         step = min(math.sqrt(pixels / _VIEW_PIXELS), (image.dpi or math.inf) / _VIEW_DPI)
         step = max(step, math.sqrt(pixels / _MOST_VIEW_PIXELS), area.long_side / 30_000, 1)

@@ -13,7 +13,7 @@ from PIL import Image
 
 from scanner_agent.features import content
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.imaging import framing, geometry, reduced_page, sheet
+from scanner_agent.imaging import framing, geometry, leaf, lines, reduced_page, sheet
 from scanner_drivers.files import PageImage
 
 SEEDS = range(5)
@@ -84,7 +84,7 @@ class Corpus:
         paths = [self.folder / name / row["file"] for row in rows]
         code = [
             Path(__file__),
-            *(Path(module.__file__) for module in (reduced_page, framing, geometry, sheet)),
+            *(Path(module.__file__) for module in (reduced_page, framing, geometry, sheet, leaf, lines)),
         ]
         code += sorted(Path(content.__file__).parent.glob("*.py"))
         key = hashlib.sha256(repr((paths, change, [path.read_bytes() for path in code])).encode())

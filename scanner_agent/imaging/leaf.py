@@ -1,0 +1,219 @@
+"""Finding the leaf of a bound book among its cradle, fore-edge, facing strip, ruler and target.
+
+Each side of the leaf is the first long line, from the middle outwards, at which the paper ends or folds, and
+beyond which lies none of the page's writing. A side that has no such line stays where the capture ends.
+"""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from scanner_agent.imaging import lines
+from scanner_agent.imaging.geometry import Pixels, Points, Pyramid, Rectangle, axes
+from scanner_agent.imaging.lines import Line, Mask, Survey, morphed
+
+_STEP = 0.06
+"""At an edge, some colour changes by this share of the paper's tone."""
+_EDGE_ROWS, _FOLD_ROWS = 0.7, 0.8
+"""The share of the leaf's rows in which an edge, or a fold, must show."""
+_DEEPEST = 0.42
+"""No side lies further into the capture than this share."""
+_DARKER, _OTHER_HUE = 0.55, 0.16
+"""What has less than this share of the paper's light, or a hue so far from the paper's, is not the leaf."""
+_STRAY = 5
+"""So many pixels of writing may be dust or a ragged edge. A page number has more."""
+_RULER = 4
+"""A ruler, a target or a facing strip is so many times as long as wide."""
+_SMALLEST = 0.2
+"""The share of the capture that a leaf covers at least."""
+_BUSY = 0.12
+"""What is written on over more than this share is no surround, but the rest of a picture or a map."""
+_WHITE = 235
+"""Office paper is lighter than this in every colour."""
+_ENDS = slice(2, 4), slice(2, 4), slice(0, 2), slice(0, 2)
+"""Sides are listed as left, right, top and bottom. These are the two at which each of them ends."""
+
+
+@dataclass(frozen=True)
+class Leaf(Rectangle):
+    """A sheet whose outline is final: what lies beyond is no part of the page, even if it is written on."""
+
+
+def find_leaf(pyramid: Pyramid, sheet: Rectangle | None = None) -> Leaf | None:
+    """The leaf, within the `sheet` that lies on an even bed if there is one. None if that is all there is."""
+    if min(pyramid.levels[-1].shape[:2]) < 64 or not (sheet or _has_surround(pyramid.levels[-1])):
+        return None
+    seen = lines.survey(pyramid)
+    scale = np.array([pyramid.bounds.width, pyramid.bounds.height]) / seen.gray.shape[::-1]
+    sides = find_sides(seen)
+    if not (any(sides) and _is_paper(seen, corners := corners_of(sides, seen))):
+        return None
+    if sheet:  # a light bed shows no line, but has been told from the sheet by its colour
+        corners = sheet.locate(np.clip(sheet.shares(corners * scale), 0, 1)) / scale
+    leaf = around(corners * scale, angle_of(sides))
+    return None if _is_all_of(leaf, sheet or pyramid.bounds) else leaf
+
+
+def find_sides(seen: Survey) -> list[Line | None]:
+    """The leaf's left, right, top and bottom. Each is measured from its own border of the picture."""
+    own, is_clear = _own_part(seen)
+    if not any(is_clear):
+        return [None] * 4
+    seen = seen._replace(writing=seen.writing & own)
+    across = seen.transposed()
+    views = [seen, seen.mirrored(), across, across.mirrored()]
+    may_face = [not is_clear[side] and all(is_clear[ends]) for side, ends in enumerate(_ENDS)]
+    finders = list(map(_SideFinder, views, may_face))
+    height, width = seen.gray.shape
+    sides: list[Line | None] = [None, None]
+    sides += [finder.find(round(0.3 * width), round(0.7 * width), folds=False) for finder in finders[2:]]
+    for side, length in enumerate((height, height, width, width)):
+        first, last = (round(end.x) if end else 0 for end in sides[_ENDS[side]])
+        sides[side] = finders[side].find(first, length - last, folds=all(is_clear[_ENDS[side]]))
+    return sides
+
+
+def angle_of(sides: list[Line | None]) -> float:
+    """How far a leaf with these sides is turned anticlockwise, in degrees."""
+    slopes = [side.slope * sign for side, sign in zip(sides, (1, -1, -1, 1), strict=True) if side]
+    return math.degrees(math.atan(np.median(slopes or [0])))
+
+
+def around(points: Points, angle: float) -> Leaf:
+    """The smallest rectangle at this angle that holds the points."""
+    along = points @ axes(angle).T
+    low, high = along.min(axis=0), along.max(axis=0)
+    x, y = ((low + high) / 2 @ axes(angle)).tolist()
+    width, height = (high - low).tolist()
+    return Leaf(x, y, width, height, angle)
+
+
+def _is_all_of(leaf: Leaf, sheet: Rectangle) -> bool:
+    """Whether no side of the leaf lies further inside the sheet than a shadow or a torn edge would."""
+    shares = sheet.shares(leaf.corners())
+    return bool(max(shares.min(axis=0).max(), 1 - shares.max(axis=0).min()) < 0.025)
+
+
+def _paper(ground: Pixels) -> Points:
+    """The colour of the lighter parts of the middle."""
+    height, width = ground.shape[:2]
+    middle = ground[height // 4 : height - height // 4 : 4, width // 4 : width - width // 4 : 4]
+    colors = middle.reshape(-1, ground.shape[2]).astype(np.float64)
+    order = np.argsort(colors.sum(axis=1))
+    return np.asarray(
+        np.maximum(colors[order[len(order) * 6 // 10 : len(order) * 9 // 10 + 1]].mean(axis=0), 1)
+    )
+
+
+def _has_surround(small: Pixels) -> bool:
+    """Whether some border is not of the paper's colour. This quick look spares most pages the search."""
+    if min(small.shape[:2]) < 16:
+        return False
+    small = np.atleast_3d(small)
+    paper = _paper(small)
+    borders = small[1, ::4], small[-2, ::4], small[::4, 1], small[::4, -2]
+    return any((np.abs(border - paper).max(axis=1) > 0.1 * paper.max()).mean() > 0.6 for border in borders)
+
+
+def like_paper(seen: Survey) -> Pixels:
+    """1 where the ground may be the paper of the picture's middle, in light or in shade."""
+    tones = _paper(seen.ground).astype(np.float32)
+    planes = [plane / tone for plane, tone in zip(cv2.split(seen.ground), tones, strict=True)]
+    most, least = np.maximum.reduce(planes), np.minimum.reduce(planes)
+    alike = np.pad((most > _DARKER) & (most - least < _OTHER_HUE * most), 4)
+    # A printed frame does not part the margin from the rest.
+    return morphed(morphed(alike, cv2.MORPH_CLOSE, 7, 7)[4:-4, 4:-4], cv2.MORPH_OPEN, 5, 5)
+
+
+def _own_part(seen: Survey) -> tuple[Mask, list[bool]]:
+    """Where the page's own writing may lie, and for each side whether a surround shows there.
+
+    On a cradle, it lies on the largest piece of paper, or on any that is no ruler or target. White paper may
+    be a brochure's, so there the writing on a dark or coloured ground is the page's too.
+    """
+    pieces = cv2.findContours(like_paper(seen), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    body, rulers = np.zeros_like(seen.gray), np.zeros_like(seen.gray)
+    for rank, piece in enumerate(sorted(pieces, key=cv2.contourArea, reverse=True)):
+        short, long = sorted(cv2.minAreaRect(piece)[1])
+        is_ruler = rank and (long > _RULER * short or short < 0.1 * lines.SIDE)
+        cv2.fillConvexPoly(rulers if is_ruler else body, cv2.convexHull(piece), 1)
+    is_clear = [bool(border.mean() < 0.5) for border in (body[:, 0], body[:, -1], body[0], body[-1])]
+    if not any(is_clear) or seen.writing[body == 0].mean() > _BUSY:
+        return np.ones_like(seen.writing), [False] * 4
+    if not any(all(is_clear[ends]) for ends in _ENDS):
+        return np.ones_like(seen.writing), is_clear
+    if _paper(seen.ground).min() > _WHITE:
+        return morphed(rulers, cv2.MORPH_DILATE, 5, 5) == 0, is_clear
+    return morphed(body, cv2.MORPH_ERODE, 5, 5) > 0, is_clear
+
+
+class _SideFinder:
+    """Finds the leaf's left side."""
+
+    def __init__(self, seen: Survey, may_face: bool) -> None:
+        """If the leaf `may_face` another on this side, writing that runs off the capture is that one's."""
+        reach = round(_DEEPEST * seen.gray.shape[1])
+        ground, gray = (np.ascontiguousarray(part[:, : reach + 20]) for part in seen[:2])
+        self._reach, self._may_face, self._writing = reach, may_face, seen.writing[:, : reach + 20]
+        wide = cv2.copyMakeBorder(ground, 0, 0, 2, 1, cv2.BORDER_REPLICATE)
+        outer, inner = wide[:, :-3], wide[:, 3:]
+        # Beyond a rule or a fold the paper comes back, and beyond an edge it does not.
+        outer = cv2.dilate(outer, np.ones((1, 7), np.uint8), anchor=(6, 0))
+        change = np.maximum.reduce(cv2.split(cv2.subtract(inner, outer)))
+        tone = np.maximum.reduce(cv2.split(inner)).astype(np.float32) + 20
+        self._edges = np.clip(change / (_STEP * tone) - 0.5, 0, 1)
+        self._strength = change / tone
+        upright = morphed(gray, cv2.MORPH_CLOSE, 7, 1)
+        valley = morphed(morphed(upright, cv2.MORPH_BLACKHAT, 1, 11), cv2.MORPH_DILATE, 1, 3)
+        self._folds = np.clip(valley / (0.6 * _STEP * tone) - 0.5, 0, 1)
+
+    def find(self, top: int, bottom: int, *, folds: bool) -> Line | None:
+        """The innermost edge, or fold, that runs from the row `top` to the row `bottom`."""
+        edges, slopes = lines.trace(self._edges + 0.05 * self._strength, top, bottom)
+        scores = edges - _EDGE_ROWS
+        if folds:
+            shares, fold_slopes = lines.trace(self._folds, top, bottom)
+            is_fold = (shares > _FOLD_ROWS) & (scores < 0)
+            scores[is_fold], slopes[is_fold] = (shares[is_fold] - _FOLD_ROWS) / 10, fold_slopes[is_fold]
+        padded = np.pad(scores, 1, constant_values=-1)
+        peaks = np.flatnonzero((scores > 0) & (scores >= padded[:-2]) & (scores > padded[2:]))
+        rows, columns = np.nonzero(self._writing[top + 4 : bottom - 4])
+        for x in peaks[peaks < self._reach][::-1]:
+            line = Line(float(x), (top + bottom) / 2, float(slopes[x]))
+            if edges[x] <= _EDGE_ROWS and not self._folds_at_both_ends(line, top, bottom):
+                continue
+            beyond = columns[columns < line.at(rows + top + 4.0) - 2]
+            if len(beyond) <= _STRAY or (self._may_face and np.count_nonzero(beyond < 3) > _STRAY):
+                return line
+        return None
+
+    def _folds_at_both_ends(self, line: Line, top: int, bottom: int) -> bool:
+        """A fold runs through the margins, where a printed rule stops."""
+        steps = np.arange(3, 10)
+        rows = np.clip([top + steps, bottom - steps], 0, len(self._folds) - 1)
+        near = np.rint(line.at(rows)).astype(int)[..., None] + np.arange(-2, 3)
+        found = self._folds[rows[..., None], near.clip(0, self._reach)].max(axis=2)
+        return bool(found.mean(axis=1).min() > 0.6)
+
+
+def corners_of(sides: list[Line | None], seen: Survey) -> Points:
+    """Where the sides meet, clockwise from the top left."""
+    left, right, top, bottom = (side or Line(0, 0, 0) for side in sides)
+    (height, width), corners = seen.gray.shape, []
+    for upright, level in ((left, top), (right, top), (right, bottom), (left, bottom)):
+        x = y = 0.0
+        for _ in range(3):
+            x = float(upright.at(y) if upright is left else width - upright.at(y))
+            y = float(level.at(x) if level is top else height - level.at(x))
+        corners.append((x, y))
+    return np.clip(corners, 0, (width, height))
+
+
+def _is_paper(seen: Survey, corners: Points) -> bool:
+    """Whether one light paper runs round the inside of this outline, as it does not in a photograph."""
+    inner = corners.mean(axis=0) + 0.92 * (corners - corners.mean(axis=0))
+    ring = np.linspace(inner, np.roll(inner, 1, axis=0), 25).reshape(-1, 2).astype(int)
+    is_large = cv2.contourArea(corners.astype(np.float32)) > _SMALLEST * seen.gray.size
+    return bool(is_large and like_paper(seen)[ring[:, 1], ring[:, 0]].mean() > 0.5)

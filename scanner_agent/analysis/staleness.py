@@ -69,6 +69,15 @@ def queue_stale_pages(models: ServingModels) -> int | None:
     return None
 
 
+def in_question(models: ServingModels, batch: int) -> set[int]:
+    """The pages of a batch that must not be delivered before they are judged again. Ask in a transaction."""
+    store = models.store
+    old = store.get_state(state_keys.JUDGED_WITH)
+    now = _judged_with(models)
+    is_unqueued = old and (now.max_error < old.max_error or _unsupported(store, old, now))
+    return store.stale.may_be_wrong(batch, every_verdict=bool(is_unqueued))
+
+
 def _judged_with(models: ServingModels) -> JudgedWith:
     store, model = models.store, models["content"]
     setup, current = store.setup, store.current_classes()

@@ -34,6 +34,8 @@ _CLASS_IS_MISSING = {
 _DOUBTS_NAMED = 3
 _AT_WORK_SECONDS = 300.0
 """For this long after an answer, its operator is taken to be working through the batch."""
+_JUDGING_SECONDS = 1.0
+"""How soon a file is looked at again if its pages are being judged again."""
 _LARGEST_SERIAL = 2**32 - 1
 
 
@@ -193,6 +195,14 @@ class BatchPlanner:
         planned.unsettled = unsettled is not None
         planned.waits = unsettled or next(filter(None, map(_awaited, judged_by)), None)
         return planned
+
+
+def hold_stale(parcels: list[PlannedFile], stale: set[int]) -> None:
+    """Hold the files that have a page which is about to be judged again."""
+    for planned in parcels:
+        if not stale.isdisjoint(planned.contents.pages):
+            planned.waits, planned.unsettled = "it is being judged again", True
+            planned.due, planned.overdue = time.time() + _JUDGING_SECONDS, False
 
 
 def name_of(row: Held) -> str:

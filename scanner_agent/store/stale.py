@@ -57,6 +57,21 @@ class StalePages:
         sql = f"SELECT page FROM stale_pages WHERE cause = ? AND page NOT {AMONG} ORDER BY id LIMIT ?"
         return self._db.column(sql, int(cause), skipped, limit)
 
+    def may_be_wrong(self, batch: int, *, every_verdict: bool) -> set[int]:
+        """The pages of a batch whose class or cut is in question until the queue has been worked off.
+
+        A correction or a lost example may bear on any verdict, until its turn has shown on which.
+        """
+        spreading = Cause.CLASS_CORRECTED, Cause.BOUNDARY_CORRECTED, Cause.EXAMPLE_LOST
+        every_verdict = every_verdict or any(self.next(cause, 1) for cause in spreading)
+        queued = "EXISTS (SELECT 1 FROM stale_pages WHERE page = pages.id AND cause IN ({:d}, {:d}))"
+        classes = f"""SELECT id FROM pages WHERE batch = ?1
+                      AND (?2 AND {_BY_MODEL} OR {queued.format(Cause.RULES_CHANGED, Cause.UNSUPPORTED)})"""
+        cuts = f"""SELECT id, previous FROM pages WHERE batch = ?1 AND guess = 'sure' AND answer IS NULL
+                   AND (?2 OR {queued.format(Cause.RULES_CHANGED, Cause.NEW_BOUNDARY_MODEL)})"""
+        rows = (row for sql in (classes, cuts) for row in self._db.execute(sql, batch, every_verdict))
+        return {page for row in rows for page in row if page}
+
     def note_change(self, old: Page, new: Page) -> None:
         """Queue a page whose change bears on the verdicts of other pages."""
         was, now = old.derived, new.derived

@@ -118,7 +118,7 @@ class PlannedFile(Struct):
     upload: Delivery | None = None
     """An upload of its pages that a server has not confirmed yet, or has refused."""
     due: float | None = None
-    """When it will go by itself, if it only waits so that an answer can be taken back."""
+    """When to ask again, if it only waits to be judged again or so that an answer can be taken back."""
     waits: str | None = None
     unsettled: bool = False
     """It waits for the station and not for a person, so it cannot be sent as it is."""

@@ -145,10 +145,20 @@ def test_files_and_separators_teach_it_and_a_pack_carries_that(serve, tmp_path):
     assert len(asked(daemon)) <= 4
     assert list(map(len, documents(daemon, "post"))) == list(map(len, stack))
 
-    # To correct a place that the station was sure of puts its other guesses in doubt.
-    sure = next(page for page in daemon.pages() if page.boundary and not page.boundary.doubt)
-    daemon.client.edit_pages([sure.id], cut=not sure.boundary.starts)
-    assert len(asked(daemon)) == 10
+    # To correct a place that the station was sure of is a known error, and takes back no other delivered cut.
+    daemon.cli("export", tmp_path / "post", "--include-waiting")
+    waiting = {page.id for page in asked(daemon)}
+    sure = next(page for page in daemon.pages() if page.boundary and "boundary" not in page.reasons)
+    daemon.client.edit_pages([sure.id], cut=not sure.boundary.starts, force=True)
+    assert len({page.id for page in asked(daemon)} - waiting) <= 1
+    status = daemon.client.status()
+    assert status.boundaries.errors_known == 1
+    assert {one.name: one.value for one in status.figures}["Known errors"] == "1"
+    daemon.client.undo()
+    assert (
+        {page.id for page in asked(daemon)} <= waiting,
+        daemon.client.status().boundaries.errors_known,
+    ) == (True, 0)
 
 
 def test_validated_documents_teach_it_to_split_the_files_of_a_watched_folder(serve, tmp_path):

@@ -1,6 +1,7 @@
 """A verdict does not outlive what it was made from. Real models and workers, driven by hand."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,10 +9,13 @@ from msgspec.structs import replace as changed
 
 from scanner_agent.analysis import judging
 from scanner_agent.analysis.reclassify import ReclassifyWorker
+from scanner_agent.daemon.dispatch import Call
+from scanner_agent.daemon.handlers.exports import parcels
 from scanner_agent.domain.findings import Findings
 from scanner_agent.domain.page import BoundaryGuess, Capture, Page
 from scanner_agent.editing import batches, classes, edits
 from scanner_agent.editing.changes import changing
+from scanner_agent.export.options import ExportOptions
 from scanner_agent.features.page import version
 from scanner_agent.jobs import queue_resettle
 from scanner_agent.learning import validations
@@ -19,7 +23,7 @@ from scanner_agent.learning.trainer import Trainer
 from scanner_agent.store.evidence import Stored
 from scanner_agent.store.ledger import Delivery, Ledger
 from scanner_agent.store.stale import Cause
-from scanner_agent.wire.exports import Contents, Part
+from scanner_agent.wire.exports import Contents, Parcels, Part
 from scanner_agent.wire.requests import EditPages, Label
 from scanner_models.boundaries import GOES_ON, STARTS
 from scanner_models.judge import Verdict
@@ -148,6 +152,34 @@ def test_a_new_allowed_error_bears_on_the_pages_that_have_not_gone(bench):
     assert (bench.states(pages), bench.states([delivered])) == ({"review"}, {"accepted"})
     bench.allow(0.1)
     assert bench.states(pages) == {"accepted"}
+
+
+@pytest.mark.parametrize("cause", ["withdrawal", "allowed error", "correction", "reactivation"])
+def test_no_file_goes_while_its_verdict_is_in_question(bench, store, cause):
+    examples = bench.teach(["print", "map", "music"])["map"]
+    classes.merge(store, "Ada", "content", ["music"], "map")
+    bench.catch_up()
+    wrong, *pages = bench.accepted(bench.feed("map", 6))
+    edits.edit(store, "Ada", EditPages([wrong, *pages], cut=True))
+
+    def held():
+        station = SimpleNamespace(store=store, models=bench.trainer.models)
+        call = Call(None, None, b"", station, SimpleNamespace(export=ExportOptions()), False, None)
+        plan = parcels(call, Parcels("box", "out", "pdf"))
+        return {page for one in plan.parcels if one.unsettled and one.due for page in one.contents.pages}
+
+    assert pages and not held()
+    if cause == "withdrawal":
+        validations.withdraw_pages(store, "Ada", examples, ["content"], last=False)
+    elif cause == "allowed error":
+        store.setup = changed(store.setup, max_error=0)
+    elif cause == "correction":
+        validations.validate(store, "Ada", [Label(wrong, "print")])
+    else:
+        classes.reactivate(store, "Ada", classes.find(store, "content", "music"))
+    assert held() >= set(pages)
+    bench.catch_up()
+    assert not held()
 
 
 def test_a_page_that_is_left_out_of_a_class_waits_for_the_operator(bench, store):

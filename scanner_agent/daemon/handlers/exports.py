@@ -2,13 +2,14 @@
 
 from msgspec.structs import asdict, replace
 
+from scanner_agent.analysis import staleness
 from scanner_agent.daemon.dispatch import Call
 from scanner_agent.daemon.surveyor import Surveyor
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.editing import batches
 from scanner_agent.export import deliveries, outbox, pruning
 from scanner_agent.export.formats import FORMATS
-from scanner_agent.export.plan import BatchPlanner
+from scanner_agent.export.plan import BatchPlanner, hold_stale
 from scanner_agent.store import state_keys
 from scanner_agent.store.ledger import Delivery, Ledger
 from scanner_agent.wire import exports
@@ -98,8 +99,11 @@ def parcels(call: Call, request: exports.Parcels) -> exports.Plan:
     if request.automatic and not (form.by_document or batch.is_over):
         return exports.Plan(over=False, parcels=[], deliveries=[])
     revision = "" if form.by_document else Ledger(call.store).revision(batch.id)
-    reading, options = BatchPlanner(call.store, batch.id), call.config.export
+    with call.store.transaction():
+        reading, stale = BatchPlanner(call.store, batch.id), staleness.in_question(call.models, batch.id)
+    options = call.config.export
     found = reading.parcels(form, options, automatic=request.automatic)
+    hold_stale(found, stale)
     plan = deliveries.plan(call.store, reading, request.destination, form, found, options)
     return replace(plan, revision=revision)
 

@@ -53,7 +53,8 @@ def _lines(status: views.Status) -> Iterator[tuple[str, str]]:
         sheets = "" if status.kind.folder_only else f" on {counted(batch.sheets, 'sheet')}"
         yield "Batch", f"{batch.name}: {batch.state}, {size}{sheets}. {batch.note or ''}".rstrip()
     again = f"{status.refeed} to {'retake' if status.kind.folder_only else 're-feed'}"
-    yield "Pages", f"{_counts(status.states)}; {again}; room for {status.pages_that_fit} more"
+    to_do = f"{status.waiting} to answer; {again}"
+    yield "Pages", f"{_counts(status.states)}; {to_do}; room for {status.pages_that_fit} more"
     for place, figure in enumerate(status.figures):
         yield "" if place else "Verdicts", f"{figure.name:<21} {figure.value:<7} {figure.note}"
     settings, accepted = status.settings, f"of the accepted {status.kind.unit}s"

@@ -140,6 +140,8 @@ class Derived(Struct, kw_only=True):
     refeed: str | None = None
     """The protocol to scan it again with."""
     refeed_reason: str | None = None
+    rescan_refused: bool = False
+    """That scan has come and was not made its master, which is all that the operator is asked about."""
     mistaken: bool = False
     """It was accepted, and the operator gave it another class."""
     alone: bool = False

@@ -82,6 +82,7 @@ def settle(page: Page, facts: Facts) -> Derived:
         if judged is not basis:  # an example is learnt from its basis, which the operator is not shown
             now.teaches.pop("quality", None)
         now.refeed, now.refeed_reason = _refeed(page, master, now, facts)
+        now.rescan_refused = now.state not in (State.REVIEW, State.AUDIT) and _was_refused(page, now, facts)
     was_spoilt = now.blurred or now.flawed
     was_asked = (
         observed.audit or observed.reopened or now.reasons or manual.checked or (manual.waived and was_spoilt)
@@ -283,6 +284,14 @@ def _dismissible(page: Page, found: Findings, codes: Findings, now: Derived, fac
     }
     harmless = (_HARMLESS_ON_BLANKS if now.blank else _HARMLESS) | (set(FLAWS) - set(now.flaws))
     return [*(one for one in holds if holds[one]), *(flag for flag in now.flags if flag not in harmless)]
+
+
+def _was_refused(page: Page, now: Derived, facts: Facts) -> bool:
+    """Whether the scan that a page is on the re-feed list for has come, and was not made its master."""
+    newest = facts.captures[max(facts.captures)]
+    is_chosen_over = page.manual.master and page.manual.master[1] >= newest.id
+    is_refused = newest.inspected and newest.id != now.master and not is_chosen_over
+    return bool(now.refeed and is_refused and newest.protocol == now.refeed)
 
 
 def protocol_due(page: Page, label: int | None, classes: Classes) -> str | None:

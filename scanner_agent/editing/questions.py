@@ -103,8 +103,7 @@ class Questions:
         now, found = page.derived, []
         if now.state not in (State.REVIEW, State.AUDIT):
             text = "Its new scan was not taken. Scan it again, keep the old one, or make the new one master."
-            is_asked = now.refeed and self._rescan_was_refused(page)
-            return [Question("rescan", text, ["waive", "master", "discard"])] if is_asked else []
+            return [Question("rescan", text, ["waive", "master", "discard"])] if now.rescan_refused else []
         if Reason.BOUNDARY in now.reasons:
             found.append(_start_question(page, self._store.name_in_batch(page)))
         is_checked = now.state == State.AUDIT and page.observed.audit and "content" not in page.manual.labels
@@ -122,13 +121,6 @@ class Questions:
     def _question(self, page: Page, kind: str, text: str, answers: list[AnswerKind]) -> Question:
         accept: list[AnswerKind] = [] if self.needs_class(page) else ["accept"]
         return Question(kind, text, [*accept, *answers, "discard"], next(iter(accept), None))
-
-    def _rescan_was_refused(self, page: Page) -> bool:
-        """Whether the scan that it is listed for has come, and was not made its master."""
-        newest = self._store.captures.where(page=page.id)[-1]
-        is_chosen_over = page.manual.master and page.manual.master[1] >= newest.id
-        is_refused = newest.inspected and newest.id != page.derived.master and not is_chosen_over
-        return is_refused and newest.protocol == page.derived.refeed
 
     def answers(self, page: Page) -> list[AnswerKind]:
         """Every answer that a page takes now."""

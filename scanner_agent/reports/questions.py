@@ -30,6 +30,6 @@ def most_useful(models: ServingModels, request: requests.Questions) -> views.Pag
         waiting.sort(key=lambda one: (one.is_audit, not one.is_boundary, ranks.get(one.page, len(ranks))))
     ids = [one.page for one in waiting[: request.limit]]
     with store.transaction():
-        found = {page.id: page for page in store.pages.where(id=ids, state=["review", "audit"])}
         present = Presenter(store).page
-        return views.Pages([present(found[page]) for page in ids if page in found])
+        found = {page.id: present(page) for page in store.pages.where(id=ids)}
+        return views.Pages([found[page] for page in ids if page in found and found[page].questions])

@@ -169,6 +169,7 @@ class Presenter:
             pages=states.total() - states[State.MATCHING],
             states=dict(states),
             refeed=self._store.tallies.counts("refeed")[str(batch.id)],
+            waiting=self._store.pages.count_waiting(batch.id),
             time=batch.time,
             split=batch.split,
             documents=documents,

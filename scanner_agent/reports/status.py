@@ -48,6 +48,7 @@ def status(station: Station) -> views.Status:
         pages=states.total(),
         states=dict(states),
         refeed=store.tallies.counts("refeed")["all"],
+        waiting=store.pages.count_waiting(),
         learning={task: _learning(station, task) for task in TASKS},
         kind=kind,
         review=review,

@@ -25,7 +25,7 @@ class Member(NamedTuple):
 
 
 class PageTable(Table[Page]):
-    """Only `station/pages/changes.py` writes to this table."""
+    """Only `editing/changes.py` writes to this table."""
 
     order = "batch, position"
 
@@ -52,6 +52,13 @@ class PageTable(Table[Page]):
 
     def batches_of(self, pages: Iterable[int]) -> list[int]:
         return self._db.column(f"SELECT DISTINCT batch FROM pages WHERE id {AMONG} AND batch", listed(pages))
+
+    def count_waiting(self, batch: int | None = None) -> int:
+        """How many pages ask the operator something."""
+        states = self._tallies.counts(f"states {batch}" if batch else "states")
+        return (
+            states["review"] + states["audit"] + self._tallies.counts("refused rescans")[str(batch or "all")]
+        )
 
     def to_refeed(self, batch: int | None) -> dict[str, list[int]]:
         """The re-feed list by protocol, in the order of the batches."""
@@ -274,6 +281,8 @@ def _counted_in(page: Page | None) -> set[tuple[str, str]]:
         counts.add(("documents", str(page.batch)))
     if follows.refeed:
         counts |= {("refeed", "all"), ("refeed", str(page.batch))}
+    if follows.rescan_refused:
+        counts |= {("refused rescans", "all"), ("refused rescans", str(page.batch))}
     if seen.boundary:
         counts.add(("boundaries", "judged"))
         if follows.miscut:

@@ -233,6 +233,8 @@ class Batch(Struct):
     pages: int
     states: dict[str, int]
     refeed: int
+    waiting: int
+    """How many of its pages have a question."""
     time: float
     warnings: list[str] = []
     """In the reply that finishes it: what still waits."""
@@ -462,6 +464,8 @@ class Status(Struct):
     pages: int
     states: dict[str, int]
     refeed: int
+    waiting: int
+    """How many pages have a question."""
     learning: dict[Task, Learning]
     review: Review
     cascade: Cascade

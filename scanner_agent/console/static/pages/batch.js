@@ -53,7 +53,7 @@ export function asksBoundary(page) {
 }
 
 export function waitingIn(info) {
-  return (info.states.review ?? 0) + (info.states.audit ?? 0);
+  return info.waiting;
 }
 
 export function leadOf(page) {

@@ -3,13 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
+from msgspec import UNSET
+
 from scanner_agent.domain import names, protocols
 from scanner_agent.domain.acts import Act
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.page import Page
-from scanner_agent.domain.types import counted
+from scanner_agent.domain.types import TASKS, counted
 from scanner_agent.editing.acts import recording
 from scanner_agent.editing.questions import Questions, Revision
+from scanner_agent.learning import undo, validations
+from scanner_agent.learning.answers import SWITCHES
 from scanner_agent.store.store import Store
 from scanner_agent.wire import requests, views
 from scanner_agent.wire.ops import Request
@@ -37,6 +41,18 @@ _CHANGES = {
     "proposal": "the station proposes something else",
 }
 """What it means that a part of a revision differs."""
+
+_EDITED = {"cut": "place", "master": "master", "rotation": "rotation"} | {
+    name: f"manual.{name}" for name in ("discarded", "blank", "separator", "waived", "checked", "title")
+}
+_ASPECTS: dict[str, list[str]] = {
+    "class": ["content"],
+    "sharpness": ["quality"],
+    "master": ["master"],
+    **{answer: ["place"] for answer in ("start", "join", "confirm-start")},
+    **{answer: [_EDITED[name] for name in fields] for answer, fields in SWITCHES.items()},
+}
+"""What each field of an edit, and each answer, speaks of, in the terms of `learning/undo.py`."""
 
 
 def _on_classes(request: Request[Any]) -> tuple[str, str] | None:
@@ -82,8 +98,6 @@ def as_one_act(store: Store, operator: str, request: Request[Any], handle: Calla
     else:
         return handle()
     stale = _staleness(store, operator, request)
-    if stale and request.lane != "main":  # no transaction would roll it back
-        raise stale
     try:
         with recording(store, act):
             result = handle()
@@ -92,9 +106,34 @@ def as_one_act(store: Store, operator: str, request: Request[Any], handle: Calla
     # Where the pages are already as the operator wants them, it does not matter who made them so.
     if stale and (act.id or act.kind in ("accept", "confirm-start")):
         raise stale
+    undo.record_agreement(store, act, _said(store, request))
     if isinstance(result, views.Outcome) and act.id:
         result.summary, result.change = act.summary, act.id if act.of_classes else None
     return result
+
+
+def _said(store: Store, request: Request[Any]) -> set[tuple[int, str]]:
+    """What a request speaks of, whether or not it changes it: each as a page and an aspect of it."""
+    match request:
+        case requests.Answer():
+            aspects = _ASPECTS.get(request.answer, [])
+            if request.answer == "accept":
+                aspects = [request.task] if request.task else list(TASKS)
+            elif request.answer == "start" and request.label:
+                aspects = [*aspects, "content"]
+            said = [(page, aspect) for page in request.pages for aspect in aspects]
+        case requests.EditPages():
+            aspects = [aspect for name, aspect in _EDITED.items() if getattr(request, name) is not UNSET]
+            said = [(page, aspect) for page in request.pages for aspect in aspects]
+        case requests.Validate() | requests.ValidateMany():
+            labels = request.labels if isinstance(request, requests.ValidateMany) else [request]
+            said = [(one.page, task) for one in labels for task in TASKS if getattr(one, task)]
+        case _:
+            said = []
+    return {
+        (validations.subject(store, page, "content") if aspect == "content" else page, aspect)
+        for page, aspect in said
+    }
 
 
 def _parts_relied_on(request: requests.Answer | requests.SamePage) -> list[str]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import msgspec
@@ -29,7 +29,11 @@ log = logging.getLogger(__name__)
 _REMEMBER_SECONDS = 24 * 3600
 
 Handler = Callable[..., Any]
-"""Each of its parameters is `call`, or is named after the attribute of the Call that it gets."""
+"""Each of its parameters is `call`, or is named after the attribute of the Call that it gets.
+
+One that runs in a pool may be a generator. It does its slow reading and yields None, and then makes its
+changes in one transaction and yields its result.
+"""
 
 
 @dataclass(frozen=True)
@@ -92,12 +96,19 @@ class Dispatcher:
             raise AgentError("expired", "The request expired before it was taken up. Do the clocks agree?")
         handler = self._handlers[type(call.request)]
         arguments = [call if name == "call" else getattr(call, name) for name in parameters(handler)]
+        if not inspect.isgeneratorfunction(handler):
+            return _carry_out(call, partial(handler, *arguments))
+        next(steps := handler(*arguments))
+        with call.store.transaction():
+            return _carry_out(call, partial(next, steps))
 
-        def handle() -> Any:
-            with guarded(call.store, call.request):
-                return handler(*arguments)
 
-        return encode_result(call.envelope.id, as_one_act(call.store, call.operator, call.request, handle))
+def _carry_out(call: Call, work: Callable[[], Any]) -> list[bytes]:
+    def handle() -> Any:
+        with guarded(call.store, call.request):
+            return work()
+
+    return encode_result(call.envelope.id, as_one_act(call.store, call.operator, call.request, handle))
 
 
 @cache

@@ -109,10 +109,26 @@ class Change:
                 self._settle(page, _place(page.derived))
         for batch, position in self._regroup_from.items():
             self._divide(batch, position)
+        for page in list(self._pages.values()):
+            if Flag.STACK_BREAK in page.observed.flags and (page.manual.discarded or page.manual.separator):
+                self._hand_on_break(page)
         for page in map(self.page, parted.to_toggle(store, list(self._pages))):
             others: list[Flag] = [flag for flag in page.observed.flags if flag != Flag.PARTED]
             page.observed.flags = others if Flag.PARTED in page.observed.flags else [*others, Flag.PARTED]
             self._settle(page, _place(page.derived))
+
+    def _hand_on_break(self, page: Page) -> None:
+        """Pass the question of a break in the stack from a page that is left out to the next of its run."""
+        store = self.store
+        beside = [one for one in (store.pages.kept_after(page), store.pages.kept_before(page)) if one]
+        if Flag.STACK_BREAK in page.manual.checked or not beside:
+            return
+        run = evidence.basis(store, page).job
+        heir = self.page(next((one for one in beside if evidence.basis(store, one).job == run), beside[0]).id)
+        page.observed.flags.remove(Flag.STACK_BREAK)
+        heir.observed.flag(Flag.STACK_BREAK)
+        for one in page, heir:
+            self._settle(one, _place(one.derived))
 
     def _save_capture(self, capture: Capture) -> None:
         old, page = self.store.captures.get(capture.id), self.page(capture.page)

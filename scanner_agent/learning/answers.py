@@ -15,7 +15,7 @@ from scanner_agent.learning import validations
 from scanner_agent.store.store import Store
 from scanner_agent.wire.requests import Answer, EditPages, Label, MovePage
 
-_SWITCHES: dict[AnswerKind, dict[str, Any]] = {
+SWITCHES: dict[AnswerKind, dict[str, Any]] = {
     "discard": {"discarded": True},
     "restore": {"discarded": False},
     "blank": {"blank": True},
@@ -74,8 +74,8 @@ class Answering:
         }
         if answer in ("discard", "restore") and self._store.setup.by_document:
             self._pages = self._with_blank_sides()  # which a mailroom's screens do not show
-        if answer in _SWITCHES:
-            self._edit(self._taking(answer), **_SWITCHES[answer])
+        if answer in SWITCHES:
+            self._edit(self._taking(answer), **SWITCHES[answer])
         elif answer in steps:
             steps[answer]()
         else:

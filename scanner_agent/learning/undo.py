@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import asdict, replace
 
+from scanner_agent.domain import names
 from scanner_agent.domain.acts import Act, FieldEdit
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.page import Page
@@ -30,6 +31,8 @@ def obstacle(store: Store, act: Act) -> str | None:
     for later in store.acts.standing_after(act.id):
         if not touched.isdisjoint(_touches(later)):
             return f"{later.operator} has changed it since ({later.summary})."
+        if not touched.isdisjoint(later.changes.agreed):
+            return f"{later.operator} has said the same since."
     pages = {page.id: page for page in store.pages.where(id=act.changes.pages())}
     if len(pages) < len(act.changes.pages()) or len({pages[page].batch for page, _ in act.changes.moved}) > 1:
         return "One of its pages has gone, or is in another batch now."
@@ -41,6 +44,22 @@ def obstacle(store: Store, act: Act) -> str | None:
         if is_the_operators and now[edit.page].get(edit.field, edit.after) != edit.after:
             return f"{store.page_name(pages[edit.page])} has changed since."
     return None
+
+
+def record_agreement(store: Store, act: Act, said: set[tuple[int, str]]) -> None:
+    """Store what an act said that a colleague had made so already, so that the colleague's undo leaves it."""
+    repeated = said - set(_touches(act))
+    batches = store.pages.batches_of(page for page, _ in repeated)
+    for earlier in store.acts.shared_with(act.operator, batches):
+        shared = repeated & set(_touches(earlier))
+        repeated -= shared
+        if shared and names.key(earlier.operator) != names.key(act.operator):
+            act.changes.agreed += sorted(shared)
+            if not act.summary:
+                act.summary = f"{earlier.summary}, as {earlier.operator} had said"
+                act.page, act.batch = min(shared)[0], earlier.batch
+    if act.changes.agreed:
+        (store.acts.save if act.id else store.acts.insert)(act)
 
 
 def _touches(act: Act) -> Iterator[tuple[object, str]]:

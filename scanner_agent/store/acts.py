@@ -2,7 +2,7 @@
 
 from scanner_agent.domain.acts import Act
 from scanner_agent.store.database import Database
-from scanner_agent.store.tables import Table
+from scanner_agent.store.tables import AMONG, Table, listed
 
 
 class ActTable(Table[Act]):
@@ -13,6 +13,13 @@ class ActTable(Table[Act]):
         """The next that an operator can undo, in one batch or anywhere."""
         where = "operator = ?1 COLLATE NOCASE AND NOT undone AND NOT passed AND (?2 IS NULL OR batch = ?2)"
         return self._first(f"{where} ORDER BY id DESC", operator, batch)
+
+    def shared_with(self, operator: str, batches: list[int]) -> list[Act]:
+        """The standing acts in these batches from the first of another operator on, newest first."""
+        standing = f"NOT undone AND batch {AMONG}"
+        first = f"SELECT min(id) FROM acts WHERE {standing} AND operator != ? COLLATE NOCASE"
+        where = f"{standing} AND id >= ({first}) ORDER BY id DESC"
+        return self._select(where, listed(batches), listed(batches), operator) if batches else []
 
     def standing_after(self, act: int) -> list[Act]:
         """The later acts that have not been undone, newest first."""

@@ -10,13 +10,17 @@ import msgspec
 import pytest
 
 from scanner_agent import AgentError
+from scanner_agent.analysis.matching import masters
+from scanner_agent.analysis.matching.comparison import Comparison
 from scanner_agent.daemon.dispatch import Call, Dispatcher
 from scanner_agent.daemon.handlers import HANDLERS
 from scanner_agent.domain.findings import Answer
 from scanner_agent.domain.records import Job
+from scanner_agent.domain.states import Flag
 from scanner_agent.domain.types import Protocol
 from scanner_agent.editing import acts, classes
 from scanner_agent.editing.changes import changing
+from scanner_agent.learning.serving import ServingModels
 from scanner_agent.station import set_up
 from scanner_agent.store.store import Store
 from scanner_agent.wire import requests
@@ -30,7 +34,8 @@ BLANK = {"blank": Answer.YES}
 class Operators(Desk):
     def send(self, request, operator="Ada"):
         envelope = Envelope(uuid4().hex, 1, request.op, time.time() + 60, operator=operator)
-        station = SimpleNamespace(store=self.store, scan_worker=None)
+        station = SimpleNamespace(store=self.store, scan_worker=None, models=ServingModels(self.store))
+        station.models.ready.set()
         [frame] = Dispatcher(HANDLERS).answer(Call(envelope, request, b"", station, None, False, None))
         reply = msgspec.json.decode(frame, type=Reply)
         if reply.error:
@@ -123,7 +128,8 @@ def test_two_who_say_the_same_agree_and_a_stale_contradiction_is_refused(mail):
     seen = mail.seen(2)
     mail.guess(2, True)  # the station settles it while it is on show
     assert mail.say([2], "start", label="invoice", seen=seen).summary == "Sheet 2: starts a document, invoice"
-    assert mail.say([2], "start", "Bo", seen=seen).summary is None
+    assert mail.say([2], "start", "Bo", seen=seen).summary.endswith("as Ada had said")
+    mail.undo("Bo")
     with pytest.raises(AgentError, match="Ada said “Sheet 2: starts a document") as refusal:
         mail.say([2], "join", "Bo", seen=seen)
     assert (refusal.value.code, mail.documents()) == ("stale", [[1], [2, 3]])
@@ -192,6 +198,67 @@ def test_undo_is_each_operators_own_and_overwrites_no_colleague(library):
     assert [(one.rotation, one.validated.content) for one in map(library.page, (1, 2))] == [(90, None)] * 2
     with pytest.raises(AgentError, match="Ada has nothing to undo"):
         library.undo()
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        requests.Answer([2], "class", label="map"),
+        requests.Answer([2], "discard"),
+        requests.Answer([2], "start"),
+        requests.Validate(2, "map"),
+        requests.EditPages([2], rotation=90),
+    ],
+)
+def test_an_answer_that_a_colleague_has_repeated_is_theirs_too(library, request_):
+    library.stack({}, {})
+    library.say([1], "rotate", "Bo")
+    library.send(request_)
+    library.send(request_)  # to repeat oneself is no act
+    answered = library.state()
+    library.send(request_, "Bo")
+    assert library.undo().obstacle == "Bo has said the same since."
+    assert library.undo("Bo").act.endswith("as Ada had said")
+    assert library.state() == answered
+    with pytest.raises(AgentError, match="nothing to undo"):
+        library.undo()
+
+
+@pytest.mark.parametrize("answer", ["discard", "separator"])
+@pytest.mark.parametrize(("flagged", "heir"), [(2, 1), (3, 4)])
+def test_a_break_in_the_stack_is_still_asked_about_when_its_page_is_left_out(library, answer, flagged, heir):
+    library.stack({}, {})
+    library.job = library.store.jobs.insert(Job(kind="scan", operator="Ada", state="done")).id
+    library.stack({}, {})
+    with changing(library.store) as change:
+        change.page(flagged).observed.flag(Flag.STACK_BREAK)
+
+    def asked():
+        return [page for page in range(1, 5) if "stack-break" in library.page(page).reasons]
+
+    library.say([flagged], answer)
+    assert asked() == [heir]
+    library.undo()
+    assert asked() == [flagged]
+
+
+def test_a_page_that_changes_while_it_is_compared_is_not_taken_for_another(library, monkeypatch):
+    first, second = library.stack({}, {})
+    library.store.captures.update(library.page(second).captures[0].id, frame=1)
+    meanwhile = [lambda: library.say([second], "rotate", "Bo"), lambda: None]
+
+    def weigh(models, page, capture, **how):
+        meanwhile.pop(0)()
+        return masters.Weighed(page, capture.findings, 0, True, None)
+
+    monkeypatch.setattr(masters, "compared", lambda *_: Comparison(Answer.YES))
+    monkeypatch.setattr(masters, "weigh", weigh)
+    with pytest.raises(AgentError, match="Bo said"):
+        library.send(requests.SamePage(second, first, library.seen(second)))
+    assert len(library.page(first).captures) == 1 and library.page(second).state != "discarded"
+    assert len(library.send(requests.SamePage(second, first, library.seen(second))).captures) == 2
+    library.undo()
+    assert len(library.page(first).captures) == 1 and library.page(second).state != "discarded"
 
 
 def test_an_undone_withdrawal_gives_the_answer_back_to_whoever_gave_it(library):

@@ -1,5 +1,7 @@
 """Whether another capture shows a page, and whether it becomes the page's master."""
 
+from typing import NamedTuple
+
 from msgspec.structs import replace
 
 from scanner_agent.analysis.matching.comparison import Comparison
@@ -10,7 +12,7 @@ from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.protocols import Richness, describe, richness
 from scanner_agent.domain.states import Flag
 from scanner_agent.domain.types import Rotation
-from scanner_agent.editing.changes import changing
+from scanner_agent.editing.changes import Change, changing
 from scanner_agent.features import quality
 from scanner_agent.features.page import PageFeatures, add_turns
 from scanner_agent.learning.serving import ServingModels
@@ -85,37 +87,56 @@ def _objection(store: Store, page: Page, capture: Capture, new: InspectedCapture
     return None if quality.sharpness(new.page.digest) > quality.sharpness(old) else "it is no better"
 
 
-def choose_master(
-    models: ServingModels, page_id: int, capture: Capture, *, turn: Rotation, same: bool
-) -> str | None:
-    """Give a capture to a page, as its master if it deserves that. If not, say why.
+class Weighed(NamedTuple):
+    """What a close look at a page's new capture has shown."""
+
+    page: Page
+    """As it was then."""
+    found: Findings
+    rotation: Rotation
+    same: bool
+    objection: str | None
+
+
+def weigh(models: ServingModels, page: Page, capture: Capture, *, turn: Rotation, same: bool) -> Weighed:
+    """Find out whether a capture deserves to be a page's master. This is slow, and writes nothing.
 
     `turn` is what a comparison found that the capture needs, beyond its rotation, to lie as the page is read.
     It is inspected that way up, so that the sharpness of both is measured at the same places.
     """
     store = models.store
-    page = store.pages.get(page_id)
     upright = replace(capture, manual_rotation=add_turns(capture.rotation, turn))
     features = evidence.capture_features(store, upright)
     new = InspectedCapture(features, inspect(features, models.inspection_context(may_turn=False)))
     objection = _objection(store, page, capture, new) if same else "it does not show the same page, whole"
-    with changing(store) as change:
-        turned_meanwhile = change.page(page_id).derived.rotation - page.derived.rotation
-        page, capture = change.page(page_id), change.capture(capture.id)
-        capture.page, capture.findings, capture.inspected = page_id, new.found, True
-        capture.doubtful = not same
-        if turned_meanwhile:
-            capture.manual_rotation = add_turns(upright.rotation, turned_meanwhile)
-        was_spoilt = page.derived.blurred or bool(_flaws(page, evidence.master(store, page).findings))
-        page.observed.retried = page.observed.retried or was_spoilt
-        if objection:
-            capture.notes.append(f"The station did not choose it: {objection}.")
-            name = store.page_name(page)
-            return f"The new capture of {name} is kept, but not as its master: {objection}."
-        page.observed.master = capture.id
-        same_protocol = richness(capture) == richness(evidence.basis(store, page))
-        if was_spoilt and same_protocol and "quality" not in page.manual.labels:
-            # Nothing was said of the spoilt capture itself, so the better one takes its place altogether.
-            page.observed.basis, page.observed.outdated = capture.id, True
-            page.width, page.height = capture.width, capture.height
+    return Weighed(page, new.found, upright.rotation, same, objection)
+
+
+def give(change: Change, capture_id: int, weighed: Weighed) -> str | None:
+    """Give a capture to the page that it was weighed for. If it does not become the master, say why."""
+    store, page, capture = change.store, change.page(weighed.page.id), change.capture(capture_id)
+    capture.page, capture.findings, capture.inspected = page.id, weighed.found, True
+    capture.doubtful = not weighed.same
+    if turned_meanwhile := page.derived.rotation - weighed.page.derived.rotation:
+        capture.manual_rotation = add_turns(weighed.rotation, turned_meanwhile)
+    was_spoilt = page.derived.blurred or bool(_flaws(page, evidence.master(store, page).findings))
+    page.observed.retried = page.observed.retried or was_spoilt
+    if objection := weighed.objection:
+        capture.notes.append(f"The station did not choose it: {objection}.")
+        return f"The new capture of {store.page_name(page)} is kept, but not as its master: {objection}."
+    page.observed.master = capture.id
+    same_protocol = richness(capture) == richness(evidence.basis(store, page))
+    if was_spoilt and same_protocol and "quality" not in page.manual.labels:
+        # Nothing was said of the spoilt capture itself, so the better one takes its place altogether.
+        page.observed.basis, page.observed.outdated = capture.id, True
+        page.width, page.height = capture.width, capture.height
     return None
+
+
+def choose_master(
+    models: ServingModels, page_id: int, capture: Capture, *, turn: Rotation, same: bool
+) -> str | None:
+    """Give a capture to a page, as its master if it deserves that. If not, say why."""
+    weighed = weigh(models, models.store.pages.get(page_id), capture, turn=turn, same=same)
+    with changing(models.store) as change:
+        return give(change, capture.id, weighed)

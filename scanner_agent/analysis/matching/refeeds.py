@@ -1,6 +1,6 @@
 """Finding the page that a re-fed sheet belongs to."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -130,12 +130,8 @@ def keep_as_new_page(change: Change, page: Page, twin: int | None = None) -> Non
         warn(store, capture.job, f"{store.page_name(page)} {verdict}. It is kept, and flagged.")
 
 
-def take_as_same(models: ServingModels, operator: str, page_id: int, other_id: int | None) -> Page:
-    """On the operator's word, give a page's master to another page as a capture, and discard the first.
-
-    The result is that other page. The first keeps its own record of the capture, so it can be brought back.
-    """
-    store = models.store
+def _same_pair(store: Store, page_id: int, other_id: int | None) -> tuple[Page, Page, Capture]:
+    """A page, the one that it is said to be, and the capture to hand over. Refuses what cannot be done."""
     page = store.pages.get(page_id)
     if not (other_id := other_id or page.observed.twin):
         raise AgentError("invalid", f"{store.page_name(page)} has no twin. Say which page it is.")
@@ -147,16 +143,36 @@ def take_as_same(models: ServingModels, operator: str, page_id: int, other_id: i
     capture = evidence.master(store, page)
     if capture.pruned or Flag.UNREADABLE in page.derived.flags:
         raise AgentError("invalid", f"The capture of {store.page_name(page)} is gone, or cannot be read.")
-    if not store.captures.one(page=other.id, path=capture.path, frame=capture.frame):
-        try:
-            turn = masters.compared(store, other, masters.shot(store, capture)).turn
-        except Unavailable:
-            turn = 0
-        found = replace(capture.findings, rotation=capture.rotation)
-        copy = replace(capture, id=0, page=other.id, job=None, findings=found, manual_rotation=None)
-        masters.choose_master(models, other.id, store.captures.insert(copy), turn=turn, same=True)
-    with changing(store, operator) as change:
-        if not change.page(page.id).manual.discarded:
-            change.log(page, "same", f"as {store.page_name(other)}")
-            change.page(page.id).manual.discarded = True
-    return store.pages.get(other.id)
+    return page, other, capture
+
+
+def prepare_same(
+    models: ServingModels, operator: str, page_id: int, other_id: int | None
+) -> Callable[[], Page]:
+    """Compare two pages that the operator says are one, and return the function that makes them so.
+
+    That function gives the first page's master to the other as a capture, discards the first, and returns the
+    other. Call it in a transaction. The first keeps its own record of the capture, so it can be brought back.
+    """
+    store = models.store
+    _, other, capture = _same_pair(store, page_id, other_id)
+    try:
+        turn = masters.compared(store, other, masters.shot(store, capture)).turn
+    except Unavailable:
+        turn = 0
+    found = replace(capture.findings, rotation=capture.rotation)
+    copy = replace(capture, id=0, page=other.id, job=None, findings=found, manual_rotation=None)
+    weighed = masters.weigh(models, other, copy, turn=turn, same=True)
+
+    def take_as_same() -> Page:
+        _same_pair(store, page_id, other.id)  # either may have been discarded or pruned meanwhile
+        if not store.captures.one(page=other.id, path=capture.path, frame=capture.frame):
+            with changing(store) as change:
+                masters.give(change, store.captures.insert(copy).id, weighed)
+        with changing(store, operator) as change:
+            if not (page := change.page(page_id)).manual.discarded:
+                change.log(page, "same", f"as {store.page_name(other)}")
+                page.manual.discarded = True
+        return store.pages.get(other.id)
+
+    return take_as_same

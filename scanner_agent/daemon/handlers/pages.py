@@ -1,5 +1,7 @@
 """Requests about stored pages."""
 
+from collections.abc import Iterator
+
 from scanner_agent.analysis.matching import refeeds
 from scanner_agent.daemon.dispatch import Call
 from scanner_agent.domain.errors import AgentError
@@ -45,10 +47,12 @@ def edit_pages(call: Call, request: requests.EditPages) -> views.Pages:
     return views.Pages(list(map(Presenter(call.store).page, map(call.store.pages.get, request.pages))))
 
 
-def same_page(call: Call, request: requests.SamePage) -> views.Page:
-    call.station.models.ready.wait()
-    other = refeeds.take_as_same(call.station.models, call.operator, request.page, request.same_as)
-    return Presenter(call.store).page(other)
+def same_page(call: Call, request: requests.SamePage) -> Iterator[views.Page | None]:
+    call.models.ready.wait()
+    take_as_same = refeeds.prepare_same(call.models, call.operator, request.page, request.same_as)
+    yield None
+    other = take_as_same()
+    yield Presenter(call.store).page(other)
 
 
 def move_page(call: Call, request: requests.MovePage) -> views.Page:

@@ -4,6 +4,7 @@ import os
 import posixpath
 import tempfile
 import threading
+import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -33,6 +34,7 @@ from scanner_agent.wire.exports import Contents, Delivery, Plan, PlannedFile
 from scanner_drivers.paths import path_text
 
 _OPENCV_NO_MEMORY = -4
+_POLL_SECONDS = 0.2
 _WORKERS = min(len(os.sched_getaffinity(0)), 4)
 """Each holds a page in memory."""
 
@@ -94,6 +96,12 @@ class ExportRun:
         plan = ask()
         if self._destination.adopt(batch, plan):
             plan = ask()
+        # An automatic export comes back when a file is due. Any other waits for pages that are judged again.
+        is_idle = False
+        while not (self._order.automatic or is_idle) and any(one.due for one in plan.parcels):
+            self._order.heartbeat()
+            time.sleep(_POLL_SECONDS)
+            is_idle, plan = self._client.status().idle, ask()
         # Access copies and ALTO that are there already must go on following their masters.
         principal, *extras = self._form.kinds
         kinds = {principal, *(kind for kind in extras if getattr(self._target, kind))}

@@ -36,7 +36,8 @@ _LARGE_BARS_MM, _LARGE_SQUARE_MM, _BEYOND_STICKERS_MM = 50, 25, 85
 def check(page: PageFeatures, found: Findings, known: InspectionContext) -> None:
     sheet = page.sheet
     dpi = page.digest.dpi or sheet.long_side / _A4_INCHES
-    codes = read_codes(page.pyramid, sheet, dpi)
+    # A label that is missed would put two letters in one document.
+    codes = read_codes(page.pyramid, sheet, dpi, thorough=bool(known.label_pattern))
     visible = (Barcode(code.format, code.text) for code in codes if code.contrast >= _SHOWS_THROUGH)
     found.barcodes = list(dict.fromkeys(visible))
     printed = [code for code in codes if code.contrast >= _PRINTED]

@@ -1,9 +1,10 @@
 """Deleting captures, on proof that all they hold was delivered, and once learning can do without them."""
 
+import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,9 +27,12 @@ from scanner_agent.store.store import Store
 from scanner_agent.wire import destinations
 from scanner_agent.wire.exports import Delivery, Prune
 from scanner_agent.workers import queue_job, warn
+from scanner_drivers.files import ImageError, isolated
 from scanner_models.judge import Unavailable
 
 _DAY = 24 * 3600
+_ONCE_READ_AS_ONE_PAGE = (".gif", ".png", ".webp", ".avif", ".pbm", ".pgm", ".ppm")
+"""Release 0.1 imported only the first picture of these files."""
 _UNSETTLED = ("review", "captured", "matching", "unpaired")
 
 
@@ -110,6 +114,7 @@ class _Pruning:
         self._options = ExportOptions(targets)
         self._targets = {one.id: (name, one) for name, one in targets.items()}
         self._proofs = {(one.batch, one.destination, one.kind): one for one in request.proofs}
+        self._pictures_in = cache(partial(_count_pictures, store.folder, heartbeat))
         self.gone: list[_File] = []
         self.remarks: list[str] = []
 
@@ -253,6 +258,8 @@ class _Pruning:
                 continue
             if one.capture != one.master and one.document and not _was_asked_for(self._store, one):
                 needed[one.path] = f"{name_of(one)} has a second capture that may show another sheet"
+            elif one.path.endswith(_ONCE_READ_AS_ONE_PAGE) and self._pictures_in(one.path) > one.frames:
+                needed[one.path] = f"{one.path} holds pictures after {name_of(one)} that were never imported"
             elif held_by and one.path.endswith(".pdf") and not any(file.own_pages for file in held_by):
                 again = "`export --afresh` sends its own pages"
                 needed[one.path] = f"only a picture of the PDF of {name_of(one)} was delivered, and {again}"
@@ -263,6 +270,15 @@ class _Pruning:
             elif not (held_by or left_out):
                 needed[one.path] = None
         return needed
+
+
+def _count_pictures(folder: Path, heartbeat: Callable[[], None], path: str) -> float:
+    """Infinite if the file cannot be read, since it may then hold any number."""
+    heartbeat()
+    try:
+        return len(isolated.page_frames(folder / path))
+    except ImageError:
+        return math.inf if (folder / path).exists() else 0
 
 
 def _cover(reading: BatchPlanner, copies: Sequence[Sequence[Delivery]]) -> bool:

@@ -180,6 +180,16 @@ def test_a_qr_label_is_read_wherever_it_lies(module):
         assert checked(page).barcodes == [Barcode("QRCode", text)]
 
 
+@pytest.mark.parametrize("kind", ["QRCode", "DataMatrix"])
+def test_a_tiny_label_starts_a_document_among_many_other_codes(kind):
+    page = with_code(sheet("memo"), "ASN00042", kind, (180, 10), 3)
+    for number in range(12):
+        place = 10 + 30 * (number % 6), 220 + 30 * (number // 6)
+        page = with_code(page, f"parcel {number}", "QRCode", place, 7)
+    found = checked(page, label_pattern=r"ASN\d+")
+    assert (found.starts, found.label, len(found.barcodes)) == ("document", "ASN00042", 13)
+
+
 def test_the_separator_text_can_be_chosen():
     page = with_code(sheet(), "NEXT", "Code128", **MIDDLE)
     assert outcome(page) == ("no", None)

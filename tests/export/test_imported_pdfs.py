@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pikepdf
@@ -170,6 +171,20 @@ def test_both_pictures_of_a_gif_are_delivered(mailroom, send, tmp_path):
     first.save(tmp_path / "two.gif", save_all=True, append_images=[second])
     import_file(mailroom, tmp_path / "two.gif")
     assert [holdings(path)[0] for path, _ in send()] == [2]
+
+
+def test_a_gif_of_which_an_older_release_took_one_picture_is_not_pruned(mailroom, send, tmp_path):
+    first, second = (two_columns(seed, 75, 4)[0] for seed in (3, 4))
+    first.save(tmp_path / "one.gif")
+    second.save(tmp_path / "plain.gif")
+    [page], _ = (import_file(mailroom, tmp_path / name) for name in ("one.gif", "plain.gif"))
+    send()
+    mailroom.client.finish_batch(force=True)
+    stored = Path(page.captures[0].path)
+    stored.unlink()
+    first.save(stored, save_all=True, append_images=[second])
+    count, said = prune(mailroom, send.batch, left_out=True)
+    assert count == 1 and stored.exists() and "never imported" in said, said
 
 
 @pytest.mark.parametrize("suffix, delivered", [(".tif", ".tif"), (".gif", ".tif"), (".pdf", ".pdf")])

@@ -20,6 +20,8 @@ PATCH = "patch"
 
 _COARSE_DPI = 50
 """The coarse copy has from this resolution to twice as much. The finest bars still ripple there."""
+_FINE_DPI = 250
+"""A whole scan is searched at up to twice this resolution."""
 _ONE_WAY = 0.5
 """From this coherence, an area's edges run one way, as bars do. Text stays under 0.4."""
 _MIDDLE_PIXELS = 160
@@ -59,14 +61,17 @@ class Code:
     """How much darker the bars are than their paper, as a share of the paper's tone."""
 
 
-def read_codes(pyramid: Pyramid, sheet: Rectangle, dpi: float) -> list[Code]:
-    """Find and decode all codes, from the top of the scan down. One printed twice is listed twice."""
+def read_codes(pyramid: Pyramid, sheet: Rectangle, dpi: float, *, thorough: bool = False) -> list[Code]:
+    """Find and decode all codes, from the top of the scan down. One printed twice is listed twice.
+
+    `thorough` also searches the whole scan for square codes, since the coarse copy hides small ones.
+    """
     level = _level(pyramid, dpi / _COARSE_DPI)
     coarse, scale = to_gray(pyramid.levels[level]), 2**level
     cell = max(round(CELL_MM / 25.4 * dpi / scale), 2)
     if min(coarse.shape) < 4 * cell or max(pyramid.levels[0].shape) > _LONGEST_SIDE:
         return []
-    codes: list[Code] = []
+    codes = _read_level(pyramid, _level(pyramid, dpi / _FINE_DPI), pyramid.bounds) if thorough else []
     for place, square in find_places(coarse, cell):
         area = Rectangle(*(scale * value for value in (place.x, place.y, place.width, place.height)))
         if any(_covers(code.area, area) for code in codes):

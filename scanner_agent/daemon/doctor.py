@@ -71,7 +71,7 @@ def of_station(station: Station, config: Config, request: Doctor) -> list[Findin
 def examine(state: Path, config_path: Path | None, names: Sequence[str]) -> list[Finding]:
     """Ask the running daemon for its checks, or make them here if there is none."""
     try:
-        config = configuration.load(configuration.locate(state, config_path))
+        config = configuration.load(file := configuration.locate(state, config_path))
         drivers = devices.chosen(names, config)
     except AgentError as error:
         return [Finding(False, str(error), "Correct it, and run this again.")]
@@ -79,10 +79,13 @@ def examine(state: Path, config_path: Path | None, names: Sequence[str]) -> list
         with Client(state) as client:
             return client.doctor()
     except AgentError as error:
-        return [Finding(error.code == "no-daemon", str(error)), *_without_daemon(state, config, drivers)]
+        found = _without_daemon(state, config, drivers, has_file=file is not None)
+        return [Finding(error.code == "no-daemon", str(error)), *found]
 
 
-def _without_daemon(state: Path, config: Config, drivers: dict[str, str]) -> Iterator[Finding]:
+def _without_daemon(
+    state: Path, config: Config, drivers: dict[str, str], *, has_file: bool
+) -> Iterator[Finding]:
     """Whether a daemon could start here, and what it would then find."""
     if problem := sqlite_problem():
         yield Finding(False, problem, "Use a newer system, such as Debian 12, or a Python built on one.")
@@ -92,7 +95,7 @@ def _without_daemon(state: Path, config: Config, drivers: dict[str, str]) -> Ite
     if "sane" in drivers:
         yield from _sane()
     try:
-        setup = _setup_at_start(state, config)
+        setup = _setup_at_start(state, config, has_file=has_file)
     except AgentError as error:
         yield Finding(False, str(error))
         setup = Setup.of(config.preset or "library")
@@ -101,14 +104,15 @@ def _without_daemon(state: Path, config: Config, drivers: dict[str, str]) -> Ite
     yield from _destinations(config)
 
 
-def _setup_at_start(state: Path, config: Config) -> Setup:
+def _setup_at_start(state: Path, config: Config, *, has_file: bool) -> Setup:
     """The settings that a daemon would start with, from a trial start in a scratch folder."""
     stored = offline_reader.get_state(state, state_keys.SETUP)
     with tempfile.TemporaryDirectory() as scratch, closing(Store(Path(scratch))) as store:
         set_up(store, stored.preset if stored else config.preset)
         store.setup = stored or store.setup
         store.set_state(state_keys.APPLIED_CONFIG, offline_reader.get_state(state, state_keys.APPLIED_CONFIG))
-        configuration.apply(store, config)
+        if has_file:  # the daemon may be given one that this command was not told of
+            configuration.apply(store, config)
         return store.setup
 
 

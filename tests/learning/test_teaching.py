@@ -116,7 +116,7 @@ def test_untrained_classes_take_every_operation_and_keep_their_digits(serve):
     client.split_class("print", ["print", "fraktur"])
     client.deactivate_class("../楽譜")
     active = {one.name: one.digit for one in client.classes("content") if one.state == "active"}
-    assert active == {"map": digits["map"], "music": digits["music"], "print": 6, "fraktur": 7}
+    assert active == {name: digits[name] for name in ("map", "music", "print")} | {"fraktur": 6}
     for mistake, words in [
         (lambda: client.add_class("ＭＵＳＩＣ"), "already"),
         (lambda: client.add_class("a\x1b[2J"), "control character"),

@@ -31,7 +31,7 @@ def judge(models: ServingModels, page: Page, evidence: Evidence, policy: Policy 
 
 def give(models: ServingModels, page: Page, verdict: Verdict) -> None:
     """Put a verdict on a page, within a change of that page, and draw whether it is audited."""
-    rate = models.audit_rate()
+    rate = models.audit_rate(verdict)
     page.observed.content, page.observed.judged_at = verdict, models.store.log.last_id()
     page.observed.first.setdefault("content", verdict)
     page.observed.audit = rate if verdict.accepted and random.random() < rate else 0.0

@@ -193,7 +193,7 @@ class ReclassifyWorker(JobWorker):
                 judging.give(self._models, page, new)
         elif not _still_stands(page, new, cause):
             judging.give(self._models, page, new)
-        judging.thin_audit(page, self._models.audit_rate())
+        judging.thin_audit(page, self._models.audit_rate(observed.content))
 
 
 def _still_stands(page: Page, new: Verdict, cause: Cause) -> bool:

@@ -14,6 +14,7 @@ from scanner_agent.learning.upright import Upright
 from scanner_agent.store.store import Store
 from scanner_models.cascade.agreement import RecentPages
 from scanner_models.judge import Evidence, Neighbours, Policy, Verdict
+from scanner_models.review import audits
 
 
 class ServingModels:
@@ -43,8 +44,10 @@ class ServingModels:
             policy = models.policy(self.store.setup, classes=self.store.classes.where(task="content"))
         return replace(policy, supervised=True, recent=self._recent)
 
-    def audit_rate(self) -> float:
-        return self.store.setup.audit_rate or self["content"].judge.audit_rate
+    def audit_rate(self, verdict: Verdict | None = None) -> float:
+        """The share of accepted pages to audit. Unless the user fixed it, it follows a verdict's risk."""
+        rate = self["content"].judge.audit_rate
+        return self.store.setup.audit_rate or (audits.rate_for(verdict.confidence, rate) if verdict else rate)
 
     def judge(
         self, task: Task, page: Evidence, neighbours: Neighbours = (), policy: Policy | None = None

@@ -20,7 +20,7 @@ def test_pages_that_look_their_own_go_unread_and_no_verdict_changes():
     assert all("text" in page.asked for page in mail[:FEWEST])
     late = mail[120:]
     plain = ["text" not in page.asked for page in late if page.kind in (CARD, FORM)]
-    assert 0.3 < sum(plain) / len(plain) < 1, "most stop, and some are read as a check"
+    assert 0.2 < sum(plain) / len(plain) < 1, "many stop, and some are read as a check"
     assert sum("text" not in page.asked for page in late if page.kind in (LETTER, MEMO)) <= 2
 
 

@@ -1,4 +1,4 @@
-"""How many accepted pages to audit. The rate falls as audits pass, and rises with new doubts."""
+"""Which accepted pages to audit. The rate falls as audits pass, and rises with new doubts."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,14 @@ LEAST_RATE = 0.02
 """Even a station that has never erred goes on measuring its error."""
 _PASSES_TO_LEAST = 4
 """The rate falls by the same factor with each of these. They take about 80 accepted pages."""
+_SAFE, _RISKY, _FACTOR = 0.01, 0.04, 3
+"""Verdicts with less risk than _SAFE are audited _FACTOR times less often, and those over _RISKY more."""
+
+
+def rate_for(confidence: float, rate: float) -> float:
+    """The chance of an audit for one accepted verdict. Audits go where the mistakes are likeliest."""
+    risk = 1 - confidence
+    return rate / _FACTOR if risk < _SAFE else rate * _FACTOR if risk > _RISKY else rate
 
 
 @dataclass(frozen=True)

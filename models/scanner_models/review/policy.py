@@ -68,6 +68,11 @@ class ReviewPolicy:
         self._owed = PULL_BACK if failed_audit else max(0, self._owed - 1)
         self._fitted = None
 
+    @property
+    def pages_seen(self) -> float:
+        """How many pages the records stand for."""
+        return float(self._records[:, 4].sum())
+
     def pull_back(self) -> None:
         """Ask for a while, for a failed audit that was not recorded."""
         self._owed = PULL_BACK

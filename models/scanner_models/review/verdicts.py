@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from scanner_models.judge import Policy, Verdict
 from scanner_models.mocisvm.base import NOVEL, UNFAMILIAR
 from scanner_models.review.policy import ReviewPolicy
 
-_ODDS_PER_REACH = 4.5
-"""The log odds that a verdict loses for each reach by which its page is unfamiliar. No classifier allows for
-a kind that it was never taught, and the stranger a page is, the likelier it is of such a kind."""
-_FRINGE, _FRINGE_COST = 0.85, 1.5
-"""Beyond so many reaches a page may be the first of a new kind. A mistake on it costs this much more, since
-the rest of its kind would be mistaken too."""
+_FRINGE, _ODDS_PER_REACH = 0.85, 3.0
+"""Beyond so many reaches from its class's examples, a verdict loses these log odds for each further reach."""
+_USUAL, _NEW_KINDS = 0.65, 4.0
+"""No classifier allows for a kind of page that it was never taught. After N pages, the odds that a novel page
+is of such a kind are taken as _NEW_KINDS / N. They fall to nothing for a page within _USUAL reaches."""
 _ALIEN = 1.5
 """In reaches. A page stranger than this is never accepted, and says nothing of how sure the others are."""
 AMBIGUOUS = 0.8
@@ -40,7 +41,7 @@ class Guess:
     @property
     def raw(self) -> float:
         """The raw confidence that a ReviewPolicy records and judges."""
-        return self.log_odds - _ODDS_PER_REACH * max((self.strangeness or 0) - UNFAMILIAR, 0)
+        return self.log_odds - _ODDS_PER_REACH * max((self.strangeness or 0) - _FRINGE, 0)
 
     @property
     def alien(self) -> bool:
@@ -56,9 +57,9 @@ def untrained(stage: str) -> Verdict:
 
 def decide(guess: Guess, review: ReviewPolicy, policy: Policy) -> Verdict:
     best, unfamiliar = guess.best, guess.stranger_than(UNFAMILIAR)
-    confidence = review.confidence(guess.raw, best=best)
-    cost = _cost_of_a_mistake(guess, policy) + (_FRINGE_COST if guess.stranger_than(_FRINGE) else 0)
-    doubt = review.doubt(guess.raw, policy.max_error, best=best, cost=cost)
+    raw = _allowing_for_new_kinds(guess, review.pages_seen)
+    confidence = review.confidence(raw, best=best)
+    doubt = review.doubt(raw, policy.max_error, best=best, cost=_cost_of_a_mistake(guess, policy))
     if guess.strangeness is None:
         doubt = doubt or "unsure"
     elif guess.alien or (doubt and guess.stranger_than(NOVEL)):
@@ -68,6 +69,13 @@ def decide(guess: Guess, review: ReviewPolicy, policy: Policy) -> Verdict:
     elif doubt == "unsure" and len(guess.scores) > 1 and confidence < AMBIGUOUS:
         doubt = "ambiguous"
     return Verdict(best, confidence, doubt is None, doubt == "novel", guess.stage, guess.scores, doubt)
+
+
+def _allowing_for_new_kinds(guess: Guess, pages_seen: float) -> float:
+    """The guess's raw confidence, lowered by the odds that the page is of a kind that was never taught."""
+    novelty = np.interp(guess.strangeness or 0, [_USUAL, NOVEL], [0, 1])
+    new_kind = novelty * _NEW_KINDS / (pages_seen + 2)
+    return -float(np.logaddexp(-guess.raw, np.log(new_kind))) if new_kind else guess.raw
 
 
 def _cost_of_a_mistake(guess: Guess, policy: Policy) -> float:

@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 from threadpoolctl import threadpool_limits
 
-from tools.benchmarks.learner import accuracy, asking, played, report, scenarios, speed
+from tools.benchmarks.learner import accuracy, asking, played, replay, report, scenarios, speed
 from tools.benchmarks.learner.corpus import Corpus
 
 SECTIONS = {
@@ -25,8 +25,8 @@ SECTIONS = {
     "steps": accuracy.steps,
     "books": accuracy.books,
     "robustness": accuracy.robustness,
-    "scraps": asking.scraps,
-    "drift": asking.drift,
+    "replay": replay.streams,
+    "drift": replay.drift,
     "novelty": asking.novelty,
     "scenarios": scenarios.scenarios,
     "growth": speed.growth,

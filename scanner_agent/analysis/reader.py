@@ -13,7 +13,7 @@ from scanner_agent.domain.page import Capture
 from scanner_agent.domain.reading import Reading
 from scanner_agent.imaging.ocr import engine
 from scanner_agent.imaging.ocr.languages import advice
-from scanner_agent.store import events, evidence
+from scanner_agent.store import events, evidence, state_keys
 from scanner_agent.store.store import Store
 from scanner_agent.workers import EXPECTED, STOPPED, Worker
 from scanner_models.judge import Unavailable
@@ -34,7 +34,7 @@ class _Failure(NamedTuple):
 
 
 class Reader(Worker):
-    """What is unread follows from the store, so each start finds it afresh."""
+    """It also keeps the search index current. What is left to do follows from the store."""
 
     name = "reading"
     niceness = 10
@@ -56,6 +56,12 @@ class Reader(Worker):
         """Until this is called it reads only on request. `text_is_wanted` is by some destination."""
         self._text_is_wanted = text_is_wanted
         self.wake()
+
+    def note_search(self) -> None:
+        """From its first search on, a station reads every page in idle time, unless that is turned off."""
+        if not self.store.get_state(state_keys.SEARCHED):
+            self.store.set_state(state_keys.SEARCHED, True)
+        self.read_when_idle(text_is_wanted=bool(self._text_is_wanted))
 
     def request(self, capture: Capture) -> Reading | None:
         """A capture's current reading, or None while it is made: ask again. A failure raises Unavailable."""
@@ -97,6 +103,7 @@ class Reader(Worker):
 
     def work(self) -> None:
         while self._text_is_wanted is not None and self._wait_for_quiet():
+            self.store.search.catch_up(self._check)
             self._find_unread()
             waiting = {page for page, one in self._failures.items() if one.retry_at > time.monotonic()}
             # The newest come first: today's mail must not wait for years of it to be read in a new language.
@@ -119,7 +126,8 @@ class Reader(Worker):
         if setup.ocr_background is False or engine.problem(evidence.ocr_options(setup)):
             self._unread, self._failures, self._surveyed = set(), {}, None
             return
-        every = bool(setup.ocr_background or setup.by_document or self._text_is_wanted)
+        is_wanted = self._text_is_wanted or self.store.get_state(state_keys.SEARCHED)
+        every = bool(setup.ocr_background or setup.by_document or is_wanted)
         state = every, setup.ocr_languages, self.store.readings.batch_languages()
         if state != self._surveyed:
             self._unread, self._failures = (

@@ -17,6 +17,7 @@ _COMMANDS = {
     "scanning": ("scan", "pause", "cancel", "end-stack", "refeed", "separator"),
     "batches": ("batches", "documents"),
     "pages": ("pages", "questions", "page", "undo"),
+    "search": ("search", "erase"),
     "teaching": ("validate", "withdraw", "learn", "rejudge"),
     "classes": ("classes", "protocols"),
     "console": ("console",),

@@ -73,7 +73,10 @@ def verdict_text(verdict: views.Verdict | None) -> str | None:
     return f"{verdict.best}{'' if verdict.label else '?'} {verdict.confidence:.0%}"
 
 
-def _page_row(page: views.Page) -> Sequence[object]:
+PAGE_COLUMNS = ("ID", "PAGE", "DOC", "STATE", "CONTENT", "QUALITY", "VALIDATED", "DPI (*master)", "NOTES")
+
+
+def page_row(page: views.Page) -> Sequence[object]:
     captures = " ".join(f"{one.dpi or '?'}{'*' * one.master}" for one in page.captures)
     notes = [*dict.fromkeys(page.reasons + page.flags), *([f"re-feed: {page.refeed}"] if page.refeed else [])]
     notes += [f"twin: {page.twin}"] if page.twin else []
@@ -101,16 +104,15 @@ def explanations(words: set[str]) -> list[str]:
 
 
 def show_pages(pages: Iterable[views.Page], as_json: bool) -> None:
-    header = ("ID", "PAGE", "DOC", "STATE", "CONTENT", "QUALITY", "VALIDATED", "DPI (*master)", "NOTES")
     to_explain: set[str] = set()
 
     def row(page: views.Page) -> Sequence[object]:
         to_explain.update(page.reasons)
         if page.state == State.AUDIT and not page.reasons:
             to_explain.add(page.state)
-        return _page_row(page)
+        return page_row(page)
 
-    table(pages, as_json, header, row, "No pages.")
+    table(pages, as_json, PAGE_COLUMNS, row, "No pages.")
     for line in explanations(to_explain):
         say(line)
 

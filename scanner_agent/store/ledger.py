@@ -152,7 +152,8 @@ class Ledger(Table[Delivery]):
                    WHERE pruned AND state != 'audit'
                    AND NOT EXISTS (SELECT 1 FROM log WHERE log.page = pages.id AND kind = 'validation')"""
         captures = f"SELECT id FROM captures WHERE page IN ({pages})"
-        self._db.execute(f"DELETE FROM readings WHERE capture IN ({captures})")
+        for table in ("readings", "pdf_texts"):
+            self._db.execute(f"DELETE FROM {table} WHERE capture IN ({captures})")
         self._db.execute(
             f"DELETE FROM extracts WHERE name IN (?, ?) AND page IN ({pages})", THUMBNAIL, DIGEST
         )

@@ -60,6 +60,9 @@ CRASHES = Key("deaths", dict[int, int])
 JUDGED_WITH = Key("judged with", JudgedWith)
 """How things stood when stale pages were last looked for."""
 
+SEARCHED = Key("searched", bool)
+"""Somebody has searched this station, so the text of all its pages is wanted."""
+
 LAST_TAUGHT_PAGE = Key("last taught page", tuple[str, dict[str, list[float]]])
 """The feature version and the features of the last page of the last document that was taught."""
 

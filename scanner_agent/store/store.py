@@ -24,6 +24,7 @@ from scanner_agent.store.log import LogTable
 from scanner_agent.store.pages import PageTable
 from scanner_agent.store.questions import QuestionQueries
 from scanner_agent.store.readings import Readings
+from scanner_agent.store.search import SearchIndex
 from scanner_agent.store.stale import StalePages
 from scanner_agent.store.tables import Table, Tallies
 from scanner_agent.wire.endpoints import DATABASE
@@ -69,6 +70,7 @@ class Store:
         self.arrivals = Arrivals(db, self.folder)
         self.extracts = Extracts(db, self.notify)
         self.readings = Readings(db)
+        self.search = SearchIndex(db, self.folder)
         self.questions = QuestionQueries(db)
         self.boundaries = Boundaries(db)
         self.notices = Table(db, "notices", Notice)

@@ -1,6 +1,6 @@
 """A method for each op. Do not edit: `python -m tools.generate_ops` writes this file."""
 
-from scanner_agent.wire import backups, exports, report, requests
+from scanner_agent.wire import backups, exports, report, requests, search
 from scanner_agent.wire.connection import Connection, method
 
 
@@ -90,3 +90,4 @@ class Methods(Connection):
     move_delivery = method(exports.MoveDelivery)
     retire_deliveries = method(exports.RetireDeliveries)
     report = method(report.Report)
+    search = method(search.Search)

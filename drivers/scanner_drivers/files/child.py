@@ -13,6 +13,8 @@ _MOST_BYTES = 4 << 30
 """The largest page, in colour, takes 900 MB, and some formats need four times that to decode."""
 _MOST_PAGES = 10_000
 """A small PDF can list a million pages, and the files behind it would wait for days."""
+_MOST_CHARACTERS = 200_000
+"""Of one page. A newspaper has a quarter of this."""
 
 
 class Decoder:
@@ -41,6 +43,11 @@ class Decoder:
             pages.append(files.PageInfo.of(frame, files.read_frame(Path(path), frame), bound))
             self._parent.report(frame)
         return pages
+
+    def pdf_text(self, path: str, frame: int) -> str:
+        from scanner_drivers.files import pdf
+
+        return pdf.text(Path(path), frame)[:_MOST_CHARACTERS]
 
     def write_part(self, path: str, frames: list[int], target: str) -> bool:
         return parts.write_part(Path(path), frames, Path(target))

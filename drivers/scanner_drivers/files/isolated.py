@@ -45,6 +45,11 @@ def write_part(path: Path, frames: Sequence[int], target: Path, check: Callable[
     return bool(_call("write_part", path, list(frames), str(target), check=check).result)
 
 
+def pdf_text(path: Path, frame: int) -> str:
+    """The text that a page of a PDF holds."""
+    return str(_call("pdf_text", path, frame).result)
+
+
 def contains(later: Path, earlier: Path) -> bool:
     """Whether a file stores all that an earlier state of it did."""
     return bool(_call("contains", later, str(earlier.absolute())).result)

@@ -71,6 +71,14 @@ def read_frame(path: Path, index: int) -> PageImage | None:
     return make_page(pixels, resolution, mode, 1 if mode == "lineart" else 8)
 
 
+def text(path: Path, index: int) -> str:
+    """The text that a page is set in, or that some OCR has laid over it."""
+    with _open(path) as document, closing(document[index]) as page, closing(page.get_textpage()) as words:
+        found: str = words.get_text_bounded()
+    # pdfium writes these two for a hyphen at a line's end.
+    return found.replace("\r\n", "\n").replace("\x02", "-\n").replace("\ufffe", "-\n")
+
+
 @contextmanager
 def _open(path: Path) -> Iterator[pdfium.PdfDocument]:
     # pdfium repairs a truncated file as best it can, and shows what is lost as white paper.

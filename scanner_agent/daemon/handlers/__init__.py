@@ -7,7 +7,7 @@ from scanner_agent.daemon import doctor
 from scanner_agent.daemon.dispatch import Handler
 from scanner_agent.daemon.handlers import acts, backup, classes, exports, pages, scanning, station, teaching
 from scanner_agent.export.off_limits import off_limits
-from scanner_agent.reports import listings, status
+from scanner_agent.reports import listings, search, status
 from scanner_agent.reports.questions import most_useful
 from scanner_agent.store import previews
 from scanner_agent.wire import requests
@@ -74,6 +74,7 @@ HANDLERS: dict[type, Handler] = {
     requests.Protocols: classes.list_protocols,
     requests.SetProtocol: classes.set_protocol,
     requests.RemoveProtocol: classes.remove_protocol,
+    wire.search.Search: search.search,
     wire.report.Report: station.report,
     wire.exports.Destinations: exports.destinations,
     wire.exports.Export: exports.export,

@@ -1,54 +1,80 @@
-// Finding a page by its name, or by the id that the command line prints.
+// @ts-check
+// Finding a page: by its name, by the id that the command line prints, or by its words.
 
 import { call, Failure, listAll } from "../core/api.js";
-import { station } from "../core/station.js";
-import { nameKey } from "../core/words.js";
-import { field, input } from "../ui/controls.js";
-import { openDialog } from "../ui/dialog.js";
+import { h } from "../core/dom.js";
+import { chooser } from "../ui/chooser.js";
+import { openDialog, STAY_OPEN } from "../ui/dialog.js";
 import { batch } from "./batch.js";
 import { openExample, openInBatch } from "./example.js";
 
-const BY_ID = /^(?:#|id\s*|page\s*)(\d{1,15})$/i;
+const BY_ID = /^(?:#|id\s*|page\s*|doc(?:ument)?\s*#?)(\d{1,15})$/i;
 const BY_SHEET = /^(?:(?<name>.+?)[,\s]+)??(?:sheet\s*)?(?<sheet>\d+)[,\s]*(?<side>b|back|front)?$/i;
+const HINT =
+  "Words, a barcode, or a file's name. Or “12” or “12 back” in this batch, “Box 3, sheet 12”, “#30” for an id, or “document 30”.";
 
+/** @typedef {Wire.Page & {snippet?: string}} Match */
+
+/** @param {Record<string, string>} place @returns {Promise<Wire.Page | undefined>} */
 async function bySheet({ name, sheet, side }) {
-  const pages = name ? await listAll("pages", { batch: name }) : batch.pages;
+  /** @type {Wire.Page[]} */
+  const pages = name ? await listAll("pages", { batch: name }).catch(noSuchBatch) : batch.pages;
   const sides = pages.filter(
     (page) => page.sheet === Number(sheet) && (page.side === "back") === /^b/i.test(side ?? ""),
   );
   return sides.find(({ state }) => state !== "discarded") ?? sides[0];
 }
 
-/** An example that was taught from a file goes by the file's name. */
-async function byFile(text) {
-  for (const { task, name } of station.classes.filter((one) => one.examples && one.state !== "merged")) {
-    const pages = await listAll("pages", { task, examples: name });
-    const found = pages.find((page) => page.file && nameKey(page.file).includes(nameKey(text)));
-    if (found) return found;
-  }
+/** “Invoice 2024” looks like a batch and a sheet. @param {Failure} error */
+function noSuchBatch(error) {
+  if (error.code !== "not-found" && error.code !== "invalid") throw error;
+  return [];
 }
 
-async function find(text) {
+/** A document's number is the id of its first page. @param {string} text */
+async function byName(text) {
   const [id, place] = [BY_ID.exec(text)?.[1], BY_SHEET.exec(text)?.groups];
   if (id) return (await call("pages", { ids: [Number(id)] })).pages[0];
-  return place ? bySheet(place) : byFile(text);
+  return place && bySheet(place);
 }
 
+/** @param {Wire.Page} page */
+async function show(page) {
+  if (page.batch !== null) await openInBatch(page);
+  else openExample(page, page.validated.quality && !page.validated.content ? "quality" : "content");
+}
+
+/** @param {Match} page */
+function describe(page) {
+  return h("span.name", null, page.name, h("small", { dir: "auto" }, page.snippet));
+}
+
+/** The first Enter opens a page that the text names, or else lists the matches. The second opens one. */
 export function findPage() {
-  const form = { text: "" };
-  const hint =
-    "Such as “12” or “12 back” in this batch, “Box 3, sheet 12”, “#30” for an id, or a taught file's name.";
+  const form = { name: "", row: 0 };
+  /** @type {{text: string, pages: Match[], notes: string[]}} */
+  let found = { text: "", pages: [], notes: [] };
+  const isListed = () => found.text === form.name.trim();
+  const matches = () => (isListed() ? found.pages : []);
+
+  async function submit() {
+    const text = form.name.trim();
+    const page = matches()[form.row] ?? (await byName(text));
+    if (page) return show(page);
+    const { pages, next, warnings } = await call("search", { query: text.slice(0, 500) });
+    const more = next ? [`These are the newest ${pages.length}. Add a word to find older ones.`] : [];
+    found = { text, pages, notes: [...more, ...warnings] };
+    if (!pages.length) throw new Failure("not-found", text ? `No page matches “${text}”.` : HINT);
+    return STAY_OPEN;
+  }
+
   openDialog({
     title: "Find a page",
-    body: () =>
-      field("Page", input(form, "text", { required: true, maxlength: 200, pattern: ".*\\S.*" }), hint),
-    confirm: "Open",
-    async submit() {
-      const page = await find(form.text.trim());
-      if (!page) throw new Failure("not-found", `No page goes by “${form.text.trim()}”.`);
-      if (page.batch === null)
-        openExample(page, page.validated.quality && !page.validated.content ? "quality" : "content");
-      else await openInBatch(page);
-    },
+    body: () => [
+      chooser("Page or words", form, matches, describe),
+      (isListed() && found.text ? found.notes : [HINT]).map((note) => h("p.note", null, note)),
+    ],
+    confirm: () => (matches().length ? "Open" : "Find"),
+    submit,
   });
 }

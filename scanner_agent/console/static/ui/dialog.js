@@ -5,6 +5,9 @@ import { h, redraw } from "../core/dom.js";
 import { Glance } from "../core/pace.js";
 import { button } from "./controls.js";
 
+/** What a `submit()` returns to keep its dialog open. */
+export const STAY_OPEN = Symbol("stay open");
+
 let open = null;
 /** Those that wait for an answer, oldest first. */
 const questions = [];
@@ -55,7 +58,7 @@ async function onsubmit(event) {
   if (mine.busy) return;
   Object.assign(mine, { busy: true, error: null });
   try {
-    await mine.submit?.();
+    if ((await mine.submit?.()) === STAY_OPEN) return;
     if (open === mine && questions.length) open = null;
     else if (open === mine) closeDialog();
   } catch (error) {

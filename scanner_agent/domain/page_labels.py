@@ -77,3 +77,10 @@ class Pagination(Struct, frozen=True, omit_defaults=True):
 
     label: str | None = None
     break_before: SequenceBreak | None = None
+
+
+def counted_on(label: str, pages: int) -> str:
+    """The label so many pages later: "xii" gives "xiii", and "Plate 3" gives "Plate 4". Any other stays."""
+    if number := parse(label):
+        return str(number.plus(pages))
+    return re.sub(r"[0-9]{1,9}$", lambda end: str(int(end[0]) + pages).zfill(len(end[0])), label)

@@ -103,9 +103,12 @@ def _call(method: str, gray: Pixels, dpi: int, options: OcrOptions, *more: objec
         ) from None
 
 
-def recognise(gray: Pixels, dpi: int, options: OcrOptions, layout: Layout) -> list[Paragraph]:
-    """The words in a picture, as it is. Raises Unavailable if Tesseract is missing, or fails on it."""
-    page = ElementTree.fromstring(_call("hocr", gray, dpi, options, layout))
+def recognise(gray: Pixels, dpi: int, options: OcrOptions, layout: Layout, only: str = "") -> list[Paragraph]:
+    """The words in a picture, as it is, and made of `only` these characters if any are given.
+
+    Raises Unavailable if Tesseract is missing, or fails on it.
+    """
+    page = ElementTree.fromstring(_call("hocr", gray, dpi, options, layout, only))
     paragraphs = ([_line(line) for line in paragraph] for paragraph in page.iter("p"))
     return [written for lines in paragraphs if (written := [line for line in lines if line.words])]
 

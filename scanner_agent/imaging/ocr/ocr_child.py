@@ -26,7 +26,9 @@ def _load(tessdata: str, languages: str, width: int, dpi: int, data: bytes) -> A
 class Tesseract:
     """Each method takes a picture as grey pixels in `data`."""
 
-    def hocr(self, tessdata: str, languages: str, width: int, dpi: int, layout: str, data: bytes) -> str:
+    def hocr(
+        self, tessdata: str, languages: str, width: int, dpi: int, layout: str, only: str, data: bytes
+    ) -> str:
         """The words as hOCR. tesserocr's own iterator would spell Arabic and Hebrew backwards."""
         from tesserocr import PSM
 
@@ -34,6 +36,7 @@ class Tesseract:
         engine.SetPageSegMode(getattr(PSM, layout))
         # Trying each doubtful line again as white on black would slow the very pages that are slowest.
         engine.SetVariable("tessedit_do_invert", "0")
+        engine.SetVariable("tessedit_char_whitelist", only)
         markup: str = engine.GetHOCRText(0)
         engine.Clear()
         return markup

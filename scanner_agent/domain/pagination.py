@@ -1,0 +1,234 @@
+"""Finds one numbering for a run of pages from the numbers that were read on them, and the breaks in it.
+
+OCR misses some page numbers, and reads dates, signatures and chapter numbers too. So no single reading is
+believed. `_best_chain` picks the readings that best count up together, and these anchor the numbering. The
+pages between anchors are counted, or are plates. Nothing here reads or writes the store.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from scanner_agent.domain.page_labels import Number, Pagination, Printed, SequenceBreak, parse
+
+REACH = 40
+"""How far a page bears on the numbering, in pages. A change needs only the pages this near to be numbered."""
+
+# A reading in the chain earns from 0.6 to 1, by its confidence. These are the prices of stepping out of line.
+_PLATES, _GAP, _LONG_GAP, _WRONG_DIGIT, _RESTART = 0.8, 1.3, 2.3, 3.3, 2.0
+_GIVEN = 100.0
+"""What a number earns that the operator gave."""
+_NEAR = 10
+"""A jump of fewer pages is a slip of the hand. A longer one is more often a misreading."""
+_LOOK_BACK = 24
+"""In readings."""
+_SURE = 0.5
+"""A page with a reading of this confidence is not counted on from the end of a numbering."""
+_COUNTED_AT_ENDS = 2
+"""So many pages of print beyond the first and last anchors get numbers. Covers and endpapers must not."""
+
+
+class PageToNumber(NamedTuple):
+    """A page, as its numbering needs it."""
+
+    id: int
+    printed: Printed
+    given: str | None = None
+    """The operator's label. Empty if the page has no number."""
+
+
+class _Anchor(NamedTuple):
+    place: int
+    number: Number
+    worth: float = 0.0
+
+    def at(self, place: int) -> Number:
+        """The number of another page, counted from this one."""
+        return self.number.plus(place - self.place)
+
+
+def paginate(pages: Sequence[PageToNumber], *, skips_blanks: bool = False) -> list[Pagination]:
+    """Each page's label, and the break before it if any. With `skips_blanks`, one missing page is none."""
+    readings = [_readings(place, page) for place, page in enumerate(pages)]
+    chain = [one for run in _runs(_best_chain(readings)) if _is_steady(run) for one in run]
+    anchors = sorted([*chain, *_misplaced(chain, readings)])
+    numbers = _count(anchors, pages)
+    breaks = dict(_breaks(numbers, {one.place for one in anchors}, pages))
+    return [
+        Pagination(
+            page.given or (str(numbers[place]) if place in numbers else None),
+            jump if (jump := breaks.get(place)) and not (skips_blanks and jump.missing == 1) else None,
+        )
+        for place, page in enumerate(pages)
+    ]
+
+
+def _readings(place: int, page: PageToNumber) -> list[_Anchor]:
+    if page.given is not None:
+        return [_Anchor(place, number, _GIVEN)] if (number := parse(page.given)) else []
+    read = ((parse(label), confidence) for label, confidence in page.printed.numbers.items())
+    return [_Anchor(place, number, _worth(confidence)) for number, confidence in read if number]
+
+
+def _worth(confidence: float) -> float:
+    return 0.6 + 0.4 * min(1.0, confidence / 0.8)
+
+
+def _left_out(first: _Anchor, second: _Anchor) -> int:
+    """How many more numbers than pages lie between two anchors. It is negative where there are plates."""
+    return second.number.value - first.at(second.place).value
+
+
+def _goes_on(first: _Anchor, second: _Anchor) -> bool:
+    return first.number.is_roman == second.number.is_roman and first.number.value < second.number.value
+
+
+def _price(first: _Anchor, second: _Anchor) -> float:
+    jump = _left_out(first, second)
+    if jump and jump % 10 == 0:
+        return _WRONG_DIGIT
+    if not _goes_on(first, second):
+        starts_anew = second.at(first.place).value <= 1
+        return _RESTART if starts_anew else _LONG_GAP
+    return 0.0 if jump == 0 else _PLATES if jump < 0 else _GAP if jump < _NEAR else _LONG_GAP
+
+
+def _best_chain(readings: list[list[_Anchor]]) -> list[_Anchor]:
+    """At most one reading a page, chosen so that their worth less the prices of their jumps is greatest."""
+    scores: dict[_Anchor, float] = {}
+    before: dict[_Anchor, _Anchor | None] = {}
+    recent: list[_Anchor] = []
+    best: list[_Anchor] = []
+    for on_page in filter(None, readings):
+        for one in on_page:
+            ways = [(scores[last] - _price(last, one), last) for last in (*best, *recent)]
+            score, before[one] = max([(0.0, None), *ways], key=lambda way: way[0])
+            scores[one] = score + one.worth
+        recent = [*on_page, *recent][:_LOOK_BACK]
+        best = [max([*best, *on_page], key=scores.__getitem__)]
+    while best and (last := before[best[-1]]):
+        best.append(last)
+    return best[::-1]
+
+
+def _runs(chain: list[_Anchor]) -> Iterator[list[_Anchor]]:
+    """The chain, cut wherever the numbers go back or leap."""
+    start = 0
+    for end, (first, second) in enumerate(pairwise(chain), 1):
+        if not _goes_on(first, second) or _left_out(first, second) >= _NEAR:
+            yield chain[start:end]
+            start = end
+    yield chain[start:]
+
+
+def _is_steady(run: list[_Anchor]) -> bool:
+    """Whether three readings are in step, or two Roman ones. Chance gives loose papers less."""
+    in_step = [_is_in_step(first, second) for first, second in pairwise(run)]
+    return (
+        any(one.worth == _GIVEN for one in run)
+        or any(map(all, pairwise(in_step)))
+        or (any(in_step) and run[0].number.style == "roman")
+    )
+
+
+def _is_in_step(first: _Anchor, second: _Anchor) -> bool:
+    """Whether two anchors count pages, or leaves as a manuscript does."""
+    is_next_leaf = (second.place, second.number) == (first.place + 2, first.number.plus(1))
+    return is_next_leaf or _left_out(first, second) == 0
+
+
+def _misplaced(chain: list[_Anchor], readings: list[list[_Anchor]]) -> Iterator[_Anchor]:
+    """The readings of pages that are out of order, which are too few to pay for their jumps in the chain.
+
+    Each is borne out by another page that is as far out of place: its leaf's other side, or one that it
+    changed with. A sure reading also stands alone, if it names the place of a page that was not read.
+    """
+    for last, end in zip(chain, [*(one.place for one in chain[1:]), len(readings)], strict=False):
+        places = range(last.place + 1, min(end, last.place + REACH))
+        free = [one for place in places for one in readings[place]]
+        shifts = {one: _left_out(last, one) for one in free if one.number.is_roman == last.number.is_roman}
+        found: dict[int, _Anchor] = {}
+        for one, shift in shifts.items():
+            is_borne_out = any(
+                (other.place, by) in ((one.place - 1, shift), (one.place + 1, shift))
+                or (by == -shift and 0 < (other.place - one.place) / shift < 2)
+                for other, by in shifts.items()
+                if shift
+            )
+            is_sure = one.worth == 1 and abs(shift) <= 2 and one.place + shift in places
+            if 0 < abs(shift) < _NEAR and (is_borne_out or (is_sure and end < len(readings))):
+                found.setdefault(one.place, one)
+        yield from found.values()
+
+
+def _count(anchors: list[_Anchor], pages: Sequence[PageToNumber]) -> dict[int, Number]:
+    """The number of each page that has one, by its place."""
+    numbers = {one.place: one.number for one in anchors}
+    if anchors:
+        first, last = anchors[0], anchors[-1]
+        starts_here = first.at(0).value <= _NEAR
+        numbers |= _back_to_one(first, 0) if starts_here else _beyond(first, range(first.place)[::-1], pages)
+        numbers |= _beyond(last, range(last.place + 1, len(pages)), pages)
+    for first, second in pairwise(anchors):
+        numbers |= _between(first, second, pages)
+    unnumbered = {
+        place for place, page in enumerate(pages) if page.given is not None and not parse(page.given)
+    }
+    return {place: numbers[place] for place in sorted(numbers.keys() - unnumbered)}
+
+
+def _back_to_one(anchor: _Anchor, start: int) -> dict[int, Number]:
+    places = range(max(start, anchor.place - anchor.number.value + 1), anchor.place)
+    return {place: anchor.at(place) for place in places}
+
+
+def _beyond(anchor: _Anchor, places: range, pages: Sequence[PageToNumber]) -> dict[int, Number]:
+    """Count on from the end of a numbering, while the pages are print and show no number of their own."""
+    numbers = {}
+    for place in places[:_COUNTED_AT_ENDS]:
+        printed = pages[place].printed
+        if not printed.is_text or max(printed.numbers.values(), default=0) >= _SURE:
+            break
+        numbers[place] = anchor.at(place)
+    return numbers
+
+
+def _between(first: _Anchor, second: _Anchor, pages: Sequence[PageToNumber]) -> dict[int, Number]:
+    """The numbers of the pages between two anchors."""
+    places = range(first.place + 1, second.place)
+    if not _goes_on(first, second):
+        is_new_start = second.at(first.place).value < _NEAR
+        after = _back_to_one(second, places.start) if is_new_start else _beyond(second, places[::-1], pages)
+        return _beyond(first, places, pages) | after
+    if _left_out(first, second) <= 0:
+        # Where there are more pages than numbers, those with the least claim to one are plates.
+        ranked = sorted(places, key=lambda place: _claim(pages[place], first.at(place)))
+        counted = sorted(ranked[-_left_out(first, second) :])
+        return {place: first.number.plus(step) for step, place in enumerate(counted, 1)}
+    # What is missing is a leaf or a blank back, so the page after the gap is a front, with an odd number.
+    gap = next((place for place in (*places, second.place) if second.at(place).value % 2), places.start)
+    return {place: (first if place < gap else second).at(place) for place in places}
+
+
+def _claim(page: PageToNumber, number: Number) -> tuple[bool, bool, bool]:
+    """How likely a page is to be counted. What was misread of its number mostly has the right length."""
+    has_its_like = any(len(label) == len(str(number)) for label in page.printed.numbers)
+    return page.given is None, page.printed.is_text, has_its_like
+
+
+def _breaks(
+    numbers: dict[int, Number], read: set[int], pages: Sequence[PageToNumber]
+) -> Iterator[tuple[int, SequenceBreak]]:
+    """Each place whose number does not follow. A new start at 1 does, as does a return after a swap."""
+    highest = 0
+    for (last, before), (place, after) in pairwise(numbers.items()):
+        is_same_style = before.is_roman == after.is_roman
+        highest = max(highest, before.value)
+        unnumbered = sum(pages[between].given is not None for between in range(last + 1, place))
+        missing = after.value - 1 - (highest if is_same_style or after.value > highest else 0)
+        follows = after.value in (1, before.value + 1) or 0 <= missing <= unnumbered
+        if not follows:
+            is_exact = {last, place} <= read
+            yield place, SequenceBreak(pages[last].id, str(before), str(after), max(missing, 0), is_exact)
+        if after.value == 1 or not is_same_style or after.value <= highest - _NEAR:
+            highest = 0

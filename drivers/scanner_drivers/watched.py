@@ -3,6 +3,7 @@
 It is polled, since a network share sends no word of what another machine writes to it.
 """
 
+import errno
 import hashlib
 import os
 import shutil
@@ -11,10 +12,11 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
-from typing import BinaryIO, Protocol
-from urllib.parse import quote
+from pathlib import Path, PurePath
+from typing import BinaryIO, NamedTuple, Protocol, Self
+from urllib.parse import quote, unquote_to_bytes
 
 from scanner_drivers.files import ImageError, PageInfo, isolated
 from scanner_drivers.files.detection import has_image_extension, natural_key, walk_files
@@ -39,11 +41,37 @@ _SIDE_FILES = (
 _RAW_FILES = (".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".pef", ".iiq", ".3fr")
 
 
+class Origin(NamedTuple):
+    """A file's name and content together. As text, it is what a capture is known again by."""
+
+    path: PurePath
+    """Within the watched folder."""
+    sha256: str
+
+    def __str__(self) -> str:
+        return f"folder:{quote(os.fsencode(self.path))}:{self.sha256}"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        name, _, sha256 = text.removeprefix("folder:").rpartition(":")
+        return cls(PurePath(os.fsdecode(unquote_to_bytes(name))), sha256)
+
+    @property
+    def subfolder(self) -> str:
+        """Empty for a file that lies in the watched folder itself."""
+        return path_text(self.path).rpartition("/")[0]
+
+    @property
+    def folder_start(self) -> str:
+        """How the origin of every file in its subfolder begins."""
+        return f"folder:{quote(os.fsencode(self.path.parent))}/"
+
+
 @dataclass(frozen=True)
 class WatchedFile:
     path: Path
     origin: str
-    """Stands for the file's name and content together."""
+    """An Origin, as text."""
     error: str | None = None
     """Why the file is no readable page, though it has long stopped changing."""
     pages: Sequence[PageInfo] = ()
@@ -107,6 +135,7 @@ class WatchedFolder:
         self._decoders = ThreadPoolExecutor(_DECODERS, "decoding")
         self._known: dict[str, Stamp] = {}
         self._waiting: dict[str, _File] = {}
+        self._checksums: dict[str, tuple[Stamp, str]] = {}
         self._latest: deque[str] = deque(maxlen=_MOST_RECENT)
         self._folder_times: dict[str, int] = {}
         self._polls_to_listing = 0
@@ -127,6 +156,34 @@ class WatchedFolder:
     def is_waiting_in(self, subfolder: str) -> bool:
         """Whether that subfolder has a file that is not taken yet."""
         return any(name.startswith(f"{self.path / subfolder}/") for name in self._waiting)
+
+    def holds(self, origin: Origin) -> bool:
+        """Whether a file is there now, under that name and with those bytes."""
+        with suppress(OSError):
+            return self._checksum(self.path / origin.path) == origin.sha256
+        return False
+
+    def has_new_copy(self, sha256: str, size: int, subfolder: PurePath) -> bool:
+        """Whether a file in this subfolder that is still to be taken has these bytes."""
+        for entry in walk_files(self.path / subfolder, lambda error: None):
+            path, stamp = Path(entry.path), _stamp(entry.path)
+            is_new = stamp and stamp[0] == size and stamp != self._stamps.get(path)
+            origin = Origin(path.relative_to(self.path), sha256)
+            if is_new and has_image_extension(entry.name) and self.holds(origin):
+                return True
+        return False
+
+    def _checksum(self, path: Path) -> str:
+        """A file is read again only if it has changed."""
+        stamp, known = _stamp(path), self._checksums.get(str(path))
+        if known and known[0] == stamp:
+            return known[1]
+        if stamp is None:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+        with path.open("rb") as content:
+            digest = hashlib.file_digest(content, "sha256").hexdigest()
+        self._checksums[str(path)] = stamp, digest
+        return digest
 
     def poll(self, check: Callable[[], None] = lambda: None) -> Iterator[WatchedFile]:
         """The files that are complete and new, in name order. It waits for none that is still being written.
@@ -168,9 +225,7 @@ class WatchedFolder:
 
     def _read(self, path: Path, file: _File, check: Callable[[], None]) -> WatchedFile | None:
         """None if the file was taken before, or may still be completed. The latter makes it due later."""
-        with path.open("rb") as content:
-            digest = hashlib.file_digest(content, "sha256").hexdigest()
-        origin = f"folder:{quote(os.fsencode(path.relative_to(self.path)))}:{digest}"
+        origin = str(Origin(path.relative_to(self.path), self._checksum(path)))
         if self._seen(origin):
             return None
         try:
@@ -199,6 +254,7 @@ class WatchedFolder:
     def _note(self, name: str, stamp: Stamp | None, now: float) -> None:
         if stamp is None:
             self._known.pop(name, None)
+            self._checksums.pop(name, None)
             self._waiting.pop(name, None)
         elif stamp != self._known.get(name):
             self._known[name], self._waiting[name] = stamp, _File(stamp, now, now + self._settle_seconds)

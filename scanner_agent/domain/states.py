@@ -112,7 +112,7 @@ class Flag(Term):
     )
     MAYBE_SAME = (
         "maybe-same",
-        "It may be a new capture of its twin, a page on the re-feed list.",
+        "It may be a new capture of its twin, a page on the re-feed list or one whose file it overwrote.",
         "Compare the two. Say that it is the same page, or keep it as a page of its own.",
     )
     UNMATCHED = (
@@ -140,6 +140,11 @@ class Flag(Term):
         "changed-file",
         "Its watched file was changed or renamed and is taken again whole, so pages may be there twice.",
         "Discard what is there twice, and keep the rest.",
+    )
+    FILE_GONE = (
+        "file-gone",
+        "Its watched file has gone to another batch's folder, or another page has taken its name.",
+        "Discard it if it was meant to go. Otherwise keep it.",
     )
     OUT_OF_ORDER = (
         "out-of-order",

@@ -36,8 +36,16 @@ def current(store: Store) -> Batch | None:
     )
 
 
+def in_hand(store: Store) -> Batch | None:
+    """The batch that is being worked on: that of the subfolder with the latest file, or the current one."""
+    chosen = current(store)
+    if chosen and chosen.state != "open":
+        return chosen
+    return store.batches.one(id=store.get_state(state_keys.FOLDER_BATCH), state="open") or chosen
+
+
 def named_or_current(store: Store, name: str | None) -> Batch:
-    if batch := find(store, name) if name else current(store):
+    if batch := find(store, name) if name else in_hand(store):
         return batch
     raise AgentError("not-found", "No batch is open.")
 
@@ -52,6 +60,7 @@ def select(store: Store, name: str, *, daily: bool = False) -> Batch:
     """Make or reopen a batch, as the one that new pages go to."""
     batch = find_or_add(store, name, daily=daily)
     store.set_state(state_keys.CURRENT_BATCH, batch.id)
+    store.set_state(state_keys.FOLDER_BATCH, None)
     store.db.changed(events.BatchChanged(batch.id))
     return (
         store.batches.update(batch.id, state="open", continued_in=None)
@@ -63,6 +72,7 @@ def select(store: Store, name: str, *, daily: bool = False) -> Batch:
 def for_new_pages(store: Store) -> Batch:
     """The batch that new pages go to: the current one, or else a new one named for today."""
     batch, today = current(store), datetime.date.today()
+    store.set_state(state_keys.FOLDER_BATCH, None)
     if batch and not batch.is_over:
         return batch
     candidates = (f"{today} ({number})" if number > 1 else str(today) for number in count(1))

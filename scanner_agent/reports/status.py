@@ -35,7 +35,7 @@ _version = cache(version)
 
 def status(station: Station) -> views.Status:
     store = station.store
-    setup, states, batch = store.setup, store.tallies.counts("states"), batches.current(store)
+    setup, states, batch = store.setup, store.tallies.counts("states"), batches.in_hand(store)
     notices = store.notices.newest(5)
     kind, review, cuts = station_kind(station), _review(store, "review"), _review(store, "boundaries")
     return views.Status(

@@ -12,11 +12,15 @@ from scanner_agent.domain.records import Batch
 from scanner_agent.domain.states import Flag
 from scanner_agent.editing import acts, batches, edits, patch_sheets
 from scanner_agent.editing.changes import Change, changing
+from scanner_agent.learning import validations
 from scanner_agent.store import evidence, state_keys
-from scanner_agent.store.captures import Arrival, CaptureTarget
+from scanner_agent.store.captures import Arrival, CaptureTarget, Retake
 from scanner_agent.store.files import checksum, partial_of, write_with_checksum
 from scanner_agent.store.store import Store
 from scanner_drivers.files import PageInfo
+
+_RETAKER = "watched folder"
+"""The operator in whose name a retake withdraws what was said of the earlier capture's sharpness."""
 
 
 def receive(
@@ -64,6 +68,10 @@ def record(
     """Record a file that lies among the captures, and give each of its captures a page."""
     file = {"path": path, "sha256": sha256, "size": (store.folder / path).stat().st_size}
     job, source = captures[0].job, captures[0].source
+    if place.retakes:
+        by_frame = {one.frame: replace(one, **file) for one in captures}
+        with store.transaction():
+            return [_retake(store, one, by_frame) for one in place.retakes]
     recorded = []
     with changing(store, store.jobs.get(job).operator if job else None) as change:
         place = _final_place(change, place, captures)
@@ -88,6 +96,24 @@ def record(
         if place.awaits_back or place.front:
             batches.expect_back(change, page.batch, page.id if place.awaits_back else None)
     return recorded
+
+
+def _retake(store: Store, retake: Retake, by_frame: dict[int, Capture]) -> Capture:
+    """Make a new capture the one that its page is judged and delivered by. The earlier one is kept."""
+    old = store.captures.get(retake.earlier)
+    validations.withdraw(store, _RETAKER, store.log.validations_of(old.page, "quality"))
+    with changing(store) as change:
+        new = store.captures.insert(
+            replace(by_frame[old.frame], page=old.page, manual_rotation=retake.rotation)
+        )
+        page, old = change.page(old.page), change.capture(old.id)
+        old.doubtful = True  # nobody asked for this retake, so no prune takes the two for one
+        old.notes.append("Its file was written over.")
+        page.width, page.height, page.dpi = new.width, new.height, new.dpi
+        seen = page.observed
+        seen.basis, seen.master, seen.outdated, seen.trouble = new.id, new.id, True, None
+        seen.flags = [flag for flag in seen.flags if flag not in (Flag.UNREADABLE, Flag.FILE_GONE)]
+    return new
 
 
 def _supersede(change: Change, old_id: int, new: Capture) -> Capture:

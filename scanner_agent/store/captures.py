@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.states import Flag
-from scanner_agent.domain.types import Record
+from scanner_agent.domain.types import Record, Rotation
 from scanner_agent.store import events
 from scanner_agent.store.database import Database
 from scanner_agent.store.tables import AMONG, Table, listed
@@ -18,6 +18,15 @@ FOLDER = "captures"
 _FILES_A_FOLDER = 1000
 _SAMPLE = 50
 """How many of the latest captures tell their usual size."""
+
+
+class Retake(NamedTuple):
+    """A page whose watched file was written over."""
+
+    earlier: int
+    """Its capture of that file."""
+    rotation: Rotation | None
+    """What the new capture needs, if the operator had turned the page."""
 
 
 class CaptureTarget(Struct, kw_only=True):
@@ -34,6 +43,8 @@ class CaptureTarget(Struct, kw_only=True):
     """The page that it goes in front of, without joining that page's document as `before` does."""
     supersedes: list[int] = []
     """The captures of an earlier state of the same file, whose pages its first captures go to."""
+    retakes: list[Retake] = []
+    """If there are any, the file makes no new page."""
 
 
 class Arrival(Record, kw_only=True):

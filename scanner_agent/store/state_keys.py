@@ -48,6 +48,10 @@ ALLOWED_KEYS = Key("allowed keys", dict[str, str])
 """The public CURVE key of each PC that may connect over tcp, by its name."""
 
 CURRENT_BATCH = Key("batch", int)
+FOLDER_BATCH = Key("folder batch", int)
+"""The batch of the watched subfolder that had the latest file, unless a batch was chosen since."""
+UNSORTED = Key("unsorted", dict[int, str])
+"""The batches whose files were renamed and that are not sorted again yet, each with the folder."""
 PAGE_ON_GLASS = Key("glass", int)
 WATCHED_FOLDER = Key("watched", bytes)
 RELEASED_FILES = Key("released states", list[str])

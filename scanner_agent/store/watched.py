@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from scanner_agent.domain.page import Capture
 from scanner_agent.store.database import Database
+from scanner_agent.store.store import Store
 from scanner_agent.store.tables import AMONG, listed
 from scanner_drivers.paths import path_text
 
@@ -70,6 +72,55 @@ def taken_with_checksum(db: Database, sha256: str) -> dict[str, int]:
     """The names under which a file with these bytes was taken, each with its first page."""
     sql = "SELECT file, min(page) FROM captures WHERE sha256 = ? AND source = 'folder' GROUP BY file"
     return {file: page for file, page in db.execute(sql, sha256) if file}
+
+
+_IS_CURRENT = """source = 'folder' AND origin IS NOT NULL AND NOT EXISTS (SELECT 1 FROM captures AS later
+    WHERE later.page = captures.page AND later.file = captures.file AND later.id > captures.id)"""
+"""A capture is of a watched file, and its page has had no later state of that file."""
+
+
+def is_current(db: Database, origin: str) -> bool:
+    """Whether a file was taken under this name and with these bytes, and was not written over since."""
+    return bool(db.value(f"SELECT 1 FROM captures WHERE origin = ? AND {_IS_CURRENT}", origin))
+
+
+def current_captures(
+    store: Store, *, sha256: str | None = None, origin_start: str | None = None, batch: int | None = None
+) -> list[Capture]:
+    """Those of the latest states of watched files, by one of checksum, name and batch. Oldest first."""
+    if sha256:
+        where = "sha256 = ?1"
+    elif origin_start:
+        where = "origin > ?1 AND origin < ?1 || '~'"
+    else:
+        where = "page IN (SELECT id FROM pages WHERE batch = ?1)"
+    sql = f"SELECT id FROM captures WHERE {where} AND {_IS_CURRENT}"
+    return store.captures.where(id=store.db.column(sql, sha256 or origin_start or batch))
+
+
+def last_batch_from(db: Database, folder_start: str) -> int | None:
+    """The batch that the latest file of a subfolder went to. Files in folders below it do not count."""
+    sql = """SELECT batch FROM captures JOIN pages ON pages.id = page
+             WHERE origin > ?1 AND origin < ?1 || char(127) AND NOT instr(substr(origin, length(?1) + 1), '/')
+             ORDER BY captures.id DESC LIMIT 1"""
+    batch: int | None = db.value(sql, folder_start)
+    return batch
+
+
+class Place(NamedTuple):
+    page: int
+    position: int
+    file: str | None
+
+
+def places(db: Database, batch: int) -> list[Place]:
+    sql = "SELECT id, position, file FROM pages WHERE batch = ? ORDER BY position"
+    return [Place(*row) for row in db.execute(sql, batch)]
+
+
+def moved_by_hand(db: Database, batch: int) -> set[int]:
+    """The pages of a batch that an operator has given their place."""
+    return set(db.column("SELECT page FROM log WHERE batch = ? AND +kind = 'moved'", batch))
 
 
 def last_file_without_dpi(db: Database, batch: int) -> str | None:

@@ -66,6 +66,8 @@ def _flaws(page: Page, found: Findings) -> list[Flag]:
 
 def _objection(store: Store, page: Page, capture: Capture, new: InspectedCapture) -> str | None:
     master = evidence.master(store, page)
+    if capture.file and capture.file == master.file and capture.path != master.path:
+        return None  # somebody saved it over the master's file
     floor = Richness(*map(min, richness(master), richness(capture.asked or master)))  # type: ignore[arg-type]
     if not richness(capture).meets(floor if master.dpi else floor._replace(dpi=0)):
         return f"{describe(capture)} is poorer than {describe(master)}"

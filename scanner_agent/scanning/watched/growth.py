@@ -66,12 +66,10 @@ def delete_released(store: Store) -> None:
         store.set_state(state_keys.RELEASED_FILES, None)
 
 
-def may_repeat(store: Store, batch: Batch, earlier: list[Capture], arrival: WatchedFile) -> bool:
+def may_repeat(store: Store, earlier: list[Capture], arrival: WatchedFile) -> bool:
     """Whether a name that comes again may bring its old pages again. Some copiers give all mail one name."""
     if not (earlier and earlier[0].width and arrival.pages):
         return False
-    if store.pages.get(earlier[0].page).batch == batch.id and not store.setup.by_document:
-        return True
     if earlier[0].pruned:
         return len(arrival.pages) > len(earlier)
     return _same_pixels(store, earlier[0], arrival, arrival.pages[0].frame)

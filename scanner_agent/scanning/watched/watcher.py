@@ -1,7 +1,6 @@
-"""Takes the files of a watched folder in as pages, and keeps each batch's files in name order."""
+"""Takes the files of a watched folder in as pages: a library's as its books, and a mailroom's as mail."""
 
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,9 +10,11 @@ from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.records import Batch
 from scanner_agent.domain.states import Flag
 from scanner_agent.editing import batches
+from scanner_agent.editing.books import DECLARED_DPI
 from scanner_agent.scanning import intake
 from scanner_agent.scanning.scanner_session import ScanOptions
-from scanner_agent.scanning.watched import growth, two_passes
+from scanner_agent.scanning.watched import growth, order, retakes, two_passes
+from scanner_agent.scanning.watched.book_folders import BookFolders
 from scanner_agent.store import events, watched
 from scanner_agent.store.captures import CaptureTarget
 from scanner_agent.store.disk_space import require_room
@@ -21,16 +22,13 @@ from scanner_agent.store.ledger import Ledger
 from scanner_agent.store.store import Store
 from scanner_agent.workers import STOPPED, Worker
 from scanner_drivers.files import ImageError, suffix_of
-from scanner_drivers.files.detection import natural_key
 from scanner_drivers.paths import path_text, printable, text_path
 from scanner_drivers.scanner import Fault
-from scanner_drivers.watched import WatchedFile, WatchedFolder
+from scanner_drivers.watched import Origin, WatchedFile, WatchedFolder
 
 _MOST_PROBLEMS = 5
 _FORGET_SECONDS = 3600
 """How often the stamps of files that have left the folder are deleted."""
-_PAGES_AT_A_TIME = 16
-"""A batch is searched from its end in such steps. Nearly every file belongs at the end, or just before it."""
 
 
 class Watcher(Worker):
@@ -45,19 +43,20 @@ class Watcher(Worker):
         self._root = Path(path_text(path.absolute()))
         """The folder as the pages' `file` names it."""
         self._stamps, self._forget_at = watched.StampTable(store.db), 0.0
-        self._folder = WatchedFolder(path, store.captures.has_whole, self._stamps, settle_seconds)
+        self._folder = WatchedFolder(path, self._is_taken, self._stamps, settle_seconds)
+        self._books = BookFolders(store, self._folder)
         self._to_pair: list[int] = []
         """The first pages of the new files of fronts or backs that have not been tried for a partner."""
 
     def warnings(self) -> list[str]:
         """The problems that `status` shows until they are put right."""
-        store, batch = self.store, batches.current(self.store)
+        store, batch = self.store, batches.in_hand(self.store)
         if (
             batch
-            and not store.setup.folder_dpi
+            and not (batch.dpi or store.setup.folder_dpi)
             and (file := watched.last_file_without_dpi(store.db, batch.id))
         ):
-            advice = "Declare that of the files to come with `scanner-agent settings --folder-dpi`."
+            advice = "Declare it with `batches edit NAME --dpi`, or for all with `settings --folder-dpi`."
             return [
                 *self.problems,
                 f"{file} gives no resolution, so it gets no advice to scan it finer. {advice}",
@@ -73,6 +72,7 @@ class Watcher(Worker):
                     self._take(arrival)
                 except (Fault, AgentError, OSError, ImageError) as error:
                     self._folder.put_off(arrival.path, path_text(str(error)))
+            order.sort_marked(self.store, self._folder.files)
             # A file that is still to be taken may show that a pair's names are out of step.
             while self._to_pair and not self._folder.is_waiting_in(two_passes.SUBFOLDER):
                 two_passes.pair_by_name(self.store, self._to_pair.pop())
@@ -91,17 +91,61 @@ class Watcher(Worker):
         if self.stopping.is_set():
             raise AgentError("failed", STOPPED)
 
+    def _is_taken(self, origin: str) -> bool:
+        if self._is_of_a_book(self._folder.path / Origin.parse(origin).path):
+            return watched.is_current(self.store.db, origin)
+        return self.store.captures.has_whole(origin)
+
+    def _is_of_a_book(self, file: Path) -> bool:
+        return not (
+            self.store.setup.by_document or file.is_relative_to(self._folder.path / two_passes.SUBFOLDER)
+        )
+
     def _take(self, arrival: WatchedFile) -> None:
+        require_room(self.store, self._options.min_free_mb, arrival.stamp[0])
+        if self._is_of_a_book(arrival.path):
+            self._take_into_book(arrival)
+        else:
+            self._take_as_mail(arrival)
+
+    def _take_into_book(self, arrival: WatchedFile) -> None:
+        """Take a library's file: as a page that was renamed, has grown or was shot again, or else as new."""
+        store, books = self.store, self._books
+        moved = books.before_renaming(arrival)
+        if moved and books.follow_rename(moved, arrival):
+            return
+        batch = books.batch_for(arrival)
+        earlier = books.overwritten(arrival, batch)
+        if len(arrival.pages) > len({one.frame for one in earlier}) or not earlier:
+            books.reopen(batch, arrival)
+        if self._take_as_grown(arrival, batch, earlier):
+            return
+        page = batches.new_page(store, batch, first=True)
+        place = CaptureTarget(page=page, retakes=retakes.of(store, earlier, arrival, self._check_for_stop))
+        later = order.next_by_name(store, batch.id, self._root, Path(path_text(arrival.path)))
+        place.ahead_of = later.id if later else None
+        if len(earlier) == len(arrival.pages) == 1:
+            page.observed.twin = earlier[0].page
+            page.observed.flag(Flag.MAYBE_SAME)
+        elif (earlier and not arrival.error) or (moved and not books.ask_about_move(moved)):
+            page.observed.flag(Flag.CHANGED_FILE)
+        self._store_file(arrival, place)
+
+    def _take_as_grown(self, arrival: WatchedFile, batch: Batch, earlier: list[Capture]) -> list[Capture]:
+        """Store a file that goes on from its `earlier` state, and return its captures. Any other has none."""
+        if not (place := growth.continuation(self.store, batch, earlier, arrival, self._check_for_stop)):
+            return []
+        captures = self._store_file(arrival, place)
+        growth.release(self.store, earlier, captures)
+        return captures
+
+    def _take_as_mail(self, arrival: WatchedFile) -> None:
+        """Take a mailroom's file, or one pass of a two-sided stack."""
         store = self.store
-        require_room(store, self._options.min_free_mb, arrival.stamp[0])
         with store.transaction():
             batch = batches.for_new_pages(store)
         earlier = store.captures.of_latest_file(arrival.name_in_origin)
-        if place := growth.continuation(store, batch, earlier, arrival, self._check_for_stop):
-            captures = self._store_file(arrival, place)
-            growth.release(store, earlier, captures)
-        else:
-            captures = self._take_whole(arrival, batch, earlier)
+        captures = self._take_as_grown(arrival, batch, earlier) or self._take_whole(arrival, batch, earlier)
         first = store.pages.get(captures[0].page)
         # A name that has been used before says nothing of which stack a file is from.
         name_is_new = watched.first_page_named(store.db, arrival.name_in_origin) == first.id
@@ -116,13 +160,13 @@ class Watcher(Worker):
         if Path(name).is_relative_to(self._root / two_passes.SUBFOLDER):
             if not arrival.error:
                 page.side, page.observed.unpaired = two_passes.side_of(name) or "front", True
-        elif later := _next_by_name(store, batch.id, self._root, Path(name)):
+        elif later := order.next_by_name(store, batch.id, self._root, Path(name)):
             if _may_precede(store, later):
                 place.ahead_of = later.id
             elif not page.starts or batch.split == "auto":  # the order of whole documents matters little
                 page.observed.flag(Flag.OUT_OF_ORDER)
         repeated: int | None
-        if growth.may_repeat(store, batch, earlier, arrival):
+        if growth.may_repeat(store, earlier, arrival):
             repeated, how = earlier[0].page, "has changed"
         else:
             repeated, how = _before_renaming(store, arrival), "was moved or renamed"
@@ -147,8 +191,8 @@ class Watcher(Worker):
             )
             store.notify(printable(f"{name} cannot be read: {arrival.error}"))
             return stored
-        if declared := store.setup.folder_dpi:
-            unread.dpi, unread.notes = declared, ["The resolution is the one that the operator declared."]
+        if declared := store.batches.get(place.page.batch or 0).dpi or store.setup.folder_dpi:
+            unread.dpi, unread.notes = declared, [DECLARED_DPI]
         captures = intake.captures_of(arrival.pages, unread)
         return intake.receive(store, arrival.copy_to, suffix_of(arrival.path), captures, place)
 
@@ -159,29 +203,8 @@ def _before_renaming(store: Store, arrival: WatchedFile) -> int | None:
     return next((page for name, page in taken.items() if not Path(text_path(name)).exists()), None)
 
 
-def _next_by_name(store: Store, batch: int, root: Path, name: Path) -> Page | None:
-    """The first page of the file that this one should come before. None if it belongs at the end."""
-    key, later = natural_key(name), None
-    for page in _from_the_end(store, batch):
-        file = Path(page.file or "")
-        if file.is_relative_to(root) and not file.is_relative_to(root / two_passes.SUBFOLDER):
-            if natural_key(file) <= key:
-                break
-            later = page
-    return later
-
-
 def _may_precede(store: Store, later: Page) -> bool:
-    """Whether a file may be put ahead of this page: not once its batch is delivered in part, or arranged."""
+    """Whether mail may be put ahead of this page: not once its batch is delivered in part, or arranged."""
     assert later.batch is not None
     arranged = store.log.ids(batch=later.batch, kind="moved") or later.manual.cut is False
     return not (arranged or Ledger(store).standing(later.batch, None))
-
-
-def _from_the_end(store: Store, batch: int) -> Iterator[Page]:
-    after = None
-    while pages := store.pages.listing(
-        {"batch": batch}, job=None, refeed=False, after=after, reverse=True, limit=_PAGES_AT_A_TIME
-    ):
-        yield from pages
-        after = pages[-1].id

@@ -79,6 +79,7 @@ def test_a_mailroom_counts_documents_and_is_asked_once_about_poor_originals(serv
     expect(tab.page.get_by_label("Source").locator("option:checked")).to_have_text("Feeder, both sides")
     expect(tab.page.locator(".strip button")).to_have_count(3)
     expect(tab.verdicts).not_to_contain_text("Protocol")
+    expect(tab.verdicts.locator("header")).to_contain_text(f"Document {fax.id}page 1 of 1")
     tab.go("Batch")
     expect(tab.tiles.locator("b")).to_have_text(["1", "2", "3"])
     expect(tab.tiles.filter(has_text="turned")).to_have_count(1)

@@ -86,6 +86,11 @@ export function sheetInText(page) {
   return goesByFile(page) ? sheet(page) : sheet(page).toLowerCase();
 }
 
+/** The name of the document that a page of mail is in. Null for any other page. */
+export function documentName(page) {
+  return station.status.kind.unit === "document" && page.document ? `Document ${page.document}` : null;
+}
+
 /** What this station calls another capture of a page, and the list of the pages that need one. */
 export function retakeWords() {
   return station.status.kind.folder_only

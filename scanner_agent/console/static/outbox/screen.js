@@ -61,10 +61,11 @@ function sendAgain({ destination, batch }) {
 
 /** @param {Wire.OutstandingFile} file */
 function forget({ batch, delivery, document, destination }) {
-  const text = `Say so once you have removed or corrected the old document ${document} in ${destination}.`;
+  const text = `Say so once you have removed the old document ${document} in ${destination}.`;
   openDialog({
     title: "Is it dealt with?",
-    body: () => h("p", null, text, " It leaves the outbox, and the station changes it there no more."),
+    body: () =>
+      h("p", null, text, " It leaves the outbox, and whatever has replaced it goes as a new document."),
     confirm: "It is dealt with",
     submit: () => perform("forget", { batch, deliveries: [delivery] }),
     wide: false,

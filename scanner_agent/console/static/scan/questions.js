@@ -10,6 +10,8 @@ import { batch, pageById, waits } from "../pages/batch.js";
 const RANKED = 20;
 const HOLD_SECONDS = 60;
 const RENEW_MS = 20_000;
+/** A console that nobody has touched for this long holds its page no more, or the mail would never go. */
+const AWAY_MS = 300_000;
 
 let ranked = [];
 let rankedBatch = null;
@@ -18,6 +20,7 @@ let outdated = true;
 let passed = [];
 let held = null;
 let told = null;
+let touched = Date.now();
 
 /** Whether the operator takes the questions as the paper lies, and not the most useful first. */
 export function inPaperOrder() {
@@ -73,7 +76,18 @@ function sendHold(seconds) {
   if (held !== null) call("hold", { page: held, seconds }).catch(() => {});
 }
 
-setInterval(() => sendHold(HOLD_SECONDS), RENEW_MS);
+function isAway() {
+  return Date.now() - touched > AWAY_MS;
+}
+
+for (const type of ["keydown", "pointermove", "pointerdown"]) {
+  addEventListener(type, () => {
+    const wasAway = isAway();
+    touched = Date.now();
+    if (wasAway) sendHold(HOLD_SECONDS);
+  });
+}
+setInterval(() => isAway() || sendHold(HOLD_SECONDS), RENEW_MS);
 
 function inWords({ answer, pages }) {
   const others = count(pages, `other ${station.status.kind.unit}`);

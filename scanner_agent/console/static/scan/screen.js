@@ -3,7 +3,7 @@
 import { h } from "../core/dom.js";
 import { activeClasses, station } from "../core/station.js";
 import { toast } from "../core/toasts.js";
-import { pageState, settings, sheet, sheetInText, turnWords } from "../core/words.js";
+import { documentName, pageState, settings, sheet, sheetInText, turnWords } from "../core/words.js";
 import { answer, canTakeClass, digitCommands, giveClass, needsClass } from "../pages/answers.js";
 import { asksBoundary, batch, isHiddenBlank, waits } from "../pages/batch.js";
 import { editCommands, either } from "../pages/edits.js";
@@ -73,7 +73,8 @@ export function commands() {
     showPage(next);
   };
   const chooseForThisPage = (name, newClass) => choose("content", name, page, newClass);
-  const askForName = () => pickClass(`What is ${sheetInText(page)}?`, "content", chooseForThisPage);
+  const named = () => documentName(page)?.toLowerCase() ?? sheetInText(page);
+  const askForName = () => pickClass(`What is ${named()}?`, "content", chooseForThisPage);
   const pages = enabled ? [page] : [];
   const edits = editCommands(pages);
   return {
@@ -128,6 +129,13 @@ function strip(current) {
   return h("div.strip", null, pages.slice(start, start + fit).map(one));
 }
 
+/** As in "page 2 of 3". Blank sides are not delivered, so they do not count. */
+function placeInDocument(page) {
+  const pages = batch.pages.filter((one) => one.document === page.document && one.state !== "blank");
+  const place = pages.findIndex(({ id }) => id === page.id) + 1;
+  return place ? `page ${place} of ${pages.length}` : "a blank side";
+}
+
 function panel(page, all) {
   const main = needsClass(page) ? { ...all.other, label: "Class…" } : all.accept;
   const tone = waits(page) ? "warn" : { accepted: "busy", validated: "good" }[page.state];
@@ -137,8 +145,8 @@ function panel(page, all) {
     h(
       "header",
       null,
-      h("h2", null, sheet(page)),
-      h("small", { title: page.file }, batch.info.name),
+      h("h2", null, documentName(page) ?? sheet(page)),
+      h("small", { title: page.file }, documentName(page) ? placeInDocument(page) : batch.info.name),
       chip(pageState(page.state).word, tone, pageState(page.state).meaning),
     ),
     h(

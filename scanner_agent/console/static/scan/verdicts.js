@@ -2,7 +2,16 @@
 
 import { h } from "../core/dom.js";
 import { activeClasses, station } from "../core/station.js";
-import { pageState, percent, reason, retakeWords, settings, sheetInText, spoilage } from "../core/words.js";
+import {
+  documentName,
+  pageState,
+  percent,
+  reason,
+  retakeWords,
+  settings,
+  sheetInText,
+  spoilage,
+} from "../core/words.js";
 import { leadOf, waits } from "../pages/batch.js";
 import { bar, button, kbd } from "../ui/controls.js";
 import { showsDetails } from "../ui/details.js";
@@ -88,8 +97,8 @@ export function contentSection(page, choose, other) {
   const verdict = lead.blank ? null : lead.content;
   const given = lead.validated.content ?? (lead.decision?.by === "batch" ? lead.decision.label : null);
   const absent = { captured: "Judging…", separator: "Separator sheet", review: "Which class is this?" };
-  const origin =
-    lead === page ? showsDetails() && verdict?.best && `stage: ${verdict.stage}` : `as ${sheetInText(lead)}`;
+  const followed = documentName(lead) ? "as its document" : `as ${sheetInText(lead)}`;
+  const origin = lead === page ? showsDetails() && verdict?.best && `stage: ${verdict.stage}` : followed;
   return h(
     "section",
     { "aria-label": "Content" },

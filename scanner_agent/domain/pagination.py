@@ -171,10 +171,8 @@ def _count(anchors: list[_Anchor], pages: Sequence[PageToNumber]) -> dict[int, N
         numbers |= _beyond(last, range(last.place + 1, len(pages)), pages)
     for first, second in pairwise(anchors):
         numbers |= _between(first, second, pages)
-    unnumbered = {
-        place for place, page in enumerate(pages) if page.given is not None and not parse(page.given)
-    }
-    return {place: numbers[place] for place in sorted(numbers.keys() - unnumbered)}
+    given = {place for place, page in enumerate(pages) if page.given is not None and not parse(page.given)}
+    return {place: numbers[place] for place in sorted(numbers.keys() - given)}
 
 
 def _back_to_one(anchor: _Anchor, start: int) -> dict[int, Number]:

@@ -71,6 +71,11 @@ def _read(folder: Path, rows: list[dict[str, str]], cache: Path | None) -> dict[
     return found
 
 
+def _book_page(row: dict[str, str], printed: Printed) -> BookPage:
+    page = PageToNumber(int(Path(row["file"]).stem), printed)
+    return BookPage(page, true_number(row), is_scored=Path(row["path"]).name.startswith("p"))
+
+
 def _flagged(book: list[BookPage]) -> set[int]:
     return {place for place, one in enumerate(paginate([one.page for one in book])) if one.break_before}
 
@@ -131,21 +136,11 @@ def main() -> None:
     printed, scores = _read(options.corpus / "volumes", rows, options.cache), {}
     for name, pages in groupby(rows, lambda row: row["source"]):
         if not (options.tuning and name in SET_ASIDE):
-            scores[name] = _score(
-                [
-                    BookPage(
-                        PageToNumber(place, printed[row["file"]]),
-                        true_number(row),
-                        Path(row["path"]).name[0] == "p",
-                    )
-                    for place, row in enumerate(pages)
-                ]
-            )
-    for title, is_aside in (("The three for tuning", False), ("The two set aside", True))[
-        : 2 - options.tuning
-    ]:
-        books = [scores[name] for name in {row["source"] for row in rows} if (name in SET_ASIDE) == is_aside]
-        scores[title] = sum(books, Counter())
+            scores[name] = _score([_book_page(row, printed[row["file"]]) for row in pages])
+    tuning = sum((counts for name, counts in scores.items() if name not in SET_ASIDE), Counter[str]())
+    if not options.tuning:
+        scores["The two set aside"] = sum((scores[name] for name in SET_ASIDE), Counter())
+    scores["The three for tuning"] = tuning
     head = ["Book", "Pages", "Read", "Labels right", "Leaf out", "Leaves swapped", "Pages swapped"]
     head += ["True gaps named", "False alarms (at any time)", "ms a new page"]
     print(table(head, (_row(name, counts) for name, counts in scores.items())))

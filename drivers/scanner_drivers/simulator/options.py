@@ -62,6 +62,23 @@ class PlannedFault:
 
 
 @dataclass(frozen=True)
+class Book:
+    """The drawn pages are those of a book on a cradle, numbered from 1."""
+
+    skipped_leaf: int | None = None
+    """The first page of a leaf that is turned with the one before. It comes after the next leaf."""
+
+    def __post_init__(self) -> None:
+        if self.skipped_leaf is not None and (self.skipped_leaf < 1 or self.skipped_leaf % 2 == 0):
+            raise ValueError(f"`skipped_leaf` must be an odd page number, not {self.skipped_leaf}")
+
+    def page(self, sheet: int) -> int:
+        """The number of the page that is captured in this turn."""
+        since = sheet - self.skipped_leaf if self.skipped_leaf else -1
+        return sheet + (2 if since in (0, 1) else -2 if since in (2, 3) else 0)
+
+
+@dataclass(frozen=True)
 class SimulatorOptions:
     seed: int = 0
     pages_per_minute: float = 0
@@ -76,6 +93,7 @@ class SimulatorOptions:
     hang_seconds: float = 3.0
     """How long a `hang` lasts unless it is cancelled."""
     flaws: tuple[Flaw, ...] = ()
+    book: Book | None = None
 
     def __post_init__(self) -> None:
         _check("pages_per_minute", self.pages_per_minute, 0)

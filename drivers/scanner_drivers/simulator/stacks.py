@@ -41,6 +41,14 @@ def blank_back(front: Face, sheet: Sheet, dpi: int) -> Face:
     return Face(on_paper(white, Random(sheet.number), dpi, aged=False))
 
 
+def on_cradle(leaf: NDArray[np.uint8], page: int, dpi: int) -> NDArray[np.uint8]:
+    """A page on a dark cradle, with the edges of the leaves under it showing on its outer side."""
+    edges = np.repeat(leaf[:, -1:], dpi // 12, axis=1)
+    edges = (edges * (0.72 + 0.1 * np.sin(np.arange(dpi // 12) * 450 / dpi))[:, None]).astype(np.uint8)
+    block, margin = np.hstack([leaf, edges] if page % 2 else [edges, leaf]), dpi // 3
+    return np.pad(block, ((margin, margin), (margin, margin), (0, 0)), constant_values=32)
+
+
 class DrawnStack:
     """Origins read `drawn:KIND:SEED:NUMBER`."""
 
@@ -50,9 +58,10 @@ class DrawnStack:
 
     def waiting(self, duplex: bool) -> Iterator[Sheet]:
         """The sheets not yet taken, from the top."""
-        kinds = self._options.kinds
+        kinds, book = self._options.kinds, self._options.book
         for number in count(self._taken + 1):
-            sheet = Sheet(f"drawn:{kinds[(number - 1) % len(kinds)]}:{self._options.seed}:{number}", number)
+            page = book.page(number) if book else number
+            sheet = Sheet(f"drawn:{kinds[(page - 1) % len(kinds)]}:{self._options.seed}:{number}", number)
             if self._seen(sheet.origin):
                 self.take(sheet)
             else:
@@ -69,7 +78,9 @@ class DrawnStack:
         _, kind, seed, _ = sheet.origin.split(":")
         if kind == "separator":
             return [Face(separator_sheet(dpi))]
-        return [Face(draw_page(kind, int(seed) * 1_000_000 + sheet.number, dpi))]
+        page = self._options.book.page(sheet.number) if self._options.book else None
+        pixels = draw_page(kind, int(seed) * 1_000_000 + (page or sheet.number), dpi, page)
+        return [Face(on_cradle(pixels, page, dpi) if page else pixels)]
 
 
 class FolderStack:

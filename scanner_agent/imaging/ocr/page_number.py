@@ -18,6 +18,8 @@ from scanner_agent.imaging.ocr import engine
 _SIDE = 1400
 """The long side, in pixels, at which the marks are looked for."""
 _LETTER_HEIGHTS = 5, 50
+_SMALL_LETTER = 13
+"""Beside large print, handwriting or music, a number may be no higher than letters of this height."""
 _WORD_GAP, _PHRASE_GAP, _SHORT = 0.55, 1.6, 8
 """In letter heights: the gaps that part words and phrases, and the width of the longest number."""
 _MOST_GROUPS = 4
@@ -53,7 +55,7 @@ def read_page_number(pyramid: Pyramid, leaf: Rectangle, options: engine.OcrOptio
     phrases = _groups(letters, size, _PHRASE_GAP)
     lines = [one for one in phrases if one.width > _SHORT * size]
     numbers: dict[str, float] = {}
-    for box in _candidates(letters, size, phrases, lines) if lines else ():
+    for box in _candidates(letters, size, phrases, lines):
         picture = _cut(pyramid, leaf, box, leaf.long_side / _SIDE)
         for label, confidence in _read(picture, options):
             numbers[label] = max(round(confidence, 2), numbers.get(label, 0))
@@ -71,7 +73,8 @@ def _letters(gray: Pixels) -> tuple[Pixels, float]:
     larger = height[is_letter & (height > 1.5 * least)]  # the dots of a halftone are smaller
     size = float(np.median(larger)) if len(larger) else least
     letters = np.zeros_like(gray)
-    for x, y, across, down in np.column_stack([left, top, width, height])[is_letter & (height > 0.55 * size)]:
+    is_letter &= height > 0.55 * min(size, _SMALL_LETTER)
+    for x, y, across, down in np.column_stack([left, top, width, height])[is_letter]:
         letters[y : y + down, x : x + across] = 255
     return letters, size
 
@@ -89,7 +92,10 @@ def _groups(letters: Pixels, size: float, gap: float) -> list[_Box]:
 
 def _candidates(letters: Pixels, size: float, phrases: list[_Box], lines: list[_Box]) -> list[_Box]:
     """The short phrases above the second line and from the last line down, and the ends of a running head."""
-    short = [one for one in phrases if one.width <= _SHORT * size and 0.65 * size <= one.height <= 3 * size]
+    least = 0.7 * min(size, _SMALL_LETTER)
+    short = [one for one in phrases if one.width <= _SHORT * size and least <= one.height <= 3 * size]
+    if not lines:
+        return short[:2] + short[2:][-2:]
     first, last = lines[0], lines[-1]
     second = next((one for one in lines if one.top > first.top + first.height), first)
     head = [one for one in short if one.middle < min(second.top + second.height, len(letters) / 3)]

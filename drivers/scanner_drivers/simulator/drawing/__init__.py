@@ -13,11 +13,15 @@ Kind = Literal["print", "handwriting", "music", "map", "letter", "invoice", "mem
 KINDS: tuple[Kind, ...] = ("print", "handwriting", "music", "map")
 MAIL_KINDS: tuple[Kind, ...] = ("letter", "invoice", "memo")
 
-_MODULES = {"print": "book", "handwriting": "cursive", "music": "score", "map": "chart"}
+_MODULES = {"handwriting": "cursive", "music": "score", "map": "chart"}
 
 
-def draw_page(kind: str, seed: int, dpi: int = 300) -> NDArray[np.uint8]:
-    """RGB pixels of an A5 sheet, or of an A4 one for mail. A kind and a seed are one page, at any dpi."""
+def draw_page(kind: str, seed: int, dpi: int = 300, number: int | None = None) -> NDArray[np.uint8]:
+    """RGB pixels of an A5 sheet, or of an A4 one for mail. A kind and a seed are one page, at any dpi.
+
+    `number` is printed at its foot, unless it is blank.
+    """
+    from scanner_drivers.simulator.drawing import book
     from scanner_drivers.simulator.drawing.canvas import A4, A5, Canvas
     from scanner_drivers.simulator.drawing.texture import on_paper
 
@@ -27,8 +31,12 @@ def draw_page(kind: str, seed: int, dpi: int = 300) -> NDArray[np.uint8]:
     canvas = Canvas(A4 if mail else A5, skew=rng.uniform(-0.4, 0.4))
     if mail:
         getattr(import_module(f"{__name__}.mail"), kind)(canvas, rng)
+    elif kind == "print":
+        book.draw(canvas, rng, is_numbered=number is None)
     elif kind != "blank":
         import_module(f"{__name__}.{_MODULES[kind]}").draw(canvas, rng)
+    if number and kind != "blank":
+        book.page_number(canvas, number)
     return on_paper(canvas.render(dpi), rng, dpi, aged=not mail)
 
 

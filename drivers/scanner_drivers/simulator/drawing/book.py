@@ -3,12 +3,13 @@
 from random import Random
 
 from scanner_drivers.simulator.drawing import words
-from scanner_drivers.simulator.drawing.canvas import CENTRE, Canvas, Font, text_width
+from scanner_drivers.simulator.drawing.canvas import CENTRE, WHITE, Canvas, Font, text_width
 
 _GUTTER = 5.0
 
 
-def draw(canvas: Canvas, rng: Random) -> None:
+def draw(canvas: Canvas, rng: Random, *, is_numbered: bool) -> None:
+    """With `is_numbered`, it gets a page number by chance."""
     darkness = rng.randint(18, 48)
     canvas.colour((darkness + 6, darkness + 2, darkness))
     font: Font = "Times-Roman" if rng.random() < 0.85 else "Helvetica"
@@ -25,7 +26,16 @@ def draw(canvas: Canvas, rng: Random) -> None:
     middle = (left + right) / 2
     if columns == 2 and rng.random() < 0.6:
         canvas.line([(middle, top - size), (middle, bottom)], 0.15)
-    canvas.text(middle, bottom + 8, str(rng.randint(5, 480)), font, 3.2, CENTRE)
+    if is_numbered:
+        canvas.text(middle, bottom + 8, str(rng.randint(5, 480)), font, 3.2, CENTRE)
+
+
+def page_number(canvas: Canvas, number: int) -> None:
+    """It covers any that a page was given by chance."""
+    canvas.colour(WHITE)
+    canvas.box(canvas.width / 2 - 10, canvas.height - 11, canvas.width / 2 + 10, canvas.height)
+    canvas.colour((30, 26, 24))
+    canvas.text(canvas.width / 2, canvas.height - 5, str(number), "Times-Roman", 3.8, CENTRE)
 
 
 def _running_head(canvas: Canvas, rng: Random, left: float, right: float) -> float:

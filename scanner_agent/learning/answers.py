@@ -113,6 +113,11 @@ class Answering:
             name = self._store.name_in_batch(doubt)
             raise AgentError("conflict", f"Say first whether {name} starts a document.")
 
+    def _is_not_about_its_class(self, page: Page) -> bool:
+        """To keep a flagged page says nothing of its document's class, which its lead would teach unseen."""
+        is_follower = self._questions.subject(page).id not in self._chosen
+        return is_follower and bool(self._questions.of(page) or self._doubt_in_the_way(page))
+
     def _accept(self) -> None:
         """Only a page that is named alone is also kept in spite of its flags: among many they go unseen."""
         ready, current = self._taking("accept"), self._store.current_classes()
@@ -122,7 +127,7 @@ class Answering:
             for page in ready
             for task in tasks
             if (proposed := self._questions.proposal(page, task))
-            and not (task == "content" and self._doubt_in_the_way(page))
+            and not (task == "content" and self._is_not_about_its_class(page))
         ]
         self._validate(labels)
         if len(self._pages) == 1:

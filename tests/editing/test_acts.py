@@ -157,6 +157,14 @@ def test_a_class_passes_over_the_blanks_of_a_selection_and_makes_content_of_a_lo
     assert (library.page(2).state, library.page(2).blank) == ("validated", False)
 
 
+def test_to_keep_a_flagged_page_gives_its_unseen_lead_no_class(mail):
+    lead, flagged = mail.stack({}, {"flags": {Flag.CUT_OFF: None}})
+    mail.guess(flagged, False)
+    mail.judge(lead, "letter", 0.6)
+    assert mail.say([flagged], "accept").summary == "Sheet 2: kept, though flagged cut-off"
+    assert [one.kind for one in mail.page(lead).questions] == ["class"]
+
+
 def test_a_move_is_whole_or_nothing_and_keeps_whole_documents_apart(mail):
     first, second, third = mail.stack({}, {}), mail.stack({}, {}), mail.stack({})
     mail.say([1, 5], "class", label="letter")

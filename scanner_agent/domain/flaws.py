@@ -6,7 +6,13 @@ from collections.abc import Iterable, Sequence
 from scanner_agent.domain.findings import Box, Findings
 from scanner_agent.domain.states import Flag
 
-FLAWS = (Flag.TOO_DARK, Flag.WASHED_OUT, Flag.STREAK, Flag.CUT_OFF)
+FLAWS = {
+    Flag.TOO_DARK: "it is too dark",
+    Flag.WASHED_OUT: "it is washed out",
+    Flag.STREAK: "it has a streak",
+    Flag.CUT_OFF: "it is cut off",
+}
+"""Each with the reason that is given when a rescan is refused for it."""
 PASSING = (Flag.TOO_DARK, Flag.WASHED_OUT)
 """A lamp that was still warming up, or a lid that was still closing, causes these. The others need a hand."""
 PAGES_BEFORE = 5

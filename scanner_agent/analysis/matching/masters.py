@@ -8,6 +8,7 @@ from scanner_agent.analysis.matching.comparison import Comparison
 from scanner_agent.analysis.matching.sameness import InspectedCapture, same_page
 from scanner_agent.checks.inspection import inspect
 from scanner_agent.domain.findings import Answer, Findings
+from scanner_agent.domain.flaws import FLAWS
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.protocols import Richness, describe, richness
 from scanner_agent.domain.states import Flag
@@ -19,13 +20,6 @@ from scanner_agent.learning.serving import ServingModels
 from scanner_agent.store import evidence
 from scanner_agent.store.store import Store
 from scanner_models.judge import Unavailable
-
-_FLAWS = {
-    Flag.TOO_DARK: "it is too dark",
-    Flag.WASHED_OUT: "it is washed out",
-    Flag.STREAK: "it has a streak",
-    Flag.CUT_OFF: "it is cut off",
-}
 
 
 def shot(store: Store, capture: Capture) -> InspectedCapture:
@@ -61,7 +55,7 @@ def shows(store: Store, page_id: int, new: PageFeatures) -> bool:
 
 
 def _flaws(page: Page, found: Findings) -> list[Flag]:
-    return [flag for flag in _FLAWS if flag in found.flags and flag not in page.manual.checked]
+    return [flag for flag in FLAWS if flag in found.flags and flag not in page.manual.checked]
 
 
 def _objection(store: Store, page: Page, capture: Capture, new: InspectedCapture) -> str | None:
@@ -73,7 +67,7 @@ def _objection(store: Store, page: Page, capture: Capture, new: InspectedCapture
         return f"{describe(capture)} is poorer than {describe(master)}"
     had, has = _flaws(page, master.findings), _flaws(page, new.found)
     if added := [flag for flag in has if flag not in had]:
-        return _FLAWS[added[0]]
+        return FLAWS[added[0]]
     cures = len(has) < len(had)
     verdict = new.found.sharpness
     # Washing out makes edges look crisp, so a cure that is sharp in itself is not measured against them.

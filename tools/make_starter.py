@@ -33,7 +33,7 @@ def examples_of(number: int) -> list[Example]:
     examples = []
     for label, sigma in SIGMAS.items():
         pixels = noisy(blurred(blurred(faded, optics), sigma), noise, number)
-        examples.append((label, quality.extract(page_of(as_jpeg(pixels, jpeg) if jpeg else pixels))))
+        examples.append((label, quality.extract(page_of(as_jpeg(pixels, jpeg) if jpeg else pixels, 300))))
     return examples
 
 

@@ -1,8 +1,8 @@
 """Whether a page is blank.
 
-It is if every mark on it has an excuse: dust, a punch hole, a fold, a streak, or the shadow of an edge.
-It is not if it plainly bears writing. What lies between, such as faded print, a plate under tissue or a torn
-staple hole, is put to the operator.
+It is not if it plainly bears writing. It is if every mark on it is explained as dust, a punch hole, a fold,
+a streak, the shadow of an edge, or the page before showing through. All else is put to the operator: faded
+print, a plate under tissue, and most leaves of old paper, whose stains no rule tells from a pencil note.
 """
 
 import cv2
@@ -11,9 +11,10 @@ import numpy as np
 from scanner_agent.checks.context import InspectionContext
 from scanner_agent.checks.marks import InkMark, Mask, Paper
 from scanner_agent.domain.findings import Answer, Findings
+from scanner_agent.features.orientation import lineation
 from scanner_agent.features.page import PageFeatures
 from scanner_agent.imaging.alignment import find_overlay
-from scanner_agent.imaging.geometry import Pixels
+from scanner_agent.imaging.geometry import Pixels, quantile
 from scanner_drivers.files import PageImage
 
 _A4_MM = 297
@@ -25,16 +26,26 @@ _MOST_PIXELS = 40e6
 """A0 at 150 dpi. Searching a larger sheet would take too much memory, so the operator is asked."""
 _DARKEST_PAPER = 80
 """Anything darker is rather a photograph, or a scanner's fault, and someone should see it."""
+_MOST_SOLID = 0.3
+"""Holes, stains and shadows never darken a greater share of a sheet to half its tone."""
 _MOST_MARKED = 0.2
-"""Holes and shadows never take a greater share of a sheet."""
+"""A sheet with marks on a greater share of it is not searched."""
+_WRITING_PER_MM = 4
+"""Pixels, in the picture that is searched for plain writing, with the sheet taken as A4."""
+_MARGIN = 0.08
+"""Writing is not sought in this share of each side, where a leaf is torn, curled or soiled."""
+_INK, _INK_MM = 0.4, 20
+"""Strokes of this contrast are writing once they add up to so many millimetres: about two words."""
+_PENCIL, _CRISP, _LINEATION = 0.085, 0.19, 2.0
+"""Paler strokes are writing from this contrast, if they are as crisp as this and stand plainly in lines."""
+_WHITE, _WASHED_OUT = 238, 0.06
+"""On paper as white as this, many marks of this contrast are rather writing under too much light."""
 _DUST = 1.5
 """Millimetres. A word is longer, however small its type, and the digits of a page number are taller."""
 _MOST_SPECKS = 400
 """More may be the dots that a threshold or a fax has left of faint print."""
-_MOST_LINES = 12
-"""In one direction. With more, too much of the sheet is hidden."""
-_SMUDGE, _MOST_SMUDGES = 7.0, 8
-"""So many marks of up to so many millimetres may be staple holes and dirt, or else a page number."""
+_MOST_LINES = 9
+"""Folds or streaks in one direction. More may be ruling, or hide too much of the sheet."""
 _FADED = {0.05: 60, 0.07: 1}
 """For two contrasts, how many soft marks may be faded print. In show-through only a heading is so dark."""
 _FAINTEST_PRINT, _FEWEST_LETTERS = 0.025, 8
@@ -43,24 +54,82 @@ _DOTS, _DOTS_REACH = 6, 10.0
 """A speck with so many others within so many millimetres is one of a row of dots."""
 _VEILED, _VEILED_MM2 = 0.045, 150
 """Shapes of this contrast in some colour, over so many square millimetres, may be a picture."""
-_PALE_YELLOW_INK, _YELLOW_INK = 35, 60
-"""Levels out of 255. Foxing and a scanner's colour fringes mostly stay under the first."""
+_YELLOW_INK = 35
+"""Levels out of 255. A scanner's colour fringes stay under it."""
 _FEWEST_YELLOW = 11
 """Samples, about as many as one letter gives."""
 
 
 def check(page: PageFeatures, found: Findings, known: InspectionContext) -> None:
-    digest = page.digest
-    if not digest.is_sparse or (yellow := _yellowness(digest.sheet)) > _YELLOW_INK:
+    if not page.digest.is_sparse:
         return
-    paper = _paper(page, digest.dpi)
-    found.blank = Answer.ASK if paper is None else _answer(paper, known)
-    if found.blank is Answer.YES and (yellow > _PALE_YELLOW_INK or _veiled_area(page) > _VEILED_MM2):
+    middle = _without_margins(page.pyramid.cut(page.leaf, _A4_MM * _WRITING_PER_MM))
+    if _has_ink(middle):
+        return
+    if _is_clean(page, known):
+        found.blank = Answer.YES
+    elif not _has_pale_writing(middle):
         found.blank = Answer.ASK
 
 
+def _without_margins(picture: Pixels) -> Pixels:
+    down, across = (int(_MARGIN * side) for side in picture.shape)
+    return np.ascontiguousarray(picture[down : -down or None, across : -across or None])
+
+
+def _contrast(gray: Pixels) -> Pixels:
+    """By how many grey levels each pixel is darker than the paper within a few millimetres."""
+    return np.asarray(cv2.morphologyEx(gray, cv2.MORPH_BLACKHAT, np.ones((21, 21), np.uint8)), np.uint8)
+
+
+def _has_ink(gray: Pixels) -> bool:
+    """Whether it has dark writing or large dark areas. Specks, blots and streaks are neither."""
+    tone = quantile(gray[::4, ::4], 0.5)
+    if tone < _DARKEST_PAPER or quantile(gray[::4, ::4], _MOST_SOLID) < quantile(gray[::4, ::4], 0.9) / 2:
+        return True
+    ink = (_contrast(gray) > round(_INK * tone)).view(np.uint8)
+    words = cv2.morphologyEx(ink, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+    left, top, width, height, area = cv2.connectedComponentsWithStats(words)[2][1:].T
+    is_inside = (left > 0) & (top > 0) & (left + width < gray.shape[1]) & (top + height < gray.shape[0])
+    length = np.maximum(width, height)
+    is_stroke = is_inside & (length > _DUST * _WRITING_PER_MM) & (area < 0.6 * length**2)
+    return bool(length[is_stroke].sum() > _INK_MM * _WRITING_PER_MM)
+
+
+def _has_pale_writing(gray: Pixels) -> bool:
+    """Whether its darkest hundredth is pencil or washed-out writing, and not show-through or stains."""
+    tone, smooth = quantile(gray[::4, ::4], 0.5), np.asarray(cv2.GaussianBlur(gray, (0, 0), 0.8), np.uint8)
+    contrast = _contrast(smooth)
+    level = quantile(contrast, 0.99)
+    if tone >= _WHITE:
+        return level >= _WASHED_OUT * tone
+    if level < _PENCIL * tone:
+        return False
+    strokes = contrast >= level
+    crispness = (cv2.GaussianBlur(gray, (0, 0), 1.6)[strokes].mean() - smooth[strokes].mean()) / contrast[
+        strokes
+    ].mean()
+    return bool(crispness >= _CRISP and lineation(gray) >= _LINEATION)
+
+
+def _is_clean(page: PageFeatures, known: InspectionContext) -> bool:
+    """Whether every mark on the sheet is explained, in any colour."""
+    if _yellowness(page.digest.sheet) > _YELLOW_INK or _veiled_area(page) > _VEILED_MM2:
+        return False
+    paper = _paper(page, page.digest.dpi)
+    if paper is None or np.count_nonzero(paper.plain) > _MOST_MARKED * paper.plain.size:
+        return False
+    if _are_explained(paper, np.ones_like(paper.plain)):
+        return True
+    shown = _showing_through(paper, known.page_before())
+    return shown is not None and _are_explained(paper, ~shown)
+
+
 def _paper(page: PageFeatures, dpi: float | None) -> Paper | None:
-    """A small or narrow sheet, and one whose dpi may be overstated, is taken to bear smaller writing."""
+    """The sheet at about 150 dpi, or None if that is too large.
+
+    A small or narrow sheet, and one whose dpi may be overstated, is taken to bear smaller writing.
+    """
     pyramid, sheet = page.pyramid, page.leaf
     as_a4 = min(sheet.long_side, 1.6 * min(sheet.width, sheet.height)) / _A4_MM
     per_mm = min(as_a4, (dpi or _UNKNOWN_DPI) / 25.4)
@@ -70,54 +139,33 @@ def _paper(page: PageFeatures, dpi: float | None) -> Paper | None:
     return Paper(pyramid.cut(sheet, round(sheet.long_side / step)), per_mm / step)
 
 
-def _answer(paper: Paper, known: InspectionContext) -> Answer:
-    if paper.tone < _DARKEST_PAPER or np.count_nonzero(paper.plain) > _MOST_MARKED * paper.plain.size:
-        return Answer.NO
-    answer = _by_marks(paper, np.ones_like(paper.plain))
-    shown = _showing_through(paper, known.page_before()) if answer is Answer.ASK else None
-    return Answer.YES if shown is not None and _by_marks(paper, ~shown) is Answer.YES else answer
-
-
-def _by_marks(paper: Paper, where: Mask) -> Answer:
+def _are_explained(paper: Paper, where: Mask) -> bool:
+    """Whether this part of the paper has no marks but dust, faint stains and a few lines."""
     plain, faintest = paper.plain & where, paper.strokes(_FAINTEST_PRINT) & where
     if not (plain.any() or faintest.any()):
-        return Answer.YES
-    marks, lines = paper.marks(plain), paper.lines[1]
-    larger = [mark for mark in marks if mark.size > _DUST]
-    shaped = [mark for mark in larger if not mark.is_blot]
-    # On a white backing, only the outline of a folded corner shows.
-    large = (mark for mark in larger if mark.size > _SMUDGE and not paper.is_in_a_corner(mark))
-    if any(map(_is_ruling, lines)) or any(mark.is_dark for mark in large):
-        return Answer.NO
-    specks = sum(mark.is_dark for mark in marks) - sum(mark.is_dark for mark in larger)
-    if sum(mark.is_dark for mark in shaped) > _MOST_SMUDGES + specks // 4:  # specks that touch make shapes
-        return Answer.NO
-    if larger or specks > _MOST_SPECKS or max(map(len, lines)) > _MOST_LINES:
-        return Answer.ASK
-    if _has_dots([mark for mark in marks if mark.is_dark]):
-        return Answer.ASK
+        return True
+    marks = paper.marks(plain)
+    if any(mark.size > _DUST for mark in marks) or paper.lines[1] > _MOST_LINES:
+        return False
+    specks = [mark for mark in marks if mark.is_dark]
+    if len(specks) > _MOST_SPECKS or _has_dots(specks):
+        return False
 
     def letters(contrast: float) -> int:
-        # What is faint and round is a stain, and what is dark has been excused above.
+        # What is faint and round is a stain, and what is dark has been explained above.
         faint = paper.marks(paper.strokes(contrast) & where | plain)
         return sum(mark.size > _DUST and not (mark.is_blot or mark.is_dark) for mark in faint)
 
     if any(letters(contrast) >= fewest for contrast, fewest in _FADED.items()):
-        return Answer.ASK
-    is_faded_print = letters(_FAINTEST_PRINT) >= _FEWEST_LETTERS and paper.is_in_focus(faintest)
-    return Answer.ASK if is_faded_print else Answer.YES
+        return False
+    return letters(_FAINTEST_PRINT) < _FEWEST_LETTERS or not paper.is_in_focus(faintest)
 
 
 def _has_dots(specks: list[InkMark]) -> bool:
+    """Whether some specks lie as close together as a row of dots."""
     centres = np.array([speck.centre for speck in specks]).reshape(-1, 2)
     is_near = np.linalg.norm(centres[:, None] - centres, axis=2) < _DOTS_REACH
     return bool((is_near.sum(axis=1) > _DOTS).any())
-
-
-def _is_ruling(places: list[float]) -> bool:
-    """Ruled lines keep one distance, and a feeder's streaks do not. A letter has up to five folds."""
-    gaps = np.diff(places)
-    return len(places) > 5 and bool(np.mean(np.abs(gaps / np.median(gaps).clip(1e-6) - 1) < 0.1) > 0.7)
 
 
 def _showing_through(paper: Paper, front: PageImage | None) -> Mask | None:

@@ -1,4 +1,8 @@
-"""Whether writing runs off a side of the scan. Lengths are shares of the sheet's long side."""
+"""Whether writing runs off a side of the scan.
+
+Only a side where the sheet reaches the scan's border can be cut. It is if strokes cross it, or if the lines
+run up to it while the other sides have margins. Lengths are shares of the sheet's long side.
+"""
 
 from functools import cached_property
 
@@ -73,6 +77,7 @@ class _Side:
 
     @property
     def is_near_ink(self) -> bool:
+        """Whether there is writing within a line's gap of the side."""
         strokes = self._strokes(self._along(self._small, _LINE_GAP), self._long_side)
         return bool(_count(strokes).max() >= _FEW_STROKES)
 
@@ -111,11 +116,12 @@ class _Side:
 
     @property
     def margin(self) -> float:
+        """How far from the side the writing starts."""
         return float(self._written.argmax() / self._long_side) if self._written.any() else _DEPTH
 
     @property
     def is_crossed(self) -> bool:
-        """A scan that is cropped close has ink near its sides too, so its very last pixels are read."""
+        """Whether strokes reach the very last pixels. In a scan that is cropped close they only come near."""
         if _count(self._marks[1][:1])[0] >= _STAVE and self.margin <= _THICKEST_STROKE:
             return True  # staves or a table's rules, with writing on them up to the side
         last = self._strokes(self._along(self._whole, 0), max(self._whole.shape[:2]))
@@ -148,6 +154,7 @@ class _Side:
 
     @property
     def is_drawing(self) -> bool:
+        """Whether the strip holds line work on bare paper, as a map or a score does."""
         inked = self._strip[:, self._ink.any(axis=0)]
         bare = inked > self._tones.gray - 0.15 * (self._tones.gray - self._tones.ink)
         # The mottled edges of a book's leaves lie left or right, and have a bare margin behind them.
@@ -173,7 +180,9 @@ def check(page: PageFeatures, found: Findings, known: InspectionContext) -> None
     if min(small.shape[:2]) < 2 * _DEPTH * _LEAST_PIXELS:
         return
     sides = [_Side(_sheet(page, 0), small, turns, found.tones) for turns in range(4)]
-    near = [side for side in sides if side.is_near_ink and side.goes_on]
+    left, top, right, bottom = page.digest.box
+    gaps = top, 1 - right, 1 - bottom, left
+    near = [side for side in sides if gaps[side.turns] <= _ROUGH and side.is_near_ink and side.goes_on]
     crossed = [side for side in near if side.is_crossed]
     if len(crossed) > 2 and np.median([side.lineation for side in crossed]) < _LINEATION:
         return  # a picture that bleeds off the page, perhaps with lettering at one side
@@ -182,21 +191,21 @@ def check(page: PageFeatures, found: Findings, known: InspectionContext) -> None
             # A map or a score may show no lines of writing. It is cut if it runs off this side alone.
             is_cut = side.lineation > _LINEATION or (len(crossed) == 1 and side.is_drawing)
         else:
-            is_cut = _lacks_its_margin(side, sides, page.digest.box) and side.lineation > _LINEATION
+            is_cut = _lacks_its_margin(side, sides) and side.lineation > _LINEATION
         if is_cut:
             found.flags[Flag.CUT_OFF] = _within(page.digest.box, turn_box(side.place, 90 * side.turns))
             return
 
 
-def _lacks_its_margin(side: _Side, sides: list[_Side], sheet: Box) -> bool:
-    """A cut between two lines crosses no stroke, but leaves the top or the bottom without a margin."""
-    gap_to_the_scan = {0: sheet[1], 2: 1 - sheet[3]}.get(side.turns, 1)
-    if gap_to_the_scan > _ROUGH or not side.ends_between_lines:
+def _lacks_its_margin(side: _Side, sides: list[_Side]) -> bool:
+    """Whether the top or bottom alone has no margin, as after a cut between two lines of writing."""
+    if side.turns % 2 or not side.ends_between_lines:
         return False
     return all(other.margin >= _MARGIN + side.margin for other in sides if other is not side)
 
 
 def _sheet(page: PageFeatures, level: int) -> Pixels:
+    """The sheet's pixels at one level of the pyramid."""
     pixels, box = page.pyramid.levels[level], np.array(page.digest.box)
     # Where the sheet ends within the scan, its outline is known only roughly, and is left out.
     box = np.where(

@@ -10,8 +10,8 @@ from scanner_agent.domain.states import Flag
 from scanner_agent.features.page import PageFeatures
 from scanner_agent.imaging.geometry import quantile, to_rgb
 
-_DIMMEST_HIGHLIGHT = 150
-"""Wrapping paper is brighter than this in its red, and so is some part of a dark photograph."""
+_DIMMEST_HIGHLIGHT = 135
+"""Wrapping paper is brighter in its red, as is old paper under a desk lamp, or some part of a photograph."""
 _WHITE, _PALEST_INK = 236, 175
 """Ink this pale on paper this white is washed out. Pencil is darker, or lies on paper that has a tone."""
 _CLIPPED, _PALEST_CLIPPED_INK = 253, 162

@@ -39,6 +39,8 @@ _PRINT_DETAIL = 0.8
 
 @dataclass(frozen=True)
 class InkMark:
+    """One connected mark: a speck, a stain, a letter or a word."""
+
     size: float
     """Its longer side."""
     is_blot: bool
@@ -64,6 +66,8 @@ def _fold(missing: Mask) -> NDArray[np.float64] | None:
 
 
 class Paper:
+    """A grey picture of a sheet, with the marks on it."""
+
     def __init__(self, gray: Pixels, pixels_per_mm: float) -> None:
         self.gray, self._per_mm = gray, pixels_per_mm
         self.tone = quantile(gray[::4, ::4], 0.5)
@@ -127,10 +131,10 @@ class Paper:
         return mask.view(bool)
 
     @cached_property
-    def lines(self) -> tuple[Mask, list[list[float]]]:
+    def lines(self) -> tuple[Mask, int]:
         """Folds, streaks and ruling: thin straight lines over most of the sheet.
 
-        Besides their pixels it gives their places, across and then down. A black line counts only if it runs
+        Besides their pixels it gives the most that run in one direction. A black line counts only if it runs
         from edge to edge; a shorter one is print.
         """
         black = self._smooth < round((1 - _BLACK) * self.tone)
@@ -138,9 +142,11 @@ class Paper:
         # A fold that runs into the shadow of an edge is still a thin line.
         traces &= cv2.morphologyEx(traces.view(np.uint8), cv2.MORPH_OPEN, np.ones((15, 15), np.uint8)) == 0
         (rows, across), (columns, down) = (self._lines(traces, black, across=way) for way in (True, False))
-        return rows | columns, [across, down]
+        return rows | columns, max(across, down)
 
-    def _lines(self, traces: Mask, black: Mask, *, across: bool) -> tuple[Mask, list[float]]:
+    def _lines(self, traces: Mask, black: Mask, *, across: bool) -> tuple[Mask, int]:
+        """The pixels and the number of the lines that run one way."""
+
         def kernel(along: int, thick: int) -> Pixels:
             return np.ones((thick, along) if across else (along, thick), np.uint8)
 
@@ -148,7 +154,6 @@ class Paper:
         long_runs = cv2.morphologyEx(thickened, cv2.MORPH_OPEN, kernel(41, 1))
         folds: list[cv2.typing.MatLike] = []
         streaks: list[cv2.typing.MatLike] = []
-        places = []
         for outline in cv2.findContours(long_runs, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
             left, top, width, height = cv2.boundingRect(outline)
             length, side = (width, traces.shape[1]) if across else (height, traces.shape[0])
@@ -158,13 +163,12 @@ class Paper:
             # A line of small faded print is thin and long too, but it has margins.
             if length > 0.95 * side or not (is_black or self._is_broken(outline, across=across)):
                 (streaks if is_black else folds).append(outline)
-                places.append((top + height / 2 if across else left + width / 2) / self._per_mm)
         mask = np.zeros(traces.shape, np.uint8)
-        if places:
+        if folds or streaks:
             cv2.drawContours(mask, folds, -1, 1, cv2.FILLED)
             mask[black] = 0  # a faint fold is no excuse for the ink that lies on it
             cv2.drawContours(mask, streaks, -1, 1, cv2.FILLED)
-        return mask.view(bool), sorted(places)
+        return mask.view(bool), len(folds) + len(streaks)
 
     def _is_broken(self, outline: cv2.typing.MatLike, *, across: bool) -> bool:
         """Whether its darkness comes and goes from letter to letter, where a fold's runs on evenly."""
@@ -190,11 +194,6 @@ class Paper:
                 centre = (left + width / 2) / self._per_mm, (top + height / 2) / self._per_mm
                 marks.append(InkMark(side / self._per_mm, bool(is_blot), bool(is_dark), centre))
         return marks
-
-    def is_in_a_corner(self, mark: InkMark) -> bool:
-        centre = np.array(mark.centre)
-        nearest = np.minimum(centre, np.array(self.gray.shape[::-1]) / self._per_mm - centre)
-        return bool(nearest.max() + mark.size / 2 < _CORNER)
 
     def _depths(self, points: NDArray[np.int32]) -> NDArray[np.float64]:
         """How far each point is from the sheet's nearest edge."""

@@ -1,4 +1,4 @@
-"""Lines that dirt on a feeder's glass draws down a scan.
+"""Finding the lines that dirt on a feeder's glass draws down a scan.
 
 What is printed on a sheet stops at its margins and lies a little askew. A streak keeps to the same columns of
 pixels from the first row to the last, so a sample of the rows is enough to find it.
@@ -26,21 +26,30 @@ _WIDEST = 0.012
 _FAINTEST = 9
 """In grey levels. Grain and JPEG's noise stay below it."""
 _RIM = 0.035
-"""The paper's own edges lie within this share of the scan's sides."""
+"""The paper's own edges lie within this share of the sides of the scan, or of the leaf."""
 _HIDING = 0.6
 """A streak need not show on a ground that is darker than this share of the paper's tone."""
 _CLEAR_ROWS = 0.6
 """A line stands out from both its sides in this share of the rows. In a busy picture a third do by chance."""
+_WIDEST_IN_A_MARGIN = 0.005
+"""A wider line that crosses no writing is the gap at a book's fold or fore-edge."""
+_GUTTER = 0.08
+"""An opening's gutter lies within this share of its width from the middle."""
+_INK = 60
+"""Writing beside a line is darker than the paper there by so many grey levels."""
 _LEAST_RULES, _DARKER_THAN_RULES = 8, 2.5
 
 
 @dataclass(frozen=True)
 class Streak:
+    """A thin line that runs straight down a scan from end to end."""
+
     left: float
     right: float
     """Shares of the scan's width."""
     depth: float
     """How much it differs from the paper in the colour that it changes least, in grey levels."""
+    crosses_writing: bool
 
     @property
     def place(self) -> float:
@@ -48,15 +57,21 @@ class Streak:
 
 
 def check(page: PageFeatures, found: Findings, known: InspectionContext) -> None:
-    if found.has_content and (lines := find_streaks(np.rot90(page.image.pixels, page.rotation // 90))):
+    if not found.has_content:
+        return
+    left, _, right, _ = turn_box(page.digest.box, -page.rotation)
+    rim = _RIM * (right - left)
+    on_scan = find_streaks(np.rot90(page.image.pixels, page.rotation // 90))
+    if lines := [line for line in on_scan if left + rim < line.place < right - rim]:
         worst = max(lines, key=lambda line: line.depth)
         found.streaks = [line.place for line in lines]
         found.flags[Flag.STREAK] = turn_box((worst.left, 0.0, worst.right, 1.0), page.rotation)
 
 
 def find_streaks(scan: NDArray[Any]) -> list[Streak]:
-    """In pixels of any depth, as they came from the scanner."""
+    """The streaks of a scan, whose pixels may have any depth and lie as they came from the scanner."""
     lines = _lines(scan, _ROWS) if len(scan) >= len(_ROWS) and _may_have_lines(scan) else []
+    lines = [line for line in lines if not _is_binding(line, scan)]
     if not lines:
         return []
     # A table's rules stop at the margins. They excuse several lines, as of a ledger, but not a single one.
@@ -66,6 +81,12 @@ def find_streaks(scan: NDArray[Any]) -> list[Streak]:
     across, down = (np.median([line.depth for line in some]) for some in (rules, lines))
     usual = across if len(lines) <= 2 else max(across, down)
     return [line for line in lines if line.depth > _DARKER_THAN_RULES * usual]
+
+
+def _is_binding(line: Streak, scan: NDArray[Any]) -> bool:
+    """Whether a line is rather a book's fold or fore-edge, which lie in bare margins."""
+    is_gutter = scan.shape[1] > scan.shape[0] and abs(line.place - 0.5) < _GUTTER
+    return not line.crosses_writing and (is_gutter or line.right - line.left > _WIDEST_IN_A_MARGIN)
 
 
 def _may_have_lines(scan: NDArray[Any]) -> bool:
@@ -81,6 +102,7 @@ def _may_have_lines(scan: NDArray[Any]) -> bool:
 
 
 def _sample(scan: NDArray[Any], shares: Points) -> Pixels:
+    """The rows at these shares of the height, in eight bits."""
     rows = scan[(shares * len(scan)).astype(int)]
     eight_bits = rows * np.uint8(255) if rows.dtype == bool else rows >> 8 * (rows.itemsize - 1)
     return np.ascontiguousarray(eight_bits, np.uint8)
@@ -106,12 +128,14 @@ def _lines(scan: NDArray[Any], shares: Points) -> list[Streak]:
             if rim < left < right < width - rim:
                 bare = rows[shows[:, left] & ~hidden[:, left], left - reach : right + reach]
                 if (depth := _depth(sign * bare.astype(np.int16), reach)) is not None:
-                    lines.append(Streak(float(left / width), float(right / width), depth))
+                    beside = gray[np.ix_(~hidden[:, left], [left - reach, right + reach - 1])]
+                    is_written = np.count_nonzero(beside < np.median(beside, axis=0) - _INK) > _MOST_MISSES
+                    lines.append(Streak(float(left / width), float(right / width), depth, bool(is_written)))
     return lines
 
 
 def _depth(band: NDArray[np.int16], reach: int) -> float | None:
-    """Of the line in the middle of a band, if it has sharp sides and the same ground on both.
+    """The depth of the line in the middle of a band, if it has sharp sides and the same ground on both.
 
     A fold or a shadow is soft, and the edge of a leaf parts two grounds.
     """

@@ -95,6 +95,8 @@ class Findings(Struct, kw_only=True, omit_defaults=True):
     """Each flaw, and where it is if it has a place."""
     sharpness: Verdict | None = None
     """None where blur is not judged."""
+    soft_part: Box | None = None
+    """The part that `sharpness` speaks of, if focus is uneven."""
     tones: Tones | None = None
     """None if it has no content."""
     streaks: list[float] = []

@@ -47,16 +47,23 @@ def settle(page: Page, facts: Facts) -> Derived:
     unreadable = [Flag.UNREADABLE] if observed.trouble else []
     placed = [flag for flag in observed.flags if not (flag in ABOUT_A_TWIN and facts.twin_is_discarded)]
     judged = _judged_for_sharpness(page, basis, master, facts.classes)
+    blank = basis.findings.blank == Answer.YES if manual.blank is None else manual.blank
+    # Bare paper looks pale, soft and streaked, so a page has flaws only once it is known to have content.
+    is_bare = blank or _may_be_blank(page, basis.findings)
     answer = None if manual.cut is False and facts.place.join_lapsed else manual.cut
     now = Derived(
         answer=answer,
         master=master.id,
         rotation=master.rotation,
-        blank=basis.findings.blank == Answer.YES if manual.blank is None else manual.blank,
+        blank=blank,
         separator=found.separator == Answer.YES if manual.separator is None else manual.separator,
         cut=(page.starts or None) if answer is None else answer,
-        flags=[*master.findings.flags, *placed, *unreadable],
-        sharpness=judged.findings.sharpness,
+        flags=[
+            *(flag for flag in master.findings.flags if not (is_bare and flag in FLAWS)),
+            *placed,
+            *unreadable,
+        ],
+        sharpness=None if is_bare else judged.findings.sharpness,
         **facts.place._asdict(),
         mistaken=is_mistaken(page, facts.classes),
     )
@@ -67,8 +74,10 @@ def settle(page: Page, facts: Facts) -> Derived:
     now.label = (
         None if left_out else facts.lead_label if follows_lead else _own_label(page, now, facts.classes)
     )
-    now.blurred = _is_blurred(page, judged, master, facts.classes) and not _is_like_kept_blur(
-        page, now, facts
+    now.blurred = (
+        not is_bare
+        and _is_blurred(page, judged, master, facts.classes)
+        and not _is_like_kept_blur(page, now, facts)
     )
     now.flawed = any(flag in FLAWS for flag in now.flags)
     now.flaws = _flaws(page, master.findings, now, facts)
@@ -91,6 +100,15 @@ def settle(page: Page, facts: Facts) -> Derived:
         now.learnable and observed.content and observed.content.accepted and not (was_asked or now.mistaken)
     )
     return now
+
+
+def _may_be_blank(page: Page, found: Findings) -> bool:
+    """Whether the check was in doubt, and the operator has not said that the page is blank or has content."""
+    manual = page.manual
+    is_answered = (
+        manual.blank is not None or manual.labels.get("content") or Reason.MAYBE_BLANK in manual.checked
+    )
+    return found.blank == Answer.ASK and not is_answered
 
 
 def _codes(basis: Capture, master: Capture, captures: Mapping[int, Capture]) -> Findings:
@@ -188,12 +206,12 @@ def _is_like_kept_blur(page: Page, now: Derived, facts: Facts) -> bool:
 
 def _flaws(page: Page, found: Findings, now: Derived, facts: Facts) -> list[Flag]:
     """A flaw stops asking when the operator dismisses it, on this page or on a like one of its batch."""
-    if now.blank or page.manual.waived:
+    if page.manual.waived:
         return []
     return [
         flag
         for flag in FLAWS
-        if flag in found.flags
+        if flag in now.flags
         and flag not in page.manual.checked
         and not any(flag in checked and is_like(flag, found, other) for other, checked in facts.kept)
     ]
@@ -277,7 +295,7 @@ def _dismissible(page: Page, found: Findings, codes: Findings, now: Derived, fac
     overruled = label and now.label and facts.classes[label].id != facts.classes[now.label].id
     may_separate = codes.separator == Answer.ASK or now.gap == "separator-back"
     holds = {
-        Reason.MAYBE_BLANK: found.blank == Answer.ASK and manual.blank is None and not label,
+        Reason.MAYBE_BLANK: _may_be_blank(page, found),
         Reason.MAYBE_SEPARATOR: may_separate and manual.separator is None and not label,
         Reason.BLANK_DOCUMENT: now.blank and now.lead == page.id and not label,
         Reason.OVERRULED: overruled and now.answer is not False,

@@ -15,6 +15,8 @@ _SURVEY_SIDE = 640
 CELL = 4
 _RIM = 2
 """Cells along the sheet's edge, where a sliver of bed may show."""
+_EDGES = 0.05
+"""The share of each side where torn edges and a book's other leaves may look like strokes."""
 _TAILS = np.linspace(0.002, 0.02, 10)
 """The frame's sides are means of these quantiles of the ink, so that no speck moves them by a leap."""
 _MARGIN = 0.04
@@ -38,7 +40,7 @@ class InkExtent:
     strengths: Points
     """Their contrast, in grey levels."""
     cover: float
-    """The share of the sheet under dark strokes."""
+    """The share of the sheet under dark strokes, leaving out its edges."""
     angle: float | None
     """Of the lines of text, staves or rules; None if there are none."""
 
@@ -60,7 +62,9 @@ def survey(pyramid: Pyramid, sheet: Rectangle) -> InkExtent:
     gray = gray[: near_ink.shape[0], : near_ink.shape[1]]
     strokes = np.asarray(cv2.morphologyEx(gray, cv2.MORPH_BLACKHAT, np.ones((7, 7), np.uint8)), np.uint8)
     dark = strokes > quantile(gray[::4, ::4], 0.75) // 5
-    cover = int(np.count_nonzero(np.logical_and(dark, near_ink))) / gray.size
+    down, across = (int(_EDGES * side) for side in gray.shape)
+    inner = np.s_[down : len(gray) - down, across : gray.shape[1] - across]
+    cover = int(np.count_nonzero(np.logical_and(dark[inner], near_ink[inner]))) / gray.size
     rim = _RIM * CELL
     angle = _line_angle(strokes[rim:-rim, rim:-rim], max(round(level), 8))
     return InkExtent(points, detail[inked], cover, None if angle is None else sheet.angle + angle)

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from PIL import Image
 
-from scanner_agent.imaging import framing
+from scanner_agent.imaging import focus, framing
 from scanner_agent.imaging import sheet as sheets
 from scanner_agent.imaging.geometry import Pixels, Points, Pyramid, Rectangle, quantile, to_gray, to_rgb
 from scanner_drivers.files import PageImage
@@ -20,6 +20,10 @@ CROP_DPI = 300
 _FORMAT = 1
 _CROPS, _CROP_SIDE = 16, 80
 """Together they hold enough steep edges to measure blur, in a tenth of the sheet's pixels."""
+_TILE_SIDE = 48
+"""Of the crops in which the parts of a page are compared for focus."""
+_UNTAGGED_INCHES = 8
+"""An image with no dpi may show a small book, finely scanned. Its blur is judged as if it were this long."""
 _SANE_DPI = 30, 10_000
 _SPARSE_LINES, _SPARSE_SPECKS = 0.005, 0.04
 """The share of a sheet that dark strokes may cover if it is to be blank: where they form lines, and where
@@ -31,7 +35,8 @@ class ReducedPage:
     sheet: Pixels
     """The sheet's inked area in RGB, straightened, LONG_SIDE pixels on its long side, with no bed."""
     crops: Pixels
-    """A stack of grey crops where the edges are: reduced to 300 dpi from more, never enlarged or turned."""
+    """A stack of grey crops where the edges are: reduced to 300 dpi from more, never enlarged or turned.
+    If part of the page is out of focus, they all come from that part."""
     is_sparse: bool
     """It has so little dark ink that it may be blank."""
     dpi: float | None
@@ -43,6 +48,8 @@ class ReducedPage:
     """How far the sheet is turned anticlockwise, in degrees: Pillow's `rotate(-skew)` straightens it."""
     touches_edge: bool
     """The sheet lies on a visible bed and runs into an edge of the scan, so it may be cut."""
+    soft_part: tuple[float, float, float, float] | None = None
+    """The box of the part that is softer than the rest, as shares of the image. It is not stored."""
 
     @cached_property
     def gray(self) -> Pixels:
@@ -120,8 +127,9 @@ def make_digest(image: PageImage, pyramid: Pyramid, sheet: Rectangle) -> Reduced
     dpi = float(image.dpi) if image.dpi and _SANE_DPI[0] <= image.dpi <= _SANE_DPI[1] else None
     ink = framing.survey(pyramid, sheet)
 
-    reduction = max((dpi or CROP_DPI) / CROP_DPI, 1.0)
-    native = _native_crops(image.pixels, ink, sheet, round(_CROP_SIDE * reduction))
+    reduction = max((dpi or sheet.long_side / _UNTAGGED_INCHES) / CROP_DPI, 1.0)
+    soft = focus.find_soft_part(pyramid, sheet, round(_TILE_SIDE * reduction))
+    native = soft.crops if soft else _native_crops(image.pixels, ink, sheet, round(_CROP_SIDE * reduction))
     return ReducedPage(
         sheet=_without_bed(pyramid, framing.frame(ink, sheet), sheet),
         crops=np.stack([_reduce(crop, reduction) for crop in native]),
@@ -131,6 +139,7 @@ def make_digest(image: PageImage, pyramid: Pyramid, sheet: Rectangle) -> Reduced
         box=sheets.box(sheet, pyramid.bounds),
         skew=_skew(sheet, ink),
         touches_edge=sheets.touches_edge(sheet, pyramid),
+        soft_part=sheets.box(soft.area, pyramid.bounds) if soft else None,
     )
 
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import msgspec
 
-from scanner_agent.domain.findings import NO_VERDICT, turn_box
+from scanner_agent.domain.findings import NO_VERDICT, Box, turn_box
+from scanner_agent.domain.flaws import FLAWS
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.records import Batch, Class, Job
 from scanner_agent.domain.settle import ABOUT_A_TWIN, Classes, protocol_due
@@ -31,10 +32,10 @@ def verdict_view(verdict: Verdict, classes: Classes) -> views.Verdict:
     )
 
 
-def _marks(capture: Capture) -> list[views.Mark]:
+def _marks(capture: Capture, places: dict[str, Box | None]) -> list[views.Mark]:
     """Where each flaw lies on the capture, which the operator may have turned since they were found."""
-    degrees, flags = capture.rotation - capture.findings.rotation, capture.findings.flags
-    boxes = {flag: turn_box(box, degrees) for flag, box in flags.items() if box}
+    degrees = capture.rotation - capture.findings.rotation
+    boxes = {flag: turn_box(box, degrees) for flag, box in places.items() if box}
     return [
         views.Mark(flag, (round(left, 4), round(top, 4), round(right, 4), round(bottom, 4)))
         for flag, (left, top, right, bottom) in boxes.items()
@@ -135,12 +136,18 @@ class Presenter:
         return views.Decision(label, "batch" if page.manual.pinned_class else "model")
 
     def _capture(self, capture: Capture, page: Page) -> views.Capture:
+        found, is_bare = capture.findings, page.derived.blank or Reason.MAYBE_BLANK in page.derived.reasons
+        flags: dict[str, Box | None] = {
+            flag: box for flag, box in found.flags.items() if not (is_bare and flag in FLAWS)
+        }
+        sharpness = None if is_bare else found.sharpness
+        is_blurred = sharpness and sharpness.best and self._classes[sharpness.best].blurred
         own = {
             "path": str(self._store.folder / capture.path),
             "master": capture.id == page.derived.master,
-            "flags": list(capture.findings.flags),
+            "flags": list(flags),
             "barcodes": capture.findings.barcodes,
-            "marks": _marks(capture),
+            "marks": _marks(capture, flags | {Reason.BLURRED: found.soft_part if is_blurred else None}),
         }
         shared = (name for name in views.Capture.__struct_fields__ if name not in own)
         fields: dict[str, Any] = {name: getattr(capture, name) for name in shared} | own

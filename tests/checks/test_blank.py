@@ -7,7 +7,7 @@ from scanner_agent.imaging.geometry import to_gray
 from scanner_drivers.simulator.drawing import KINDS, MAIL_KINDS
 from tests.checks.inspected import drawn, drawn_page
 from tools.benchmarks.blanks import CONTENTS, DIRT, FLAWS, STRONG_SHOW_THROUGH, answer, front, sheet_with
-from tools.benchmarks.captures import on_bed, page_of, skewed
+from tools.benchmarks.captures import blurred, noisy, on_bed, page_of, skewed
 
 
 def blank(pixels, dpi=None, page_before=None):
@@ -88,6 +88,17 @@ def test_a_page_of_faded_writing_is_not_blank():
     assert blank(cv2.convertScaleAbs(to_gray(drawn("handwriting")), alpha=0.15, beta=205)) != "yes"
 
 
+def test_an_old_leaf_is_asked_about_until_it_bears_a_few_words():
+    leaf = noisy(np.full((1280, 900, 3), (222, 205, 170), np.uint8), 5)
+    behind = blurred(cv2.resize(to_gray(drawn("print")), (900, 1280))[:, ::-1], 1.5) / 255
+    leaf = (leaf * (0.7 + 0.3 * behind[:, :, None])).astype(np.uint8)
+    cv2.circle(leaf, (500, 700), 14, (90, 60, 30), cv2.FILLED)
+    cv2.fillConvexPoly(leaf, np.array([(200, 1280), (330, 1190), (420, 1280)]), (10, 10, 10))
+    assert blank(on_bed(leaf, 10, size=1.1)) == "ask"
+    cv2.putText(leaf, "Second part", (300, 400), cv2.FONT_HERSHEY_SIMPLEX, 1.2, (50, 40, 30), 2)
+    assert blank(on_bed(leaf, 10, size=1.1)) == "no"
+
+
 def test_white_is_blank_but_black_and_large_shapes_are_not():
     assert blank(np.full((800, 600), 255, np.uint8)) == "yes"
     assert blank(np.zeros((800, 600), np.uint8)) == "no"
@@ -108,7 +119,7 @@ def test_lines_that_are_no_folds(lines, color):
     pixels = np.full((1754, 1240, 3), 250, np.uint8)
     for start, end in lines:
         cv2.line(pixels, start, end, color, 2)
-    assert blank(pixels) == "no"
+    assert blank(pixels) != "yes"
 
 
 def test_no_real_page_is_blank(corpus):

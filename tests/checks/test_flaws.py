@@ -72,6 +72,17 @@ def test_a_sliver_of_the_facing_page_is_no_cut():
     assert Flag.CUT_OFF in found(page("print")[:, 300:]).flags and not found(spread).flags
 
 
+def test_writing_up_to_the_edge_of_a_leaf_that_is_wholly_in_view_is_no_cut():
+    assert not found(on_bed(page("print")[:, 300:], 10, size=1.2)).flags
+
+
+def test_a_gutter_and_a_fore_edge_are_no_streaks_but_a_line_through_an_opening_is():
+    opening = np.hstack([page("print"), page("print", 1)])
+    assert not found(streaked(opening, 0.8, 0.5, 3)).flags
+    assert not found(streaked(page("print"), 0.8, 0.95, 7)).flags
+    assert list(found(streaked(opening, 0.8, 0.3, 3)).flags) == ["streak"]
+
+
 def test_a_streak_is_placed_on_the_glass_and_marked_on_the_upright_page():
     lying = streaked(np.rot90(page("print")), 0.5, 0.25, 2)
     findings = found(lying, rotation=90)

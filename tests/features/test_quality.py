@@ -11,7 +11,7 @@ from scanner_models.metrics import gba
 from scanner_models.single import SingleJudge
 from tests.checks.inspected import drawn, drawn_page
 from tools import make_starter
-from tools.benchmarks.captures import blurred, line_art, noisy, page_of, scaled
+from tools.benchmarks.captures import blurred, line_art, noisy, page_of, partly_blurred, scaled
 
 LABELS = list(make_starter.SIGMAS)
 
@@ -49,6 +49,28 @@ def test_blur_is_judged_at_300_dpi(verdict):
     assert verdict(scaled(part_of("print"), 2), 600) == "distinct"
     assert verdict(blurred(scaled(part_of("print"), 2), 2.8), 600) == "very-blurred"
     assert verdict(drawn("print", 0, 200), 200) == "distinct"
+
+
+@pytest.mark.parametrize(("quarter", "kind"), list(enumerate(["print", "handwriting", "music", "print"])))
+def test_a_page_that_is_half_out_of_focus_is_judged_by_that_half(verdict, quarter, kind):
+    sharp = drawn(kind, 1000, 200)
+    soft = partly_blurred(sharp, 2, quarter)
+    assert page_of(sharp, 300).digest.soft_part is None
+    assert verdict(soft) == "very-blurred"
+    assert quality.more_blurred(page_of(soft, 300).digest, page_of(sharp, 300).digest)
+    left, top, right, bottom = page_of(soft, 300).digest.soft_part
+    assert (right, bottom, 1 - left, 1 - top)[quarter] < 0.6
+
+
+def test_show_through_below_the_last_line_is_no_blur(verdict):
+    pixels = drawn("print", 1000, 200).copy()
+    lower = pixels[len(pixels) // 2 :]
+    lower[:] = 0.85 * np.median(pixels, axis=(0, 1)) + 0.15 * blurred(lower[:, ::-1], 2)
+    assert verdict(pixels) == "distinct"
+
+
+def test_a_fine_scan_with_no_dpi_is_not_blurred(verdict):
+    assert verdict(scaled(blurred(drawn("print", 1000, 300), 0.5), 1.6), None) == "distinct"
 
 
 def test_contrast_is_not_blur():

@@ -40,6 +40,14 @@ def blurred(pixels: Pixels, sigma: float) -> Pixels:
     return cv2.GaussianBlur(pixels, (0, 0), sigma) if sigma else pixels
 
 
+def partly_blurred(pixels: Pixels, sigma: float, quarter: int = 0, share: float = 0.5) -> Pixels:
+    """Out of focus at the left or, by quarter turns, another side. The sensor's noise stays sharp there."""
+    turned = np.rot90(pixels, quarter).copy()
+    part = turned[:, : round(share * turned.shape[1])]
+    part[:] = noisy(blurred(part, sigma), 1.5)
+    return np.ascontiguousarray(np.rot90(turned, -quarter))
+
+
 def noisy(pixels: Pixels, sigma: float, seed: int = 0) -> Pixels:
     noise = np.random.default_rng(seed).standard_normal(pixels.shape, np.float32) * sigma
     return np.rint(pixels + noise).clip(0, 255).astype(np.uint8)

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from scanner_drivers.simulator.flaws import washed_out
 from tests import paper
 from tests.harness import run
+from tools.benchmarks.captures import partly_blurred
 
 PRINT = [("print", seed) for seed in range(9)]
 
@@ -129,3 +131,19 @@ def test_a_streak_that_stays_pauses_the_run_once_and_its_sheets_are_fed_again(se
     assert [page.refeed for page in daemon.pages()] == ["streak"] * 7 + [None]
     daemon.wait(daemon.client.refeed())
     assert [(page.state, page.flags, page.refeed) for page in daemon.pages()] == [("pinned", [], None)] * 8
+
+
+def test_a_soft_half_is_marked_and_a_doubtful_blank_has_no_flaw_until_it_is_kept(serve, tmp_path):
+    folder = tmp_path / "paper"
+    folder.mkdir()
+    Image.fromarray(partly_blurred(paper.page("print"), 2)).save(folder / "1.tif", dpi=(300, 300))
+    Image.fromarray(washed_out(paper.page("print", 1), 0.945)).save(folder / "2.tif", dpi=(300, 300))
+    daemon = serve(f"sim:{folder}")
+    daemon.client.open_batch("book", pinned_class="print")
+    soft, faint = daemon.scan("feeder")
+    [mark] = soft.captures[0].marks
+    assert (soft.reasons, mark.flag) == (["blurred"], "blurred") and mark.box[2] < 0.6
+    assert (faint.reasons, faint.flags, faint.refeed) == (["maybe-blank"], [], None)
+
+    daemon.cli("page", "keep", faint.id)
+    assert daemon.client.page(faint.id).reasons == ["washed-out"]

@@ -20,10 +20,10 @@ from scanner_agent.editing import patch_sheets
 from scanner_agent.editing.changes import changing
 from scanner_agent.features import page_pairs
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.learning.models import Model, stages
+from scanner_agent.learning.models import Model
 from scanner_agent.learning.serving import ServingModels
 from scanner_agent.store import events, evidence, previews, state_keys
-from scanner_agent.store.extracts import TEXT, THUMBNAIL
+from scanner_agent.store.extracts import THUMBNAIL
 from scanner_agent.store.stale import Cause
 from scanner_agent.store.store import Store
 from scanner_agent.workers import Worker, is_store_failure
@@ -190,9 +190,12 @@ class Analyser(Worker):
         """Give a page the guess that its place calls for, or take away one that it no longer calls for."""
         guess = None
         if page.derived.to_guess:
-            measure(features, page_pairs.GROUPS)
+            measure(features, page_pairs.LOOKS)
             evidence.keep(self.store, page, features)
-            guess = splitting.guess(self.store, self._models.boundaries.current(self.heartbeat), page)
+            judge = self._models.boundaries_by_looks.current(self.heartbeat)
+            guess = splitting.guess(self.store, judge, page, read=False)
+            if guess and guess.doubt and judge.trained:  # printed numbers may spare the operator a question
+                guess = splitting.guess(self.store, self._models.boundaries.current(self.heartbeat), page)
         with changing(self.store) as change:
             now = change.page(page.id)
             # An answer that came meanwhile is scored against the guess that the operator saw.
@@ -238,19 +241,10 @@ def _clear_crash_count(store: Store) -> None:
 def _boundary_groups(store: Store, page: Page) -> tuple[str, ...]:
     """The feature groups that tell whether this page starts a document, if they are to be kept.
 
-    A mailroom keeps them for every page, so that its documents can still teach after they are pruned. The
-    printed number needs the page's reading, so it is left to idle time unless the station splits here.
+    A mailroom keeps them for every page, so that its documents can still teach after they are pruned.
     """
     split = store.batches.get(page.batch).split if page.batch else "manual"
-    if not (store.setup.by_document or split == "auto"):
-        return ()
-    splits_here = split == "auto" or (
-        split == "stacks"
-        and not page.starts
-        and store.pages.run_without_codes(page.batch or 0, page.position) is not None
-    )
-    has_ocr = TEXT in stages(store.setup, "content")
-    return tuple(group for group in page_pairs.GROUPS if (has_ocr and splits_here) or group != "numbering")
+    return page_pairs.LOOKS if store.setup.by_document or split == "auto" else ()
 
 
 def _tones_before(store: Store, page: Page) -> list[Tones]:

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 _PAGES_AT_ONCE = 20
 """In one transaction, which holds up the scanner and the wire for a few hundredths of a second."""
 _ANSWERS_TOLD = 10
-_OF_BOUNDARIES = Cause.BOUNDARY_CORRECTED, Cause.NEW_BOUNDARY_MODEL
+_OF_BOUNDARIES = Cause.BOUNDARY_CORRECTED, Cause.NEW_BOUNDARY_MODEL, Cause.PROVISIONAL_BOUNDARY
 
 Update = Callable[[Change, Page], object]
 """Stores what was found out about a page."""
@@ -124,15 +124,18 @@ class ReclassifyWorker(JobWorker):
         with self.store.transaction():
             open_pages, cause = self._open_pages(), Cause.RULES_CHANGED
             ids = stale.next(cause, _PAGES_AT_ONCE)
-            if ids or models.is_behind or "content" in models.failures:
+            if ids or models.is_behind:
                 return cause, ids
+            if "content" in models.failures:  # mail must still go out
+                return Cause.PROVISIONAL_BOUNDARY, stale.next(Cause.PROVISIONAL_BOUNDARY, 1)
             if answered := staleness.queue_stale_pages(models):
                 self._close_answer()
                 self._answer = views.Cleared(answered, 0)
             # A boundary teaches only once its pages are analysed, so boundaries wait until all pages are.
             skipped = _OF_BOUNDARIES if self.store.pages.next_to_analyse() else ()
             for cause in (one for one in Cause if one not in skipped):
-                if ids := stale.next(cause, _PAGES_AT_ONCE, open_pages):
+                count = 1 if cause == Cause.PROVISIONAL_BOUNDARY else _PAGES_AT_ONCE  # each waits for OCR
+                if ids := stale.next(cause, count, open_pages):
                     break
             return cause, ids
 
@@ -157,6 +160,8 @@ class ReclassifyWorker(JobWorker):
                 raise
             is_bug = not isinstance(error, Unavailable)
             log.warning("Page %d could not be judged again: %s", page.id, error, exc_info=is_bug)
+            if cause == Cause.PROVISIONAL_BOUNDARY:
+                return partial(_replace_guess, new=None)
             return _withdraw_verdict if cause == Cause.UNSUPPORTED else None
 
     def _update_for(self, cause: Cause, page: Page) -> Update | None:
@@ -173,7 +178,7 @@ class ReclassifyWorker(JobWorker):
                 return partial(staleness.reopen_boundaries, doubted=doubted)
             case Cause.EXAMPLE_LOST:
                 return lambda *_: store.stale.add(Cause.UNSUPPORTED, staleness.resting_on(store, page))
-            case Cause.NEW_BOUNDARY_MODEL:
+            case Cause.NEW_BOUNDARY_MODEL | Cause.PROVISIONAL_BOUNDARY:
                 guess = splitting.guess(store, models.boundaries.current(self.heartbeat), page)
                 return partial(_replace_guess, new=guess)
             case Cause.UNSUPPORTED | Cause.NEW_MODEL:
@@ -218,7 +223,8 @@ def _withdraw_verdict(change: Change, page: Page) -> None:
 
 def _replace_guess(change: Change, page: Page, new: BoundaryGuess | None) -> None:
     """An unchanged guess keeps its draw for an audit, and an answered one stays as it was shown."""
-    old = page.observed.boundary
+    if old := page.observed.boundary:
+        old.provisional = False
     if not (old and new) or old.previous != new.previous or page.derived.answer is not None:
         return
     if (new.starts, new.doubt) != (old.starts, old.doubt):

@@ -10,14 +10,17 @@ from scanner_models.boundaries import PLACES_PER_DOCUMENT, STARTS, BoundaryJudge
 from scanner_models.judge import Unavailable
 
 
-def guess(store: Store, judge: BoundaryJudge, page: Page) -> BoundaryGuess | None:
-    """Whether a page starts a document. None if the place before it is not the station's to judge."""
+def guess(store: Store, judge: BoundaryJudge, page: Page, *, read: bool = True) -> BoundaryGuess | None:
+    """Whether a page starts a document. None if the place before it is not the station's to judge.
+
+    Unless it may `read` both pages for their printed numbers, which takes seconds, the guess is provisional.
+    """
     setup, previous, old = store.setup, page.derived.to_guess, page.observed.boundary
     if previous is None:
         return None
     new_neighbour = bool(old and (old.new_neighbour or old.previous != previous))
     try:
-        verdict = judge.judge(place_between(store, previous, page.id), setup.max_error)
+        verdict = judge.judge(place_between(store, previous, page.id, read=read), setup.max_error)
     except Unavailable:  # one of the two pages cannot be read, so the operator is asked
         return BoundaryGuess(
             previous=previous, starts=True, confidence=0.5, doubt=Reason.UNSURE, new_neighbour=new_neighbour
@@ -33,4 +36,5 @@ def guess(store: Store, judge: BoundaryJudge, page: Page) -> BoundaryGuess | Non
         doubt=doubt,
         audit=rate if not doubt and random.random() < rate else 0.0,
         new_neighbour=new_neighbour,
+        provisional=not read,
     )

@@ -27,6 +27,8 @@ class BoundaryGuess(Struct, kw_only=True):
     """The rate at which it was drawn for an audit, if it was."""
     new_neighbour: bool = False
     """It was judged beside another page before, so only the operator may join it to this one."""
+    provisional: bool = False
+    """It rests on the pages' looks alone. Their documents wait until the printed numbers are read too."""
 
 
 class Observed(Struct, kw_only=True):

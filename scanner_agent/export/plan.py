@@ -116,6 +116,7 @@ class BatchPlanner:
         for row in self.rows:
             for side in (row.previous, row.page) if row.previous else ():
                 asked[side].append(row)
+        unread = {side for row in self.rows if row.provisional for side in (row.provisional, row.page)}
         for number, rows in enumerate(documents, 1):
             shown = list(filter(_has_content, rows))
             label = self.current(shown[0].label) if shown else None
@@ -131,6 +132,8 @@ class BatchPlanner:
             # One person's page in another's file is the worst mistake, so both neighbours wait.
             places = [place for row in rows for place in asked[row.page]]
             doubt = _doubt(rows, places)
+            if not planned.unsettled and (first := next((row for row in rows if row.page in unread), None)):
+                planned.waits, planned.unsettled = f"{name_of(first)} is not judged yet", True
             if not planned.unsettled:
                 planned.waits = doubt or planned.waits or next(map(_boundary, places), None)
             scanned = max(row.time for row in rows)

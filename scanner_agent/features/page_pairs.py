@@ -11,19 +11,22 @@ from scanner_agent.features.page import version
 from scanner_models.boundaries import PagePair
 from scanner_models.judge import Evidence, Unavailable
 
-GROUPS = ("layout", "margins", "numbering")
+LOOKS = ("layout", "margins")
+"""The groups that need no OCR."""
+GROUPS = (*LOOKS, "numbering")
 VERSION = " ".join(map(version, GROUPS))
 
 Look = dict[str, NDArray[np.float32]]
 """A page's values of GROUPS."""
 
 
-def look(page: Evidence | Mapping[str, list[float]]) -> Look:
-    """A page's values of GROUPS. Without OCR it has no printed number."""
-    found = {group: np.asarray(page[group], np.float32) for group in ("layout", "margins")}
+def look(page: Evidence | Mapping[str, list[float]], *, read: bool = True) -> Look:
+    """A page's values of GROUPS. It has no printed number unless OCR may and can `read` it."""
+    found = {group: np.asarray(page[group], np.float32) for group in LOOKS}
     found["numbering"] = np.zeros(2, np.float32)
     with suppress(Unavailable):
-        found["numbering"] = np.asarray(page["numbering"], np.float32)
+        if read:
+            found["numbering"] = np.asarray(page["numbering"], np.float32)
     return found
 
 

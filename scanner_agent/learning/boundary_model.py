@@ -22,9 +22,10 @@ Source = KnownPlace | tuple[float, int]
 """A place in a batch, or the time and id of a taught one."""
 
 
-def place_between(store: Store, previous: int, page: int) -> PagePair:
+def place_between(store: Store, previous: int, page: int, *, read: bool = True) -> PagePair:
     """The features of the place between two stored pages. Raises Unavailable."""
-    return page_pairs.place(*(page_pairs.look(evidence.Stored(store, one)) for one in (previous, page)))
+    looks = (page_pairs.look(evidence.Stored(store, one), read=read) for one in (previous, page))
+    return page_pairs.place(*looks)
 
 
 def sources(store: Store) -> list[Source]:
@@ -37,25 +38,27 @@ def sources(store: Store) -> list[Source]:
     return sorted(found, key=lambda source: source[:2])[-MOST_EXAMPLES:]
 
 
-def _example(store: Store, source: Source) -> BoundaryExample | None:
+def _example(store: Store, source: Source, *, read: bool = True) -> BoundaryExample | None:
     if isinstance(source, KnownPlace):
         with suppress(Unavailable):
-            place = place_between(store, source.previous, source.page)
+            place = place_between(store, source.previous, source.page, read=read)
             return BoundaryExample(place, bool(source.starts), source.chance, bool(source.failed_audit))
     elif (taught := store.boundaries.get(source[1])).version == page_pairs.VERSION:
-        return BoundaryExample(
-            page_pairs.from_numbers(taught.numbers), taught.starts, taught.chance, taught.failed_audit
-        )
+        place = page_pairs.from_numbers(taught.numbers)
+        if not read:
+            place = place._replace(numbers_before=(0, 0), numbers_after=(0, 0))
+        return BoundaryExample(place, taught.starts, taught.chance, taught.failed_audit)
     return None
 
 
 class BoundaryModel:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, *, read: bool = True) -> None:
+        """Unless it may `read`, it knows no printed numbers, and so never waits for OCR."""
         self._store, self._lock = store, threading.Lock()
-        self._example = lru_cache(2 * MOST_EXAMPLES)(partial(_example, store))
+        self._example = lru_cache(2 * MOST_EXAMPLES)(partial(_example, store, read=read))
         self._sources: list[Source] = []
         self._judge = BoundaryJudge()
-        self._told = False
+        self._told = not read
 
     def current(self, heartbeat: Callable[[], object]) -> BoundaryJudge:
         """The judge, fitted again if its examples have changed. Do not call it in a transaction."""

@@ -25,6 +25,7 @@ class ServingModels:
         self._by_task = {task: Model(models.fresh_judge(store.setup, task), recipe="") for task in TASKS}
         self.upright = Upright(store)
         self.boundaries = BoundaryModel(store)
+        self.boundaries_by_looks = BoundaryModel(store, read=False)
         self._recent = RecentPages()
         self.ready = threading.Event()
         """Set once the models have been loaded after a start. Wait for it, or a restart changes verdicts."""

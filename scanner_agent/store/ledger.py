@@ -82,6 +82,8 @@ class Held(NamedTuple):
     """The page before it, if the operator is asked about the place between the two."""
     doubtful: bool
     """The station is unsure of that place. If not, the question is a spot check."""
+    provisional: int | None
+    """The page before it, if the guess at the place between the two is provisional."""
     findings: str | None
     """In JSON, if the capture has barcodes."""
     title: str | None
@@ -114,7 +116,7 @@ class Ledger(Table[Delivery]):
                         (SELECT max(frame) + 1 FROM captures AS other WHERE other.path = captures.path),
                         iif('boundary' IN (SELECT value FROM json_each(derived, '$.reasons')),
                             previous, NULL),
-                        guess IS 'doubtful',
+                        guess IS 'doubtful', iif(observed ->> '$.boundary.provisional', previous, NULL),
                         iif(findings -> 'barcodes' IS NULL, NULL, findings), manual ->> 'title'
                  FROM pages JOIN captures ON page = pages.id WHERE batch = ? ORDER BY position"""
         return [Held(*row) for row in self._db.execute(sql, batch)]

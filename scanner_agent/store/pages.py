@@ -7,7 +7,7 @@ from scanner_agent.domain.documents import PageRow
 from scanner_agent.domain.page import Page
 from scanner_agent.store import events
 from scanner_agent.store.database import Database
-from scanner_agent.store.stale import StalePages
+from scanner_agent.store.stale import Cause, StalePages
 from scanner_agent.store.tables import AMONG, Table, Tallies, conditions, listed
 
 
@@ -44,8 +44,10 @@ class PageTable(Table[Page]):
         return self._select("trouble IS NOT NULL AND NOT discarded ORDER BY id")
 
     def job_is_judged(self, job: int) -> bool:
-        sql = "SELECT 1 FROM pages CROSS JOIN captures ON page = pages.id WHERE to_analyse AND job = ?"
-        return not self._db.value(f"{sql} LIMIT 1", job)
+        sql = """SELECT 1 FROM pages CROSS JOIN captures ON page = pages.id WHERE to_analyse AND job = ?1
+                 UNION ALL SELECT 1 FROM stale_pages CROSS JOIN captures USING (page)
+                 WHERE cause = ?2 AND job = ?1"""
+        return not self._db.value(f"{sql} LIMIT 1", job, int(Cause.PROVISIONAL_BOUNDARY))
 
     def reopened_by(self, page: int) -> list[int]:
         return self._db.column("SELECT id FROM pages WHERE observed ->> 'reopened' = ?", page)

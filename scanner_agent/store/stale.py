@@ -28,10 +28,12 @@ class Cause(IntEnum):
     """It was accepted on examples, a class or an allowed error that no longer hold."""
     NEW_BOUNDARY_MODEL = 6
     NEW_MODEL = 7
+    PROVISIONAL_BOUNDARY = 8
+    """Whether it starts a document was guessed before its printed number was read."""
 
 
-_WAIT_FOR_OPEN_PAGES = Cause.NEW_BOUNDARY_MODEL
-"""From this cause on nothing is known to be wrong, so a page that the operator has open is left alone."""
+_WAIT_FOR_OPEN_PAGES = Cause.NEW_BOUNDARY_MODEL, Cause.NEW_MODEL
+"""With these causes nothing is known to be wrong, so a page that the operator has open is left alone."""
 
 
 class StalePages:
@@ -53,7 +55,7 @@ class StalePages:
 
     def next(self, cause: Cause, limit: int, open_pages: Iterable[int] = ()) -> list[int]:
         """The pages that have waited longest for this cause."""
-        skipped = listed(open_pages if cause >= _WAIT_FOR_OPEN_PAGES else ())
+        skipped = listed(open_pages if cause in _WAIT_FOR_OPEN_PAGES else ())
         sql = f"SELECT page FROM stale_pages WHERE cause = ? AND page NOT {AMONG} ORDER BY id LIMIT ?"
         return self._db.column(sql, int(cause), skipped, limit)
 
@@ -73,8 +75,10 @@ class StalePages:
         return {page for row in rows for page in row if page}
 
     def note_change(self, old: Page, new: Page) -> None:
-        """Queue a page whose change bears on the verdicts of other pages."""
+        """Queue a page whose change bears on the verdicts of other pages, or leaves a guess to be checked."""
         was, now = old.derived, new.derived
+        if new.observed.boundary and new.observed.boundary.provisional:
+            self.add(Cause.PROVISIONAL_BOUNDARY, [new.id])
         if (was.mistaken or now.mistaken) and (was.mistaken, was.label) != (now.mistaken, now.label):
             self.add(Cause.CLASS_CORRECTED, [new.id])
         if now.miscut != was.miscut:

@@ -15,7 +15,9 @@ from scanner_agent.domain.findings import Findings
 from scanner_agent.domain.page import BoundaryGuess, Capture, Page
 from scanner_agent.editing import batches, classes, edits
 from scanner_agent.editing.changes import changing
+from scanner_agent.export.formats import FORMATS
 from scanner_agent.export.options import ExportOptions
+from scanner_agent.export.plan import BatchPlanner
 from scanner_agent.features.page import version
 from scanner_agent.jobs import queue_resettle
 from scanner_agent.learning import validations
@@ -259,10 +261,32 @@ def test_a_wrong_boundary_takes_back_no_delivered_document_that_still_looks_righ
         best = GOES_ON if page == alike else STARTS
         return Verdict(best, 0.9, False, False, "boundary", doubt="pulled-back")
 
-    monkeypatch.setattr("scanner_agent.analysis.splitting.place_between", lambda store, previous, page: page)
+    monkeypatch.setattr("scanner_agent.analysis.splitting.place_between", lambda *place, read: place[2])
     monkeypatch.setattr("scanner_models.boundaries.BoundaryJudge.judge", pulled_back)
     edits.edit(store, "Ada", EditPages([corrected], cut=False))
     bench.catch_up()
     asked = [page.id for page in store.pages.where() if "boundary" in page.derived.reasons]
     assert asked == ([alike] if delivered else [page for page in pages[1:] if page != corrected])
     assert f"{len(asked)} other place" in store.notices.one(about=corrected).message
+
+
+def test_a_guess_by_looks_holds_its_documents_until_the_numbers_are_read(bench, store, monkeypatch):
+    store.batches.update(bench.batch, split="auto")
+    pages = bench.feed("print", 4)
+    with changing(store) as change:
+        for previous, page in zip(pages, map(change.page, pages[1:]), strict=False):
+            guess = BoundaryGuess(previous=previous, starts=True, confidence=1, provisional=page.id == 3)
+            page.observed.boundary = guess
+
+    def unsettled():
+        return [one.unsettled for one in BatchPlanner(store, bench.batch).parcels(FORMATS["pdf"])]
+
+    assert unsettled() == [False, True, True, False]
+    monkeypatch.setattr("scanner_agent.analysis.splitting.place_between", lambda *place, read: read)
+    monkeypatch.setattr(
+        "scanner_models.boundaries.BoundaryJudge.judge",
+        lambda judge, read, max_error: Verdict(GOES_ON if read else STARTS, 1, True, False, "boundary"),
+    )
+    bench.worker.hold(3, 60)  # a console that shows the page does not keep it from being read
+    bench.catch_up()
+    assert unsettled() == [False, False, False]

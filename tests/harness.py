@@ -60,8 +60,8 @@ class Daemon:
         """Most tests of mail have each stack stay whole. With `split=None`, the preset divides it."""
         if preset == "mailroom" and split and "documents" not in config:
             config = f'documents.split = "{split}"\n{config}'
-        if "ocr" not in config:  # most tests need no page read in the background
-            config = f"ocr.background = false\n{config}"
+        if "ocr" not in config:  # most tests need no page read in the background, and no page numbers
+            config = f"ocr.background = false\nocr.page_numbers = false\n{config}"
         self.state = Path(folder) / "state"
         self.state.mkdir(parents=True, exist_ok=True)
         self.config = self.state / "config.toml"

@@ -13,6 +13,7 @@ from scanner_agent.analysis.matching.sameness import InspectedCapture
 from scanner_agent.checks.context import InspectionContext
 from scanner_agent.checks.inspection import inspect
 from scanner_agent.domain.findings import Findings
+from scanner_agent.domain.page_labels import Printed
 from scanner_agent.features.page import PageFeatures
 from scanner_models.judge import Evidence, Unavailable, Verdict
 
@@ -24,6 +25,7 @@ class Plan:
     context: InspectionContext
     groups: Sequence[str] = ()
     """The feature groups to compute now, because they will be needed when the pixels are not at hand."""
+    read_number: Callable[[PageFeatures], Printed | None] = lambda page: None
     find_twin: Callable[[InspectedCapture], Twin | None] = lambda capture: None
     classify: Callable[[Evidence], Verdict | None] = lambda page: None
 
@@ -43,6 +45,7 @@ def analyse(page: PageFeatures, plan: Plan) -> Analysis:
     if not findings.has_content:
         return Analysis(findings)
     measure(page, plan.groups)
+    findings.printed = plan.read_number(page)
     twin = plan.find_twin(InspectedCapture(page, findings))
     return Analysis(findings, twin, plan.classify(page))
 

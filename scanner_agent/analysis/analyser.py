@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from scanner_agent.analysis import judging, splitting
+from scanner_agent.analysis import judging, page_numbers, splitting
 from scanner_agent.analysis.analyse import Analysis, Plan, analyse, measure
 from scanner_agent.analysis.matching import duplicates, lookalikes, refeeds
 from scanner_agent.analysis.matching.sameness import InspectedCapture
@@ -150,7 +150,11 @@ class Analyser(Worker):
             page_before=partial(_image_before, store, page),
             tones_before=_tones_before(store, page),
         )
-        plan = Plan(context, groups=("sketch", *_boundary_groups(store, page)))
+        plan = Plan(
+            context,
+            groups=("sketch", *_boundary_groups(store, page)),
+            read_number=partial(page_numbers.read, store, page.batch),
+        )
         if not (basis.inspected or page.observed.matching):
             plan = replace(plan, find_twin=partial(duplicates.twin_of, store, self._sketches, page))
         # In a mailroom only the first page of a document is classified, and which that is turns out later.

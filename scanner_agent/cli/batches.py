@@ -84,6 +84,9 @@ def open_batch(
     language: Language = None,
     rights: Rights = None,
     dpi: DeclaredDpi = None,
+    skip_blanks: Annotated[
+        bool | None, typer.Option(help="Blank pages are not captured, so a gap of one page is no fault.")
+    ] = None,
     force: Force = False,
     state: State = None,
     as_json: Json = False,
@@ -93,6 +96,7 @@ def open_batch(
     given: dict[str, Any] = options.given(expected_sheets=sheets, document_sheets=every, split=split) | {
         key: pins[key] or None for key in pins
     }
+    given |= options.given(skip_blanks=skip_blanks)
     if languages is not None:
         given["languages"] = tuple(re.findall(r"[^\s,+]+", languages)) or None
     edits = _edits(

@@ -79,6 +79,7 @@ PAGE_COLUMNS = ("ID", "PAGE", "DOC", "STATE", "CONTENT", "QUALITY", "VALIDATED",
 def page_row(page: views.Page) -> Sequence[object]:
     captures = " ".join(f"{one.dpi or '?'}{'*' * one.master}" for one in page.captures)
     notes = [*dict.fromkeys(page.reasons + page.flags), *([f"re-feed: {page.refeed}"] if page.refeed else [])]
+    notes += [f"p. {page.page_label}"] if page.page_label else []
     notes += [f"twin: {page.twin}"] if page.twin else []
     validated = ", ".join(filter(None, (page.validated.content, page.validated.quality))) or None
     content, quality = verdict_text(page.content), page.quality.best if page.quality else None
@@ -105,15 +106,17 @@ def explanations(words: set[str]) -> list[str]:
 
 def show_pages(pages: Iterable[views.Page], as_json: bool) -> None:
     to_explain: set[str] = set()
+    breaks: list[str] = []
 
     def row(page: views.Page) -> Sequence[object]:
         to_explain.update(page.reasons)
+        breaks.extend(f"ID {page.id}: {one.text}" for one in page.questions if one.kind == "sequence")
         if page.state == State.AUDIT and not page.reasons:
             to_explain.add(page.state)
         return page_row(page)
 
     table(pages, as_json, PAGE_COLUMNS, row, "No pages.")
-    for line in explanations(to_explain):
+    for line in (*breaks, *explanations(to_explain)):
         say(line)
 
 

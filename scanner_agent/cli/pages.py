@@ -112,6 +112,23 @@ def title(
 
 
 @page.command()
+def label(
+    pages: ranges.Pages,
+    first: Annotated[
+        str | None,
+        typer.Option("--as", metavar="LABEL", help="Such as 14, xii or 'Plate 1'; '' for no number."),
+    ] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Leave their labels to the station again.")] = False,
+    state: State = None,
+    as_json: Json = False,
+) -> None:
+    """Correct page labels. The first of these pages in the batch gets LABEL, and the others count on."""
+    if undo == (first is not None):
+        raise AgentError("invalid", "Give either `--as LABEL` or `--undo`.")
+    _edit(state, as_json, pages, page_label=first)
+
+
+@page.command()
 def move(
     page: int,
     before: Annotated[int | None, typer.Option(metavar="PAGE")] = None,

@@ -29,6 +29,10 @@ def _see_through(client: Client, outcome: views.Outcome, as_json: bool) -> None:
         job = output.follow(client, outcome, "Cancelling")
     if pages := list(client.all_pages(requests.Pages(job=outcome.job))):
         output.show_pages(pages, as_json)
+        # A gap is sure only a page later, so it may lie before the pages of this run.
+        shown = {page.sequence_break.text for page in pages if page.sequence_break}
+        [batch] = client.batches(name=pages[-1].batch_name).batches
+        output.warn(*(text for text in batch.sequence_breaks if text not in shown))
     output.require_done(job)
 
 

@@ -15,7 +15,7 @@ REACH = 40
 """How far a page bears on the numbering, in pages. A change needs only the pages this near to be numbered."""
 
 # A reading in the chain earns from 0.6 to 1, by its confidence. These are the prices of stepping out of line.
-_PLATES, _GAP, _LONG_GAP, _WRONG_DIGIT, _RESTART = 0.8, 1.3, 2.3, 3.3, 2.0
+_PLATES, _GAP, _LONG_GAP, _WRONG_DIGIT, _RESTART = 0.8, 1.3, 2.3, 3.3, 1.5
 _GIVEN = 100.0
 """What a number earns that the operator gave."""
 _NEAR = 10

@@ -68,6 +68,8 @@ class Batch(Record, kw_only=True):
     """The declared resolution of its watched files. None leaves it to the station, or to the files."""
     folder: str | None = None
     """In a library, the subfolder of the watched folder whose files are its pages."""
+    skip_blanks: bool = False
+    """Its blank pages are not captured, so a gap of one in its page numbers is no fault."""
     continued_in: int | None = None
     """The batch that a patch sheet began in the middle of this one's stack."""
 

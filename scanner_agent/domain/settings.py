@@ -46,6 +46,8 @@ class Settings(LiveSettings, kw_only=True):
     ocr_seconds: Annotated[float, Meta(gt=0, le=300), Key("ocr", "seconds", packed=True)] = 30.0
     ocr_background: Annotated[bool | None, Key("ocr", "background")] = None
     """Whether idle time reads every page. None is yes in a mailroom, or where a destination wants text."""
+    page_numbers: Annotated[bool, Key("ocr", "page_numbers")] = True
+    """Whether a library reads them, to label its pages and to find missing leaves."""
     split: Annotated[Split, Key("documents", "split")] = "manual"
     """For new batches."""
     separators: Annotated[tuple[Name, ...], Key("documents", "separators")] = ("PATCHT",)

@@ -8,6 +8,7 @@ from scanner_agent.domain.documents import DocumentPosition
 from scanner_agent.domain.findings import Answer, Findings
 from scanner_agent.domain.flaws import FLAWS, is_like
 from scanner_agent.domain.page import Capture, Derived, Page
+from scanner_agent.domain.page_labels import Printed
 from scanner_agent.domain.records import Class, Setup
 from scanner_agent.domain.states import Flag, Reason, State
 from scanner_agent.domain.types import Task
@@ -46,6 +47,7 @@ def settle(page: Page, facts: Facts) -> Derived:
     found = _codes(basis, master, facts.captures)
     unreadable = [Flag.UNREADABLE] if observed.trouble else []
     placed = [flag for flag in observed.flags if not (flag in ABOUT_A_TWIN and facts.twin_is_discarded)]
+    placed += [Flag.OUT_OF_SEQUENCE] if page.sequence_break else []
     judged = _judged_for_sharpness(page, basis, master, facts.classes)
     blank = basis.findings.blank == Answer.YES if manual.blank is None else manual.blank
     # Bare paper looks pale, soft and streaked, so a page has flaws only once it is known to have content.
@@ -66,6 +68,7 @@ def settle(page: Page, facts: Facts) -> Derived:
         sharpness=None if is_bare else judged.findings.sharpness,
         **facts.place._asdict(),
         mistaken=is_mistaken(page, facts.classes),
+        printed_number=_printed_number(basis, master),
     )
     _settle_start(page, basis, found, now)
     left_out = manual.discarded or observed.matching or now.document is None
@@ -94,7 +97,12 @@ def settle(page: Page, facts: Facts) -> Derived:
         now.rescan_refused = now.state not in (State.REVIEW, State.AUDIT) and _was_refused(page, now, facts)
     was_spoilt = now.blurred or now.flawed
     was_asked = (
-        observed.audit or observed.reopened or now.reasons or manual.checked or (manual.waived and was_spoilt)
+        observed.audit
+        or observed.reopened
+        or now.reasons
+        or manual.checked
+        or page.break_is_accepted
+        or (manual.waived and was_spoilt)
     )
     now.alone = bool(
         now.learnable and observed.content and observed.content.accepted and not (was_asked or now.mistaken)
@@ -116,6 +124,12 @@ def _codes(basis: Capture, master: Capture, captures: Mapping[int, Capture]) -> 
     others = [one for one in captures.values() if not one.doubtful]
     findings = [one.findings for one in (master, basis, *others)]
     return next((one for one in findings if one.starts), basis.findings)
+
+
+def _printed_number(basis: Capture, master: Capture) -> Printed | None:
+    """What was read of a page's number, on either capture."""
+    first, best = basis.findings.printed, master.findings.printed
+    return Printed(first.numbers | best.numbers, best.is_text) if first and best else best or first
 
 
 def _settle_start(page: Page, basis: Capture, found: Findings, now: Derived) -> None:
@@ -250,9 +264,8 @@ def _state(
     state, reasons = _content_state(page, now, facts.classes)
     if now.blurred and "quality" not in page.manual.labels and not page.manual.waived:
         reasons.append(Reason.BLURRED)
-    reasons += [
-        one for one in _dismissible(page, basis.findings, codes, now, facts) if one not in page.manual.checked
-    ]
+    dismissed = [*page.manual.checked, *([Flag.OUT_OF_SEQUENCE] if page.break_is_accepted else [])]
+    reasons += [one for one in _dismissible(page, basis.findings, codes, now, facts) if one not in dismissed]
     if reasons and state != State.CAPTURED:
         state = State.REVIEW
     if guess and (guess.doubt or guess.audit) and now.answer is None:

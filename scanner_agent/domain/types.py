@@ -33,6 +33,8 @@ AnswerKind = Literal[
     "not-separator",
     "waive",
     "same",
+    "as-printed",
+    "skip-blanks",
     "rotate",
     "master",
     "move",

@@ -136,6 +136,8 @@ _WORDS_OF_SWITCHES = {
     "manual.discarded": ("discarded", "restored"),
     "manual.blank": ("blank", "not blank"),
     "manual.separator": ("separator", "no separator"),
+    "manual.kept_break": ("its page number is as in the original", "its page number is asked about again"),
+    "manual.skips_blanks": ("blank pages are skipped", "blank pages are captured"),
     "manual.waived": ("kept as it is", "to be scanned again"),
 }
 
@@ -169,6 +171,8 @@ def _in_words(store: Store, edit: FieldEdit) -> str | None:
     if edit.field == "manual.checked":
         kept = " and ".join(flag for flag in edit.after if flag not in edit.before)
         return f"kept, though flagged {kept}" if kept else "flagged again"
+    if edit.field == "manual.page_label":
+        return "label withdrawn" if edit.after is None else "labelled"
     if edit.field == "rotation":
         return "rotated"
     part, _, name = edit.field.partition(".")

@@ -11,7 +11,7 @@ from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.page import OperatorInput, Page
 from scanner_agent.domain.records import Awaited, Batch
 from scanner_agent.domain.states import Flag, State
-from scanner_agent.editing import classes
+from scanner_agent.editing import classes, numbering
 from scanner_agent.editing.changes import Change, changing
 from scanner_agent.imaging.ocr import engine
 from scanner_agent.store import events, state_keys
@@ -95,6 +95,8 @@ def open_batch(store: Store, operator: str, request: OpenBatch) -> Batch:
         if request.languages and (why := engine.problem(engine.OcrOptions(request.languages))):
             raise AgentError("invalid", why)
         batch.languages = request.languages
+    if request.skip_blanks is not UNSET:
+        batch.skip_blanks = request.skip_blanks
     if (label := request.pinned_class) is not UNSET:
         batch.pinned_class = classes.for_label(store, operator, "content", label).id if label else None
     if (protocol := request.pinned_protocol) is not UNSET:
@@ -102,7 +104,11 @@ def open_batch(store: Store, operator: str, request: OpenBatch) -> Batch:
     store.batches.save(batch)
     given = [f"{name} {value}" for name, value in asdict(request).items() if value is not UNSET]
     store.log.insert(Entry(operator=operator, kind="opened", batch=batch.id, detail=", ".join(given)))
-    with changing(store) as change:
+    with changing(store, operator) as change:
+        for page in (
+            store.pages.ids(batch=batch.id, skips_blanks=True) if request.skip_blanks is False else ()
+        ):
+            change.page(page).manual.skips_blanks = False
         change.regroup(batch.id)
     return batch
 
@@ -186,4 +192,5 @@ def what_waits(store: Store, batch: Batch) -> list[str]:
         "are on the re-feed list": store.tallies.counts("refeed")[str(batch.id)],
         "are not judged yet": states[State.CAPTURED] + states[State.MATCHING],
     }
-    return [f"Pages of batch {batch.name} that {what}: {count}." for what, count in counts.items() if count]
+    left = [f"Pages of batch {batch.name} that {what}: {count}." for what, count in counts.items() if count]
+    return numbering.open_breaks(store, batch.id) + left

@@ -17,7 +17,7 @@ from scanner_agent.domain.flaws import FLAWS
 from scanner_agent.domain.page import Capture, Derived, OperatorInput, Page
 from scanner_agent.domain.settle import Facts, settle
 from scanner_agent.domain.states import Flag, Reason
-from scanner_agent.editing import parted
+from scanner_agent.editing import numbering, parted
 from scanner_agent.store import evidence
 from scanner_agent.store.log import Entry
 from scanner_agent.store.store import Store
@@ -104,11 +104,15 @@ class Change:
                 self.regroup_run(page.batch, page.position)
             if page.batch and self._grouping(page) != self._grouping(old):
                 self.regroup(page.batch, page.position)
+            if page.batch and page.manual.skips_blanks != old.manual.skips_blanks:
+                self.regroup(page.batch)
         for batch in excusing:
             for page in map(self.page, store.pages.flawed(batch)):
                 self._settle(page, _place(page.derived))
         for batch, position in self._regroup_from.items():
             self._divide(batch, position)
+            if not self._setup.by_document:
+                self._renumber(batch, position)
         for page in list(self._pages.values()):
             if Flag.STACK_BREAK in page.observed.flags and (page.manual.discarded or page.manual.separator):
                 self._hand_on_break(page)
@@ -153,11 +157,12 @@ class Change:
                 self.log(page, field, _in_words(now[field]))
 
     def _grouping(self, page: Page) -> tuple[object, ...]:
-        """What a batch's documents depend on, besides the order of its pages."""
+        """What a batch's documents and page labels depend on, besides the order of its pages."""
         now, observed, manual = page.derived, page.observed, page.manual
         codes = now.separator, manual.separator, now.coded, now.printed
         starts = page.starts, observed.adrift, manual.cut, manual.joined, page.guessed_start
-        return page.sheet, now.blank, manual.discarded, observed.matching, codes, starts
+        numbers = now.printed_number, manual.page_label
+        return page.sheet, now.blank, manual.discarded, observed.matching, codes, starts, numbers
 
     def _settle(self, page: Page, place: DocumentPosition) -> None:
         store, label, lead = self.store, page.derived.label, place.lead
@@ -203,6 +208,12 @@ class Change:
         for row in moved:
             self._settle(self.page(row.id), places[row.id])
 
+    def _renumber(self, batch: int, position: int) -> None:
+        for page_id, pagination in numbering.changes(self.store, batch, position):
+            page = self.page(page_id)
+            page.observed.pagination = pagination
+            self._settle(page, _place(page.derived))
+
 
 def _kept_flaws(page: Page) -> set[str]:
     """The flaws, and the blur, that the operator has kept this page in spite of."""
@@ -228,6 +239,8 @@ def _in_words(value: object) -> str:
             return "yes" if value else "no"
         case None | []:
             return "withdrawn"
+        case tuple((str(before), after)):
+            return f"page {before}, then page {after}"
         case tuple((capture, _)):
             return f"capture {capture}"
         case list():

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from msgspec import UNSET
 
-from scanner_agent.domain import names
+from scanner_agent.domain import names, page_labels
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.page import Page
 from scanner_agent.domain.settle import DISMISSIBLE
@@ -30,6 +30,27 @@ def edit(store: Store, operator: str, request: EditPages) -> None:
     with changing(store, operator) as change:
         for page_id in dict.fromkeys(request.pages):
             _edit(change, change.page(page_id), request)
+        if request.page_label is not UNSET:
+            _label(change, request.pages, request.page_label and " ".join(request.page_label.split()))
+
+
+def _label(change: Change, ids: list[int], first: str | None) -> None:
+    """Label pages in the order of their batch, counting on from `first`. None leaves it to the station."""
+    if change.store.setup.by_document:
+        raise AgentError("invalid", "A mailroom's pages have no labels.")
+    if first and not first.isprintable():
+        raise AgentError("invalid", "A page label cannot hold control characters.")
+    if len(change.store.pages.batches_of(ids)) > 1:
+        raise AgentError("invalid", "Label the pages of one batch at a time.")
+    pages = map(change.page, change.store.pages.ids(id=ids))
+    for step, page in enumerate(one for one in pages if one.derived.document or first is None):
+        page.manual.page_label = first and page_labels.counted_on(first, step)
+
+
+def accept_break(page: Page) -> None:
+    """Say of the jump in the page numbers before a page that the original is so."""
+    if jump := page.sequence_break:
+        page.manual.kept_break = jump.before, jump.after
 
 
 def _edit(change: Change, page: Page, request: EditPages) -> None:
@@ -42,7 +63,12 @@ def _edit(change: Change, page: Page, request: EditPages) -> None:
         cut(change, page, request.cut)
     if request.checked is not UNSET:
         asked = [one for one in (*page.derived.reasons, *page.derived.flags) if one in DISMISSIBLE]
+        asked = [one for one in asked if one != Flag.OUT_OF_SEQUENCE]
         manual.checked = list(dict.fromkeys(manual.checked + asked)) if request.checked else []
+        if request.checked:
+            accept_break(page)
+        else:
+            manual.kept_break, manual.skips_blanks = None, False
     if request.waived is not UNSET:
         protocol = page.derived.refeed or manual.waived or store.setup.default_protocol
         manual.waived = protocol if request.waived else None

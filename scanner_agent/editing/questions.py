@@ -106,6 +106,8 @@ class Questions:
             return [Question("rescan", text, ["waive", "master", "discard"])] if now.rescan_refused else []
         if Reason.BOUNDARY in now.reasons:
             found.append(_start_question(page, self._store.name_in_batch(page)))
+        if Flag.OUT_OF_SEQUENCE in now.reasons:
+            found.append(Question("sequence", str(page.sequence_break), _answers_to_break(page)))
         is_checked = now.state == State.AUDIT and page.observed.audit and "content" not in page.manual.labels
         lacks_class = now.state == State.REVIEW and not now.label and self.subject(page) is page
         if is_checked or (lacks_class and not now.blank):
@@ -113,7 +115,7 @@ class Questions:
             found.append(self._question(page, "class", text, ["class"]))
         if Reason.BLURRED in now.reasons:
             found.append(self._question(page, "sharpness", "Is it sharp enough?", ["sharpness", "waive"]))
-        if flags := flags_to_check(page):
+        if flags := [flag for flag in flags_to_check(page) if flag != Flag.OUT_OF_SEQUENCE]:
             others = [answer for flag in flags for answer in _OTHER_ANSWERS.get(flag, [])]
             found.append(self._question(page, "flag", "Keep it as it is?", list(dict.fromkeys(others))))
         return found
@@ -150,6 +152,7 @@ class Questions:
                 "master": True,
                 "move": True,
             }
+            takes |= dict.fromkeys(_answers_to_break(page), True)
         return [answer for answer, is_taken in takes.items() if is_taken]
 
     def _follows_a_document(self, page: Page) -> bool:
@@ -158,12 +161,13 @@ class Questions:
 
     def revision(self, page: Page) -> Revision:
         now, manual, guess = page.derived, page.manual, page.observed.boundary
+        jump = page.sequence_break
         given = self.subject(page).manual.labels.get("content"), manual.labels.get("quality")
         proposed = self.proposal(page, "content"), self.proposal(page, "quality")
         return Revision(
             picture=_checksum(now.master, now.rotation),
             edits=_checksum(manual.cut, manual.discarded, manual.blank, manual.separator),
-            neighbour=_checksum(now.previous),
+            neighbour=_checksum(now.previous, jump and (jump.before, jump.after)),
             classes=_checksum([one and self._classes[one].id for one in given]),
             document=_checksum(now.lead, self.starts_document(page)),
             proposal=_checksum(proposed, sorted(flags_to_check(page)), guess and guess.starts),
@@ -173,6 +177,12 @@ class Questions:
 def flags_to_check(page: Page) -> list[str]:
     """The reasons that only ask to be seen, and that no class answers."""
     return [reason for reason in page.derived.reasons if reason in DISMISSIBLE]
+
+
+def _answers_to_break(page: Page) -> list[AnswerKind]:
+    if not page.sequence_break or page.break_is_accepted:
+        return []
+    return ["as-printed", "skip-blanks"] if page.sequence_break.missing == 1 else ["as-printed"]
 
 
 def _start_question(page: Page, name: str) -> Question:

@@ -68,6 +68,8 @@ class Answering:
             "start": self._start,
             "join": lambda: self._place("join"),
             "confirm-start": self._confirm_starts,
+            "as-printed": self._accept_breaks,
+            "skip-blanks": self._skip_blanks,
             "rotate": self._rotate,
             "master": self._choose_master,
             "move": self._move,
@@ -170,6 +172,16 @@ class Answering:
         with changing(self._store, self._operator) as change:
             for page, is_start in starts.items():
                 edits.cut(change, change.page(page), is_start)
+
+    def _accept_breaks(self) -> None:
+        with changing(self._store, self._operator) as change:
+            for page in self._taking("as-printed"):
+                edits.accept_break(change.page(page.id))
+
+    def _skip_blanks(self) -> None:
+        with changing(self._store, self._operator) as change:
+            for page in self._taking("skip-blanks"):
+                change.page(page.id).manual.skips_blanks = True
 
     def _rotate(self) -> None:
         with changing(self._store, self._operator) as change:

@@ -10,9 +10,10 @@ from scanner_agent.wire import requests, views
 def most_useful(models: ServingModels, request: requests.Questions) -> views.Pages:
     """The waiting pages, in the order of the paper or by how much their answers will settle.
 
-    By usefulness, doubtful starts come first, since a class is given to a whole document. Then come the pages
-    in doubt of their class, then those whose answers teach nothing, and last the spot checks. These keep the
-    order of the batch, which owes nothing to their verdicts, so that the measured error stays fair.
+    By usefulness, doubtful starts come first, since a class is given to a whole document, and so do missing
+    leaves, while the book is at hand. Then come the pages in doubt of their class, then those whose answers
+    teach nothing, and last the spot checks. These keep the order of the batch, which owes nothing to their
+    verdicts, so that the measured error stays fair.
     """
     store, judge = models.store, models["content"].judge
     waiting = store.questions.waiting(batches.find(store, request.batch).id if request.batch else None)
@@ -27,7 +28,13 @@ def most_useful(models: ServingModels, request: requests.Questions) -> views.Pag
     ]
     ranks = {doubts[index][0].id: rank for rank, index in enumerate(judge.by_usefulness(doubts))}
     if not by_paper:
-        waiting.sort(key=lambda one: (one.is_audit, not one.is_boundary, ranks.get(one.page, len(ranks))))
+        waiting.sort(
+            key=lambda one: (
+                one.is_audit,
+                not (one.is_boundary or one.is_break),
+                ranks.get(one.page, len(ranks)),
+            )
+        )
     ids = [one.page for one in waiting[: request.limit]]
     with store.transaction():
         present = Presenter(store).page

@@ -12,9 +12,10 @@ from scanner_agent.domain.records import Batch, Class, Job
 from scanner_agent.domain.settle import ABOUT_A_TWIN, Classes, protocol_due
 from scanner_agent.domain.states import Reason, State
 from scanner_agent.domain.types import TASKS
-from scanner_agent.editing import classes
+from scanner_agent.editing import classes, numbering
 from scanner_agent.editing.questions import Questions
 from scanner_agent.store.log import Entry
+from scanner_agent.store.page_numbers import PageNumberQueries
 from scanner_agent.store.store import Store
 from scanner_agent.wire import views
 from scanner_drivers.scanner import Device
@@ -183,6 +184,8 @@ class Presenter:
             divided=bool(expects_documents or documents > 1),
             reload_place=batch.reload_place if batch.reload_sheet else None,
             last_good=self._last_good(batch),
+            skip_blanks=PageNumberQueries(self._store.db).skips_blanks(batch.id),
+            sequence_breaks=numbering.open_breaks(self._store, batch.id),
         )
 
     def _last_good(self, batch: Batch) -> int | None:

@@ -10,7 +10,7 @@ import msgspec
 from scanner_agent.domain import protocols
 from scanner_agent.domain.states import State
 from scanner_agent.domain.types import TASKS, Source, Task, counted
-from scanner_agent.editing import batches, classes
+from scanner_agent.editing import batches, classes, numbering
 from scanner_agent.learning import encoder_config, models
 from scanner_agent.reports import figures
 from scanner_agent.reports.serializers import Presenter
@@ -26,6 +26,7 @@ from scanner_agent.store.store import Store
 from scanner_agent.wire import views
 
 _NOTICE_SECONDS = 24 * 3600
+_BREAKS_NAMED = 5
 _FILES_NAMED = 3
 _RECENT = 5
 """How many of the newest batches may say which source the station uses."""
@@ -172,6 +173,11 @@ def _warnings(station: Station) -> list[str]:
         *(worker.failure for worker in station.workers),
         *(station.watcher.warnings() if station.watcher else []),
         two_passes.warning(store),
+        *(
+            numbering.open_breaks(store, batch.id)[:_BREAKS_NAMED]
+            if (batch := batches.current(store))
+            else []
+        ),
         *_export_warnings(station.outstanding),
         models.ocr_problem(store.setup),
         station.reader.warning(),

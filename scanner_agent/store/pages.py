@@ -81,6 +81,10 @@ class PageTable(Table[Page]):
         blurred = "derived ->> '$.sharpness.best' IN (SELECT id FROM classes WHERE blurred)"
         return self._db.column(f"SELECT id FROM pages WHERE batch = ? AND (flawed OR {blurred})", batch)
 
+    def with_breaks(self, batch: int) -> list[Page]:
+        """The pages before which the page numbers jump, whether or not the operator has accepted that."""
+        return self._select("batch = ? AND has_break ORDER BY position", batch)
+
     def kept_blur(self, batch: int) -> list[int]:
         """The quality classes of the blurred pages that the operator has kept as they are."""
         sql = """SELECT DISTINCT derived ->> '$.sharpness.best' FROM pages

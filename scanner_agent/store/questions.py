@@ -15,6 +15,8 @@ class Question(NamedTuple):
     page: int
     is_audit: bool
     is_boundary: bool
+    is_break: bool
+    """The page numbers jump before it."""
     confidence: float | None
     """In its verdict, if it waits for its class."""
 
@@ -26,6 +28,7 @@ class QuestionQueries:
     def waiting(self, batch: int | None) -> list[Question]:
         """In the order of their batches."""
         sql = f"""SELECT id, state = 'audit', derived -> 'reasons' LIKE '%"boundary"%',
+                      derived -> 'reasons' LIKE '%"out-of-sequence"%',
                       iif({_LACKS_CLASS}, observed ->> '$.content.confidence', NULL)
                   FROM pages WHERE id IN ({_WAITING}) AND {_IN_BATCH} ORDER BY batch, position"""
         return [Question(*row) for row in self._db.execute(sql, batch)]

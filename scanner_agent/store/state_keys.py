@@ -61,6 +61,8 @@ ANALYSING = Key("analysing", int)
 """The page that is being analysed. If it is set at a start, the daemon died over that page."""
 CRASHES = Key("deaths", dict[int, int])
 """For each page, how many of its analyses began and did not end."""
+PAGE_NUMBER_PROBLEM = Key("page number problem", str)
+"""Why page numbers could not be read, as the operator was last told."""
 JUDGED_WITH = Key("judged with", JudgedWith)
 """How things stood when stale pages were last looked for."""
 

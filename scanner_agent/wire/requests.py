@@ -159,6 +159,7 @@ class OpenBatch(Request[views.Batch]):
     force: bool = False
     split: Split | UnsetType = UNSET
     languages: Languages | UnsetType | None = UNSET
+    skip_blanks: bool | UnsetType = UNSET
 
 
 CatalogueText = Annotated[str, Meta(max_length=2000)]
@@ -309,7 +310,8 @@ class EditPages(Request[views.Pages]):
     """Each edit is undone by its opposite. `cut`: true starts a document, false joins, null lets be.
 
     `waived` takes a page off the re-feed list as it is, and `checked` says that its flags were seen.
-    `title` is for a page's document.
+    `title` is for a page's document. `page_label` is the first page's, and the others count on from it;
+    empty says that they have no number, and null leaves that to the station.
     """
 
     pages: Ids
@@ -323,6 +325,7 @@ class EditPages(Request[views.Pages]):
     master: Id | UnsetType = UNSET
     force: bool = False
     title: Name | UnsetType | None = UNSET
+    page_label: Annotated[str, Meta(max_length=40)] | UnsetType | None = UNSET
 
 
 @writes("models", console=True)

@@ -253,6 +253,10 @@ class Batch(Struct):
     """The declared resolution of its watched files."""
     folder: str | None = None
     """The subfolder of the watched folder that feeds it."""
+    skip_blanks: bool = False
+    """Its blank pages are not captured, so a gap of one in its page numbers asks nothing."""
+    sequence_breaks: list[str] = []
+    """A sentence for each jump in its page numbers that waits for the operator."""
 
 
 class Batches(Struct):

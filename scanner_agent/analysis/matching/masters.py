@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from scanner_agent.analysis import page_numbers
 from scanner_agent.analysis.matching.comparison import Comparison
 from scanner_agent.analysis.matching.sameness import InspectedCapture, same_page
 from scanner_agent.checks.inspection import inspect
@@ -104,6 +105,7 @@ def weigh(models: ServingModels, page: Page, capture: Capture, *, turn: Rotation
     upright = replace(capture, manual_rotation=add_turns(capture.rotation, turn))
     features = evidence.capture_features(store, upright)
     new = InspectedCapture(features, inspect(features, models.inspection_context(may_turn=False)))
+    new.found.printed = page_numbers.read(store, page.batch, features)
     objection = _objection(store, page, capture, new) if same else "it does not show the same page, whole"
     return Weighed(page, new.found, upright.rotation, same, objection)
 

@@ -7,7 +7,7 @@ import { activeClasses, station } from "../core/station.js";
 import { count, retakeWords, shortName } from "../core/words.js";
 import { batch, showBatch, waitingIn } from "../pages/batch.js";
 import { move } from "../pages/edits.js";
-import { button, choice, field, input } from "../ui/controls.js";
+import { button, checkbox, choice, field, input } from "../ui/controls.js";
 import { ask, openDialog } from "../ui/dialog.js";
 import { protocolWords } from "./filters.js";
 
@@ -62,6 +62,8 @@ export function setUpBatch(info) {
       field(`Class of its ${unit}s`, choice(form, "pinned_class", [[null, `Judge each ${unit}`], ...classes])),
       usesProtocols &&
         field("Protocol", choice(form, "pinned_protocol", [[null, "As each class calls for"], ...protocols])),
+      unit === "page" &&
+        checkbox("Blank pages are skipped", Boolean(form.skip_blanks), (on) => (form.skip_blanks = on)),
       divided
         ? documentFields()
         : button({ label: "It holds several documents…", run: () => (divided = true) }, "quiet"),
@@ -72,6 +74,7 @@ export function setUpBatch(info) {
         expected_sheets: Number(form.expected_sheets) || null,
         document_sheets: Number(form.document_sheets) || null,
         ...(form.split && { split: form.split }),
+        ...(form.skip_blanks !== info?.skip_blanks && { skip_blanks: form.skip_blanks }),
         pinned_class: form.pinned_class,
         pinned_protocol: form.pinned_protocol,
       };
@@ -88,6 +91,7 @@ export function setUpBatch(info) {
 export function finishBatch(info) {
   const miscounted = info.expected_sheets !== null && info.expected_sheets !== info.sheets;
   const doubts = [
+    ...info.sequence_breaks,
     info.note && `It is paused. ${info.note}`,
     miscounted && `It has ${count(info.sheets, "sheet")}, and should have ${info.expected_sheets}.`,
     info.states.unpaired && `Awaiting the other side: ${count(info.states.unpaired, "page")}.`,

@@ -11,6 +11,7 @@ import { askTitle } from "../outbox/title.js";
 import { answer, canTakeClass, digitCommands, giveClass } from "../pages/answers.js";
 import { batch, latest, waits } from "../pages/batch.js";
 import { editCommands, either } from "../pages/edits.js";
+import { labelCommand } from "../pages/labels.js";
 import { pickClass } from "../pages/picker.js";
 import { undoCommand } from "../pages/undo.js";
 import { showPage } from "../scan/current.js";
@@ -159,6 +160,7 @@ function selectionCommands(shown) {
         askTitle(chosen[0].id, titled?.title ?? null);
       },
     },
+    label: labelCommand(chosen),
     insert: scanAt("I", "Scan a page to go before it", "before"),
     replace: scanAt("Shift+I", "Scan a page to replace it", "replace"),
     undo: undoCommand(batch.info?.name, point),
@@ -266,6 +268,7 @@ function actionBar(all, chosen) {
     all.blank,
     all.separator,
     all.title,
+    ...(station.status.kind.unit === "page" ? [all.label] : []),
     all.waive,
     all.withdraw,
     all.rotateBack,

@@ -20,6 +20,7 @@ function flags(page) {
     page.state === "accepted" && chip("auto", "busy"),
     page.turned && chip("turned", null, turnWords(page)),
     page.blank && chip("blank"),
+    page.page_label && chip(`p. ${page.page_label}`),
     ["separator", "discarded", "unpaired"].includes(page.state) && chip(page.state),
   ];
 }

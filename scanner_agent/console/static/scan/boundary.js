@@ -33,7 +33,7 @@ export function boundaryCommands(page) {
   };
 }
 
-function figure(page, isAsked) {
+export function figure(page, isAsked, caption) {
   const capture = master(page);
   const extents = page.rotation % 180 ? [capture.height, capture.width] : [capture.width, capture.height];
   return h(
@@ -50,13 +50,18 @@ function figure(page, isAsked) {
         isAsked && lens(page, capture, extents),
       ),
     ),
-    h("figcaption", null, isAsked ? h("strong", null, sheet(page)) : `${sheet(page)}, the page before`),
+    h("figcaption", null, caption),
   );
 }
 
 export function pairViewer(page) {
   const previous = pageById(page.boundary.previous);
-  return h("div.viewer", null, previous && figure(previous, false), figure(page, true));
+  return h(
+    "div.viewer",
+    null,
+    previous && figure(previous, false, `${sheet(previous)}, the page before`),
+    figure(page, true, h("strong", null, sheet(page))),
+  );
 }
 
 function guessInWords({ starts, confidence, doubt }) {

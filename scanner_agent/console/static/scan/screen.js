@@ -20,12 +20,15 @@ import { paperCommands } from "./paper.js";
 import { banner } from "./prompt.js";
 import { orderCommand, passOver } from "./questions.js";
 import { ifSeen, pageDrawn } from "./seen.js";
+import { asksSequence, sequenceCommands, sequencePanel, sequenceReminder, sequenceViewer } from "./sequence.js";
 import { contentSection, protocolSection, qualitySection, question } from "./verdicts.js";
 import { viewer } from "./viewer.js";
 
 export const title = "Scan";
 export const key = "S";
 
+/** The viewer and the panel of each question that is about two pages. */
+const PAIR_VIEWS = { start: [pairViewer, boundaryPanel], sequence: [sequenceViewer, sequencePanel] };
 const STRIP_PITCH = 84;
 const STRIP_MARGIN = 170;
 /** The strip tells the pages that somebody answered from those that nobody saw. */
@@ -102,6 +105,7 @@ export function commands() {
       Object.entries(edits).map(([name, edit]) => [name, { ...edit, run: ifSeen(edit.run) }]),
     ),
     ...(page && asksBoundary(page) && boundaryCommands(page)),
+    ...(page && asksSequence(page) && sequenceCommands(page)),
   };
 }
 
@@ -186,15 +190,17 @@ export function view() {
     return [banner(), reminder(), batch.loaded && empty("page", "No pages in this batch yet", advice)];
   }
   const all = commands();
+  const [stage, aside] = PAIR_VIEWS[page.questions[0]?.kind] ?? [viewer, panel];
   return [
     banner(),
     reminder(),
+    sequenceReminder(page),
     h(
       "div.desk",
       { drawn: () => pageDrawn(page) },
       strip(page),
-      h("div.stage", null, asksBoundary(page) ? pairViewer(page) : viewer(page), tools(page, all)),
-      asksBoundary(page) ? boundaryPanel(page, all, ifSeen(choose)) : panel(page, all),
+      h("div.stage", null, stage(page), tools(page, all)),
+      aside(page, all, ifSeen(choose)),
     ),
   ];
 }

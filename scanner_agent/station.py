@@ -22,7 +22,7 @@ from scanner_agent.scanning.watched.watcher import Watcher
 from scanner_agent.store import state_keys, uploads
 from scanner_agent.store.store import Store
 from scanner_agent.wire.views import Outstanding
-from scanner_agent.workers import STOPPED, Worker
+from scanner_agent.workers import STOPPED, Worker, queue_job
 from scanner_drivers.scanner import Scanner
 
 _SHEET_SECONDS = 20.0
@@ -111,6 +111,8 @@ def _tidy_up(store: Store) -> None:
         for job in store.jobs.ids(state=["queued", "running"]):
             store.jobs.update(job, state="failed", message=STOPPED)
         stacks.after_failure(store, "The daemon stopped in the middle of a run.")
+        if store.get_state(state_keys.BEING_ERASED):
+            queue_job(store, "erase", "automatic")
 
 
 OPERATOR = "preset"

@@ -2,12 +2,13 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.station import Station
-from scanner_agent.store import integrity, uploads
+from scanner_agent.store import integrity, state_keys, uploads
 from scanner_agent.store.disk_space import spare_bytes
 from scanner_agent.store.files import checksum
 from scanner_agent.wire.backups import Checked, Copy, Damage
@@ -55,7 +56,7 @@ def check_captures(station: Station, after: int) -> Checked:
     return Checked(len(files), size, damage, more, [] if more else store.unrecorded_files())
 
 
-def copy_database(station: Station) -> Copy:
+def copy_database(station: Station, operator: str) -> Copy:
     store, name = station.store, os.urandom(16).hex()
     path = uploads.new_path(store, name, "copy")
     try:
@@ -65,6 +66,9 @@ def copy_database(station: Station) -> Copy:
     except BaseException:
         path.unlink(missing_ok=True)
         raise
+    with store.transaction():  # so that an erasure can name the backups
+        earlier = store.get_state(state_keys.BACKED_UP) or {}
+        store.set_state(state_keys.BACKED_UP, earlier | {operator: time.time()})
     return Copy(name, path.stat().st_size, checksum(path))
 
 

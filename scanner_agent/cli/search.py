@@ -1,13 +1,15 @@
 """The commands that find pages by their words, and that erase pages."""
 
+import sys
 import time
 from typing import Annotated
 
 import typer
 
-from scanner_agent.cli import options, output
+from scanner_agent.cli import options, output, ranges
 from scanner_agent.cli.options import Json, State
 from scanner_agent.domain.errors import AgentError
+from scanner_agent.domain.types import counted
 from scanner_agent.wire.client import Client
 from scanner_agent.wire.search import FoundPages
 
@@ -55,3 +57,31 @@ def _show(found: FoundPages, as_json: bool) -> None:
     output.warn(*found.warnings)
     if found.next:
         output.note(f"These are the newest {len(found.pages)}. For more, add a word or raise --limit.")
+
+
+@app.command()
+def erase(
+    pages: ranges.Pages,
+    force: Annotated[bool, typer.Option("--force", help="Do not ask first.")] = False,
+    operator: options.Operator = None,
+    state: State = None,
+    as_json: Json = False,
+) -> None:
+    """Remove all that the station holds of these pages, and what they taught. It cannot be undone."""
+    with options.station(state, operator) as client:
+        ids = ranges.page_ids(client, pages)
+        if not force and sys.stdin.isatty():
+            force = _ask(client, ids)
+        output.require_done(output.follow(client, client.erase(ids, force), "Erasing"))
+    output.show({"erased": ids}, as_json, f"Erased {counted(len(ids), 'page')}.")
+
+
+def _ask(client: Client, pages: list[int]) -> bool:
+    """Show what the daemon says an erasure would do. A no ends the command."""
+    try:
+        client.erase(pages)
+    except AgentError as refusal:
+        if refusal.code != "unconfirmed":
+            raise
+        output.note(" ".join(objection.message for objection in refusal.objections))
+    return typer.confirm("Erase?", abort=True, err=True)

@@ -17,6 +17,7 @@ from scanner_agent.domain.presets import QUALITY_CLASSES
 from scanner_agent.domain.records import Class
 from scanner_agent.domain.types import TASKS, Task, counted
 from scanner_agent.editing import batches, classes, protocol_edits
+from scanner_agent.erase import reach
 from scanner_agent.learning import answers, validations
 from scanner_agent.store.store import Store
 from scanner_agent.wire import requests
@@ -312,5 +313,6 @@ GUARDS: dict[type, Callable[[Store, Any], Iterator[Objection]]] = {
     requests.SplitClass: _split,
     requests.ForgetClass: _forget,
     requests.SetProtocol: _set_protocol,
+    requests.Erase: reach.objections,
 }
 """What each op can be objected to before it is done."""

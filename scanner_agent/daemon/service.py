@@ -28,6 +28,7 @@ from scanner_agent.daemon.surveyor import Surveyor
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.records import Job
 from scanner_agent.domain.types import PresetName
+from scanner_agent.erase import files as erased_files
 from scanner_agent.export import off_limits, pruning
 from scanner_agent.learning import encoder_config
 from scanner_agent.learning.models import ocr_problem
@@ -51,6 +52,7 @@ def _learn_archive(runner: jobs.JobRunner, job: Job) -> None:
 
 
 JOBS: dict[str, jobs.JobFunction] = {
+    "erase": erased_files.finish,
     "learn_archive": _learn_archive,
     "pack": packing.pack,
     "prune": pruning.prune,

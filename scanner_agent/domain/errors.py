@@ -29,7 +29,7 @@ class Objection(Struct, frozen=True):
     """One reason why a request is refused without `force`."""
 
     kind: str
-    """merges, overrules, overwrites, spoils-quality or incomplete."""
+    """merges, overrules, overwrites, spoils-quality, incomplete or erases."""
     message: str
 
 

@@ -91,6 +91,8 @@ class OperatorInput(Struct, kw_only=True):
     joined: int | None = None
     """The page that was before it when the operator joined the two."""
     discarded: bool = False
+    erased: bool = False
+    """It is discarded too, and for good: nothing is left of what it showed."""
     master: tuple[int, int] | None = None
     """The chosen capture, and the newest that there was to choose from. A later one may still be better."""
     checked: list[str] = []

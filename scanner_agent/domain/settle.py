@@ -42,7 +42,8 @@ class Facts(NamedTuple):
 def settle(page: Page, facts: Facts) -> Derived:
     observed, manual = page.observed, page.manual
     if observed.basis is None:
-        return Derived(state=State.EXAMPLE, label=manual.labels.get("content"), teaches=dict(manual.labels))
+        state = State.ERASED if manual.erased else State.EXAMPLE
+        return Derived(state=state, label=manual.labels.get("content"), teaches=dict(manual.labels))
     basis, master = facts.captures[observed.basis], facts.captures[_master(page)]
     found = _codes(basis, master, facts.captures)
     unreadable = [Flag.UNREADABLE] if observed.trouble else []
@@ -247,7 +248,7 @@ def _state(
     page: Page, basis: Capture, codes: Findings, now: Derived, facts: Facts
 ) -> tuple[State, list[str]]:
     if page.manual.discarded:
-        return State.DISCARDED, []
+        return State.ERASED if page.manual.erased else State.DISCARDED, []
     if page.observed.matching:
         return State.MATCHING, []
     if not (basis.inspected or Flag.UNREADABLE in now.flags):

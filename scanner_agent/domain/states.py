@@ -33,6 +33,7 @@ class State(Term):
     BLANK = "blank", "It is blank. It is kept, but left out of PDFs."
     SEPARATOR = "separator", "It is a side of a separator sheet. It is kept, but not delivered."
     DISCARDED = "discarded", "The operator discarded it. It is kept, but not delivered."
+    ERASED = "erased", "The operator erased it. Only its place is kept, and no listing shows it."
     EXAMPLE = "example", "It was taught from a file, and belongs to no batch."
 
 

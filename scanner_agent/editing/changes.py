@@ -12,6 +12,7 @@ from msgspec.structs import asdict
 
 from scanner_agent.domain import documents
 from scanner_agent.domain.documents import DocumentPosition, PageRow
+from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.findings import Findings
 from scanner_agent.domain.flaws import FLAWS
 from scanner_agent.domain.page import Capture, Derived, OperatorInput, Page
@@ -92,6 +93,8 @@ class Change:
         for page in list(self._pages.values()):
             self._log_edits(page)
             old = store.pages.get(page.id)
+            if old.manual.erased:
+                self._keep_erased(page, old)
             if old.observed.basis not in (None, page.observed.basis):
                 self.outdate(page)
             self._settle(page, _place(page.derived))
@@ -136,6 +139,8 @@ class Change:
 
     def _save_capture(self, capture: Capture) -> None:
         old, page = self.store.captures.get(capture.id), self.page(capture.page)
+        if page.manual.erased:
+            return
         if capture.id == page.observed.basis and capture.rotation != old.rotation:
             self.outdate(page)
         self.store.captures.save(capture)
@@ -146,6 +151,12 @@ class Change:
             self.store.extracts.drop_all_but_thumbnail(page.id)
             page.observed.revision += 1
             page.observed.outdated = page.observed.outdated or self.operator is not None
+
+    def _keep_erased(self, page: Page, old: Page) -> None:
+        """Refuse to edit an erased page, and drop what a worker found out about it before it was erased."""
+        if page.manual != old.manual or self.store.captures.one(page=page.id, pruned=False):
+            raise AgentError("conflict", f"Page {page.id} was erased.")
+        page.observed = old.observed
 
     def _log_edits(self, page: Page) -> None:
         before, now = asdict(self._said_before[page.id]), asdict(page.manual)

@@ -40,6 +40,8 @@ class ModelUpdater:
         if self._is_valid(current, recipe) and current.steps == count:
             return
         self._store.db.changed(events.StatusChanged())
+        earlier = (one for one in self._earlier if self._is_valid(one, recipe))
+        self._earlier = deque(earlier, _EARLIER_MODELS)  # the others may have learnt a page that is erased
         valid = [one for one in (current, *self._earlier, self._saved) if one and self._is_valid(one, recipe)]
         model = max(valid, key=lambda one: one.steps, default=None)
         model = model or Model(models.fresh_judge(setup, self._task), recipe)

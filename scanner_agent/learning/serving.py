@@ -45,6 +45,11 @@ class ServingModels:
             policy = models.policy(self.store.setup, classes=self.store.classes.where(task="content"))
         return replace(policy, supervised=True, recent=self._recent)
 
+    def forget_pages(self) -> None:
+        """Drop the features of pages that are kept in memory, after an erasure."""
+        self._recent = RecentPages()
+        self.boundaries = BoundaryModel(self.store)
+
     def audit_rate(self, verdict: Verdict | None = None) -> float:
         """The share of accepted pages to audit. Unless the user fixed it, it follows a verdict's risk."""
         rate = self["content"].judge.audit_rate

@@ -10,6 +10,7 @@ from scanner_agent.domain.acts import Act, FieldEdit
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.page import Page
 from scanner_agent.domain.records import Class
+from scanner_agent.domain.states import State
 from scanner_agent.domain.types import TASKS
 from scanner_agent.editing import acts, classes, edits, protocol_edits
 from scanner_agent.editing.changes import Change, changing
@@ -25,6 +26,8 @@ _PLACE = {"starts", "sheet", "side", "manual.cut", "manual.joined", "observed.ad
 
 def obstacle(store: Store, act: Act) -> str | None:
     """Why undoing an act would overwrite something that came after it, if it would."""
+    if store.pages.one(id=act.changes.pages(), state=State.ERASED):
+        return "An erased page cannot be brought back."
     touched = set(_touches(act))
     # A class that was given since was given to the document as this act left it.
     touched |= {(page, "content") for page, what in touched if what == "place"}

@@ -11,6 +11,7 @@ from scanner_agent.domain.states import Flag
 from scanner_agent.domain.types import Record, Rotation
 from scanner_agent.store import events
 from scanner_agent.store.database import Database
+from scanner_agent.store.erasure import checksum_of_name
 from scanner_agent.store.tables import AMONG, Table, listed
 
 FOLDER = "captures"
@@ -79,7 +80,10 @@ class CaptureTable(Table[Capture]):
             self._db.changed(events.PageChanged(new.page))
 
     def has_whole(self, origin: str) -> bool:
-        """Whether a sheet or file is stored, and does not still wait for its back."""
+        """Whether a sheet or file was erased, or is stored and does not still wait for its back."""
+        checksums = checksum_of_name(origin), origin.rpartition(":")[2]  # a file's origin ends with its own
+        if self._db.value(f"SELECT 1 FROM erased_sources WHERE checksum {AMONG}", listed(checksums)):
+            return True
         sql = """SELECT 1 FROM captures WHERE origin = ?1 AND NOT EXISTS
                  (SELECT 1 FROM batches JOIN captures ON page = lone_front WHERE origin = ?1)"""
         return bool(self._db.value(sql, origin))

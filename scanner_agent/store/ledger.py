@@ -118,7 +118,8 @@ class Ledger(Table[Delivery]):
                             previous, NULL),
                         guess IS 'doubtful', iif(observed ->> '$.boundary.provisional', previous, NULL),
                         iif(findings -> 'barcodes' IS NULL, NULL, findings), manual ->> 'title'
-                 FROM pages JOIN captures ON page = pages.id WHERE batch = ? ORDER BY position"""
+                 FROM pages JOIN captures ON page = pages.id WHERE batch = ? AND state != 'erased'
+                 ORDER BY position"""
         return [Held(*row) for row in self._db.execute(sql, batch)]
 
     def batches_with_captures(self, *, left_out: bool) -> list[int]:

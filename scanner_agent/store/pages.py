@@ -141,6 +141,7 @@ class PageTable(Table[Page]):
     ) -> list[Page]:
         """Examples and pages named by id are listed by id, and all others in the order of their batches."""
         where, params = conditions(columns)
+        where += " AND state != 'erased'"
         order = "id" if columns.keys() - {"batch", "state"} else self.order
         if job is not None:
             where, params = f"{where} AND id IN (SELECT page FROM captures WHERE job = ?)", [*params, job]
@@ -276,7 +277,7 @@ def _audit(scope: str, rate: float, failed: bool) -> set[tuple[str, str]]:
 
 def _counted_in(page: Page | None) -> set[tuple[str, str]]:
     """The tallies that a page counts in, each as its scope and key."""
-    if page is None:
+    if page is None or page.manual.erased:
         return set()
     seen, follows = page.observed, page.derived
     counts = {("examples", str(label)) for label in follows.teaches.values()}

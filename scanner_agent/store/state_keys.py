@@ -42,6 +42,15 @@ class JudgedWith(Struct):
     """A checksum of the examples of where documents start."""
 
 
+class Erasure(Struct):
+    """What is left to do for the pages that have been erased from the records."""
+
+    paths: set[str] = set()
+    """The capture files that hold them."""
+    words: set[str] = set()
+    """Their titles, barcodes and file names, which messages may still quote."""
+
+
 SETUP = Key("setup", Setup)
 APPLIED_CONFIG = Key("configuration", AppliedConfig)
 ALLOWED_KEYS = Key("allowed keys", dict[str, str])
@@ -76,6 +85,9 @@ LEDGER_ID = Key("ledger", str)
 """Tells this station's deliveries from another's."""
 ARCHIVE_MARKS = Key("archive marks", dict[str, datetime])
 """For each server, the time of its latest change that was searched for corrections."""
+BACKED_UP = Key("backed up", dict[str, float])
+"""When each operator last had the database copied for a backup."""
+BEING_ERASED = Key("erasing", Erasure)
 BEING_PRUNED = Key("pruning", list[str])
 """Capture files that are recorded as pruned, and may not be deleted yet."""
 

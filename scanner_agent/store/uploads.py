@@ -6,6 +6,7 @@ They share one folder, which only this module cleans. Whoever is done with a fil
 import os
 import shutil
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -79,6 +80,13 @@ def read(store: Store, name: str | int, kind: Kind, offset: int) -> bytes:
             return os.pread(file.fileno(), CHUNK, offset)
     except FileNotFoundError:
         raise _missing(name, kind) from None
+
+
+def drop_all_but(store: Store, uploads: Collection[str]) -> None:
+    """Delete every pack and copy, and the uploads that are not named."""
+    for file in _folder(store).iterdir():
+        if file.is_file() and file.stem not in uploads:
+            file.unlink(missing_ok=True)
 
 
 def drop(store: Store, name: str | int, kind: Kind) -> None:

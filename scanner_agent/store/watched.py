@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from scanner_agent.domain.page import Capture
 from scanner_agent.store.database import Database
+from scanner_agent.store.erasure import checksum_of_name
 from scanner_agent.store.store import Store
 from scanner_agent.store.tables import AMONG, listed
 from scanner_drivers.paths import path_text
@@ -16,13 +17,19 @@ class StampTable:
 
     def __init__(self, db: Database) -> None:
         self._db = db
+        self._unrecorded: dict[Path, tuple[int, ...]] = {}
 
     def get(self, path: Path) -> tuple[int, ...] | None:
         stamp = self._db.value("SELECT stamp FROM watched_files WHERE path = ?", path_text(path))
-        return tuple(stamp) if stamp else None
+        return tuple(stamp) if stamp else self._unrecorded.get(path)
 
     def __setitem__(self, path: Path, stamp: tuple[int, ...]) -> None:
-        self._db.execute("REPLACE INTO watched_files VALUES (?, ?)", path_text(path), listed(stamp))
+        """The name of an erased file is not written down again, so its stamp lasts only until a restart."""
+        name = path_text(path)
+        if self._db.value("SELECT 1 FROM erased_sources WHERE checksum = ?", checksum_of_name(name)):
+            self._unrecorded[path] = stamp
+        else:
+            self._db.execute("REPLACE INTO watched_files VALUES (?, ?)", name, listed(stamp))
 
     def keep_only(self, paths: Iterable[str]) -> None:
         """Forget the files that have left the folder. One that comes back is known again by its checksum."""

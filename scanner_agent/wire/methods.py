@@ -40,6 +40,7 @@ class Methods(Connection):
     pair_files = method(requests.PairFiles)
     keep_apart = method(requests.KeepApart)
     unpair_file = method(requests.UnpairFile)
+    erase = method(requests.Erase)
     validate = method(requests.Validate)
     validate_many = method(requests.ValidateMany)
     withdraw = method(requests.Withdraw)

@@ -374,6 +374,17 @@ class UnpairFile(Request[views.Pages]):
     page: Id
 
 
+@writes(timeout=SLOW_SECONDS, console=True)
+class Erase(Request[Outcome]):
+    """Erase pages for good, with `force`. Nothing is left once the job is done.
+
+    The warnings name the copies that it cannot reach.
+    """
+
+    pages: Annotated[list[Id], Meta(min_length=1, max_length=1000)]
+    force: bool = False
+
+
 # Teaching
 
 

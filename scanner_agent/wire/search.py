@@ -1,4 +1,4 @@
-"""Requests that find pages by their words, and that erase pages."""
+"""Requests that find pages by their words."""
 
 from typing import Annotated
 

@@ -143,6 +143,7 @@ SAMPLES = {
     "pair_files": lambda daemon: requests.PairFiles(
         daemon.client.status().unpaired[0].pages[0], unpaired_file(daemon, "other.png")
     ),
+    "erase": requests.Erase([3], force=True),
 }
 """A request that succeeds, or a function that prepares one, for each op that changes something.
 

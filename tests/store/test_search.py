@@ -3,6 +3,7 @@
 import random
 
 import pytest
+from PIL import Image
 
 from scanner_agent.domain.findings import Findings
 from scanner_agent.domain.page import Capture, Page
@@ -13,6 +14,7 @@ from scanner_agent.editing.changes import changing
 from scanner_agent.reports.search import find
 from scanner_agent.store.ledger import Ledger
 from scanner_agent.wire.search import Search
+from tests.checks import coded
 
 LINES = {
     "Sehr geehrter Herr Müller, Hauptstraße": [
@@ -119,3 +121,16 @@ def test_matches_are_listed_in_parts_newest_first(store):
     first = search(store, "monday", limit=3)
     rest = search(store, "monday", after=first.next)
     assert ([page.id for page in first.pages + rest.pages], rest.next) == (ids[::-1], None)
+
+
+def test_a_library_reads_its_pages_once_it_is_searched(serve, tmp_path):
+    pytest.importorskip("tesserocr")
+    (tmp_path / "paper").mkdir()
+    Image.fromarray(coded.with_lines(coded.sheet(), 3)).save(tmp_path / "paper" / "1.png", dpi=(200, 200))
+    daemon = serve(f"sim:{tmp_path / 'paper'}", config='ocr.languages = ["eng"]')
+    [page] = daemon.scan("feeder")
+    daemon.client.wait_idle()
+    assert daemon.client.text(page.id) is None
+    daemon.stop()
+    [found] = daemon.cli("search", "SCANN", "-sheet")
+    assert (found["id"], "this sheet" in found["snippet"]) == (page.id, True)

@@ -46,6 +46,7 @@ HANDLERS: dict[type, Handler] = {
     requests.EditPages: pages.edit_pages,
     requests.SamePage: pages.same_page,
     requests.MovePage: pages.move_page,
+    requests.Erase: pages.erase,
     requests.PairFiles: scanning.pair_files,
     requests.KeepApart: scanning.keep_apart,
     requests.UnpairFile: scanning.unpair_file,

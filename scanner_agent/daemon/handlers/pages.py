@@ -7,10 +7,12 @@ from scanner_agent.daemon.dispatch import Call
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.reading import Reading
 from scanner_agent.editing import edits
+from scanner_agent.erase import reach, records
 from scanner_agent.reports.serializers import Presenter
 from scanner_agent.store import evidence, previews
 from scanner_agent.wire import requests, views
 from scanner_agent.wire.envelope import CHUNK
+from scanner_agent.workers import queue_job
 from scanner_models.judge import Unavailable
 
 
@@ -58,3 +60,14 @@ def same_page(call: Call, request: requests.SamePage) -> Iterator[views.Page | N
 def move_page(call: Call, request: requests.MovePage) -> views.Page:
     edits.move(call.store, call.operator, request)
     return page(call, requests.Page(request.page))
+
+
+def erase(call: Call, request: requests.Erase) -> views.Outcome:
+    store, scanner = call.store, call.station.scan_worker
+    if scanner and scanner.jobs("queued", "running"):  # a rescan may be on its way to one of the pages
+        raise AgentError("busy", "The scanner is at work. Erase once it has stopped.")
+    pages = reach.chosen_pages(store, request)
+    names = {one.id: name for name, one in call.config.export.destinations.items()}
+    warnings = reach.out_of_reach(store, pages, names)
+    records.erase(store, call.operator, pages)
+    return views.Outcome(queue_job(store, "erase", call.operator), warnings)

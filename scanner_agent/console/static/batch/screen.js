@@ -276,6 +276,7 @@ function actionBar(all, chosen) {
     ...(station.status.kind.folder_only ? [] : [all.insert, all.replace]),
     ...(batch.info.divided ? [] : [cut]),
     all.selectBand,
+    all.erase,
   ];
   const legend = activeClasses("content")
     .filter(({ digit }) => digit !== null)

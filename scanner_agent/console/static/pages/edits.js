@@ -1,7 +1,10 @@
 // @ts-check
 // The commands that edit pages, on any screen that shows them. Each key always says the same thing.
 
+import { act, whenOver } from "../core/act.js";
 import { post } from "../core/outbox.js";
+import { toast } from "../core/toasts.js";
+import { count } from "../core/words.js";
 import { answer, seen, takes } from "./answers.js";
 import { pageById } from "./batch.js";
 
@@ -27,6 +30,15 @@ function sameCommand(pages) {
     other &&
     post("same_page", { page: page.id, same_as: other.id, seen: seen([page, other]) }, [page, other]);
   return { key: "Q", label: "It is the same page", enabled, run };
+}
+
+/** The daemon asks first, and says what it cannot reach. @param {Wire.Page[]} pages */
+async function erase(pages) {
+  const outcome = await act("erase", { pages: pages.map(({ id }) => id) });
+  /** @param {Wire.Job} job */
+  const report = ({ message }) =>
+    message ? toast(message, "bad") : toast(`Erased ${count(pages.length, "page")}.`);
+  if (outcome) whenOver(outcome.job, report);
 }
 
 /**
@@ -58,6 +70,7 @@ export function editCommands(pages) {
     same: sameCommand(pages),
     discard: command("Delete", "Discard", "discard"),
     restore: command("Shift+Delete", "Restore", "restore"),
+    erase: { key: null, label: "Erase for good…", enabled: pages.length > 0, run: () => erase(pages) },
     blank: blank.applies ? blank : command(null, "Mark as not blank", "not-blank"),
     separator: separator.applies ? separator : command(null, "Mark as no separator", "not-separator"),
     waive: onlyIfItApplies(command("K", "Keep as it is", "waive")),

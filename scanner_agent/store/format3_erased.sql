@@ -1,0 +1,9 @@
+
+-- Checksums by which the sources of erased pages are known again, so that they are not taken in anew.
+CREATE TABLE erased_sources (checksum TEXT PRIMARY KEY) WITHOUT ROWID;
+
+-- A worker may have been looking at a page while it was erased.
+CREATE TRIGGER no_extracts_of_erased_pages BEFORE INSERT ON extracts
+WHEN (SELECT state FROM pages WHERE id = new.page) = 'erased' BEGIN
+    SELECT RAISE(IGNORE);
+END;

@@ -55,6 +55,10 @@ class Analyser(Worker):
         if isinstance(event, events.PageChanged):
             self.wake()
 
+    def forget_pages(self) -> None:
+        """Drop the sketches of pages that are kept in memory, after an erasure."""
+        self._sketches = lookalikes.BatchSketches(self.store)
+
     def retry_soon(self) -> None:
         """Have the pages whose analysis failed tried again."""
         self._retry_at, self._retry_wait = 0.0, _RETRY_SECONDS[0]
@@ -113,6 +117,8 @@ class Analyser(Worker):
     def _fail(self, failed: Page, why: str, *, for_good: bool = False) -> None:
         with changing(self.store) as change:
             page = change.page(failed.id)
+            if page.manual.erased:
+                return
             if page.observed.matching:
                 refeeds.keep_as_new_page(change, page)
             if for_good:

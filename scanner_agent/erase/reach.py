@@ -82,7 +82,7 @@ def out_of_reach(store: Store, pages: list[Page], names: Mapping[str, str]) -> l
     since = min(page.time for page in pages)
     for operator, when in (store.get_state(state_keys.BACKED_UP) or {}).items():
         if when >= since:
-            found.append(f"Not reached: the backups that {operator} made from {_day(since)} to {_day(when)}.")
+            found.append(f"Not reached: any backups that {operator} made from {_day(since)} to {_day(when)}.")
     if store.jobs.one(kind="pack", state="done") and store.log.one(page=ids, kind="validation"):
         found.append("Not reached: any pack that was made while it was an example.")
     return list(dict.fromkeys(found))

@@ -40,9 +40,9 @@ def erase(store: Store, operator: str, pages: list[Page]) -> None:
     erasures.bar_sources(checksum_of_name(one.origin) for one in captures if one.origin)
     for file in files:
         erasures.forget_watched_file(file)
-    _empty_pages(store, operator, pages)
     for capture in captures:
         store.captures.save(_emptied(capture))
+    _empty_pages(store, operator, pages)
     erasures.delete_traces(ids)
     store.search.update(ids)
     _redact_acts(store, operator, pages)

@@ -74,6 +74,8 @@ class Trainer(Worker):
             self._updaters[task].catch_up()
             failures.pop(task, None)
         except Exception as error:
+            if isinstance(error, Unavailable) and self._woken.is_set():
+                return  # an example was erased while it was being learnt, and the next round goes without it
             if task not in failures and not isinstance(error, EXPECTED) and not self.stopping.is_set():
                 log.exception("The %s model could not learn", task)
             failures[task] = f"The {task} model could not learn ({error!r}), so the previous one serves."

@@ -7,3 +7,6 @@ CREATE TRIGGER no_extracts_of_erased_pages BEFORE INSERT ON extracts
 WHEN (SELECT state FROM pages WHERE id = new.page) = 'erased' BEGIN
     SELECT RAISE(IGNORE);
 END;
+
+-- Earlier releases kept no note of their backups, and an erasure must warn of them.
+INSERT INTO settings SELECT 'backed up', json_object('an earlier release', unixepoch()) FROM pages LIMIT 1;

@@ -3,8 +3,10 @@
 import random
 import shutil
 import sqlite3
+import tarfile
 import zlib
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pikepdf
@@ -19,7 +21,7 @@ from scanner_agent.store.store import Store
 from scanner_agent.wire.endpoints import DATABASE
 from tests import paper
 from tests.checks import coded
-from tests.harness import run, until
+from tests.harness import lines, run, until
 from tests.store.test_search import add_page
 
 MAILROOM = {"preset": "mailroom", "config": "folder.settle_seconds = 0\nexport.send_after_seconds = 0"}
@@ -97,6 +99,8 @@ def test_nothing_is_left_of_a_letter_and_the_station_works_on(serve, tmp_path):
         assert not any(b"qzj" in block for (block,) in db.execute("SELECT block FROM search_index_data"))
     assert [one.examples for one in client.classes("content") if one.name == "health"] == [0]
     assert "erased" in [one.kind for one in client.log(page=letter.id).entries]
+    left = client.page(letter.id)
+    assert (left.state, left.quality, left.content.best, left.barcodes) == ("erased", None, None, [])
     assert "erased" in client.undo().obstacle
     with pytest.raises(AgentError, match="was erased"):
         client.edit_pages([letter.id], discarded=False, force=True)
@@ -179,3 +183,14 @@ def test_erasing_never_joins_documents(store, seed):
     after = store.pages.documents(1)
     assert len(after) == 7
     assert all(before[one.id] == before[one.document] for one in after)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_letter_that_an_earlier_release_stored_is_found_and_erased(tmp_path, version):
+    with tarfile.open(Path(__file__).parents[1] / "data" / f"format-{version}-mailroom.tar.xz") as archive:
+        archive.extractall(tmp_path)
+    state = next(tmp_path.rglob(DATABASE)).parent
+    [found] = lines(run("search", "stanstead", "engineer", "--json", "--state", state))
+    assert found["snippet"] == "Stanstead Engineering"
+    assert "backups" in run("erase", found["id"], "--force", "--state", state).stderr
+    assert holders(state, b"stanstead") == set()

@@ -70,4 +70,5 @@ def erase(call: Call, request: requests.Erase) -> views.Outcome:
     names = {one.id: name for name, one in call.config.export.destinations.items()}
     warnings = reach.out_of_reach(store, pages, names)
     records.erase(store, call.operator, pages)
+    call.station.analyser.forget_pages()
     return views.Outcome(queue_job(store, "erase", call.operator), warnings)

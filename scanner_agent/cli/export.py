@@ -38,6 +38,10 @@ def export(
     alto: Annotated[bool, _flag("--alto", "With tiff: also each page's text, as ALTO.")] = False,
     mets: Annotated[bool, _flag("--mets", "With tiff: also a METS file for each batch.")] = False,
     bag: Annotated[bool, _flag("--bag", "With tiff: make each batch a BagIt bag.")] = False,
+    iiif: Annotated[bool, _flag("--iiif", "With tiff and --base-url: also a IIIF manifest.")] = False,
+    base_url: Annotated[
+        str | None, _flag("--base-url", "With tiff: the folder's address on the web, for METS and IIIF.")
+    ] = None,
     text: Annotated[bool, _flag("--text", "With pdf: a text layer.")] = False,
     bilevel: Annotated[bool, _flag("--bilevel", "With pdf: plain text in black and white.")] = False,
     quality: Annotated[
@@ -49,7 +53,7 @@ def export(
     again: Annotated[bool, _flag("--again", "Also send what has changed since its delivery.")] = False,
     afresh: Annotated[bool, _flag("--afresh", "Send everything, delivered before or not.")] = False,
     include_waiting: Annotated[
-        bool, _flag("--include-waiting", "Also send pages that wait for review or a re-feed.")
+        bool, _flag("--include-waiting", "Also send pages that wait, and an incomplete book's METS.")
     ] = False,
     operator: Operator = None,
     state: State = None,
@@ -61,8 +65,10 @@ def export(
     from scanner_agent.export.run import exporting
 
     switches = {"access": access, "alto": alto, "mets": mets, "bag": bag, "text": text, "bilevel": bilevel}
-    chosen = options.given(format=form, template=template, quality=quality, max_dpi=max_dpi)
-    chosen |= {name: True for name, on in switches.items() if on}
+    chosen = options.given(
+        format=form, template=template, quality=quality, max_dpi=max_dpi, base_url=base_url
+    )
+    chosen |= {name: True for name, on in (switches | {"iiif": iiif}).items() if on}
     folder, report = Path(dest).expanduser().absolute(), ExportReport()
     with options.station(state, operator) as client:
         client.timeout = 60

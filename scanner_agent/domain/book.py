@@ -21,6 +21,11 @@ class Book(Struct, frozen=True):
     """A statement, or the address of a licence."""
 
 
+def marked_title(title: str, lacks: str | None) -> str:
+    """The title of a book that goes out, which says so if something `lacks`."""
+    return f"{title} [incomplete]" if lacks else title
+
+
 def edited(book: Book, changes: dict[str, str | None]) -> Book:
     """The book with these fields changed, each as one line of text. An empty one is removed."""
     lines = {

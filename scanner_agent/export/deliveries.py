@@ -6,6 +6,7 @@ Files are matched by the pages in them. A document's id, number and name can all
 from collections import defaultdict
 from itertools import groupby
 
+from scanner_agent.domain.book import Book
 from scanner_agent.export.formats import Format, format_of
 from scanner_agent.export.options import ExportOptions
 from scanner_agent.export.plan import BatchPlanner
@@ -122,6 +123,8 @@ def page_difference(old: Contents, planned: PlannedFile) -> str | None:
         return "a page has a new master"
     if old.parts != new.parts:
         return "a page was turned"
+    if old.whole and new.whole and old.whole.parts != new.whole.parts:
+        return "its blank pages have changed"
     if old.languages not in (None, new.languages) and not planned.pruned:
         return "its text is now read in other languages"
     return None
@@ -134,6 +137,10 @@ def _difference(reading: BatchPlanner, old: Contents, planned: PlannedFile) -> s
         return why
     if not format_of(old.kind).by_document:
         return f"its number is now {new.number}" if old.number != new.number else None
+    if new.whole and new.whole.book != (old.whole.book if old.whole else Book()):
+        return "its catalogue data have changed"
+    if new.whole and old.whole and old.whole.lacks and not (new.whole.lacks or planned.pruned):
+        return "it is marked as incomplete, and is now whole"
     # A class that is merely in doubt again is no change yet.
     if new.label and reading.current(old.label) != new.label:
         return f"its class is now {planned.label}"

@@ -16,7 +16,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.store.files import PARTIAL, checksum, sync_folder, try_lock
@@ -158,6 +158,9 @@ class Folder:
 
     def exists(self, name: str) -> bool:
         return os.path.lexists(self._path(name))
+
+    def read(self, name: str) -> BinaryIO:
+        return self._path(name).open("rb")
 
     def holds(self, name: str, sha256: str) -> bool:
         return destinations.holds(self._path(name), sha256)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from scanner_agent.domain.book import Book
 from scanner_agent.wire import exports
 
 
@@ -44,10 +45,10 @@ KINDS: dict[exports.Kind, Kind] = {
 FORMATS: dict[exports.Format, Format] = {
     "tiff": Format(
         kinds=("master", "access", "alto"),
-        options=("access", "alto", "mets", "bag"),
+        options=("access", "alto", "mets", "bag", "iiif", "base_url"),
         by_document=False,
         template="{batch}/{kind}/{number}",
-        fields=("batch", "kind", "number"),
+        fields=("batch", "kind", "number", *Book.__struct_fields__),
         digits=8,
         quality=75,
     ),
@@ -56,7 +57,7 @@ FORMATS: dict[exports.Format, Format] = {
         options=("text", "bilevel"),
         by_document=True,
         template="{class}/{title}_{document}",
-        fields=("batch", "class", "date", "time", "document", "number", "barcode", "title"),
+        fields=("batch", "class", "date", "time", "document", "number", "barcode", *Book.__struct_fields__),
         digits=4,
         quality=60,
     ),

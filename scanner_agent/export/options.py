@@ -7,6 +7,7 @@ from typing import Annotated, cast
 from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
+from msgspec.structs import force_setattr
 
 from scanner_agent.domain import names
 from scanner_agent.domain.errors import AgentError
@@ -36,6 +37,9 @@ class Target(Struct, frozen=True, forbid_unknown_fields=True):
     alto: bool = False
     mets: bool = False
     bag: bool = False
+    iiif: bool = False
+    base_url: str | None = None
+    """Where a web server shows the folder. Viewers show access copies, so it turns those on."""
     consumer: bool = False
     """A program takes the PDFs out of it and keeps them, so one that has gone is not lost."""
     url: str | None = None
@@ -59,6 +63,12 @@ class Target(Struct, frozen=True, forbid_unknown_fields=True):
             if self.template or self.consumer or self.format == "tiff":
                 raise ValueError("a server takes PDFs, and has no `template` and no `consumer`")
             self.names("pdf")
+        if self.base_url is not None:
+            if not _is_plain_url(self.base_url):
+                raise ValueError("`base_url` must be the folder's address, such as https://example.org/books")
+            force_setattr(self, "access", True)
+        elif self.iiif:
+            raise ValueError("`iiif` needs a `base_url`, since a manifest holds only whole addresses")
         if self.format:
             self.names(self.format)
         elif self.template:
@@ -97,12 +107,17 @@ class Target(Struct, frozen=True, forbid_unknown_fields=True):
         return template
 
 
-def _check_url(url: str) -> None:
+def _is_plain_url(url: str) -> bool:
     parts = urlsplit(url)
     is_plain = (
         url.isprintable() and " " not in url and not (parts.query or parts.fragment or "@" in parts.netloc)
     )
-    if not (parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and is_plain):
+    return bool(parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and is_plain)
+
+
+def _check_url(url: str) -> None:
+    parts = urlsplit(url)
+    if not (parts.hostname and _is_plain_url(url)):
         raise ValueError("`url` must be the server's address alone, such as https://paperless.example.org")
     parts.hostname.encode("idna")  # raises a ValueError for a name that no resolver takes
     if parts.path.rstrip("/").endswith("/api"):

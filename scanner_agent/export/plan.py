@@ -17,7 +17,7 @@ from scanner_agent.export.options import ExportOptions
 from scanner_agent.imaging.barcodes import PATCH
 from scanner_agent.store.ledger import Held, Ledger
 from scanner_agent.store.store import Store
-from scanner_agent.wire.exports import Contents, Part, PlannedFile
+from scanner_agent.wire.exports import BookContents, Contents, Part, PlannedFile
 
 _CLASS_IS_MISSING = {
     Reason.UNTRAINED,
@@ -127,7 +127,7 @@ class BatchPlanner:
             planned = self._planned(contents, shown or rows, rows)
             pdfs = {row.path for row in shown if row.path.endswith(".pdf")}
             planned.with_blanks = _parts([row for row in rows if _has_content(row) or row.path in pdfs])
-            planned.title = title or (None if self.mail else self.batch.name)
+            planned.title = title or (None if self.mail else self.batch.book.title or self.batch.name)
             planned.barcode, planned.serial = self._codes(rows)
             # One person's page in another's file is the worst mistake, so both neighbours wait.
             places = [place for row in rows for place in asked[row.page]]
@@ -142,7 +142,12 @@ class BatchPlanner:
             planned.overdue = late and bool(planned.waits) and not (planned.unsettled or doubt)
             if number == len(documents) and (why := self._unfinished(rows, automatic and not late)):
                 planned.waits, planned.overdue = planned.waits or why, False
-            if automatic and options and self.mail:
+            if not self.mail:
+                is_open = number == len(documents) and not self.batch.is_over
+                lacks = planned.waits or ("its batch is not finished" if is_open else None)
+                whole = BookContents(self.batch.book, _parts(rows), lacks)
+                planned.contents = msgspec.structs.replace(planned.contents, whole=whole)
+            elif automatic and options:
                 self._give_time(planned, rows, options)
             if shown or planned.waits:
                 parcels.append(planned)

@@ -53,7 +53,7 @@ class ExportReport:
             self._changed.add(item.file)
         if item.kind != "sidecar" or item.state == "failed":
             self.counts[item.state] += 1
-        else:
+        elif item.state == "delivered":
             self.sidecars += 1
         if item.why:
             self.remarks.append(item)

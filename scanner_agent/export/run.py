@@ -188,7 +188,10 @@ class ExportRun:
         # They are imported here, since OpenCV breaks if two threads import it at once.
         kinds = {planned.contents.kind for planned in going}
         self._renderers = {kind: import_module(f"{__package__}.{KINDS[kind].module}") for kind in kinds}
-        total, done = sum(len(planned.contents.parts) for planned in going), set[tuple[str, int]]()
+        total, done = (
+            sum(len((one.contents.whole or one.contents).parts) for one in going),
+            set[tuple[str, int]](),
+        )
         with self._order.progress(f"Exporting {batch.name}", total) as show:
 
             def count(planned: PlannedFile, *pages: int) -> None:

@@ -1,21 +1,27 @@
-"""The files that describe a batch's delivered masters: provenance, METS, the manifest, and a bag's tags."""
+"""The files that describe a batch's delivered masters: provenance, METS, IIIF, checksums and a bag."""
 
 import datetime
 import hashlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+from urllib.parse import quote
 
+import msgspec
 from msgspec.structs import replace
+from PIL.JpegImagePlugin import JpegImageFile
 
-from scanner_agent.export import mets, provenance
+from scanner_agent.export import iiif, mets, provenance
+from scanner_agent.export.destinations.base import ExportOrder
 from scanner_agent.export.folder import FileError, Folder, foreign
 from scanner_agent.export.formats import format_of
+from scanner_agent.export.options import Target
 from scanner_agent.export.report import Item
+from scanner_agent.export.volume import Volume, what_lacks
 from scanner_agent.wire import requests, views
 from scanner_agent.wire.client import Client
-from scanner_agent.wire.exports import Contents, Delivery
+from scanner_agent.wire.exports import Contents, Delivery, Plan
 
-MANIFEST, METS = "manifest-sha256.txt", "mets.xml"
+MANIFEST = "manifest-sha256.txt"
 _DECLARATION, _INFO, _TAG_MANIFEST = "bagit.txt", "bag-info.txt", "tagmanifest-sha256.txt"
 _PAYLOAD = "data/"
 
@@ -27,13 +33,20 @@ class Layout(NamedTuple):
     """The start of its manifest's name."""
     bag: bool
     mets: bool
+    iiif: bool
+    base_url: str | None
 
     @classmethod
-    def of(cls, prefix: str, deliveries: Sequence[Delivery], *, bag: bool, mets: bool) -> "Layout":
-        """A batch's layout. Once it is a bag or has a METS file it stays so, or those would go stale."""
+    def of(cls, prefix: str, deliveries: Sequence[Delivery], target: Target) -> "Layout":
+        """A batch's layout. What it has had once stays, or that would go stale."""
         names = {one.file for one in deliveries}
-        bag = bag or any(name.startswith(prefix + _PAYLOAD) for name in names)
-        return cls(prefix, bag, mets or bool(names & {prefix + METS, prefix + _PAYLOAD + METS}))
+
+        def has(name: str) -> bool:
+            return bool(names & {prefix + name, prefix + _PAYLOAD + name})
+
+        bag = target.bag or any(name.startswith(prefix + _PAYLOAD) for name in names)
+        base_url = target.base_url or next(filter(None, (one.contents.base_url for one in deliveries)), None)
+        return cls(prefix, bag, target.mets or has(mets.NAME), target.iiif or has(iiif.NAME), base_url)
 
     def place(self, name: str) -> str:
         """Where a file belongs: in a bag under `data/`, and otherwise as it is named."""
@@ -66,37 +79,72 @@ class Sidecars:
         deliveries = self._client.deliveries(self._batch.name, self._folder.id)
         return {one.file: one for one in deliveries if not format_of(one.contents.kind).by_document}
 
-    def deliver(self, revision: str, *, afresh: bool) -> Iterator[Item]:
+    def deliver(self, plan: Plan, order: ExportOrder, *, is_book: bool) -> Iterator[Item]:
         """Write the sidecars that are missing, or whose batch or files have changed.
 
-        The manifest lists them and goes after them, so its line in the ledger keeps their `revision`.
+        The manifest lists them and goes after them, so its line in the ledger keeps their revision.
+        What makes a repository take a book is withheld while that is incomplete, unless the order includes
+        what waits. Whatever is there says so.
         """
         if not self._sent:
             return
-        layout, prefix = self._layout, self._layout.prefix
-        manifest, items = prefix + MANIFEST, list[Item]()
-        lacks_mets = layout.mets and layout.place(prefix + METS) not in self._sent
+        layout, prefix, afresh = self._layout, self._layout.prefix, order.afresh
+        lacks = what_lacks(plan, self._sent.values()) if is_book else None
+        wanted = {
+            layout.place(prefix + mets.NAME): layout.mets,
+            layout.place(prefix + iiif.NAME): layout.iiif,
+            prefix + _DECLARATION: layout.bag,
+        }
+        due = [name for name in wanted if wanted[name]]
+        if lacks and not order.include_waiting:
+            for name in (name for name in due if name not in self._sent):
+                why = f"METS, IIIF and a valid bag wait for the whole book, but {lacks}"
+                yield Item("waiting", "sidecar", self._batch.name, name, [], why)
+            due = [name for name in due if name in self._sent]
+        about = msgspec.json.encode([plan.revision, self._batch.book, lacks, layout, due])
+        manifest, revision, items = prefix + MANIFEST, _sha256(about)[:32], list[Item]()
         is_current = self._is_current(manifest, self._manifest())
-        if afresh or lacks_mets or not is_current or self._sent[manifest].contents.revision != revision:
-            items += self._put(self._descriptions(), afresh)
+        if afresh or not is_current or self._sent[manifest].contents.revision != revision:
+            try:
+                items += self._put(self._descriptions(due, lacks), afresh)
+            except FileError as error:
+                items.append(Item("failed", "sidecar", self._batch.name, None, [], str(error)))
             items += self._put({manifest: self._manifest()}, afresh)
             failed = any(item.state == "failed" for item in items)
             if manifest in self._sent:
                 self._client.confirm_delivery(self._sent[manifest].id, None if failed else revision)
         yield from items
-        if layout.bag:
-            yield from self._put(self._bag_tags(), afresh)
+        if prefix + _DECLARATION in due:
+            yield from self._put(self._bag_tags(lacks), afresh)
 
-    def _descriptions(self) -> dict[str, bytes]:
-        start = self._layout.place(self._layout.prefix)
+    def _descriptions(self, due: Sequence[str], lacks: str | None) -> dict[str, bytes]:
+        start, base = self._layout.place(self._layout.prefix), self._layout.base_url
         files = [replace(one, file=seen_from(start, one.file)) for one in self._sent.values()]
         pages = list(self._client.all_pages(requests.Pages(self._batch.name)))
         leaves = provenance.leaves(files, pages)
         rows = provenance.rows(self._client, self._batch.name, leaves, pages)
-        return {
+        found = {
             f"{start}provenance.json": provenance.as_json(rows),
             f"{start}provenance.csv": provenance.as_spreadsheet(rows),
-        } | ({start + METS: mets.write(self._batch, leaves, files)} if self._layout.mets else {})
+        }
+        # The pages of an imported file may have been put in another order than the file has.
+        leaves.sort(key=lambda one: (one.master.contents.number, one.page.position))
+        url = base and f"{base.rstrip('/')}/{quote(start[: start.rfind('/') + 1])}"
+        volume = Volume(self._batch, [one.page for one in leaves], files, lacks, url)
+        if (name := start + mets.NAME) in due:
+            found[name] = mets.write(volume)
+        if (name := start + iiif.NAME) in due:
+            sizes = {one.id: self._size(one) for one in self._sent.values() if one.contents.kind == "access"}
+            found[name] = iiif.write(volume, seen_from(start, name), sizes)
+        return found
+
+    def _size(self, copy: Delivery) -> tuple[int, int]:
+        """An access copy's width and height. Only its header is read."""
+        try:
+            with self._folder.read(copy.file) as file:
+                return JpegImageFile(file).size
+        except (OSError, SyntaxError):
+            raise FileError(f"{copy.file} is gone or damaged; --afresh sends it again") from None
 
     def _payload(self) -> list[Delivery]:
         return [one for name, one in sorted(self._sent.items()) if not self._layout.is_tag(name)]
@@ -106,18 +154,24 @@ class Sidecars:
         prefix = self._layout.prefix
         return "".join(f"{one.sha256}  {seen_from(prefix, one.file)}\n" for one in self._payload()).encode()
 
-    def _bag_tags(self) -> dict[str, bytes]:
-        """A bag's tag files. They come from the ledger alone, so they change only with the payload."""
-        payload = self._payload()
+    def _bag_tags(self, lacks: str | None) -> dict[str, bytes]:
+        """A bag's tag files. They hold no time of their own, so they change only with the book."""
+        payload, book = self._payload(), self._batch.book
         info = {
             "Bag-Software-Agent": "scanner-agent",
             "Bagging-Date": datetime.date.fromtimestamp(max((one.time for one in payload), default=0)),
-            "External-Identifier": " ".join(self._batch.name.split()),
+            "External-Identifier": book.identifier or " ".join(self._batch.name.split()),
+            "External-Description": lacks and f"This book is incomplete: {lacks}.",
+            "DC-Title": book.title,
+            "DC-Creator": book.author,
+            "DC-Date": book.year,
+            "DC-Language": book.language,
+            "DC-Rights": book.rights,
             "Payload-Oxum": f"{sum(one.size for one in payload)}.{len(payload)}",
         }
         tags = {
             _DECLARATION: b"BagIt-Version: 1.0\nTag-File-Character-Encoding: UTF-8\n",
-            _INFO: "".join(f"{key}: {value}\n" for key, value in info.items()).encode(),
+            _INFO: "".join(f"{key}: {value}\n" for key, value in info.items() if value).encode(),
         }
         listed = (tags | {MANIFEST: self._manifest()}).items()
         tags[_TAG_MANIFEST] = "".join(f"{_sha256(data)}  {name}\n" for name, data in listed).encode()
@@ -128,6 +182,7 @@ class Sidecars:
 
     def _put(self, files: dict[str, bytes], afresh: bool) -> Iterator[Item]:
         due = {name: data for name, data in files.items() if afresh or not self._is_current(name, data)}
+        contents = Contents("sidecar", base_url=self._layout.base_url)
         for name, data in due.items():
             try:
                 staged = self._folder.stage(iter([data]))
@@ -135,7 +190,7 @@ class Sidecars:
                     if self._folder.exists(name) and not self._folder.is_spare(old):
                         raise FileError(foreign(name))
                     self._folder.take_back(old)
-                self._folder.publish(staged, self._batch.name, name, Contents("sidecar"))
+                self._folder.publish(staged, self._batch.name, name, contents)
             except FileError as error:
                 yield Item("failed", "sidecar", self._batch.name, None, [], str(error))
             else:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from scanner_agent.domain.book import Book
 from scanner_agent.domain.types import Id, Ids, Name, Rotation
 from scanner_agent.wire.ops import Request, reads, writes
 from scanner_agent.wire.views import Outcome, OutstandingFile
@@ -35,6 +36,8 @@ class Destination(Struct):
     """The address of a paperless-ngx server. A folder has none."""
     classes: tuple[str, ...] | None = None
     """The only classes that it takes."""
+    iiif: bool = False
+    base_url: str | None = None
 
 
 class Part(Struct, frozen=True, array_like=True):
@@ -43,6 +46,16 @@ class Part(Struct, frozen=True, array_like=True):
     page: Id
     capture: Id
     rotation: Rotation
+
+
+class BookContents(Struct, frozen=True):
+    """What a library's PDF holds besides its pages with content."""
+
+    book: Book
+    parts: tuple[Part, ...]
+    """All its pages, the blank ones too."""
+    lacks: str | None = None
+    """Why it is not the whole book."""
 
 
 class Contents(Struct, frozen=True):
@@ -70,6 +83,10 @@ class Contents(Struct, frozen=True):
     """The one that the operator gave to a document."""
     document: Id | None = None
     """The number that a document had when it was sent."""
+    whole: BookContents | None = None
+    """For a library's PDF. Those that went before release 0.3 have none, and no blank pages."""
+    base_url: str | None = None
+    """For a sidecar, the address that the destination was said to have."""
 
     @property
     def pages(self) -> list[int]:

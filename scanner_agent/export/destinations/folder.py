@@ -15,9 +15,10 @@ from scanner_agent.export import folder as folders
 from scanner_agent.export.destinations.base import Destination, ExportOrder, ReadyFile
 from scanner_agent.export.folder import FileError, Folder, NameTaken, Staged
 from scanner_agent.export.formats import FORMATS
+from scanner_agent.export.naming import Template
 from scanner_agent.export.options import Target
 from scanner_agent.export.report import Item
-from scanner_agent.export.sidecars import Layout, Sidecars
+from scanner_agent.export.sidecars import MANIFEST, Layout, Sidecars
 from scanner_agent.store.ledger import Ledger
 from scanner_agent.store.store import Store
 from scanner_agent.wire import destinations
@@ -35,7 +36,8 @@ _UNTAKEN_SECONDS = 600.0
 class FolderDestination(Destination):
     def __init__(self, client: Client, folder: Folder, target: Target, order: ExportOrder) -> None:
         self._client, self._folder, self._target, self._order = client, folder, target, order
-        self._format = target.format_for(client.status().preset)
+        preset = client.status().preset
+        self._format, self._is_library = target.format_for(preset), preset == "library"
         self._by_document = FORMATS[self._format].by_document
 
     @classmethod
@@ -59,15 +61,30 @@ class FolderDestination(Destination):
 
     def begin(self, batch: Batch, plan: Plan) -> None:
         """Lay the batch out. If it is to become a bag, its earlier files move into that."""
-        target = self._target
-        prefix = target.names(self._format).sidecar_prefix(batch)
-        self._layout = Layout.of(prefix, plan.deliveries, bag=target.bag, mets=target.mets)
+        names = self._target.names(self._format)
+        prefix = names.sidecar_prefix(batch)
+        self._follow_renaming(names, prefix, plan.deliveries)
+        self._layout = Layout.of(prefix, plan.deliveries, self._target)
         try:
             for delivery in self._layout.strays(plan.deliveries):
                 self._folder.move(delivery, self._layout.place(delivery.file))
                 delivery.file = self._layout.place(delivery.file)
         except FileError as error:
             raise FileError(f"it cannot become a bag, as {error}") from None
+
+    def _follow_renaming(self, names: Template, prefix: str, deliveries: Sequence[Delivery]) -> None:
+        """Move a batch's masters and sidecars, if its name or its catalogue data now give them another place.
+
+        The manifest shows where they were, so it goes last, and the next export finishes an interrupted move.
+        """
+        places = [one.file.removesuffix(MANIFEST) for one in deliveries if one.file.endswith(MANIFEST)]
+        if prefix in places or not (old := next(filter(names.could_give_prefix, places), None)):
+            return
+        moving = [one for one in deliveries if one.file.startswith(old)]
+        for one in sorted(moving, key=lambda one: (-one.file.count("/"), one.file == old + MANIFEST)):
+            if not (one.file.startswith(prefix) and prefix.startswith(old)):
+                self._folder.move(one, name := prefix + one.file.removeprefix(old))
+                one.file = name
 
     def finish(self, batch: Batch, plan: Plan) -> Iterator[Item]:
         """Bring the manifest and the provenance of masters up to date."""
@@ -76,7 +93,7 @@ class FolderDestination(Destination):
             is_as_planned = all(one.state == "delivered" for one in plan.parcels)
             sent = plan.deliveries if is_as_planned and not (order.again or order.afresh) else None
             sidecars = Sidecars(self._client, self._folder, batch, self._layout, sent)
-            yield from sidecars.deliver(plan.revision, afresh=order.afresh)
+            yield from sidecars.deliver(plan, order, is_book=self._is_library)
 
     def send(self, batch: Batch, files: Sequence[ReadyFile], old: Sequence[Delivery]) -> Iterator[Item]:
         files = [ready._replace(name=self._layout.place(ready.name)) for ready in files]

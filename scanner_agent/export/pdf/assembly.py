@@ -7,6 +7,7 @@ consumer can tell a file that it has had before.
 
 import datetime
 import functools
+import re
 import zlib
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -17,6 +18,7 @@ import pikepdf
 from pikepdf import Array, Dictionary, Name
 from PIL import ImageCms
 
+from scanner_agent.domain.book import Book
 from scanner_agent.export.pdf import font
 from scanner_agent.export.pdf.imported import Original, make_plain, suits_pdfa
 
@@ -44,6 +46,7 @@ class PdfMetadata(NamedTuple):
     created: float
     modified: float
     """When its first and last pages were scanned."""
+    book: Book = Book()
 
 
 def join(leaves: Sequence[PdfPage], originals: Sequence[Original], about: PdfMetadata, path: str) -> None:
@@ -133,6 +136,14 @@ def _make_archival(pdf: pikepdf.Pdf, about: PdfMetadata) -> None:
         for time in (about.created, about.modified)
     )
     software = f"scanner-agent {version('scanner-agent')}"
+    book = about.book
+    described: dict[str, Any] = {
+        "dc:identifier": book.identifier,
+        "dc:creator": book.author and [book.author],
+        "dc:date": book.year and re.findall(r"\b[0-9]{4}\b", book.year)[:1],  # XMP takes only a true date
+        "dc:language": book.language and {book.language},
+        "dc:rights": book.rights,
+    }
     with pdf.open_metadata(set_pikepdf_as_editor=False) as metadata:
         metadata.update(
             {
@@ -146,4 +157,5 @@ def _make_archival(pdf: pikepdf.Pdf, about: PdfMetadata) -> None:
                 "xmp:CreateDate": created,
                 "xmp:ModifyDate": modified,
             }
+            | {key: value for key, value in described.items() if value}
         )

@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 import pikepdf
 
+from scanner_agent.domain.book import Book, marked_title
 from scanner_agent.domain.reading import Reading, Word
 from scanner_agent.export import masters, pictures
 from scanner_agent.export.folder import FileError
@@ -43,7 +44,10 @@ def render(task: Task) -> Iterator[bytes]:
 
 class _Document:
     def __init__(self, task: Task, scratch: Path, stack: ExitStack) -> None:
-        self._task, self._scratch, self._parts = task, scratch, task.planned.contents.parts
+        self._task, self._scratch, self._whole = task, scratch, task.planned.contents.whole
+        self._parts = (self._whole or task.planned.contents).parts
+        self._candidates = self._parts if self._whole else task.planned.with_blanks or self._parts
+        """Its parts, and in mail those blank pages of imported PDFs that may hold something unseen."""
         self._captures = {part: task.sources.capture(part) for part in self._parts}
         self._one_copy = functools.cache(lambda profile: profile)
         self._originals: list[Original] = []
@@ -53,7 +57,7 @@ class _Document:
         """Those of them that are nothing but scans."""
         self._has_a_part = False
         files = defaultdict[str, dict[Part, views.Capture]](dict)
-        for part in task.planned.with_blanks or self._parts:
+        for part in self._candidates:
             capture = self._captures.get(part) or task.sources.capture(part)
             if capture.path.endswith(".pdf"):
                 files[capture.path][part] = capture
@@ -95,7 +99,12 @@ class _Document:
             task.remark("it is a signed PDF or a form that cannot be copied, so it goes on as it came")
             return only.path
         leaves = self._leaves()
-        if only and leaves == [PdfPage(only.path, frame) for frame in range(only.pages)]:
+        book, lacks = (self._whole.book, self._whole.lacks) if self._whole else (Book(), None)
+        if (
+            only
+            and not (only.bare and (lacks or book != Book()))
+            and leaves == [PdfPage(only.path, frame) for frame in range(only.pages)]
+        ):
             task.remark("it is an imported PDF that goes on as it came, and is not made PDF/A")
             return only.path
 
@@ -103,7 +112,9 @@ class _Document:
         title = (
             task.planned.title or f"{label}, {scan_time(task.planned):%Y-%m-%d}, no. {task.planned.document}"
         )
-        about = assembly.PdfMetadata(title, label, min(times), max(times))
+        about = assembly.PdfMetadata(marked_title(title, lacks), label, min(times), max(times), book)
+        if lacks and not task.planned.waits:
+            task.remark(f"its title says that it is incomplete, as {lacks}")
         path = str(self._scratch / "document.pdf")
         if originals:
             self._in_child(None, "join", leaves, originals, about, path)
@@ -119,10 +130,7 @@ class _Document:
 
     def _leaves(self) -> list[PdfPage]:
         """Make all pages side by side. If one fails, wait for the others: they use the scratch folder."""
-        jobs = [
-            self._task.pages.submit(self._leaf, part)
-            for part in self._task.planned.with_blanks or self._parts
-        ]
+        jobs = [self._task.pages.submit(self._leaf, part) for part in self._candidates]
         try:
             leaves = [leaf for job in jobs if (leaf := job.result())]
         finally:
@@ -186,7 +194,7 @@ class _Document:
         """A page's words, if text is wanted. Mail must go out, so a page that cannot be read has none."""
         try:
             if self._task.target.text:
-                return self._task.reading(part)
+                return self._task.reading(part) if part in self._task.planned.contents.parts else None
         except FileError as error:
             self._task.remark(f"it lacks a text layer, as {error}; `export --again` tries once more")
         self._task.lacks_text = True

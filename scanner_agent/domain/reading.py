@@ -1,6 +1,5 @@
 """What OCR read on a capture: its paragraphs, lines and words, with their places."""
 
-import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Literal
@@ -9,12 +8,13 @@ from msgspec import Struct
 
 from scanner_agent.domain.types import Rotation
 
-_UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC", "FULLWIDTH", "THAI")
 _COLUMN_GAP = 2.0
 """In line heights. Words that stand further apart belong to different phrases."""
 
 
 class Word(Struct, array_like=True):
+    """What stands between two spaces. In Chinese, Japanese or Thai that may be a whole line."""
+
     text: str
     """Its letters in the order in which they are read, also in Arabic and Hebrew."""
     box: tuple[float, float, float, float]
@@ -23,11 +23,6 @@ class Word(Struct, array_like=True):
     """The row that its letters stand on."""
     confidence: float
     """From 0 to 1."""
-
-    def runs_into(self, following: "Word") -> bool:
-        """Whether no space parts two words. Chinese, Japanese and Thai have none, though OCR cuts words."""
-        letters = self.text[-1], following.text[0]
-        return all(unicodedata.name(letter, "").startswith(_UNSPACED_SCRIPTS) for letter in letters)
 
 
 class TextLine(Struct, array_like=True):
@@ -39,8 +34,7 @@ class TextLine(Struct, array_like=True):
 
     @property
     def text(self) -> str:
-        rest = (("" if word.runs_into(after) else " ") + after.text for word, after in pairwise(self.words))
-        return self.words[0].text + "".join(rest)
+        return " ".join(word.text for word in self.words)
 
     def phrases(self) -> Iterator["TextLine"]:
         """The line, cut at its wide gaps, as between a running head and a page number."""

@@ -72,8 +72,8 @@ class _Markup:
 
     def _line(self, line: TextLine) -> Element:
         content = []
-        for before, word in zip([None, *line.words], line.words, strict=False):
-            if before and not before.runs_into(word):
+        for word in line.words:
+            if content:
                 content.append(tag("SP"))
             content.append(self._tag("String", [word], CONTENT=word.text, WC=f"{word.confidence:.2f}"))
         return self._tag("TextLine", line.words, *content)

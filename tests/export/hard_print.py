@@ -79,6 +79,19 @@ LETTERS = {
         "des Monats auf das Konto zu überweisen.",
     ],
 }
+ASIAN = {
+    "jpn": ["お支払期限は2024年4月30日です", "「請求書」をPDFで送付いたします"],
+    "chi_sim": ["请在2024年5月31日之前支付人民币3500元", "感谢您一直以来对我们公司的支持"],
+    "kor": ["안녕하세요 고객님께 청구서를 보내드립니다", "결제 기한은 다음 달 말일까지입니다"],
+}
+
+
+def asian_letter(language):
+    """At 200 dpi. Raises OSError without Noto's fonts."""
+    page, face = Image.new("L", (1000, 500), 248), ImageFont.truetype("NotoSansCJK-Regular.ttc", 34)
+    for row, line in enumerate(ASIAN[language] * 3):
+        ImageDraw.Draw(page).text((80, 80 + 56 * row), line, 20, face)
+    return page
 
 
 def letter(language, times=1, dpi=200):

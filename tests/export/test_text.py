@@ -1,18 +1,16 @@
 """From a picture to the text that a PDF reader extracts."""
 
 import zlib
+from xml.etree import ElementTree
 
 import numpy as np
 import pypdfium2 as pdfium
 import pytest
 from PIL import Image
 
-from scanner_agent.domain.reading import TextLine, Word
-from scanner_agent.export import alto
 from scanner_agent.export.options import Target
 from scanner_agent.export.pdf import assembly, scans, text_layer
 from scanner_agent.features.page import PageFeatures
-from scanner_agent.imaging.geometry import Rectangle
 from scanner_agent.imaging.ocr import engine
 from scanner_agent.imaging.ocr.engine import OcrOptions, problem
 from scanner_drivers.files import PageImage
@@ -79,12 +77,26 @@ def test_a_page_names_the_language_that_it_needs(language):
     assert read(letter(language, 3), languages=(language,)).missing_language is None
 
 
-def test_alto_has_no_spaces_within_japanese():
-    words = [
-        Word(text, (10 * n, 0, 10 * n + 9, 9), 8, 1) for n, text in enumerate(["請求", "書", "を", "PDF"])
-    ]
-    block = alto._Markup(Rectangle(50, 50, 100, 100), 0, (1, 1), (100, 100)).block([TextLine(9, words)])
-    assert [one.tag for one in block[0]] == ["String", "String", "String", "SP", "String"]
+@pytest.mark.parametrize("language", hard_print.ASIAN)
+def test_pdf_and_alto_have_spaces_only_where_an_asian_page_has_them(serve, tmp_path, language):
+    if why := problem(OcrOptions((language,))):
+        pytest.skip(why)
+    try:
+        hard_print.asian_letter(language).save(tmp_path / "letter.png", dpi=(200, 200))
+    except OSError:
+        pytest.skip("needs fonts-noto-cjk")
+    (inbox := tmp_path / "inbox").mkdir()
+    daemon = serve(f"folder:{inbox}", preset="mailroom", config=UNTAUGHT)
+    daemon.inbox, out = inbox, tmp_path / "out"
+    batch = new_batch(daemon, pinned_class="letter", languages=(language,))
+    import_file(daemon, tmp_path / "letter.png")
+    [item] = export(daemon.client, out, batch, text=True, include_waiting=True)
+    export(daemon.client, out / "tiff", batch, format="tiff", alto=True, include_waiting=True)
+
+    wanted = hard_print.ASIAN[language] * 3
+    assert pdfium.PdfDocument(out / item.file)[0].get_textpage().get_text_range().splitlines() == wanted
+    lines = ElementTree.parse(next(out.glob("tiff/*/alto/*.xml"))).iterfind(".//{*}TextLine")
+    assert ["".join(one.get("CONTENT", " ") for one in line) for line in lines] == wanted
 
 
 def test_mail_is_read_when_idle_and_again_in_its_batchs_new_language(serve, tmp_path):

@@ -61,7 +61,7 @@ def _line(line: TextLine, height: float, rows: int, points: float) -> Iterator[s
             if level is None or abs(baseline - level) > _SAME_BASELINE * size:
                 level = baseline
             if following and following.box[0] > left:
-                right = following.box[0] if word.runs_into(following) else min(right, following.box[0])
+                right = min(right, following.box[0])
             turn, x, y, length = "1 0 0 1", left, level, right - left
         elif line.direction == "down":
             turn, x, y, length = "0 -1 1 0", left + foot, top, bottom - top
@@ -69,7 +69,7 @@ def _line(line: TextLine, height: float, rows: int, points: float) -> Iterator[s
             turn, x, y, length = "0 1 -1 0", right - foot, bottom, bottom - top
         codes = _as_seen(word.text).encode("utf-16-be")
         stretch = 100 * max(length, 1) / (len(codes) / 2 * size * font.ADVANCE / font.EM)
-        space = "0020" if following and not word.runs_into(following) else ""
+        space = "0020" if following else ""
         yield f"{turn} {x * points:.2f} {(rows - y) * points:.2f} Tm"
         yield f"{stretch:.1f} Tz <{codes.hex()}{space}> Tj"
 

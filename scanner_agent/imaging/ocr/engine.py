@@ -1,7 +1,8 @@
 """Tesseract, run in child processes that can be killed."""
 
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from importlib.util import find_spec
@@ -24,6 +25,8 @@ TESSDATA = (
     "/usr/local/share/tessdata",
 )
 _CLEARLY_UPRIGHT = 4.0
+_CUT_SCRIPTS = re.compile("[\u0e00-\u0e7f\u3000-\u9fff\uac00-\ud7af]")
+"""Thai, Chinese, Japanese and Korean, whose lines Tesseract cuts into pieces where they have no space."""
 
 _readers = Pool(
     lambda: Child(Path(__file__).with_name("ocr_child.py"), env={"OMP_THREAD_LIMIT": "1"}, quiet=True)
@@ -108,8 +111,9 @@ def recognise(gray: Pixels, dpi: int, options: OcrOptions, layout: Layout, only:
 
     Raises Unavailable if Tesseract is missing, or fails on it.
     """
-    page = ElementTree.fromstring(_call("hocr", gray, dpi, options, layout, only))
-    paragraphs = ([_line(line) for line in paragraph] for paragraph in page.iter("p"))
+    markup, boxes = _call("hocr", gray, dpi, options, layout, only)
+    page, unspaced = ElementTree.fromstring(markup), set(map(tuple, boxes))
+    paragraphs = ([_line(line, unspaced) for line in paragraph] for paragraph in page.iter("p"))
     return [written for lines in paragraphs if (written := [line for line in lines if line.words])]
 
 
@@ -129,7 +133,8 @@ def _properties(element: ElementTree.Element) -> dict[str, list[float]]:
     return {name: list(map(float, values)) for name, *values in parts}
 
 
-def _line(element: ElementTree.Element) -> TextLine:
+def _line(element: ElementTree.Element, unspaced: Container[tuple[float, ...]]) -> TextLine:
+    """`unspaced` has the boxes of the words that have no space before them."""
     about = _properties(element)
     left, top, right, bottom = about["bbox"]
     slope, rise = about.get("baseline", (0.0, 0.0))
@@ -145,4 +150,22 @@ def _line(element: ElementTree.Element) -> TextLine:
         direction = "up"
     elif about.get("textangle") == [270] or (len(words) > 1 and bottom - top > 2 * (right - left)):
         direction = "down"
-    return TextLine(about["x_size"][0], words, direction)
+    line = TextLine(about["x_size"][0], words, direction)
+    if _CUT_SCRIPTS.search(line.text):
+        line.words = [word for phrase in line.phrases() for word in _joined(phrase.words, unspaced)]
+    return line
+
+
+def _joined(pieces: list[Word], unspaced: Container[tuple[float, ...]]) -> list[Word]:
+    """The words that these pieces make, when each that has no space before it is put with the last."""
+    words = pieces[:1]
+    for piece in pieces[1:]:
+        if piece.box not in unspaced:
+            words.append(piece)
+            continue
+        word = words[-1]
+        lefts, tops, rights, bottoms = zip(word.box, piece.box, strict=True)
+        word.box = min(lefts), min(tops), max(rights), max(bottoms)
+        word.text += piece.text
+        word.confidence += (piece.confidence - word.confidence) * len(piece.text) / len(word.text)
+    return words

@@ -28,9 +28,12 @@ class Tesseract:
 
     def hocr(
         self, tessdata: str, languages: str, width: int, dpi: int, layout: str, only: str, data: bytes
-    ) -> str:
-        """The words as hOCR. tesserocr's own iterator would spell Arabic and Hebrew backwards."""
-        from tesserocr import PSM
+    ) -> tuple[str, list[Any]]:
+        """The words as hOCR, and the boxes of those that have no space before them, which hOCR does not say.
+
+        tesserocr's own iterator would spell Arabic and Hebrew backwards.
+        """
+        from tesserocr import PSM, RIL, iterate_level
 
         engine = _load(tessdata, languages, width, dpi, data)
         engine.SetPageSegMode(getattr(PSM, layout))
@@ -38,8 +41,11 @@ class Tesseract:
         engine.SetVariable("tessedit_do_invert", "0")
         engine.SetVariable("tessedit_char_whitelist", only)
         markup: str = engine.GetHOCRText(0)
+        words = iterate_level(found, RIL.WORD) if (found := engine.GetIterator()) else ()
+        written = (word for word in words if not word.Empty(RIL.WORD))
+        unspaced = [word.BoundingBox(RIL.WORD) for word in written if not word.BlanksBeforeWord()]
         engine.Clear()
-        return markup
+        return markup, unspaced
 
     def script(self, tessdata: str, languages: str, width: int, dpi: int, data: bytes) -> Any:
         """What Tesseract's orientation and script detection finds, or None. `languages` must be `osd`."""

@@ -26,6 +26,9 @@ _LETTER_INCHES = 0.04
 
 def read_words(gray: Pixels, dpi: int, options: OcrOptions) -> list[Paragraph]:
     paragraphs = _mend_cut_columns(_read_inked(gray, dpi, options, Layout.COLUMNS), gray, dpi, options)
+    if _is_korean(paragraphs):  # the search for columns takes the parts of its syllables for lines
+        as_block = _read_inked(gray, dpi, options, Layout.BLOCK)
+        paragraphs = max(paragraphs, as_block, key=lambda one: _worth(_words(one)))
     return paragraphs + _read_the_rest(paragraphs, gray, dpi, options)
 
 
@@ -42,6 +45,11 @@ def _read_inked(gray: Pixels, dpi: int, options: OcrOptions, layout: Layout) -> 
 
 def _words(paragraphs: Iterable[Paragraph]) -> list[Word]:
     return [word for lines in paragraphs for line in lines for word in line.words]
+
+
+def _is_korean(paragraphs: list[Paragraph]) -> bool:
+    text = "".join(word.text for word in _words(paragraphs))
+    return 3 * len(re.findall("[\uac00-\ud7af]", text)) > len(text)
 
 
 def _row(word: Word) -> float:

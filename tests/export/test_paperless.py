@@ -202,7 +202,7 @@ def test_mail_arrives_once_through_an_outage_a_lost_answer_and_a_kill(start, ser
     until(lambda: not client.wait_idle().warnings)
 
 
-def test_an_upload_that_a_proxy_passes_on_late_is_undone(start, server):
+def test_an_upload_that_arrives_late_or_in_part_is_undone(start, server):
     daemon = start("automatic = true\ntimeout_seconds = 1")
     client, batch = daemon.client, new_batch(daemon)
     server.delayed = []
@@ -224,6 +224,19 @@ def test_an_upload_that_a_proxy_passes_on_late_is_undone(start, server):
     look_again(daemon)
     until(lambda: server.tasks[0]["result_data"])
     until(lambda: server.documents[sent.remote_id]["versions"][0]["checksum"] == sent.sha256)
+
+    # An upload breaks off, and the server makes a document of what it got.
+    def break_off():
+        server.after_upload, server.appended = None, b"broken"
+        server.answer("GET", "/api/tasks/", {}, None)
+        server.appended = b""
+        return True
+
+    server.after_upload, batch = break_off, new_batch(daemon)
+    mail(daemon, "letter")
+    client.finish_batch()
+    [other] = until(lambda: client.deliveries(batch))
+    assert list(server.documents) == [sent.remote_id, other.remote_id] and len(server.trash) == 2
 
 
 def test_a_lost_answer_to_a_change_and_a_script_on_the_server_are_not_taken_for_a_person(start, server):

@@ -43,8 +43,7 @@ class Uploads:
             kept = document.checksum_of(result.document_id) if document else None
             # An upload that was never answered may have broken off, and the server takes half a PDF too.
             if kept not in (None, delivery.sha256) and not receipt_of(delivery).task:
-                why = f"document {number} there is not the file that was sent"
-                self._ledger.update(delivery.id, refusal=why)
+                self._ledger.retire(delivery.id)
             else:
                 delivery.receipt = replace(receipt_of(delivery), checksum=kept)
                 self._confirm(delivery, number, document, task.owner)
@@ -77,7 +76,7 @@ class Uploads:
             self._ledger.retire(delivery.id)
 
     def remove_if_late(self, delivery: Delivery) -> None:
-        """Undo an upload that has arrived after it was given up, since another goes in its place."""
+        """Undo an upload that was given up and has arrived, late or in part. Another goes in its place."""
         task, receipt = self.task_of(delivery), receipt_of(delivery)
         if made := task and task.result_data and task.result_data.document_id:
             try:

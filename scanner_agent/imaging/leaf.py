@@ -48,7 +48,7 @@ def find_leaf(pyramid: Pyramid, sheet: Rectangle | None = None) -> Leaf | None:
     seen = lines.survey(pyramid)
     scale = np.array([pyramid.bounds.width, pyramid.bounds.height]) / seen.gray.shape[::-1]
     sides = find_sides(seen)
-    if not (any(sides) and _is_paper(seen, corners := corners_of(sides, seen))):
+    if not (any(sides) and is_paper(seen, corners := corners_of(sides, seen))):
         return None
     if sheet:  # a light bed shows no line, but has been told from the sheet by its colour
         corners = sheet.locate(np.clip(sheet.shares(corners * scale), 0, 1)) / scale
@@ -211,7 +211,7 @@ def corners_of(sides: list[Line | None], seen: Survey) -> Points:
     return np.clip(corners, 0, (width, height))
 
 
-def _is_paper(seen: Survey, corners: Points) -> bool:
+def is_paper(seen: Survey, corners: Points) -> bool:
     """Whether one light paper runs round the inside of this outline, as it does not in a photograph."""
     inner = corners.mean(axis=0) + 0.92 * (corners - corners.mean(axis=0))
     ring = np.linspace(inner, np.roll(inner, 1, axis=0), 25).reshape(-1, 2).astype(int)

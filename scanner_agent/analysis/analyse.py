@@ -12,10 +12,13 @@ from scanner_agent.analysis.matching.duplicates import Twin
 from scanner_agent.analysis.matching.sameness import InspectedCapture
 from scanner_agent.checks.context import InspectionContext
 from scanner_agent.checks.inspection import inspect
-from scanner_agent.domain.findings import Findings
+from scanner_agent.domain.findings import Answer, Findings, Halves
 from scanner_agent.domain.page_labels import Printed
 from scanner_agent.features.page import PageFeatures
 from scanner_models.judge import Evidence, Unavailable, Verdict
+
+_NARROWEST_OPENING = 0.85
+"""As a share of its height. Unasked, no narrower page is searched for a gutter."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,10 @@ class Plan:
     read_number: Callable[[PageFeatures], Printed | None] = lambda page: None
     find_twin: Callable[[InspectedCapture], Twin | None] = lambda capture: None
     classify: Callable[[Evidence], Verdict | None] = lambda page: None
+    spreads: bool = False
+    """If it shows an opening, the analysis ends with its halves, for each to be analysed by itself."""
+    notes_openings: bool = False
+    """Whether to find out that it shows one, even so."""
 
 
 @dataclass(frozen=True)
@@ -37,11 +44,17 @@ class Analysis:
     """The earlier page that this one shows again."""
     verdict: Verdict | None = None
     """Its content class."""
+    halves: Halves | None = None
 
 
 def analyse(page: PageFeatures, plan: Plan) -> Analysis:
     """Inspect a page and, if it has content, measure, match and classify it. `page` is upright afterwards."""
     findings = inspect(page, plan.context)
+    is_wide = plan.notes_openings and page.leaf.width > _NARROWEST_OPENING * page.leaf.height
+    halves = page.halves if (plan.spreads or is_wide) and findings.separator is Answer.NO else None
+    if halves and plan.spreads:
+        return Analysis(findings, halves=halves)
+    findings.is_opening = halves is not None
     if not findings.has_content:
         return Analysis(findings)
     measure(page, plan.groups)

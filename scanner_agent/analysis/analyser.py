@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from scanner_agent.analysis import judging, page_numbers, splitting
+from scanner_agent.analysis import judging, openings, page_numbers, splitting
 from scanner_agent.analysis.analyse import Analysis, Plan, analyse, measure
 from scanner_agent.analysis.matching import duplicates, lookalikes, refeeds
 from scanner_agent.analysis.matching.sameness import InspectedCapture
@@ -135,6 +135,10 @@ class Analyser(Worker):
         if page.observed.outdated or page.observed.trouble or not basis.inspected:
             model = self._models["content"]
             analysis = analyse(features, self._plan(page, basis))
+            if analysis.halves:
+                for half in openings.part(store, page, basis, analysis.findings, analysis.halves):
+                    self._process_half(half, features)
+                return
             page = self._record(page.id, basis, features, analysis, model)
         if page.observed.outdated:
             return
@@ -149,6 +153,13 @@ class Analyser(Worker):
         elif page.observed.content is None and page.derived.state in (State.CAPTURED, State.VALIDATED):
             self._classify(page, features)
 
+    def _process_half(self, half: Page, opening: PageFeatures) -> None:
+        """Process it at once, ahead of later pages, and with the pixels that are decoded already."""
+        features = evidence.page_features(self.store, half)
+        if features.rotation == opening.rotation:
+            features.image, features.pyramid = opening.image, opening.pyramid
+        self._process(self.store.pages.get(half.id), features)
+
     def _plan(self, page: Page, basis: Capture) -> Plan:
         store = self.store
         context = replace(
@@ -160,6 +171,8 @@ class Analyser(Worker):
             context,
             groups=("sketch", *_boundary_groups(store, page)),
             read_number=partial(page_numbers.read, store, page.batch),
+            spreads=openings.is_due(store, page, basis),
+            notes_openings=not (store.setup.by_document or page.given_outline(basis)),
         )
         if not (basis.inspected or page.observed.matching):
             plan = replace(plan, find_twin=partial(duplicates.twin_of, store, self._sketches, page))
@@ -174,16 +187,20 @@ class Analyser(Worker):
     ) -> Page:
         """Store an analysis, unless the page was turned or got another basis while it was made."""
         store, findings = self.store, analysis.findings
-        thumbnail = previews.make_thumbnail(features.pyramid, features.rotation)
+        half = features.leaf if basis.half and features.given_outline else None
+        thumbnail = previews.make_thumbnail(features.pyramid, features.rotation, half)
         with store.transaction():
             with changing(store) as change:
                 page, capture = change.page(page_id), change.capture(basis.id)
                 was_turned = capture.manual_rotation != basis.manual_rotation
-                page.observed.outdated = was_turned or page.observed.basis != basis.id
+                was_cropped = page.given_outline(capture) != features.given_outline
+                page.observed.outdated = was_turned or was_cropped or page.observed.basis != basis.id
                 if page.observed.outdated:
                     return page
                 capture.findings, capture.inspected, page.observed.trouble = findings, True, None
                 duplicates.flag(page, analysis.twin)
+                if findings.is_opening:
+                    openings.note(change, page)
                 if findings.sharpness:
                     page.observed.first.setdefault("quality", findings.sharpness)
                 if "content" not in page.manual.labels:  # an answer is scored against the verdict it met

@@ -31,9 +31,9 @@ class Calls:
     def count(self, path: str) -> int:
         return page_count(Path(path))
 
-    def classify(self, path: str, index: int, all_stages: bool) -> dict[str, Any]:
+    def classify(self, path: str, index: int, all_stages: bool, spreads: bool) -> dict[str, Any]:
         assert self._classifier
-        return self._classifier.judge(read_page(Path(path), index), all_stages)
+        return self._classifier.judge(read_page(Path(path), index), all_stages, spreads)
 
     def measure(self, path: str, setup: object, task: Task) -> ChildReply:
         return ChildReply(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, S
 from concurrent.futures import Executor, Future
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from scanner_agent.bulk.worker_pool import WorkerPool, in_order, threads
 from scanner_agent.store.classify_journal import Journal, Row
@@ -15,6 +15,13 @@ from scanner_drivers.files.detection import natural_key, walk_images
 
 _FILES_AHEAD = 8
 """For each thread, so that a slow file at the head of the line leaves the others work to do."""
+
+
+class Switches(NamedTuple):
+    """The options of `classify` that bear on a page's row."""
+
+    all_stages: bool
+    spreads: bool
 
 
 class Backend(Protocol):
@@ -34,12 +41,12 @@ class Backend(Protocol):
 class Cores:
     by_page = True
 
-    def __init__(self, workers: WorkerPool, all_stages: bool, size: int) -> None:
-        self._workers, self._all_stages, self.size = workers, all_stages, size
+    def __init__(self, workers: WorkerPool, switches: Switches, size: int) -> None:
+        self._workers, self._switches, self.size = workers, switches, size
 
     def open(self, path: Path, done: Set[int]) -> tuple[int, Callable[[int], Row]]:
         def judge(index: int) -> Row:
-            return dict(self._workers.call("classify", str(path), index, self._all_stages).result)
+            return dict(self._workers.call("classify", str(path), index, *self._switches).result)
 
         return self._workers.call("count", str(path)).result, judge
 
@@ -114,7 +121,8 @@ def _rows(started: Future[list[Row | Future[Row]]]) -> Iterator[Row]:
         return
     for number, page in enumerate(pages, 1):
         try:
-            yield {"page": number} | (page.result() if isinstance(page, Future) else page)
+            row = page.result() if isinstance(page, Future) else page
+            yield from ({"page": number} | one for one in row.get("halves", [row]))
         except (ImageError, OSError) as error:
             yield {"error": f"Page {number}: {_reason(error)}" if len(pages) > 1 else _reason(error)}
 

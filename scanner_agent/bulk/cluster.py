@@ -10,6 +10,7 @@ from copy import copy
 from pathlib import Path
 from typing import Any
 
+from scanner_agent.bulk.classify import Switches
 from scanner_agent.bulk.worker_pool import WorkerPool
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.store.classify_journal import Row
@@ -27,14 +28,14 @@ class Cluster:
     def __init__(
         self,
         workers: WorkerPool,
-        all_stages: bool,
+        switches: Switches,
         fingerprint: str,
         address: str,
         jobs: int | None,
         warn: Callable[[str], None],
     ) -> None:
         self._dask, self._address = _distributed(), address
-        self._all_stages, self._fingerprint = all_stages, fingerprint
+        self._switches, self._fingerprint = switches, fingerprint
         try:
             self._dask.comm.resolve_address(address)  # a Client with a malformed one cannot be closed
             self._client = self._dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -63,7 +64,7 @@ class Cluster:
     def _run(self, data: bytes, done: Set[int]) -> list[Row | ImageError | None]:
         try:
             task = self._client.submit(
-                _judge, self._workers, self._fingerprint, self._all_stages, data, done, pure=False
+                _judge, self._workers, self._fingerprint, self._switches, data, done, pure=False
             )
             pages: list[Row | ImageError | None] = task.result()
         except ImageError:
@@ -95,7 +96,7 @@ def _distributed() -> Any:
 
 
 def _judge(
-    workers: WorkerPool, fingerprint: str, all_stages: bool, data: bytes, done: Set[int]
+    workers: WorkerPool, fingerprint: str, switches: Switches, data: bytes, done: Set[int]
 ) -> list[Row | ImageError | None]:
     """On a worker. A child does the work, so that a bad file cannot take the worker down."""
     if workers.call("fingerprint").result != fingerprint:
@@ -105,7 +106,7 @@ def _judge(
 
     def page(path: str, index: int) -> Row | ImageError:
         try:
-            return dict(workers.call("classify", path, index, all_stages).result)
+            return dict(workers.call("classify", path, index, *switches).result)
         except ImageError as error:
             return ImageError(*error.args)  # with no traceback, which would hold on to the children
 

@@ -14,11 +14,12 @@ from scanner_agent.analysis.analyse import Plan, analyse
 from scanner_agent.checks.context import InspectionContext
 from scanner_agent.domain.documents import DocumentPosition
 from scanner_agent.domain.errors import AgentError
-from scanner_agent.domain.findings import NO_VERDICT, Answer
+from scanner_agent.domain.findings import NO_VERDICT, WHOLE, Answer
 from scanner_agent.domain.page import Capture, Observed, Page
 from scanner_agent.domain.records import Class, Setup
 from scanner_agent.domain.settle import Facts, protocol_due, settle
 from scanner_agent.domain.types import TASKS, Task
+from scanner_agent.features.page import PageFeatures
 from scanner_agent.learning import encoder_config, models
 from scanner_agent.learning.serving import ServingModels
 from scanner_agent.reports.serializers import verdict_view
@@ -101,21 +102,31 @@ class FileClassifier:
             found.append(problem)
         return found
 
-    def judge(self, image: PageImage, all_stages: bool = False) -> dict[str, Any]:
-        """The fields of a page as `classify` prints them. It takes a scanned page's road, in memory."""
+    def judge(self, image: PageImage, all_stages: bool = False, spreads: bool = False) -> dict[str, Any]:
+        """The fields of a page as `classify` prints them. With `spreads`, an opening has two `halves`."""
+        return self._judge(features_of(lambda: image, self.setup), all_stages, spreads)
+
+    def _judge(self, features: PageFeatures, all_stages: bool, spreads: bool) -> dict[str, Any]:
+        """It takes a scanned page's road, in memory."""
         setup, classes = self._about.setup, self._about.classes
 
         def verdict(task: Task, page: Evidence) -> Verdict:
             return self._judges[task].judge(page, models.policy(setup, all_stages, classes.values()))
 
-        features = features_of(lambda: image, setup)
         context = InspectionContext(
             separators=setup.separators,
             label_pattern=setup.label_pattern,
             judge_sharpness=partial(verdict, "quality"),
             upright=None if self._about.upright is None else np.array(self._about.upright),
         )
-        analysis = analyse(features, Plan(context, classify=partial(verdict, "content")))
+        analysis = analyse(features, Plan(context, classify=partial(verdict, "content"), spreads=spreads))
+        if analysis.halves:
+            rows = []
+            for half, outline in analysis.halves.items():
+                own = features_of(lambda: features.image, setup, rotation=features.rotation, outline=outline)
+                own.image, own.pyramid = features.image, features.pyramid
+                rows.append(self._judge(own, all_stages, False) | {"half": half})
+            return {"halves": rows}
         found, content = analysis.findings, analysis.verdict or NO_VERDICT
         if found.blank == Answer.YES and found.separator != Answer.YES:  # its row has scores all the same
             content = replace(verdict("content", features), accepted=False)
@@ -126,7 +137,7 @@ class FileClassifier:
         fields = {
             "width": features.image.pixels.shape[1],
             "height": features.image.pixels.shape[0],
-            "dpi": round(image.dpi) if image.dpi else None,
+            "dpi": round(features.image.dpi) if features.image.dpi else None,
             "blank": derived.blank,
             "state": derived.state,
             "reasons": derived.reasons,
@@ -134,6 +145,8 @@ class FileClassifier:
             "content": verdict_view(content, classes),
             "quality": verdict_view(derived.sharpness, classes) if derived.sharpness else None,
             "rotation": derived.rotation,
+            "crop": derived.outline.crop(derived.rotation) if derived.outline else WHOLE,
+            "half": None,
             "flags": derived.flags,
             "barcodes": found.barcodes,
         }

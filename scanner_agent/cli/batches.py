@@ -28,9 +28,13 @@ Rights = Annotated[str | None, typer.Option(help="A statement of rights, or a li
 DeclaredDpi = Annotated[
     int | None, typer.Option(help="The resolution of all its watched files; 0 stops declaring one.")
 ]
+Spreads = Annotated[bool | None, typer.Option(help="Part each opening of a book into its two pages.")]
+RightToLeft = Annotated[
+    bool | None, typer.Option("--right-to-left/--left-to-right", help="Which half of an opening comes first.")
+]
 
 
-def _edits(dpi: int | None, **fields: str | None) -> dict[str, Any]:
+def _edits(dpi: int | None, **fields: str | bool | None) -> dict[str, Any]:
     """The arguments of `edit_batch` for the options that were given."""
     return options.given(**fields) | ({} if dpi is None else {"dpi": dpi or None})
 
@@ -84,6 +88,8 @@ def open_batch(
     language: Language = None,
     rights: Rights = None,
     dpi: DeclaredDpi = None,
+    spreads: Spreads = None,
+    right_to_left: RightToLeft = None,
     skip_blanks: Annotated[
         bool | None, typer.Option(help="Blank pages are not captured, so a gap of one page is no fault.")
     ] = None,
@@ -101,7 +107,7 @@ def open_batch(
         given["languages"] = tuple(re.findall(r"[^\s,+]+", languages)) or None
     edits = _edits(
         dpi, identifier=identifier, title=title, author=author, year=year, language=language, rights=rights
-    )
+    ) | options.given(spreads=spreads, right_to_left=right_to_left)
     with options.station(state) as client:
         batch = client.open_batch(name, force=force, **given)
         _show([client.edit_batch(name, **edits) if edits else batch], as_json)
@@ -117,16 +123,20 @@ def edit(
     language: Language = None,
     rights: Rights = None,
     dpi: DeclaredDpi = None,
+    spreads: Spreads = None,
+    right_to_left: RightToLeft = None,
     state: State = None,
     as_json: Json = False,
 ) -> None:
-    """Set a batch's catalogue data or dpi, and show them. The batch is not reopened."""
+    """Set a batch's catalogue data, dpi or openings, and show them. The batch is not reopened."""
     edits = _edits(
         dpi, identifier=identifier, title=title, author=author, year=year, language=language, rights=rights
-    )
+    ) | options.given(spreads=spreads, right_to_left=right_to_left)
     with options.station(state) as client:
         batch = client.edit_batch(name, **edits)
     shown = {"batch": batch.name, **asdict(batch.book), "dpi": batch.dpi, "folder": batch.folder}
+    if batch.spreads:
+        shown["openings"] = "parted, " + ("right to left" if batch.right_to_left else "left to right")
     if as_json:
         output.emit(batch)
     else:

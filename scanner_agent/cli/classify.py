@@ -35,6 +35,9 @@ def classify(
     all_stages: Annotated[
         bool, typer.Option("--all-stages", help="Run every stage, even when an early one is sure.")
     ] = False,
+    spreads: Annotated[
+        bool, typer.Option("--spreads", help="Judge the two pages of a book's opening each by itself.")
+    ] = False,
     jobs: Jobs = None,
     cluster: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler that you trust, to judge on.")
@@ -57,12 +60,13 @@ def classify(
     classifier, pool = FileClassifier(models), worker_pool.WorkerPool(timeout, models)
     output.warn(*classifier.warnings())
     files = judging.list_files(paths)
+    switches = judging.Switches(all_stages, spreads)
     backend: judging.Backend = (
-        Cluster(pool, all_stages, classifier.fingerprint, cluster, jobs, output.warn)
+        Cluster(pool, switches, classifier.fingerprint, cluster, jobs, output.warn)
         if cluster
-        else judging.Cores(pool, all_stages, jobs or worker_pool.cores())
+        else judging.Cores(pool, switches, jobs or worker_pool.cores())
     )
-    run = (classifier.fingerprint, all_stages, [path.absolute() for path in paths])
+    run = (classifier.fingerprint, *switches, [path.absolute() for path in paths])
     journal = Journal(run, output.warn)
     if done := len(journal):
         output.warn(f"Resuming an interrupted run. Pages already judged: {done}.")
@@ -88,7 +92,8 @@ def _show(path: Path, row: dict[str, Any], as_json: bool) -> None:
         content = output.verdict_text(msgspec.convert(row["content"], views.Verdict)) or "-"
         quality = row["quality"]["best"] if row["quality"] else None
         verdicts = f"{'-' if row['blank'] else content:<20}  {quality or '-':<12}"
-        output.say(f"{row['state']:<8}  {verdicts}  {file}" + f", page {row['page']}" * (row["page"] > 1))
+        place = ", ".join(filter(None, [file, row["page"] > 1 and f"page {row['page']}", row["half"]]))
+        output.say(f"{row['state']:<8}  {verdicts}  {place}")
 
 
 @app.command()

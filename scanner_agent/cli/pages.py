@@ -101,6 +101,39 @@ def rotate(
 
 
 @page.command()
+def crop(
+    pages: ranges.Pages,
+    to: Annotated[
+        str,
+        typer.Option(
+            metavar="L,T,R,B|off|auto",
+            help="Shares of the upright capture, such as 0.1,0.05,0.9,0.95; no crop; or the station's own.",
+        ),
+    ],
+    onward: Annotated[
+        Literal["all", "alternate"] | None,
+        typer.Option(help="Copy it to all following pages, or to every other one."),
+    ] = None,
+    state: State = None,
+    as_json: Json = False,
+) -> None:
+    """Say which part of its capture a page is. Access copies and PDFs show that part."""
+    try:
+        box = to if to in ("off", "auto") else tuple(map(float, to.strip("[]").replace(",", " ").split()))
+    except ValueError:
+        box = ()
+    if not isinstance(box, str) and not (len(box) == 4 and all(0 <= side <= 1 for side in box)):
+        raise AgentError("invalid", "--to takes `off`, `auto`, or left, top, right and bottom from 0 to 1.")
+    _edit(state, as_json, pages, crop=box, onward={None: 0, "all": 1, "alternate": 2}[onward])
+
+
+@page.command()
+def whole(page: int, state: State = None, as_json: Json = False) -> None:
+    """Make a half its whole opening again, as for a map across both pages. The other half is discarded."""
+    _edit(state, as_json, [str(page)], whole=True)
+
+
+@page.command()
 def title(
     page: int,
     text: Annotated[str, typer.Argument(help="With none, the title is taken away.")] = "",

@@ -43,7 +43,8 @@ _CHANGES = {
 """What it means that a part of a revision differs."""
 
 _EDITED = {"cut": "place", "master": "master", "rotation": "rotation"} | {
-    name: f"manual.{name}" for name in ("discarded", "blank", "separator", "waived", "checked", "title")
+    name: f"manual.{name}"
+    for name in ("discarded", "blank", "separator", "waived", "checked", "title", "crop")
 }
 _ASPECTS: dict[str, list[str]] = {
     "class": ["content"],

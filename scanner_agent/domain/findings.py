@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from scanner_agent.domain.page_labels import Printed
 from scanner_agent.domain.states import Flag
-from scanner_agent.domain.types import Barcode, Rotation
+from scanner_agent.domain.types import Barcode, Half, Rotation
 from scanner_models.judge import Verdict
 
 Box = tuple[float, float, float, float]
@@ -75,6 +75,10 @@ class Outline(Struct, frozen=True):
         return left, top, right, bottom
 
 
+Halves = dict[Half, Outline]
+"""The two leaves of an opening."""
+
+
 class Findings(Struct, kw_only=True, omit_defaults=True):
     """What is true of one capture's pixels."""
 
@@ -82,6 +86,8 @@ class Findings(Struct, kw_only=True, omit_defaults=True):
     """The clockwise degrees that turn it upright."""
     outline: Outline | None = None
     """None if the page fills the capture."""
+    is_opening: bool = False
+    """It shows two pages of a book, and was not parted."""
     blank: Answer = Answer.NO
     separator: Answer = Answer.NO
     separator_behind: bool = False

@@ -20,6 +20,7 @@ def tidy(name: str) -> str:
     return tidied
 
 
-def in_batch(sheet: int | None, side: str) -> str:
+def in_batch(sheet: int | None, side: str, half: str | None = None) -> str:
     """A page's name within its batch, as in "sheet 3, back"."""
-    return (f"sheet {sheet}" if sheet else "a sheet with no place yet") + (", back" if side == "back" else "")
+    name = f"sheet {sheet}" if sheet else "a sheet with no place yet"
+    return name + (", back" if side == "back" else "") + (f", {half}" if half else "")

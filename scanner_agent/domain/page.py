@@ -5,10 +5,10 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from scanner_agent.domain.findings import Findings
+from scanner_agent.domain.findings import Box, Findings, Outline
 from scanner_agent.domain.page_labels import Pagination, Printed, SequenceBreak
 from scanner_agent.domain.states import Flag, State
-from scanner_agent.domain.types import Mode, Protocol, Record, Rotation, Side, Task
+from scanner_agent.domain.types import Half, Mode, Protocol, Record, Rotation, Side, Task
 from scanner_models.judge import Verdict
 
 Gap = Literal["plain", "open", "code", "separator-back"]
@@ -31,6 +31,17 @@ class BoundaryGuess(Struct, kw_only=True):
     """It rests on the pages' looks alone. Their documents wait until the printed numbers are read too."""
 
 
+class ManualCrop(Struct, frozen=True):
+    """The part of one capture that the operator says is the page."""
+
+    capture: int
+    box: Box
+    """Of the capture as it lies, before any turning."""
+
+    def __str__(self) -> str:
+        return f"{' '.join(f'{side:.3f}' for side in self.box)} of capture {self.capture}"
+
+
 class Observed(Struct, kw_only=True):
     """What the station has found out about a page. The findings on its pixels are with each capture."""
 
@@ -50,6 +61,8 @@ class Observed(Struct, kw_only=True):
     """In manual duplex, it is a back that has not been given its sheet."""
     adrift: bool = False
     """In a mailroom, where it belongs is unknown, so it joins neither of its neighbours."""
+    half: Half | None = None
+    """Which page of an opening it is."""
     flags: list[Flag] = []
     twin: int | None = None
     """The page that it shows again, or may show, if it is flagged as doing so."""
@@ -95,6 +108,7 @@ class OperatorInput(Struct, kw_only=True):
     """It is discarded too, and for good: nothing is left of what it showed."""
     master: tuple[int, int] | None = None
     """The chosen capture, and the newest that there was to choose from. A later one may still be better."""
+    crop: ManualCrop | None = None
     checked: list[str] = []
     """The flags and reasons that the operator has seen and dismissed."""
     waived: str | None = None
@@ -114,6 +128,8 @@ class Derived(Struct, kw_only=True):
 
     master: int | None = None
     rotation: Rotation = 0
+    outline: Outline | None = None
+    """Where it lies in its master. None if it fills that."""
     blank: bool = False
     separator: bool = False
     cut: bool | None = None
@@ -214,6 +230,15 @@ class Page(Record, kw_only=True):
         jump = self.sequence_break
         return jump is not None and self.manual.kept_break == (jump.before, jump.after)
 
+    def given_outline(self, capture: "Capture") -> Outline | None:
+        """Where it lies in a capture, if that need not be found: the operator's crop, or its half."""
+        if self.manual.crop and self.manual.crop.capture == capture.id:
+            return Outline(self.manual.crop.box)
+        return capture.half if self.observed.half else None
+
+    def outline(self, capture: "Capture") -> Outline | None:
+        return self.given_outline(capture) or capture.findings.outline
+
     @property
     def guessed_start(self) -> bool:
         """Whether the station's guess starts a document here, until the operator says otherwise."""
@@ -254,6 +279,8 @@ class Capture(Record, kw_only=True):
     inspected: bool = False
     findings: Findings = field(default_factory=Findings)
     """Until it is inspected, these hold only the rotation that it is expected to need."""
+    half: Outline | None = None
+    """In an opening, the leaf that is this page. The other page has its own record of the same file."""
     manual_rotation: Rotation | None = None
     """The operator's, which wins over the one that was found."""
 

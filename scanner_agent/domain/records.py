@@ -63,6 +63,9 @@ class Batch(Record, kw_only=True):
     split: Split = "manual"
     languages: tuple[str, ...] | None = None
     """Those that its pages are read in. None leaves it to the station."""
+    spreads: bool | None = None
+    """Whether its openings are parted. None until that is said or asked."""
+    right_to_left: bool = False
     book: Book = Book()
     dpi: int | None = None
     """The declared resolution of its watched files. None leaves it to the station, or to the files."""

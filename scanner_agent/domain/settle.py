@@ -58,6 +58,7 @@ def settle(page: Page, facts: Facts) -> Derived:
         answer=answer,
         master=master.id,
         rotation=master.rotation,
+        outline=page.outline(master),
         blank=blank,
         separator=found.separator == Answer.YES if manual.separator is None else manual.separator,
         cut=(page.starts or None) if answer is None else answer,

@@ -157,6 +157,11 @@ class Flag(Term):
         "Its printed number does not follow that of the page before, so a leaf may be missing or misplaced.",
         "Insert or move the leaf, or correct the page labels. If the original is so, keep it.",
     )
+    OPENING = (
+        "opening",
+        "Its batch seems to show a book's openings, with two pages on each capture.",
+        "Have them all parted, as `batches edit NAME --spreads` does. To leave them whole, keep it.",
+    )
     UNREADABLE = (
         "unreadable",
         "Its file cannot be read or judged.",

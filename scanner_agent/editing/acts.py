@@ -19,7 +19,7 @@ from scanner_agent.store.log import Entry
 from scanner_agent.store.store import Store
 
 _OF_THE_PAGE = "starts", "sheet", "side", "width", "height"
-_OBSERVED = "unpaired", "adrift", "flags", "reopened", "master", "basis", "retried"
+_OBSERVED = "unpaired", "adrift", "flags", "reopened", "master", "basis", "retried", "half"
 """What an act may change of the station's own record of a page. Verdicts are simply made again."""
 
 

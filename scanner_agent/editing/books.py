@@ -1,4 +1,4 @@
-"""Changing a batch's name, its catalogue data and its declared resolution."""
+"""Changing a batch's name, its catalogue data, its declared resolution, and how its openings are parted."""
 
 from msgspec import UNSET
 from msgspec.structs import asdict
@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 from scanner_agent.domain import book, names
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.records import Batch
-from scanner_agent.editing import batches
+from scanner_agent.editing import batches, crops
 from scanner_agent.editing.changes import Change, changing
 from scanner_agent.store.log import Entry
 from scanner_agent.store.store import Store
@@ -32,6 +32,12 @@ def edit(store: Store, operator: str, request: EditBatch) -> Batch:
             batch.dpi = request.dpi
             if request.dpi:
                 _declare_dpi(change, batch.id, request.dpi)
+        if request.spreads is not UNSET:
+            batch.spreads = request.spreads
+            crops.set_spreads(change, batch)
+        if request.right_to_left is not UNSET and request.right_to_left != batch.right_to_left:
+            batch.right_to_left = request.right_to_left
+            crops.order_halves(change, batch)
         if batch != store.batches.get(batch.id):
             store.batches.save(batch)
             detail = ", ".join(f"{name} {value!r}" for name, value in given.items())

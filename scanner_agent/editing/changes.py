@@ -97,6 +97,9 @@ class Change:
                 self._keep_erased(page, old)
             if old.observed.basis not in (None, page.observed.basis):
                 self.outdate(page)
+            if (old.manual.crop, old.observed.half) != (page.manual.crop, page.observed.half):
+                self.outdate(page)
+                store.readings.forget(page.id)
             self._settle(page, _place(page.derived))
             if page.manual.discarded != old.manual.discarded:
                 for copy in map(self.page, store.pages.ids(twin=page.id)):

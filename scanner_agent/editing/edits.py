@@ -10,6 +10,7 @@ from scanner_agent.domain.page import Page
 from scanner_agent.domain.settle import DISMISSIBLE
 from scanner_agent.domain.states import Flag
 from scanner_agent.domain.types import Rotation
+from scanner_agent.editing import crops
 from scanner_agent.editing.changes import Change, changing
 from scanner_agent.features.page import add_turns
 from scanner_agent.store import evidence
@@ -78,6 +79,10 @@ def _edit(change: Change, page: Page, request: EditPages) -> None:
         manual.master = request.master, max(store.captures.ids(page=page.id))
     if request.rotation is not UNSET:
         turn(change, page, request.rotation)
+    if request.whole:
+        crops.keep_whole(change, page)
+    if request.crop is not UNSET:
+        crops.crop(change, page, request.crop, request.onward)
     if request.title is not UNSET:
         _entitle(change, page, request.title and names.tidy(request.title))
 

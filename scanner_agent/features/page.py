@@ -12,7 +12,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from scanner_agent.domain.findings import Outline
+from scanner_agent.domain.findings import Halves, Outline
 from scanner_agent.domain.reading import Reading
 from scanner_agent.domain.types import Rotation
 from scanner_agent.imaging import reduced_page as digests
@@ -21,6 +21,7 @@ from scanner_agent.imaging.leaf import Leaf
 from scanner_agent.imaging.ocr import engine
 from scanner_agent.imaging.ocr.engine import OcrOptions
 from scanner_agent.imaging.ocr.page import read_page
+from scanner_agent.imaging.opening import find_halves
 from scanner_agent.imaging.sheet import find_sheet, to_leaf, to_outline
 from scanner_drivers.files import PageImage
 from scanner_models.judge import Unavailable, Value
@@ -85,7 +86,8 @@ class PageFeatures:
         encoder: EncoderOptions | None = None,
     ) -> None:
         self._read_image = read_image
-        self._given_outline = outline
+        self.given_outline = outline
+        """Where the page lies in what `read_image` gives, if that is not to be found."""
         self._read_digest = read_digest
         self._read_words = read_words or PageFeatures.run_ocr
         self.is_stored = read_words is not None
@@ -111,15 +113,24 @@ class PageFeatures:
     @within_memory()
     def leaf(self) -> Rectangle:
         """The part of `image` that is the page: the outline that was given, or the sheet or leaf found."""
-        if self._given_outline:
-            return to_leaf(self._given_outline.turned(self.rotation), self.pyramid.bounds)
+        if self.given_outline:
+            return to_leaf(self.given_outline.turned(self.rotation), self.pyramid.bounds)
         return find_sheet(self.pyramid) or self.pyramid.bounds
 
     @property
     def outline(self) -> Outline | None:
         """`leaf` as it is stored. None if the page fills its capture."""
-        bounds = self.pyramid.bounds
-        return None if self.leaf is bounds else to_outline(self.leaf, bounds).turned(-self.rotation)
+        return None if self.leaf is self.pyramid.bounds else self._stored(self.leaf)
+
+    @property
+    @within_memory()
+    def halves(self) -> Halves | None:
+        """The outlines of the two pages, if `image` shows an opening."""
+        leaves = find_halves(self.pyramid)
+        return leaves and {"left": self._stored(leaves[0]), "right": self._stored(leaves[1])}
+
+    def _stored(self, leaf: Rectangle) -> Outline:
+        return to_outline(leaf, self.pyramid.bounds).turned(-self.rotation)
 
     @cached_property
     @within_memory()

@@ -1,6 +1,6 @@
 """Long, nearly upright lines of a reduced capture, such as a leaf's edge or a fold, and its writing."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -30,7 +30,7 @@ class Line(NamedTuple):
     y: float
     slope: float
 
-    def at(self, y: float | Points) -> float | Points:
+    def at(self, y: float | NDArray[Any]) -> float | Points:
         return self.x + self.slope * (y - self.y)
 
 

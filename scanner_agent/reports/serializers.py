@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from scanner_agent.domain.findings import NO_VERDICT, Box, turn_box
+from scanner_agent.domain.findings import NO_VERDICT, WHOLE, Box, turn_box
 from scanner_agent.domain.flaws import FLAWS
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.records import Batch, Class, Job
@@ -109,6 +109,9 @@ class Presenter:
             starts_document=self._questions.starts_document(page),
             lead=now.lead,
             title=page.manual.title,
+            crop=(now.outline.crop(now.rotation) if now.outline else WHOLE) if now.master else None,
+            cropped_by_operator=bool(page.manual.crop and page.manual.crop.capture == now.master),
+            half=page.observed.half,
             page_label=page.page_label,
             sequence_break=_sequence_break(page),
             doubt_before=doubt.id if (doubt := self._questions.doubt_before(page)) else None,
@@ -147,6 +150,7 @@ class Presenter:
             "path": str(self._store.folder / capture.path),
             "master": capture.id == page.derived.master,
             "flags": list(flags),
+            "crop": outline.crop(capture.rotation) if (outline := page.outline(capture)) else WHOLE,
             "barcodes": capture.findings.barcodes,
             "marks": _marks(capture, flags | {Reason.BLURRED: found.soft_part if is_blurred else None}),
         }
@@ -171,6 +175,8 @@ class Presenter:
             pinned_protocol=batch.pinned_protocol,
             document_sheets=batch.document_sheets,
             languages=batch.languages,
+            spreads=bool(batch.spreads),
+            right_to_left=batch.right_to_left,
             book=batch.book,
             dpi=batch.dpi,
             folder=batch.folder,

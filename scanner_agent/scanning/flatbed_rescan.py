@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
+from scanner_agent.analysis import openings
 from scanner_agent.analysis.matching import masters
 from scanner_agent.domain import protocols
 from scanner_agent.domain.findings import Answer
@@ -113,8 +114,9 @@ def _rescan(session: ScannerSession, models: ServingModels, job: Job, page: Page
             for frame in frames
         ]
     session.show("judging")
-    for capture in captures:
-        comparison = masters.as_asked_for(store, page.id, evidence.capture_features(store, capture))
+    for capture in (shared for one in captures for shared in openings.share_rescan(store, page, one)):
+        comparison = masters.as_asked_for(store, capture.page, evidence.capture_features(store, capture))
         same = comparison.same is Answer.YES
-        if objection := masters.choose_master(models, page.id, capture, turn=comparison.turn, same=same):
+        objection = masters.choose_master(models, capture.page, capture, turn=comparison.turn, same=same)
+        if objection and capture.page == page.id:
             warn(store, job.id, objection)

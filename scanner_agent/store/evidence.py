@@ -65,7 +65,8 @@ def read_capture(store: Store, capture: Capture) -> PageImage:
 
 
 def capture_features(store: Store, capture: Capture) -> PageFeatures:
-    return PageFeatures(partial(read_capture, store, capture), rotation=capture.rotation)
+    outline = store.pages.get(capture.page).given_outline(capture)
+    return PageFeatures(partial(read_capture, store, capture), rotation=capture.rotation, outline=outline)
 
 
 def reading_of(
@@ -76,7 +77,11 @@ def reading_of(
     with store.readings.lock(capture.id):
         reading = store.readings.current(capture.id, features.rotation, options.languages)
         if reading is None:
-            store.readings.keep(capture.id, reading := features.run_ocr(options))
+            reading = features.run_ocr(options)
+            with store.transaction():  # it may have been cropped or parted meanwhile
+                now = store.captures.one(id=capture.id)
+                if now and store.pages.get(now.page).given_outline(now) == features.given_outline:
+                    store.readings.keep(capture.id, reading)
     return reading
 
 
@@ -121,6 +126,7 @@ def page_features(store: Store, page: Page) -> PageFeatures:
         lambda: read_capture(store, basis(store, page)),
         store.setup,
         rotation=basis(store, page).rotation if page.observed.basis else 0,
+        outline=page.given_outline(basis(store, page)) if page.observed.basis else None,
         known=known,
         read_digest=read_digest,
         read_words=read_words,

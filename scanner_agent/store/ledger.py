@@ -87,6 +87,9 @@ class Held(NamedTuple):
     findings: str | None
     """In JSON, if the capture has barcodes."""
     title: str | None
+    half: str | None
+    outline: str | None
+    """In JSON, that of its master."""
 
 
 class Ledger(Table[Delivery]):
@@ -117,7 +120,8 @@ class Ledger(Table[Delivery]):
                         iif('boundary' IN (SELECT value FROM json_each(derived, '$.reasons')),
                             previous, NULL),
                         guess IS 'doubtful', iif(observed ->> '$.boundary.provisional', previous, NULL),
-                        iif(findings -> 'barcodes' IS NULL, NULL, findings), manual ->> 'title'
+                        iif(findings -> 'barcodes' IS NULL, NULL, findings), manual ->> 'title',
+                        observed ->> 'half', derived ->> 'outline'
                  FROM pages JOIN captures ON page = pages.id WHERE batch = ? AND state != 'erased'
                  ORDER BY position"""
         return [Held(*row) for row in self._db.execute(sql, batch)]

@@ -118,6 +118,19 @@ class PageTable(Table[Page]):
                  WHERE NOT side.discarded AND NOT side.matching ORDER BY side.batch, side.position"""
         return self._db.column(sql, listed(pages))
 
+    def halves_beside(self, page: Page) -> list[int]:
+        """The other half of a page's opening, unless that was discarded."""
+        sql = """SELECT DISTINCT pages.id FROM captures AS own JOIN captures AS other USING (path, frame)
+                 JOIN pages ON pages.id = other.page WHERE own.id = ? AND NOT discarded AND batch = ?
+                 AND observed ->> 'half' != ?"""
+        return self._db.column(sql, page.observed.basis, page.batch, page.observed.half)
+
+    def openings(self, batch: int) -> list[int]:
+        """The pages that show a whole opening, and whose pixels are still here."""
+        sql = """SELECT pages.id FROM pages JOIN captures ON captures.id = basis
+                 WHERE batch = ? AND NOT pruned AND findings ->> 'is_opening'"""
+        return self._db.column(sql, batch)
+
     def taught_from(self, sha256: str) -> list[Page]:
         # A semicolon is the character after the colon, so this range uses the index.
         return self._select("taught > ? AND taught < ?", f"{sha256}:", f"{sha256};")

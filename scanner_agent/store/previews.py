@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.page import Page
-from scanner_agent.imaging.geometry import Pyramid
+from scanner_agent.imaging.geometry import Pyramid, Rectangle
 from scanner_agent.store.evidence import basis, read_capture
 from scanner_agent.store.extracts import THUMBNAIL
 from scanner_agent.store.store import Store
@@ -32,8 +32,10 @@ def _encoded(pixels: Pixels, suffix: str = ".jpg") -> bytes:
     return cv2.imencode(suffix, pixels[..., ::-1] if pixels.ndim == 3 else pixels, quality)[1].tobytes()
 
 
-def make_thumbnail(upright: Pyramid, rotation: int = 0) -> bytes:
-    """It is stored as the capture lies, so that it outlasts any later turn."""
+def make_thumbnail(upright: Pyramid, rotation: int = 0, half: Rectangle | None = None) -> bytes:
+    """Of the whole capture, or of its `half`. It is stored as the capture lies, to outlast any later turn."""
+    if half:
+        return _encoded(np.rot90(upright.cut(half, THUMBNAIL_SIDE, color=True), rotation // 90))
     large = [level for level in upright.levels if max(level.shape[:2]) >= THUMBNAIL_SIDE] or upright.levels
     return _encoded(np.rot90(_fitted(large[-1], THUMBNAIL_SIDE), rotation // 90))
 
@@ -41,7 +43,7 @@ def make_thumbnail(upright: Pyramid, rotation: int = 0) -> bytes:
 def thumbnail(store: Store, page: Page) -> bytes:
     """The stored one is of the first scan, so a page that was scanned again to cure it is drawn anew."""
     data = store.extracts.get(page.id, THUMBNAIL)
-    is_outdated = page.observed.retried or page.manual.master
+    is_outdated = (page.observed.retried or page.manual.master) and not page.observed.half
     if data is None or (is_outdated and store.captures.one(id=page.derived.master, pruned=False)):
         return picture(store, requests.Picture(page.id, size=THUMBNAIL_SIDE))
     rotation = basis(store, page).rotation if page.observed.basis else 0

@@ -58,6 +58,11 @@ class Readings:
         about = reading.rotation, listed(reading.languages), reading.missing_language
         self._db.execute(sql, *about, reading.text, zlib.compress(msgspec.json.encode(reading)), capture)
 
+    def forget(self, page: int) -> None:
+        """Have a page read again, as when another part of its capture has become the page."""
+        captures = "SELECT id FROM captures WHERE page = ? AND NOT pruned"
+        self._db.execute(f"DELETE FROM readings WHERE capture IN ({captures})", page)
+
     def missing_languages(self, languages: Iterable[str]) -> dict[str, int]:
         """For each language that current readings call for, the number of pages that can be read again."""
         sql = f"""SELECT missing_language, count(*) FROM readings

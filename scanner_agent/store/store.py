@@ -35,7 +35,8 @@ log = logging.getLogger(__name__)
 
 
 def _file_name(page: Page) -> str:
-    return Path(page.file or "an example").name + (f", page {page.number}" if page.number > 1 else "")
+    name = Path(page.file or "an example").name + (f", page {page.number}" if page.number > 1 else "")
+    return f"{name}, {page.observed.half}" if page.observed.half else name
 
 
 class Store:
@@ -125,13 +126,14 @@ class Store:
         """A page's one name for people, as in "Box 12, sheet 3, back". An example goes by its file."""
         if page.batch is None:
             return _file_name(page)
-        return f"{self.batches.get(page.batch).name}, {names.in_batch(page.sheet, page.side)}"
+        name = names.in_batch(page.sheet, page.side, page.observed.half)
+        return f"{self.batches.get(page.batch).name}, {name}"
 
     def name_in_batch(self, page: Page, *, capital: bool = False) -> str:
         """As in "sheet 3, back". At a station with only a watched folder, a page goes by its file."""
         if self.folder_only and page.file:
             return _file_name(page)
-        name = names.in_batch(page.sheet, page.side)
+        name = names.in_batch(page.sheet, page.side, page.observed.half)
         return name.capitalize() if capital else name
 
     def unrecorded_files(self) -> list[str]:

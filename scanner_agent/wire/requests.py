@@ -167,7 +167,10 @@ CatalogueText = Annotated[str, Meta(max_length=2000)]
 
 @writes(console=True)
 class EditBatch(Request[views.Batch]):
-    """Rename a batch, or set its catalogue data or the dpi of its watched files. It is not reopened."""
+    """Rename a batch, or set its catalogue data or the dpi of its watched files. It is not reopened.
+
+    With `spreads`, each opening becomes two pages, also those that it holds already.
+    """
 
     name: Name
     new_name: Name | UnsetType = UNSET
@@ -178,6 +181,8 @@ class EditBatch(Request[views.Batch]):
     language: CatalogueText | UnsetType | None = UNSET
     rights: CatalogueText | UnsetType | None = UNSET
     dpi: Dpi | UnsetType | None = UNSET
+    spreads: bool | UnsetType = UNSET
+    right_to_left: bool | UnsetType = UNSET
 
 
 @writes(console=True)
@@ -311,7 +316,9 @@ class EditPages(Request[views.Pages]):
 
     `waived` takes a page off the re-feed list as it is, and `checked` says that its flags were seen.
     `title` is for a page's document. `page_label` is the first page's, and the others count on from it;
-    empty says that they have no number, and null leaves that to the station.
+    empty says that they have no number, and null leaves that to the station. `crop` is a box of the upright
+    master, `off` or `auto`, and `onward` copies it to each following page (1) or every other (2). `whole`
+    makes a half its whole opening again.
     """
 
     pages: Ids
@@ -326,6 +333,9 @@ class EditPages(Request[views.Pages]):
     force: bool = False
     title: Name | UnsetType | None = UNSET
     page_label: Annotated[str, Meta(max_length=40)] | UnsetType | None = UNSET
+    crop: tuple[Share, Share, Share, Share] | Literal["off", "auto"] | UnsetType = UNSET
+    onward: Literal[0, 1, 2] = 0
+    whole: bool = False
 
 
 @writes("models", console=True)

@@ -6,7 +6,18 @@ from msgspec import Struct, field
 
 from scanner_agent.domain.book import Book
 from scanner_agent.domain.settings import LiveSettings
-from scanner_agent.domain.types import AnswerKind, Barcode, Mode, Protocol, Side, Source, Split, Task, Unit
+from scanner_agent.domain.types import (
+    AnswerKind,
+    Barcode,
+    Half,
+    Mode,
+    Protocol,
+    Side,
+    Source,
+    Split,
+    Task,
+    Unit,
+)
 
 
 class Verdict(Struct):
@@ -60,6 +71,8 @@ class Capture(Struct):
     flags: list[str] = []
     barcodes: list[Barcode] = []
     marks: list[Mark] = []
+    crop: tuple[float, float, float, float] = (0, 0, 1, 1)
+    """The page's left, top, right and bottom, as shares of the upright capture."""
 
 
 class Decision(Struct):
@@ -166,6 +179,11 @@ class Page(Struct):
     """`blurred` and the flaws that another scan may cure, unless the operator has kept it as it is."""
     title: str | None = None
     """The one that the operator gave to its document, on the page that bears it."""
+    crop: tuple[float, float, float, float] | None = None
+    """That of its master, which access copies and PDFs show. None for an example from a file."""
+    cropped_by_operator: bool = False
+    half: Half | None = None
+    """Which page of an opening it is. The two share their capture's file."""
     page_label: str | None = None
     """Its number in its book, such as "14" or "xii"."""
     sequence_break: SequenceBreak | None = None
@@ -248,6 +266,9 @@ class Batch(Struct):
     documents: int = 0
     divided: bool = False
     """It is mail, or has several documents, or is set up to have them. A book is one run of pages."""
+    spreads: bool = False
+    """Whether each opening becomes two pages."""
+    right_to_left: bool = False
     book: Book = Book()
     dpi: int | None = None
     """The declared resolution of its watched files."""

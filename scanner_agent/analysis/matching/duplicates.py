@@ -83,9 +83,8 @@ def _original(store: Store, page: Page, new: InspectedCapture, nearest: list[Pag
     own = evidence.basis(store, page)
     for other in map(store.pages.get, alike[:_MOST_LOOKS]):
         theirs = evidence.basis(store, other)
-        if (own.sha256, own.frame) == (theirs.sha256, theirs.frame) or _compared(
-            store, theirs, new
-        ) is Answer.YES:
+        is_identical = (own.sha256, own.frame, own.half) == (theirs.sha256, theirs.frame, theirs.half)
+        if is_identical or _compared(store, theirs, new) is Answer.YES:
             is_copy = Flag.DUPLICATE in other.derived.flags
             first = other.observed.twin if is_copy and other.observed.twin else other.id
             return None if store.pages.copy_was_kept(first) else Twin(first, Flag.DUPLICATE)

@@ -139,6 +139,8 @@ def _difference(reading: BatchPlanner, old: Contents, planned: PlannedFile) -> s
         return f"its number is now {new.number}" if old.number != new.number else None
     if new.whole and new.whole.book != (old.whole.book if old.whole else Book()):
         return "its catalogue data have changed"
+    if new.whole and old.whole and old.whole.page_labels != new.whole.page_labels:
+        return "its pages have other labels"
     if new.whole and old.whole and old.whole.lacks and not (new.whole.lacks or planned.pruned):
         return "it is marked as incomplete, and is now whole"
     # A class that is merely in doubt again is no change yet.

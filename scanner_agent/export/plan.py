@@ -16,6 +16,7 @@ from scanner_agent.export.naming import class_folders
 from scanner_agent.export.options import ExportOptions
 from scanner_agent.imaging.barcodes import PATCH
 from scanner_agent.store.ledger import Held, Ledger
+from scanner_agent.store.page_numbers import PageNumberQueries
 from scanner_agent.store.store import Store
 from scanner_agent.wire.exports import BookContents, Contents, Part, PlannedFile
 
@@ -51,6 +52,7 @@ class BatchPlanner:
             self.classes = store.current_classes()
             self._folders = class_folders({one.id: one.name for one in store.classes.where(task="content")})
             self.held = Ledger(store).held(batch_id)
+            self._labels = {} if self.mail else PageNumberQueries(store.db).labels(batch_id)
             self._answers = Ledger(store).answers(batch_id)
         self.rows = [one for one in self.held if one.capture == one.master and one.document]
         """The masters of the pages that are in a document."""
@@ -145,7 +147,8 @@ class BatchPlanner:
             if not self.mail:
                 is_open = number == len(documents) and not self.batch.is_over
                 lacks = planned.waits or ("its batch is not finished" if is_open else None)
-                whole = BookContents(self.batch.book, _parts(rows), lacks)
+                labels = tuple((row.page, self._labels[row.page]) for row in rows if row.page in self._labels)
+                whole = BookContents(self.batch.book, _parts(rows), lacks, labels)
                 planned.contents = msgspec.structs.replace(planned.contents, whole=whole)
             elif automatic and options:
                 self._give_time(planned, rows, options)

@@ -36,6 +36,11 @@ class PageNumberQueries:
         rows = self._db.column(f"SELECT {_ROW} FROM pages WHERE batch = ? AND {where}", *params)
         return msgspec.json.decode(f"[{','.join(rows)}]", type=list[NumberRow])
 
+    def labels(self, batch: int) -> dict[int, str]:
+        """Of the pages that have one."""
+        sql = "SELECT id, observed ->> '$.pagination.label' FROM pages WHERE batch = ?"
+        return {page: label for page, label in self._db.execute(sql, batch) if label}
+
     def skips_blanks(self, batch: int) -> bool:
         """Whether the operator has said that blank pages are not captured: of the batch, or at a gap."""
         sql = """SELECT skip_blanks OR EXISTS (SELECT 1 FROM pages WHERE batch = ?1 AND skips_blanks)

@@ -56,6 +56,8 @@ class BookContents(Struct, frozen=True):
     """All its pages, the blank ones too."""
     lacks: str | None = None
     """Why it is not the whole book."""
+    page_labels: tuple[tuple[Id, str], ...] = ()
+    """Each page that has a label, with that label."""
 
 
 class Contents(Struct, frozen=True):

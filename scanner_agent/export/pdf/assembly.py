@@ -18,6 +18,7 @@ import pikepdf
 from pikepdf import Array, Dictionary, Name
 from PIL import ImageCms
 
+from scanner_agent.domain import page_labels
 from scanner_agent.domain.book import Book
 from scanner_agent.export.pdf import font
 from scanner_agent.export.pdf.imported import Original, make_plain, suits_pdfa
@@ -38,6 +39,8 @@ class PdfPage(NamedTuple):
     """The drawing of its text layer, deflated."""
     profile: bytes | None = None
     """The ICC profile of a scan."""
+    label: str | None = None
+    """Its number in its book."""
 
 
 class PdfMetadata(NamedTuple):
@@ -70,6 +73,8 @@ def join(leaves: Sequence[PdfPage], originals: Sequence[Original], about: PdfMet
         for page in () if rich else pdf.pages:
             make_plain(page)
         _finish_pages(pdf, leaves)
+        if any(leaf.label for leaf in leaves) and not rich:
+            pdf.Root.PageLabels = _page_labels([leaf.label for leaf in leaves])
         if rich:
             _keep_originals(pdf, rich, mixed=any(leaf.path != rich[0].path for leaf in leaves))
         else:
@@ -100,6 +105,20 @@ def _finish_pages(pdf: pikepdf.Pdf, leaves: Sequence[PdfPage]) -> None:
             picture = page.resources.XObject[PICTURE]
             if (picture.ColorSpace == Name.DeviceRGB) == (leaf.profile[16:20] == b"RGB "):
                 picture.ColorSpace = colours(leaf.profile)
+
+
+def _page_labels(labels: Sequence[str | None]) -> Dictionary:
+    """A range for each run of numbers. A page with no label shows its place in brackets, as catalogues do."""
+    styles = {"arabic": Name.D, "roman": Name.r, "ROMAN": Name.R}
+    ranges, last = list[object](), None
+    for index, label in enumerate(labels):
+        number = page_labels.parse(label or "")
+        if number is None:
+            ranges.extend([index, Dictionary(P=label or f"[{index + 1}]")])
+        elif number.plus(-1) != last:
+            ranges.extend([index, Dictionary(S=styles[number.style], St=number.value)])
+        last = number
+    return Dictionary(Nums=Array(ranges))
 
 
 def _profile_stream(pdf: pikepdf.Pdf, profile: bytes) -> pikepdf.Stream:

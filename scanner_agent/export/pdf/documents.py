@@ -49,6 +49,7 @@ class _Document:
         self._candidates = self._parts if self._whole else task.planned.with_blanks or self._parts
         """Its parts, and in mail those blank pages of imported PDFs that may hold something unseen."""
         self._captures = {part: task.sources.capture(part) for part in self._parts}
+        self._labels = dict(self._whole.page_labels if self._whole else ())
         self._one_copy = functools.cache(lambda profile: profile)
         self._originals: list[Original] = []
         self._own_pages: dict[Part, PdfPage] = {}
@@ -103,7 +104,8 @@ class _Document:
         if (
             only
             and not (only.bare and (lacks or book != Book()))
-            and leaves == [PdfPage(only.path, frame) for frame in range(only.pages)]
+            and [leaf._replace(label=None) for leaf in leaves]
+            == [PdfPage(only.path, frame) for frame in range(only.pages)]
         ):
             task.remark("it is an imported PDF that goes on as it came, and is not made PDF/A")
             return only.path
@@ -153,7 +155,7 @@ class _Document:
         else:
             leaf = self._own_page(part)
         self._task.on_page(part.page)
-        return leaf
+        return leaf._replace(label=self._labels.get(part.page))
 
     def _is_whole(self, part: Part, picture: pictures.CroppedPicture) -> bool:
         area, capture = picture.area, self._captures[part]

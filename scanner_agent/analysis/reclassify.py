@@ -46,7 +46,6 @@ class ReclassifyWorker(JobWorker):
     def __init__(self, models: ServingModels) -> None:
         super().__init__(models.store, {"rejudge": self._rejudge, "resettle": self._resettle})
         self._models = models
-        self._held_until: dict[int, float] = {}
         self.answers: deque[views.Cleared] = deque(maxlen=_ANSWERS_TOLD)
         """How many pages each of the latest answers cleared."""
         self._answer: views.Cleared | None = None
@@ -69,7 +68,7 @@ class ReclassifyWorker(JobWorker):
     def hold(self, page: int, seconds: float) -> None:
         """Leave a page as it is while a console shows it. The hold runs out, in case the console closes."""
         with self.store.transaction():
-            self._held_until[page] = time.monotonic() + seconds
+            self.store.open_until[page] = time.monotonic() + seconds
         self.wake()
 
     def work(self) -> None:
@@ -79,7 +78,7 @@ class ReclassifyWorker(JobWorker):
         with self.store.transaction():
             if not self._models.is_behind:
                 self._close_answer()
-            ends = self._held_until.values()
+            ends = self.store.open_until.values()
             self.interval = max(min(ends) - time.monotonic(), 0.001) if ends else None
 
     def _resettle(self, job: Job) -> None:
@@ -142,8 +141,8 @@ class ReclassifyWorker(JobWorker):
     def _open_pages(self) -> list[int]:
         """The pages that a console shows, and the one on the glass. Call it in a transaction."""
         now = time.monotonic()
-        self._held_until = {page: end for page, end in self._held_until.items() if end > now}
-        return [*self._held_until, self.store.get_state(state_keys.PAGE_ON_GLASS) or 0]
+        self.store.open_until = {page: end for page, end in self.store.open_until.items() if end > now}
+        return [*self.store.open_until, self.store.get_state(state_keys.PAGE_ON_GLASS) or 0]
 
     def _close_answer(self) -> None:
         if self._answer:

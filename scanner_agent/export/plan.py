@@ -54,6 +54,9 @@ class BatchPlanner:
             self.held = Ledger(store).held(batch_id)
             self._labels = {} if self.mail else PageNumberQueries(store.db).labels(batch_id)
             self._answers = Ledger(store).answers(batch_id)
+            shown = {page for page, until in store.open_until.items() if until > time.monotonic()}
+        self._is_open = any(one.page in shown for one in self.held)
+        """Whether somebody has one of its questions before them."""
         self.rows = [one for one in self.held if one.capture == one.master and one.document]
         """The masters of the pages that are in a document."""
         gone = {one.page for one in self.held if one.pruned and one.capture == one.master}
@@ -162,7 +165,7 @@ class BatchPlanner:
             planned.waits, planned.overdue = f"{name_of(audit)} waits for its spot check", planned.late
         if planned.overdue:
             at_work = min(_AT_WORK_SECONDS, 60 * options.unsorted_after_minutes)
-            if time.time() < max(self._answered.values(), default=0.0) + at_work:
+            if self._is_open or time.time() < max(self._answered.values(), default=0.0) + at_work:
                 planned.overdue = planned.late = False
         if (planned.overdue or not planned.waits) and (due := self.due((row.page for row in rows), options)):
             planned.waits = "the last answer about it can still be taken back"
@@ -252,7 +255,7 @@ def _boundary(place: Held) -> str:
 
 def _doubt(rows: list[Held], places: list[Held]) -> str | None:
     """The reasons to hold a document that never time out. A spot check of a cut is not one."""
-    doubts = [_boundary(place) for place in places if place.doubtful]
+    doubts = [_boundary(place) for place in dict.fromkeys(places) if place.doubtful]
     for row in rows:
         lasting = [one for one in _reasons(row) if one not in _CLASS_IS_MISSING and one != Reason.BOUNDARY]
         doubts += filter(None, [_awaited(row, lasting)])

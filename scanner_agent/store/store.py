@@ -58,6 +58,8 @@ class Store:
         self.transaction = db.transaction
         self.folder_only = False
         """Whether the station that serves it has a watched folder and no scanner."""
+        self.open_until: dict[int, float] = {}
+        """The pages that consoles show, each with the monotonic time at which its hold runs out."""
         self.tallies = Tallies(db)
         self.stale = StalePages(db)
         self.pages = PageTable(db, self.tallies, self.stale)

@@ -49,7 +49,12 @@ def test_mail_goes_a_while_after_its_last_answer_and_stays_listed_in_a_consumers
     client.validate(second, "memo")
     later("pages", 7200)
     assert "taken back" in reasons()[second] and "waits for review" in reasons()[fourth]
+    client.hold(fourth)
     later("log", 400)
+    until(lambda: len(client.deliveries(batch)) > 1)
+    assert "waits for review" in reasons()[fourth], "it is open in a console"
+    client.hold(fourth, 0)
+    later("log", 0)
     until(lambda: len(client.deliveries(batch)) == 4)
 
     later("deliveries", 700)

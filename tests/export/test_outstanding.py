@@ -63,7 +63,7 @@ def test_what_an_automatic_destination_lacks_stands_until_it_is_dealt_with(serve
     daemon.stop()
     alter(daemon, "UPDATE pages SET time = time - 7200")
     [warning] = [one for one in daemon.start().client.wait_idle().warnings if "Overdue" in one]
-    assert "sheet 2 waits for review (boundary)" in warning and files(out) == []
+    assert warning.count("sheet 2 waits for review (boundary)") == 1 and files(out) == []
 
     daemon.stop()
     alter(daemon, "UPDATE pages SET time = time + 7200")

@@ -33,7 +33,7 @@ _MOST_MARKED = 0.2
 _WRITING_PER_MM = 4
 """Pixels, in the picture that is searched for plain writing, with the sheet taken as A4."""
 _MARGIN = 0.08
-"""Writing is not sought in this share of each side, where a leaf is torn, curled or soiled."""
+"""Along this share of each side an old leaf is torn, curled or soiled. Only white paper is read there."""
 _INK, _INK_MM = 0.4, 20
 """Strokes of this contrast are writing once they add up to so many millimetres: about two words."""
 _PENCIL, _CRISP, _LINEATION = 0.085, 0.19, 2.0
@@ -63,8 +63,9 @@ _FEWEST_YELLOW = 11
 def check(page: PageFeatures, found: Findings, known: InspectionContext) -> None:
     if not page.digest.is_sparse:
         return
-    middle = _without_margins(page.pyramid.cut(page.leaf, _A4_MM * _WRITING_PER_MM))
-    if _has_ink(middle):
+    sheet = page.pyramid.cut(page.leaf, _A4_MM * _WRITING_PER_MM)
+    middle = _without_margins(sheet)
+    if _has_ink(sheet if _tone(middle) >= _WHITE else middle):
         return
     if _is_clean(page, known):
         found.blank = Answer.YES
@@ -77,6 +78,10 @@ def _without_margins(picture: Pixels) -> Pixels:
     return np.ascontiguousarray(picture[down : -down or None, across : -across or None])
 
 
+def _tone(gray: Pixels) -> int:
+    return quantile(gray[::4, ::4], 0.5)
+
+
 def _contrast(gray: Pixels) -> Pixels:
     """By how many grey levels each pixel is darker than the paper within a few millimetres."""
     return np.asarray(cv2.morphologyEx(gray, cv2.MORPH_BLACKHAT, np.ones((21, 21), np.uint8)), np.uint8)
@@ -84,7 +89,7 @@ def _contrast(gray: Pixels) -> Pixels:
 
 def _has_ink(gray: Pixels) -> bool:
     """Whether it has dark writing or large dark areas. Specks, blots and streaks are neither."""
-    tone = quantile(gray[::4, ::4], 0.5)
+    tone = _tone(gray)
     if tone < _DARKEST_PAPER or quantile(gray[::4, ::4], _MOST_SOLID) < quantile(gray[::4, ::4], 0.9) / 2:
         return True
     ink = (_contrast(gray) > round(_INK * tone)).view(np.uint8)
@@ -98,7 +103,7 @@ def _has_ink(gray: Pixels) -> bool:
 
 def _has_pale_writing(gray: Pixels) -> bool:
     """Whether its darkest hundredth is pencil or washed-out writing, and not show-through or stains."""
-    tone, smooth = quantile(gray[::4, ::4], 0.5), np.asarray(cv2.GaussianBlur(gray, (0, 0), 0.8), np.uint8)
+    tone, smooth = _tone(gray), np.asarray(cv2.GaussianBlur(gray, (0, 0), 0.8), np.uint8)
     contrast = _contrast(smooth)
     level = quantile(contrast, 0.99)
     if tone >= _WHITE:

@@ -11,12 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scanner_agent.imaging import framing
-from scanner_agent.imaging.geometry import Pixels, Points, Pyramid, Rectangle, to_gray
+from scanner_agent.imaging.geometry import Pixels, Points, Rectangle, to_gray
 
 _TILES = 7
 """Along each side of the sheet."""
-_SURVEY_SIDE = 320
-"""In so small a picture, blurred writing still has much of its contrast."""
 _WRITTEN = 0.17
 """A tile is written if it has this share of the contrast of the well-inked tiles. Show-through has less."""
 _FEWEST_TILES = 3
@@ -32,18 +30,24 @@ class SoftPart:
     """Grey squares of the image, from the soft tiles of the softest band."""
 
 
-def find_soft_part(pyramid: Pyramid, sheet: Rectangle, crop_side: int) -> SoftPart | None:
-    """The part of the sheet whose writing is clearly softer than the rest, or None if focus is even."""
-    pixels, small = pyramid.levels[0], pyramid.cut(sheet, _SURVEY_SIDE)
-    if min(small.shape) < 2 * _TILES * framing.CELL or min(pixels.shape[:2]) < _TILES * crop_side:
-        return None
-    places, contrasts = _busiest_places(small)
-    last = np.array(pixels.shape[1::-1]) - crop_side
-    starts = np.clip(sheet.locate(places) - crop_side / 2, 0, last).astype(int)
-    crops = [to_gray(pixels[top : top + crop_side, left : left + crop_side]) for left, top in starts]
-    widths = _edge_widths(np.stack(crops))
+def find_soft_part(pixels: Pixels, sheet: Rectangle, survey: Pixels, crop_side: int) -> SoftPart | None:
+    """The part of the sheet whose writing is clearly softer than the rest, or None if focus is even.
 
-    is_written = contrasts > _WRITTEN * np.quantile(contrasts, 0.85)
+    `survey` is the picture of the sheet in which its ink was found.
+    """
+    if min(survey.shape) < 4 * _TILES * framing.CELL or min(pixels.shape[:2]) < _TILES * crop_side:
+        return None
+    # At half that size, blurred writing still has much of its contrast.
+    even = survey[: len(survey) // 2 * 2, : survey.shape[1] // 2 * 2]
+    half = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    places, contrasts = _busiest_places(np.asarray(half, np.uint8))
+    last = np.array(pixels.shape[1::-1]) - crop_side
+    starts = np.clip(sheet.locate(places) - crop_side / 2, 0, last).astype(int).tolist()
+    stack = np.concatenate([pixels[top : top + crop_side, left : left + crop_side] for left, top in starts])
+    crops = to_gray(stack).reshape(-1, crop_side, crop_side)
+    widths = _edge_widths(crops)
+
+    is_written = contrasts > _WRITTEN * np.sort(contrasts)[-_TILES - 1]
     grid = np.arange(_TILES**2).reshape(_TILES, _TILES)
     bands = np.concatenate([grid, grid.T])
     bands = bands[is_written[bands].sum(axis=1) >= _FEWEST_TILES]

@@ -35,6 +35,10 @@ _DITHER = np.random.default_rng(0).random((_SKEW_POINTS, 2))
 
 @dataclass(frozen=True)
 class InkExtent:
+    """Where a sheet has ink."""
+
+    picture: Pixels
+    """The reduced grey sheet in which it was found."""
     points: Points
     """The centres of the inked cells, in the image."""
     strengths: Points
@@ -48,9 +52,9 @@ class InkExtent:
 def survey(pyramid: Pyramid, sheet: Rectangle) -> InkExtent:
     gray = pyramid.cut(sheet, _SURVEY_SIDE)
     if min(gray.shape) <= (2 * _RIM + 1) * CELL:
-        return InkExtent(np.empty((0, 2)), np.empty(0), 0.0, None)
+        return InkExtent(gray, np.empty((0, 2)), np.empty(0), 0.0, None)
     if is_pattern(gray):
-        return InkExtent(np.empty((0, 2)), np.empty(0), 1.0, None)
+        return InkExtent(gray, np.empty((0, 2)), np.empty(0), 1.0, None)
     size = np.array(gray.shape[::-1])
     detail = cell_contrast(gray)
     level = float((detail**2).sum() / max(detail.sum(), 1e-9))
@@ -67,7 +71,7 @@ def survey(pyramid: Pyramid, sheet: Rectangle) -> InkExtent:
     cover = int(np.count_nonzero(np.logical_and(dark[inner], near_ink[inner]))) / gray.size
     rim = _RIM * CELL
     angle = _line_angle(strokes[rim:-rim, rim:-rim], max(round(level), 8))
-    return InkExtent(points, detail[inked], cover, None if angle is None else sheet.angle + angle)
+    return InkExtent(gray, points, detail[inked], cover, None if angle is None else sheet.angle + angle)
 
 
 def frame(ink: InkExtent, sheet: Rectangle) -> Rectangle:

@@ -128,7 +128,7 @@ def make_digest(image: PageImage, pyramid: Pyramid, sheet: Rectangle) -> Reduced
     ink = framing.survey(pyramid, sheet)
 
     reduction = max((dpi or sheet.long_side / _UNTAGGED_INCHES) / CROP_DPI, 1.0)
-    soft = focus.find_soft_part(pyramid, sheet, round(_TILE_SIDE * reduction))
+    soft = focus.find_soft_part(image.pixels, sheet, ink.picture, round(_TILE_SIDE * reduction))
     native = soft.crops if soft else _native_crops(image.pixels, ink, sheet, round(_CROP_SIDE * reduction))
     return ReducedPage(
         sheet=_without_bed(pyramid, framing.frame(ink, sheet), sheet),

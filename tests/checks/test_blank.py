@@ -99,6 +99,14 @@ def test_an_old_leaf_is_asked_about_until_it_bears_a_few_words():
     assert blank(on_bed(leaf, 10, size=1.1)) == "no"
 
 
+def test_a_last_line_at_the_top_of_a_white_sheet_is_content():
+    pixels = np.full((1754, 1240), 255, np.uint8)
+    cv2.putText(
+        pixels, "and these terms apply to both parties.", (60, 70), cv2.FONT_HERSHEY_SIMPLEX, 0.7, 0, 2
+    )
+    assert blank(pixels, 150) == "no"
+
+
 def test_white_is_blank_but_black_and_large_shapes_are_not():
     assert blank(np.full((800, 600), 255, np.uint8)) == "yes"
     assert blank(np.zeros((800, 600), np.uint8)) == "no"

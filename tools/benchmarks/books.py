@@ -1,4 +1,4 @@
-"""The real pages on which orientation and the flaws are tuned and scored, parted by book."""
+"""The real pages on which the checks are tuned and scored, parted by book."""
 
 import csv
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ class RealPage:
     collection: str
     book: str
     material: str
-    """`print`, `handwriting`, `music`, `map` or `picture`."""
+    """`print`, `handwriting`, `music`, `map` or `picture`; or its kind in the index of `other_pages`."""
     scores: bool
     """Otherwise constants were tuned with it in view."""
 
@@ -40,6 +40,20 @@ def real_pages(corpus: Path) -> Iterator[RealPage]:
             yield RealPage(
                 corpus / "intake" / row["file"], index, "intake", row["file"], "print", number % 2 == 1
             )
+
+
+def other_pages(corpus: Path) -> Iterator[RealPage]:
+    """Every other source of `raw` and `sharp` scores, as does every other page of `mailroom`."""
+    for collection, column, scoring in (("raw", "source", 0), ("sharp", "book", 1)):
+        rows = _rows(corpus / collection)
+        books = sorted({row[column] for row in rows})
+        for row in rows:
+            scores = books.index(row[column]) % 2 == scoring
+            yield RealPage(corpus / collection / row["file"], 0, collection, row[column], row["kind"], scores)
+    for number, row in enumerate(_rows(corpus / "mailroom")):
+        yield RealPage(
+            corpus / "mailroom" / row["file"], 0, "mailroom", row["file"], "print", number % 2 == 1
+        )
 
 
 def _rows(folder: Path) -> list[dict[str, str]]:

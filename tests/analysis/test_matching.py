@@ -3,6 +3,7 @@
 import itertools
 import shutil
 import subprocess
+from functools import partial
 from io import BytesIO
 
 import cv2
@@ -15,7 +16,11 @@ from scanner_agent.domain.findings import Answer, Findings
 from scanner_agent.domain.states import Flag
 from scanner_agent.features import quality, sketch
 from scanner_agent.features.matching import ALIKE, likeness
+from scanner_agent.features.page import PageFeatures
 from scanner_agent.imaging.geometry import to_gray
+from scanner_drivers.files import image_of
+from scanner_drivers.scanner import Run, ScanSettings
+from scanner_drivers.simulator import Simulator, SimulatorOptions
 from tests.checks.inspected import drawn, drawn_page
 from tools.benchmarks.captures import (
     CUT_CAPTURES,
@@ -49,6 +54,16 @@ def test_another_capture_is_a_candidate_and_the_same_page(way, kind):
     assert likeness(drawn_page(kind)["matching"], page_of(again)["matching"]) >= ALIKE
     may_hide_a_digit = again.size < drawn(kind).size / 2
     assert same(shot(drawn(kind)), again) in (("yes", "ask") if may_hide_a_digit else ("yes",))
+
+
+def test_a_simulated_sheet_is_the_same_page_at_a_finer_resolution():
+    simulator = Simulator(None, SimulatorOptions(kinds=("print",)), lambda origin: False)
+    [first] = simulator.scan(Run(ScanSettings(150, "gray", 8), "flatbed"), lambda share: None)
+    [again] = simulator.scan(
+        Run(ScanSettings(200, "gray", 8), "flatbed", again=(first.origin,)), lambda share: None
+    )
+    old, new = (InspectedCapture.inspected(PageFeatures(partial(image_of, one))) for one in (first, again))
+    assert same_page(old, new, expected=True).same == "yes"
 
 
 @pytest.mark.parametrize("kind", ["print", "music", "invoice"])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, count, pairwise
 from pathlib import Path
 from random import Random
@@ -14,8 +15,14 @@ from scanner_drivers.paths import path_text
 from scanner_drivers.scanner import Fault
 from scanner_drivers.separator import separator_sheet
 from scanner_drivers.simulator.drawing import draw_page
-from scanner_drivers.simulator.optics import resampled
+from scanner_drivers.simulator.optics import FILE_DPI, resampled
 from scanner_drivers.simulator.options import SimulatorOptions
+
+_RESAMPLED = range(150, FILE_DPI)
+"""Drawing at these resolutions snaps letters to pixels, by enough that two scans of one sheet would differ.
+
+A coarser scan is never matched with certainty, so it is drawn directly, which is quicker.
+"""
 
 
 @dataclass(frozen=True)
@@ -79,7 +86,8 @@ class DrawnStack:
         if kind == "separator":
             return [Face(separator_sheet(dpi))]
         page = self._options.book.page(sheet.number) if self._options.book else None
-        pixels = draw_page(kind, int(seed) * 1_000_000 + (page or sheet.number), dpi, page)
+        draw = partial(draw_page, kind, int(seed) * 1_000_000 + (page or sheet.number))
+        pixels = resampled(draw(FILE_DPI, page), dpi) if dpi in _RESAMPLED else draw(dpi, page)
         return [Face(on_cradle(pixels, page, dpi) if page else pixels)]
 
 

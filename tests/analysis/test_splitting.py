@@ -155,10 +155,8 @@ def test_files_and_separators_teach_it_and_a_pack_carries_that(serve, tmp_path):
     assert status.boundaries.errors_known == 1
     assert {one.name: one.value for one in status.figures}["Known errors"] == "1"
     daemon.client.undo()
-    assert (
-        {page.id for page in asked(daemon)} <= waiting,
-        daemon.client.status().boundaries.errors_known,
-    ) == (True, 0)
+    assert {page.id for page in asked(daemon)} <= waiting
+    assert daemon.client.status().boundaries.errors_known == 0
 
 
 def test_validated_documents_teach_it_to_split_the_files_of_a_watched_folder(serve, tmp_path):

@@ -4,29 +4,32 @@ import io
 import os
 import sys
 from importlib import import_module
-from typing import Annotated
+from itertools import chain
+from typing import Annotated, Any
 
 from scanner_agent.domain.errors import AgentError
 from scanner_drivers.paths import printable
 
-# Only the module of the command that is run gets imported, so that scripts can call it in a loop.
-_COMMANDS = {
-    "serving": ("serve", "devices", "doctor", "keys"),
-    "status": ("status", "settings", "log"),
-    "report": ("report",),
-    "scanning": ("scan", "pause", "cancel", "end-stack", "refeed", "separator"),
-    "batches": ("batches", "documents"),
-    "pages": ("pages", "questions", "page", "undo"),
-    "search": ("search", "erase"),
-    "teaching": ("validate", "withdraw", "learn", "rejudge"),
-    "classes": ("classes", "protocols"),
-    "console": ("console",),
-    "classify": ("classify", "evaluate"),
-    "export": ("export", "deliveries", "prune"),
-    "outbox": ("outbox",),
-    "encoder": ("encoder",),
-    "backups": ("verify", "recover", "backup", "restore", "pack", "unpack"),
+_TASKS = {
+    "Scanning": {
+        "console": ("console",),
+        "scanning": ("scan", "pause", "cancel", "end-stack", "refeed", "separator"),
+        "batches": ("batches", "documents"),
+    },
+    "Answering and correcting": {
+        "pages": ("pages", "questions", "page", "undo"),
+        "teaching": ("validate", "withdraw", "learn", "rejudge"),
+        "classes": ("classes", "protocols"),
+        "search": ("search", "erase"),
+    },
+    "Delivering": {"export": ("export", "deliveries", "prune"), "outbox": ("outbox",)},
+    "Following the work": {"status": ("status", "settings", "log"), "report": ("report",)},
+    "Setting up": {"serving": ("serve", "devices", "doctor", "keys"), "encoder": ("encoder",)},
+    "Backing up and moving": {"backups": ("verify", "recover", "backup", "restore", "pack", "unpack")},
+    "Files that you already have": {"classify": ("classify", "evaluate")},
 }
+"""The headings of `--help`, each with its modules and their commands."""
+_COMMANDS = {module: commands for modules in _TASKS.values() for module, commands in modules.items()}
 
 
 def main() -> None:
@@ -52,11 +55,18 @@ def main() -> None:
     def about(version: Annotated[bool, option] = False) -> None:
         """Makes any SANE scanner smart: it judges pages, rescans what needs better, and learns from you."""
 
+    # Only the module of the command that is run gets imported, so that scripts can call it in a loop.
     wanted = [module for module, commands in _COMMANDS.items() if set(sys.argv[1:2]) & set(commands)]
     for module in wanted or (() if sys.argv[1:] == ["--version"] else _COMMANDS):
         app.add_typer(import_module(f"{__name__}.{module}").app)
+    group: Any = typer.main.get_command(app)
+    for task, modules in _TASKS.items():
+        for name in chain(*modules.values()):
+            if name in group.commands:
+                group.commands[name] = command = group.commands.pop(name)  # in the order of the table
+                command.rich_help_panel = task
     try:
-        app(prog_name="scanner-agent")
+        group(prog_name="scanner-agent")
     except AgentError as error:
         effects = " ".join(objection.message for objection in error.objections)
         message = f"{effects} To go ahead, add --force." if effects else str(error)

@@ -3,7 +3,6 @@
 An erased page stays as a discarded one with nothing on it, which holds its place between its neighbours.
 """
 
-import re
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -21,7 +20,7 @@ from scanner_agent.store.erasure import Erasures, checksum_of_name
 from scanner_agent.store.ledger import Ledger
 from scanner_agent.store.store import Store
 
-_TELLING_LETTERS = 8
+_TELLING_LETTERS = 25
 """A file's name may hold only the start of a long title or barcode."""
 
 
@@ -31,10 +30,10 @@ def erase(store: Store, operator: str, pages: list[Page]) -> None:
     captures = store.captures.where(page=ids)
     files = {file for file in [one.file for one in pages] + [one.file for one in captures] if file}
     files -= set(erasures.files_of_other_pages(files, ids))
-    words = _titles(store, pages) | {Path(file).name for file in files}
+    words = _titles(store, pages)
     words |= {code.text for one in captures for code in one.findings.barcodes if code.format != PATCH}
     words -= set(store.setup.separators)
-    words |= _redact_deliveries(store, pages, words)
+    words |= _redact_deliveries(store, pages, words) | {Path(file).name for file in files}
 
     erasures.bar_sources(one.sha256 for one in captures if one.source == "folder")
     erasures.bar_sources(checksum_of_name(one.origin) for one in captures if one.origin)
@@ -110,11 +109,11 @@ def _emptied(capture: Capture) -> Capture:
 
 
 def _redact_deliveries(store: Store, pages: list[Page], words: set[str]) -> set[str]:
-    """Take the words out of the ledger. Returns the names of the files that were named after one of them.
+    """Take titles and barcodes out of the ledger. Returns the names of the files that were named after one.
 
     Those files are forgotten. Any other stays on record as outdated, so that an export can replace it.
     """
-    starts = {squeezed(re.sub(r"\.\w{2,4}\Z", "", word))[:_TELLING_LETTERS] for word in words} - {""}
+    starts = {squeezed(word[:_TELLING_LETTERS]) for word in words} - {""}
     ledger, names = Ledger(store), set()
 
     def tells(text: object) -> bool:

@@ -49,6 +49,7 @@ class ServingModels:
         """Drop the features of pages that are kept in memory, after an erasure."""
         self._recent = RecentPages()
         self.boundaries = BoundaryModel(self.store)
+        self.boundaries_by_looks = BoundaryModel(self.store, read=False)
 
     def audit_rate(self, verdict: Verdict | None = None) -> float:
         """The share of accepted pages to audit. Unless the user fixed it, it follows a verdict's risk."""

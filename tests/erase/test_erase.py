@@ -4,6 +4,7 @@ import random
 import shutil
 import sqlite3
 import tarfile
+import time
 import zlib
 from contextlib import closing
 from pathlib import Path
@@ -121,6 +122,21 @@ def test_nothing_is_left_of_a_letter_and_the_station_works_on(serve, tmp_path):
     daemon.cli("prune")
     assert client.page(first.id).captures[0].pruned
     assert holders(state, *secrets) == set()
+
+
+def test_a_delivery_is_replaced_though_the_erased_file_was_named_by_the_same_date(serve, tmp_path):
+    (inbox := tmp_path / "inbox").mkdir()
+    daemon, out = serve(f"folder:{inbox}", **MAILROOM), tmp_path / "out"
+    for count, text in enumerate(["Gas bill", "Diagnosis"], 1):
+        write_pdf(source := tmp_path / time.strftime(f"%Y%m%d_090{count}.pdf"), text)
+        arrive(daemon, source, inbox, count)
+    daemon.client.edit_pages([2], cut=False)
+    daemon.cli("export", out, "--include-waiting")
+    daemon.wait(daemon.client.erase([2], force=True))
+    daemon.cli("export", out, "--again", "--include-waiting")
+    [file] = out.rglob("*.pdf")
+    with pikepdf.open(file) as pdf:
+        assert len(pdf.pages) == 1
 
 
 def test_the_next_start_finishes_an_erasure_that_was_cut_short(serve, tmp_path):

@@ -12,15 +12,18 @@ from typing import BinaryIO
 
 from scanner_agent import AgentError, Client
 from scanner_agent.wire import requests
+from scanner_drivers.simulator.options import Book
 from tools import play_mailroom
 
 KINDS = ("print", "handwriting", "music", "map")
 """The simulator draws these in turn, which is how the played operator knows each page's class."""
 ROUND = 12
+BOOK = Book(skipped_leaf=15)
 
 CONFIG = f"""
 [simulator]
 kinds = {list(KINDS)}
+book.skipped_leaf = {BOOK.skipped_leaf}
 blur = [{{ sheet = 9 }}]
 flaws = [{{ sheet = 5, kind = "too-dark" }}, {{ sheet = 10, kind = "turned", always = true }}]
 """
@@ -42,9 +45,18 @@ def await_daemon(client: Client, daemon: subprocess.Popen[bytes], log: Path) -> 
     sys.exit(f"The daemon did not start.\n{log.read_text()}")
 
 
+def page_after_gap(client: Client) -> int | None:
+    """If the station says that pages are missing, the page that they go before."""
+    for page in client.questions(order="paper").pages:
+        if page.sequence_break:
+            print(f'      "{page.sequence_break.text}" The operator turns back, and scans what is missing.')
+            return page.id
+    return None
+
+
 def play_page(client: Client, truth: str) -> tuple[bool, bool]:
     """Scan a page, and answer if asked. Returns whether its verdict was right, and whether it asked."""
-    job = client.wait(client.scan().job)
+    job = client.wait(client.scan(before=page_after_gap(client)).job)
     if job.state == "failed":
         sys.exit(job.message)
     [page] = client.all_pages(requests.Pages(job=job.id))
@@ -63,16 +75,21 @@ def play_page(client: Client, truth: str) -> tuple[bool, bool]:
     scans += "".join(f" (the first was {flag.replace('-', ' ')})" for flag in page.captures[0].flags)
     scans += f" (turned {page.rotation}° to be upright)" if page.rotation else ""
     said = f"{verdict.best} {verdict.confidence:.0%}" if verdict.best else "no idea"
-    print(f"{page.id:>4}  {truth:<12} {said:<17} {action:<17} {scans}", flush=True)
+    print(
+        f"{page.id:>4}  {page.page_label or '':>6}  {truth:<12} {said:<17} {action:<17} {scans}", flush=True
+    )
     return verdict.best == truth, asked
 
 
 def play(client: Client, pages: int) -> None:
-    print(f"\n{'PAGE':>4}  {'IT IS':<12} {'VERDICT':<17} {'OPERATOR':<17} SCANNED AT")
+    print(f"\n{'ID':>4}  {'NUMBER':>6}  {'IT IS':<12} {'VERDICT':<17} {'OPERATOR':<17} SCANNED AT")
     for first in range(0, pages, ROUND):
         numbers = range(first, min(first + ROUND, pages))
         right, asked = map(
-            sum, zip(*(play_page(client, KINDS[n % len(KINDS)]) for n in numbers), strict=True)
+            sum,
+            zip(
+                *(play_page(client, KINDS[(BOOK.page(n + 1) - 1) % len(KINDS)]) for n in numbers), strict=True
+            ),
         )
         print(f"      Of these {len(numbers)}: {right} right, {len(numbers) - asked} needed no operator.\n")
 

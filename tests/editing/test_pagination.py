@@ -77,5 +77,6 @@ def test_words_and_ranges():
         word: [label for label, _ in labels_in(word)] for word in ("[14]", "-7-", "xii.", "IO4", "٣٤", "the")
     }
     assert read == {"[14]": ["14"], "-7-": ["7"], "xii.": ["xii"], "IO4": ["104"], "٣٤": ["34"], "the": []}
+    assert [label for label, _ in labels_in("42")] == ["42", "12"]
     later = [counted_on(label, 2) for label in ("9", "viii", "XL", "Plate 9", "A01", "Cover")]
     assert later == ["11", "x", "XLII", "Plate 11", "A03", "Cover"]

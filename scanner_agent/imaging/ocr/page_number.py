@@ -4,6 +4,7 @@ import re
 import string
 import unicodedata
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import cv2
@@ -33,7 +34,7 @@ _PLAIN, _FORCED = 0.8, 0.4
 _LOOKALIKES = str.maketrans("IilrJjtTOoSsZzgqB", "11111111005522998")
 """What Tesseract makes of old-style figures."""
 _GUESSED = 0.6
-"""The share of its confidence that a number keeps if it was read as letters."""
+"""The share of its confidence that a number keeps if it was read as something that only looks like it."""
 
 
 class _Box(NamedTuple):
@@ -57,7 +58,8 @@ def read_page_number(pyramid: Pyramid, leaf: Rectangle, options: engine.OcrOptio
     numbers: dict[str, float] = {}
     for box in _candidates(letters, size, phrases, lines):
         picture = _cut(pyramid, leaf, box, leaf.long_side / _SIDE)
-        for label, confidence in _read(picture, options):
+        readings = (_read(one, options) for one in (picture, *_within_brackets(picture)))
+        for label, confidence in chain.from_iterable(readings):
             numbers[label] = max(round(confidence, 2), numbers.get(label, 0))
     return Printed(numbers, len(lines) >= _TEXT_LINES)
 
@@ -119,6 +121,18 @@ def _cut(pyramid: Pyramid, leaf: Rectangle, box: _Box, scale: float) -> Pixels:
     return np.pad(stretched.astype(np.uint8), ((6, 6), (12, 12)), constant_values=255)
 
 
+def _within_brackets(picture: Pixels) -> Iterator[Pixels]:
+    """A group without its outer marks, if those are a tall pair. Tesseract takes a bracket for a figure."""
+    boxes = cv2.connectedComponentsWithStats(cv2.compare(picture, np.full_like(picture, 160), cv2.CMP_LT))[2]
+    marks = sorted(_Box(*box[:4]) for box in boxes[1:].tolist() if box[3] > _READ_HEIGHT / 3)
+    if len(marks) > 2:
+        first, *inner, last = marks
+        is_tall = min(first.height, last.height) >= max(one.height for one in inner)
+        if is_tall and abs(first.height - last.height) <= 2 and abs(first.width - last.width) <= 2:
+            within = picture[:, first.left + first.width + 1 : last.left - 1]
+            yield np.pad(within, ((0, 0), (16, 16)), constant_values=255)
+
+
 def _read(picture: Pixels, options: engine.OcrOptions) -> Iterator[tuple[str, float]]:
     """The numbers in a group of marks. If it is not plain, it is read again as nothing but figures."""
     words = _words(picture, options)
@@ -140,5 +154,7 @@ def labels_in(word: str) -> Iterator[tuple[str, float]]:
     bare = "".join(str(unicodedata.decimal(letter, letter)) for letter in bare)
     if number := page_labels.parse(bare):
         yield str(number), 1.0
+        if bare[0] == "4":  # a 1 with a long flag, as in French type, is misread so on ten pages in a row
+            yield f"1{bare[1:]}", _GUESSED
     if (figures := bare.translate(_LOOKALIKES)) != bare and (number := page_labels.parse(figures)):
         yield str(number), _GUESSED

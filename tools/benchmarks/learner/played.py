@@ -1,7 +1,7 @@
 """A played operator at a real station that starts empty, with default settings.
 
 Files come through a watched folder. The operator answers the first of `questions` until none is left, and
-every page that is shown counts, whatever the reason.
+every page that is shown counts, whatever the reason. Only the gaps that a book really has are counted apart.
 """
 
 import shutil
@@ -17,6 +17,7 @@ from scanner_agent.wire import views
 from tests.harness import Daemon, until
 from tools.benchmarks.learner.corpus import Corpus
 from tools.benchmarks.learner.report import table
+from tools.benchmarks.page_numbers import after_true_gaps, near, true_number
 
 SET_ASIDE = ("county-regiment", "war-service")
 """These books, and every second document of the intake, played no part in choosing rules or constants."""
@@ -31,6 +32,8 @@ class Outcome:
     row: Row
     shown_for: str | None
     label: str | None
+    after_true_gap: bool = False
+    """The station named pages before it that are indeed not there."""
 
     @property
     def wrong(self) -> bool:
@@ -43,9 +46,14 @@ class Operator:
         self._rows: dict[str, Row] = {}
         self._shown: dict[str, str] = {}
         self._pages = 0
+        self._near_gaps: set[str] = set()
+        self._named_gaps: set[str] = set()
 
-    def open_batch(self, name: str) -> None:
+    def open_batch(self, name: str, rows: Sequence[Row] = ()) -> None:
+        """`rows` are the pages of a book, by which the operator knows where it has gaps."""
         self._client.open_batch(name)
+        gaps = near(after_true_gaps(list(map(true_number, rows))))
+        self._near_gaps = {row["file"] for place, row in enumerate(rows) if place in gaps}
 
     def feed(self, rows: Sequence[Row]) -> None:
         for row in rows:
@@ -61,6 +69,13 @@ class Operator:
     def _answer(self, page: views.Page) -> None:
         name = Path(page.file).name
         row = self._rows[name]
+        if page.questions[0].kind == "sequence":
+            if row["file"] in self._near_gaps:
+                self._named_gaps.add(name)
+            else:
+                self._shown.setdefault(name, "out-of-sequence")
+            self._client.answer([page.id], "as-printed")
+            return
         self._shown.setdefault(name, page.reasons[0] if page.reasons else page.state)
         also = row.get("also")
         label = also if also and page.content and page.content.best == also else row["label"]
@@ -72,14 +87,18 @@ class Operator:
 
     def outcomes(self) -> list[Outcome]:
         labels = {Path(page.file).name: page.decision.label for page in self._daemon.pages() if page.decision}
-        return [Outcome(row, self._shown.get(name), labels.get(name)) for name, row in self._rows.items()]
+        return [
+            Outcome(row, self._shown.get(name), labels.get(name), name in self._named_gaps)
+            for name, row in self._rows.items()
+        ]
 
 
 @contextmanager
 def _station(source: Path, preset: str) -> Iterator[Operator]:
     with tempfile.TemporaryDirectory() as folder:
         (tray := Path(folder) / "tray").mkdir()
-        daemon = Daemon(folder, f"folder:{tray}", preset=preset, config="folder.settle_seconds = 0").start()
+        config = "folder.settle_seconds = 0\nocr.background = false\nocr.page_numbers = true"
+        daemon = Daemon(folder, f"folder:{tray}", preset=preset, config=config).start()
         try:
             yield Operator(daemon, source, tray)
         finally:
@@ -107,17 +126,23 @@ def _missed(outcomes: Sequence[Outcome]) -> str:
 
 def _volumes(corpus: Corpus, whole: bool) -> str:
     with _station(corpus.folder / "volumes", "library") as operator:
-        for book, pages in groupby(corpus.files("volumes"), lambda row: row["source"]):
-            operator.open_batch(book)
-            for rows in [list(pages)] if whole else ([row] for row in pages):
+        for book, group in groupby(corpus.files("volumes"), lambda row: row["source"]):
+            operator.open_batch(book, pages := list(group))
+            for rows in [pages] if whole else ([row] for row in pages):
                 operator.feed(rows)
         outcomes = operator.outcomes()
     parts = {
         "All five": outcomes,
         "The two set aside": [one for one in outcomes if one.row["source"] in SET_ASIDE],
     }
-    head = ["Books", "Pages", "Never shown", "Wrong among those", "Shown for", "Left as print"]
-    return table(head, ([*_figures(name, part), _missed(part)] for name, part in parts.items()))
+    head = ["Books", "Pages", "Never shown", "Wrong among those", "Shown for", "Left as print", "True gaps"]
+    return table(
+        head,
+        (
+            [*_figures(name, part), _missed(part), sum(one.after_true_gap for one in part)]
+            for name, part in parts.items()
+        ),
+    )
 
 
 def page_by_page(corpus: Corpus) -> str:

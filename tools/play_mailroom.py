@@ -69,7 +69,7 @@ def play_stack(client: Client, batch: str, sheets: dict[str, Sheet]) -> None:
     exact = 0
     for one in client.all_documents(batch):
         what = " and ".join(sorted({f"its {what}" for page, what in asked if page in one.pages}))
-        print(f"{one.number:>8}  {one.label:<8} {' '.join(map(str, one.pages)):<12} {what or 'nothing'}")
+        print(f"{one.id:>8}  {one.label:<8} {' '.join(map(str, one.pages)):<12} {what or 'nothing'}")
         following = pages.get(one.pages[-1] + 1)
         is_whole = following is None or following.starts or following.is_separator
         exact += is_whole and [page for page in one.pages if pages[page].starts] == one.pages[:1]

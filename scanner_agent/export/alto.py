@@ -1,4 +1,4 @@
-"""A page's text as ALTO 4, in the pixels of its master."""
+"""A page's text as ALTO 4, in the pixels of its access copy, or with none in those of its master."""
 
 from collections.abc import Iterator, Sequence
 from itertools import count
@@ -9,29 +9,35 @@ import numpy as np
 import tifffile
 
 from scanner_agent.domain.reading import TextLine, Word
+from scanner_agent.export import pictures
 from scanner_agent.export.markup import SCHEMA_INSTANCE, document, tag
 from scanner_agent.export.task import Task
 from scanner_agent.imaging.geometry import Rectangle, axes
-from scanner_agent.imaging.ocr.page import frame
+from scanner_agent.imaging.ocr.page import frame, upright_area
 from scanner_drivers.files import suffix_of
 
 _NAMESPACE = "http://www.loc.gov/standards/alto/ns-v4#"
 
 
 def render(task: Task) -> Iterator[bytes]:
-    """The page was read upright, so each box is carried back to the master as it lies."""
+    """The page was read upright and whole, so each box is carried over to the image that a viewer gets."""
     part = task.planned.contents.parts[0]
     reading, capture = task.reading(part), task.sources.capture(part)
-    paragraphs, read = reading.paragraphs, frame(reading)
-    width, height = round(2 * read.x), round(2 * read.y)
-    with task.sources.file(part) as path:
-        size = _stored_size(path, capture.frame, width, height)
-    markup = _Markup(read, reading.skew, (size[0] / width, size[1] / height), size)
-    blocks = [markup.block(lines) for lines in paragraphs]
+    read = frame(reading)
+    if task.target.access:
+        image, _, area = pictures.load(task.sources, part)
+        shown, size = upright_area(area, part.rotation), pictures.reduction(image, task.target.max_dpi)[1]
+    else:
+        width, height = round(2 * read.x), round(2 * read.y)
+        with task.sources.file(part) as path:
+            size = _stored_size(path, capture.frame, width, height)
+        shown = Rectangle(read.x, read.y, width, height)
+    markup = _Markup(read, reading.skew, shown, size)
+    blocks = [markup.block(lines) for lines in reading.paragraphs]
     space = tag("PrintSpace", *blocks, HPOS=0, VPOS=0, WIDTH=size[0], HEIGHT=size[1])
     number = task.planned.contents.number
     page = tag("Page", space, ID=f"page_{part.page}", PHYSICAL_IMG_NR=number, WIDTH=size[0], HEIGHT=size[1])
-    source = tag("sourceImageInformation", tag("fileName", task.master_file))
+    source = tag("sourceImageInformation", tag("fileName", task.image_file))
     yield document(
         tag(
             "alto",
@@ -55,12 +61,10 @@ def _stored_size(path: Path, frame: int, width: int, height: int) -> tuple[int, 
 
 
 class _Markup:
-    def __init__(
-        self, read: Rectangle, skew: float, scale: tuple[float, float], size: tuple[int, int]
-    ) -> None:
-        """`read` is the decoded master, turned as it was read. `scale` leads to its stored `size`."""
+    def __init__(self, read: Rectangle, skew: float, shown: Rectangle, size: tuple[int, int]) -> None:
+        """Of the decoded master, `read` is what OCR saw, and `shown` is the image, which has this `size`."""
         self._skew = skew
-        self._read, self._scale, self._size, self._ids = read, scale, size, count(1)
+        self._read, self._shown, self._size, self._ids = read, shown, size, count(1)
 
     def block(self, lines: Sequence[TextLine]) -> Element:
         words = [word for line in lines for word in line.words]
@@ -68,7 +72,7 @@ class _Markup:
 
     def _rotation(self) -> float | None:
         """ALTO counts anticlockwise, like a Rectangle."""
-        return round((self._read.angle + self._skew) % 360, 1) or None
+        return round((self._read.angle + self._skew - self._shown.angle) % 360, 1) % 360 or None
 
     def _line(self, line: TextLine) -> Element:
         content = []
@@ -79,11 +83,12 @@ class _Markup:
         return self._tag("TextLine", line.words, *content)
 
     def _tag(self, name: str, words: Sequence[Word], *content: Element, **attributes: object) -> Element:
-        """With the box around these words in the master."""
+        """With the box around these words in the image."""
         boxes = np.array([[(word.box[x], word.box[y]) for x in (0, 2) for y in (1, 3)] for word in words])
         centres = boxes.mean(axis=1, keepdims=True)
         corners = (centres + (boxes - centres) @ axes(self._skew)).reshape(-1, 2)
-        points = self._read.locate(corners / (self._read.width, self._read.height)) * self._scale
+        in_master = self._read.locate(corners / (self._read.width, self._read.height))
+        points = self._shown.shares(in_master) * self._size
         points = np.rint(points.clip(0, self._size)).astype(int)
         (left, top), (width, height) = points.min(axis=0), np.ptp(points, axis=0)
         box = {"HPOS": left, "VPOS": top, "WIDTH": width, "HEIGHT": height}

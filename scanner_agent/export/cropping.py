@@ -1,4 +1,4 @@
-"""Cropping a picture to its sheet, and straightening it.
+"""Cropping a picture to a loose sheet, and straightening it. A book's leaf comes with its outline.
 
 An area is proposed from the sheet's edges, its lines and the standard sizes of paper. It is then grown
 until it holds every mark of the picture, so that a wrong guess costs a margin and never any content.
@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from scanner_agent.imaging import framing
 from scanner_agent.imaging.geometry import Pixels, Points, Pyramid, Rectangle, axes, quantile, to_gray
-from scanner_agent.imaging.leaf import Leaf
-from scanner_agent.imaging.sheet import find_sheet
+from scanner_agent.imaging.sheet import on_even_bed
 
 Mask = NDArray[np.bool_]
 
@@ -60,9 +59,7 @@ def sheet_area(pixels: Pixels, dpi: float, *, fed: bool) -> Rectangle:
 def _area(small: Pixels, mm: float, fed: bool) -> Rectangle | None:
     """In the reduced picture, where a millimetre is `mm` pixels. None keeps it all."""
     pyramid, gray = Pyramid(small), to_gray(small)
-    rough = find_sheet(pyramid)
-    if isinstance(rough, Leaf):
-        return rough
+    rough = on_even_bed(pyramid)
     sheet = rough and _sheet(rough, gray, mm)
     area = sheet or pyramid.bounds
     marks = cache(lambda: _marks(gray, sheet, mm))

@@ -121,6 +121,8 @@ def page_difference(old: Contents, planned: PlannedFile) -> str | None:
         return "it has other pages, or another order"
     if [part.capture for part in old.parts] != [part.capture for part in new.parts]:
         return "a page has a new master"
+    if [part.leaf for part in old.parts] != [part.leaf for part in new.parts]:
+        return "a page was cropped anew"
     if old.parts != new.parts:
         return "a page was turned"
     if old.whole and new.whole and old.whole.parts != new.whole.parts:

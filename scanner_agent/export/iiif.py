@@ -40,6 +40,7 @@ def write(volume: Volume, own_name: str, sizes: Mapping[int, tuple[int, int]]) -
         "rights": licence and f"http://{licence[1]}",
         "requiredStatement": book.rights and not licence and _pair("Rights", book.rights),
         "behavior": ["paged"],
+        "viewingDirection": volume.batch.right_to_left and "right-to-left",
         "items": canvases,
     }
     given = {key: value for key, value in manifest.items() if value}

@@ -11,11 +11,13 @@ import numpy as np
 import tifffile
 from PIL import Image
 
+from scanner_agent.domain.findings import Outline
 from scanner_agent.export import cropping
 from scanner_agent.export.folder import FileError
 from scanner_agent.export.sources import Sources
 from scanner_agent.export.task import Task
 from scanner_agent.imaging.geometry import Pixels, Rectangle
+from scanner_agent.imaging.sheet import to_leaf
 from scanner_agent.wire.exports import Part
 from scanner_drivers.files import ImageError, PageImage, isolated, read_frame, suffix_of
 
@@ -60,7 +62,11 @@ def load(sources: Sources, part: Part) -> CroppedPicture:
     if image.pixels.ndim == 2 and not cv2.countNonZero(cv2.inRange(image.pixels, *_GREYS)):
         image = replace(image, mode="lineart")  # a black and white page in a file that could hold greys
     fed = capture.source in ("feeder", "duplex")
-    area = cropping.sheet_area(image.pixels, image.dpi or ASSUMED_DPI, fed=fed)
+    if part.leaf:
+        height, width = image.pixels.shape[:2]
+        area: Rectangle = to_leaf(Outline(*part.leaf), Rectangle(width / 2, height / 2, width, height))
+    else:
+        area = cropping.sheet_area(image.pixels, image.dpi or ASSUMED_DPI, fed=fed)
     pixels = turned(cropping.cut(image.pixels, area), part.rotation)
     suits = profile and profile[16:20] == (b"RGB " if pixels.ndim == 3 else b"GRAY")
     return CroppedPicture(replace(image, pixels=pixels), profile if suits else None, area)
@@ -79,12 +85,17 @@ def _profile(path: Path, frame: int) -> bytes | None:
     return profile
 
 
-def reduced(image: PageImage, max_dpi: int) -> PageImage:
+def reduction(image: PageImage, max_dpi: int) -> tuple[float, tuple[int, int]]:
+    """The scale at which a picture is delivered, and its width and height then."""
     height, width = image.pixels.shape[:2]
-    scale = min(max_dpi / (image.dpi or max_dpi), _JPEG_SIDE / max(height, width))
-    if scale >= 1:
+    scale = min(max_dpi / (image.dpi or max_dpi), _JPEG_SIDE / max(height, width), 1)
+    return scale, (max(1, round(width * scale)), max(1, round(height * scale)))
+
+
+def reduced(image: PageImage, max_dpi: int) -> PageImage:
+    scale, size = reduction(image, max_dpi)
+    if scale == 1:
         return image
-    size = max(1, round(width * scale)), max(1, round(height * scale))
     pixels = np.asarray(cv2.resize(image.pixels, size, interpolation=cv2.INTER_AREA), np.uint8)
     return replace(image, pixels=pixels, dpi=image.dpi and image.dpi * scale)
 

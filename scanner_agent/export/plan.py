@@ -9,7 +9,7 @@ from itertools import groupby, islice
 import msgspec
 
 from scanner_agent.domain import names
-from scanner_agent.domain.findings import Findings
+from scanner_agent.domain.findings import Box, Findings, Outline
 from scanner_agent.domain.states import Reason
 from scanner_agent.export.formats import KINDS, Format
 from scanner_agent.export.naming import class_folders
@@ -220,7 +220,7 @@ def hold_stale(parcels: list[PlannedFile], stale: set[int]) -> None:
 
 
 def name_of(row: Held) -> str:
-    return names.in_batch(row.sheet, row.side)
+    return names.in_batch(row.sheet, row.side, row.half)
 
 
 def _has_content(row: Held) -> bool:
@@ -228,7 +228,12 @@ def _has_content(row: Held) -> bool:
 
 
 def _parts(rows: list[Held]) -> tuple[Part, ...]:
-    return tuple(Part(row.page, row.master, row.rotation) for row in rows)
+    return tuple(Part(row.page, row.master, row.rotation, _leaf(row)) for row in rows)
+
+
+def _leaf(row: Held) -> tuple[Box, float] | None:
+    outline = msgspec.json.decode(row.outline, type=Outline) if row.outline else None
+    return (outline.box, outline.angle) if outline and outline.is_final else None
 
 
 def _unsettled(row: Held) -> str | None:

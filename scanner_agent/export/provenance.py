@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from scanner_agent.domain.findings import WHOLE
 from scanner_agent.wire import requests, views
 from scanner_agent.wire.client import Client
 from scanner_agent.wire.exports import Delivery
@@ -83,7 +84,8 @@ def rows(
 
 def _later_fields(leaf: DeliveredPage, edits: list[Row], left_out: list[Row]) -> Row:
     """The optional fields. Each is written only if some page has a value, so old files stay the same."""
-    seen = {"barcodes": leaf.page.barcodes, "marks": leaf.capture.marks}
+    seen: Row = {"barcodes": leaf.page.barcodes, "marks": leaf.capture.marks}
+    seen |= {"crop": None if leaf.capture.crop == WHOLE else list(leaf.capture.crop), "half": leaf.page.half}
     return {"edits": edits, "left_out": left_out, **msgspec.to_builtins(seen)}
 
 
@@ -144,7 +146,7 @@ def as_spreadsheet(rows: list[Row]) -> bytes:
 def _cell(value: Any) -> Any:
     """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
     if isinstance(value, list):
-        value = " | ".join(_in_words(one) if isinstance(one, dict) else one for one in value)
+        value = " | ".join(_in_words(one) if isinstance(one, dict) else str(one) for one in value)
     if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@＝＋－＠")):
         return f"'{value}"
     return value

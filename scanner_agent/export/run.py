@@ -276,12 +276,18 @@ class ExportRun:
             own_suffix = ".tif"
         if planned.title and not (planned.contents.title or self._target.template):
             name = volume_name(batch, planned.contents.number, len(plan.parcels))
-        if planned.shared and planned.contents.kind != self._form.kinds[0]:
-            name += f"-{capture.frame + 1:04}"
-        master = self._names.name(batch, replace(planned, contents=replace(planned.contents, kind="master")))
-        to_master = posixpath.relpath(f"/{master}{own_suffix}", posixpath.dirname(f"/{name}"))
+        place = ""
+        if planned.contents.kind != self._form.kinds[0]:
+            place = f"-{capture.frame + 1:04}" if planned.shared else ""
+            if half := self._sources.half(planned.contents.parts[0]):
+                place += "a" if (half == "right") == batch.right_to_left else "b"
+        name += place
+        shown = replace(planned.contents, kind="access" if self._target.access else "master")
+        image = self._names.name(batch, replace(planned, contents=shown))
+        image += f"{place}{KINDS['access'].suffix}" if self._target.access else own_suffix
+        to_image = posixpath.relpath(f"/{image}", posixpath.dirname(f"/{name}"))
 
-        task = Task(planned, self._target, self._sources, self._pages, on_page, to_master)
+        task = Task(planned, self._target, self._sources, self._pages, on_page, to_image)
         if planned.waits:
             task.remark(f"sent though {planned.waits}")
         try:

@@ -11,6 +11,7 @@ from pathlib import Path
 from scanner_agent.domain import names
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.reading import Reading
+from scanner_agent.domain.types import Half
 from scanner_agent.export.folder import FileError
 from scanner_agent.wire import views
 from scanner_agent.wire.client import Client
@@ -43,7 +44,10 @@ class Sources:
     def name(self, part: Part) -> str:
         """A page's name within its batch, for a message."""
         page = self._client.page(part.page)
-        return names.in_batch(page.sheet, page.side)
+        return names.in_batch(page.sheet, page.side, page.half)
+
+    def half(self, part: Part) -> Half | None:
+        return self._client.page(part.page).half
 
     def capture(self, part: Part) -> views.Capture:
         return next(one for one in self._client.page(part.page).captures if one.id == part.capture)

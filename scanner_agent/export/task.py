@@ -20,8 +20,8 @@ class Task:
     """For a file whose pages can be made side by side."""
     on_page: Callable[[int], None]
     """Hears the id of each page that is ready."""
-    master_file: str
-    """The path from this file's folder to the master of its first page."""
+    image_file: str
+    """The path from this file's folder to the access copy of its first page, or with none to the master."""
     remarks: list[str] = field(default_factory=list)
     lacks_text: bool = False
     has_read: bool = False

@@ -24,6 +24,8 @@ _DARKER, _OTHER_HUE = 0.55, 0.16
 """What has less than this share of the paper's light, or a hue so far from the paper's, is not the leaf."""
 _STRAY = 5
 """So many pixels of writing may be dust or a ragged edge. A page number has more."""
+_SHADOW = 14
+"""Pixels. A gutter's shadow begins and ends within so many."""
 _RULER = 4
 """A ruler, a target or a facing strip is so many times as long as wide."""
 _SMALLEST = 0.2
@@ -47,7 +49,7 @@ def find_leaf(pyramid: Pyramid, sheet: Rectangle | None = None) -> Leaf | None:
         return None
     seen = lines.survey(pyramid)
     scale = np.array([pyramid.bounds.width, pyramid.bounds.height]) / seen.gray.shape[::-1]
-    sides = find_sides(seen)
+    sides = find_sides(seen, is_one_piece=sheet is not None)
     if not (any(sides) and is_paper(seen, corners := corners_of(sides, seen))):
         return None
     if sheet:  # a light bed shows no line, but has been told from the sheet by its colour
@@ -56,22 +58,27 @@ def find_leaf(pyramid: Pyramid, sheet: Rectangle | None = None) -> Leaf | None:
     return None if _is_all_of(leaf, sheet or pyramid.bounds) else leaf
 
 
-def find_sides(seen: Survey) -> list[Line | None]:
-    """The leaf's left, right, top and bottom. Each is measured from its own border of the picture."""
+def find_sides(seen: Survey, *, is_one_piece: bool = False) -> list[Line | None]:
+    """The leaf's left, right, top and bottom. Each is measured from its own border of the picture.
+
+    With one piece on a bed, or little surround, a dark band may be a brochure's, and its print is kept.
+    """
     own, is_clear = _own_part(seen)
     if not any(is_clear):
         return [None] * 4
+    if is_one_piece or sum(is_clear) < 3:
+        own |= seen.bold
     seen = seen._replace(writing=seen.writing & own)
     across = seen.transposed()
     views = [seen, seen.mirrored(), across, across.mirrored()]
-    may_face = [not is_clear[side] and all(is_clear[ends]) for side, ends in enumerate(_ENDS)]
+    may_face = [all(is_clear[ends]) for ends in _ENDS]
     finders = list(map(_SideFinder, views, may_face))
     height, width = seen.gray.shape
     sides: list[Line | None] = [None, None]
     sides += [finder.find(round(0.3 * width), round(0.7 * width), folds=False) for finder in finders[2:]]
     for side, length in enumerate((height, height, width, width)):
         first, last = (round(end.x) if end else 0 for end in sides[_ENDS[side]])
-        sides[side] = finders[side].find(first, length - last, folds=all(is_clear[_ENDS[side]]))
+        sides[side] = finders[side].find(first, length - last, folds=may_face[side])
     return sides
 
 
@@ -130,8 +137,8 @@ def like_paper(seen: Survey) -> Pixels:
 def _own_part(seen: Survey) -> tuple[Mask, list[bool]]:
     """Where the page's own writing may lie, and for each side whether a surround shows there.
 
-    On a cradle, it lies on the largest piece of paper, or on any that is no ruler or target. White paper may
-    be a brochure's, so there the writing on a dark or coloured ground is the page's too.
+    On a cradle, it lies on the largest piece of paper, or on any that is no ruler or target. White paper is
+    rather an office's, so there the writing on a dark or coloured ground is the page's too.
     """
     pieces = cv2.findContours(like_paper(seen), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     body, rulers = np.zeros_like(seen.gray), np.zeros_like(seen.gray)
@@ -157,6 +164,7 @@ class _SideFinder:
         reach = round(_DEEPEST * seen.gray.shape[1])
         ground, gray = (np.ascontiguousarray(part[:, : reach + 20]) for part in seen[:2])
         self._reach, self._may_face, self._writing = reach, may_face, seen.writing[:, : reach + 20]
+        self._gray = gray
         wide = cv2.copyMakeBorder(ground, 0, 0, 2, 1, cv2.BORDER_REPLICATE)
         outer, inner = wide[:, :-3], wide[:, 3:]
         # Beyond a rule or a fold the paper comes back, and beyond an edge it does not.
@@ -182,20 +190,22 @@ class _SideFinder:
         rows, columns = np.nonzero(self._writing[top + 4 : bottom - 4])
         for x in peaks[peaks < self._reach][::-1]:
             line = Line(float(x), (top + bottom) / 2, float(slopes[x]))
-            if edges[x] <= _EDGE_ROWS and not self._folds_at_both_ends(line, top, bottom):
-                continue
+            if edges[x] <= _EDGE_ROWS and lines.at_ends(self._folds, line, top, bottom).min() < 0.6:
+                continue  # a fold runs through the margins, where a printed rule stops
+            line = self._deepest(line, top, bottom)
             beyond = columns[columns < line.at(rows + top + 4.0) - 2]
             if len(beyond) <= _STRAY or (self._may_face and np.count_nonzero(beyond < 3) > _STRAY):
                 return line
         return None
 
-    def _folds_at_both_ends(self, line: Line, top: int, bottom: int) -> bool:
-        """A fold runs through the margins, where a printed rule stops."""
-        steps = np.arange(3, 10)
-        rows = np.clip([top + steps, bottom - steps], 0, len(self._folds) - 1)
-        near = np.rint(line.at(rows)).astype(int)[..., None] + np.arange(-2, 3)
-        found = self._folds[rows[..., None], near.clip(0, self._reach)].max(axis=2)
-        return bool(found.mean(axis=1).min() > 0.6)
+    def _deepest(self, line: Line, top: int, bottom: int) -> Line:
+        """If the line is where a gutter's shadow begins, the one at the bottom of that shadow."""
+        rows = np.arange(top, bottom, 4)
+        columns = (np.rint(line.at(rows)).astype(int)[:, None] - np.arange(_SHADOW)).clip(0, self._reach)
+        tones = np.median(self._gray[rows[:, None], columns], axis=0)
+        darkest = int(tones.argmin())
+        paper_returns = tones[darkest:].max() > 1.15 * tones[darkest] + 5
+        return line._replace(x=line.x - darkest) if paper_returns else line
 
 
 def corners_of(sides: list[Line | None], seen: Survey) -> Points:

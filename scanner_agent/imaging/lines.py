@@ -15,8 +15,8 @@ SIDE = 320
 _BANDS = 20
 _SLOPES = np.array(sorted(np.linspace(-0.105, 0.105, 29), key=abs))
 """Up to six degrees either way, the most upright first."""
-_FAINTEST = 4
-"""The grey levels by which faint writing still stands out once it is reduced."""
+_FAINTEST, _BOLD = 4, 12
+"""The grey levels by which faint writing, and plain print, still stand out once they are reduced."""
 _OF_THE_INK = 0.3
 """What has less than this share of the page's own ink's strength is grain, or shows through."""
 _SPECK = 4
@@ -42,6 +42,8 @@ class Survey(NamedTuple):
     gray: Pixels
     writing: Mask
     """Thin strokes, dark on light or light on dark, that are not part of a long straight line."""
+    bold: Mask
+    """The part of that which is plainly print, and not the grain of wood or of a binding."""
 
     def transposed(self) -> "Survey":
         return Survey(*(np.ascontiguousarray(part.swapaxes(0, 1)) for part in self))  # type: ignore[arg-type]
@@ -71,9 +73,22 @@ def survey(pyramid: Pyramid) -> Survey:
     both = cv2.addWeighted(cv2.min(down, across), 1, cv2.max(down, across), -0.3, 0)
     thin = halved(cv2.absdiff(gray, cv2.medianBlur(gray, 5)))
     strength = np.asarray(cv2.min(both, thin), np.uint8)
-    writing = strength > max(_FAINTEST, _OF_THE_INK * quantile(strength, 0.98))
-    writing &= cv2.boxFilter(writing.view(np.uint8), -1, (5, 5), normalize=False) > _SPECK
-    return Survey(np.atleast_3d(ground), halved(gray), writing)
+    faintest = max(_FAINTEST, _OF_THE_INK * quantile(strength, 0.98))
+    writing, bold = (_without_specks(strength > least) for least in (faintest, _BOLD))
+    return Survey(np.atleast_3d(ground), halved(gray), writing, bold)
+
+
+def _without_specks(marks: Mask) -> Mask:
+    return np.asarray(marks & (cv2.boxFilter(marks.view(np.uint8), -1, (5, 5), normalize=False) > _SPECK))
+
+
+def at_ends(evidence: NDArray[Any], line: Line, top: int, bottom: int) -> Points:
+    """The mean evidence along a line near the row `top`, and near the row `bottom`."""
+    steps = np.arange(3, 10)
+    rows = np.clip([top + steps, bottom - steps], 0, len(evidence) - 1)
+    near = np.rint(line.at(rows)).astype(int)[..., None] + np.arange(-2, 3)
+    found = evidence[rows[..., None], near.clip(0, evidence.shape[1] - 1)]
+    return np.asarray(found.max(axis=2).mean(axis=1), np.float64)
 
 
 def trace(evidence: NDArray[np.generic], top: int, bottom: int) -> tuple[Points, Points]:

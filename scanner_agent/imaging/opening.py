@@ -52,7 +52,9 @@ def find_gutter(seen: Survey) -> Line | None:
     away = np.abs(np.arange(len(scores)) - (columns[0] + columns[-1]) / 2) / np.ptp(columns)
     scores = np.where(away < _OFF_CENTRE, scores - 1.5 * away, -1)
     x = int(scores.argmax())
-    return Line(x + 0.5, (top + bottom) / 2, float(slopes[x])) if scores[x] > _LEAST_SCORE else None
+    gutter = Line(x + 0.5, (top + bottom) / 2, float(slopes[x]))
+    runs_out = lines.at_ends(crease, gutter, top, bottom).max() > 0.5  # a rule between columns does not
+    return gutter if scores[x] > _LEAST_SCORE and runs_out else None
 
 
 def _left_leaf(seen: Survey, gutter: Line) -> tuple[Points, float]:

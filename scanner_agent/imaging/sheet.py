@@ -23,7 +23,7 @@ _VISIBLE_BED = 0.15
 
 def find_sheet(pyramid: Pyramid) -> Rectangle | None:
     """The sheet or leaf, if its edges show. None if it fills the image, or the bed has the paper's colour."""
-    sheet = _on_even_bed(pyramid)
+    sheet = on_even_bed(pyramid)
     return find_leaf(pyramid, sheet) or sheet
 
 
@@ -42,7 +42,8 @@ def to_leaf(outline: Outline, image: Rectangle) -> Leaf:
     return Leaf(x, y, width, height, outline.angle)
 
 
-def _on_even_bed(pyramid: Pyramid) -> Rectangle | None:
+def on_even_bed(pyramid: Pyramid) -> Rectangle | None:
+    """The one solid thing that lies on a bed of one colour, if that is what the image shows."""
     small = to_rgb(pyramid.levels[-1])
     if min(small.shape[:2]) < 16:
         return None

@@ -40,12 +40,14 @@ class Destination(Struct):
     base_url: str | None = None
 
 
-class Part(Struct, frozen=True, array_like=True):
+class Part(Struct, frozen=True, array_like=True, omit_defaults=True):
     """A page as it goes into a file."""
 
     page: Id
     capture: Id
     rotation: Rotation
+    leaf: tuple[tuple[float, float, float, float], float] | None = None
+    """The box and angle of the part that is shown. None for a master, and a sheet that the export crops."""
 
 
 class BookContents(Struct, frozen=True):

@@ -144,10 +144,12 @@ class _Document:
 
     def _leaf(self, part: Part) -> PdfPage | None:
         """Make one page. None for a blank page of an imported PDF, unless it holds something unseen."""
+        if part not in self._captures and self._task.sources.half(part):
+            return None
         if part not in self._captures:
             blank = self._own_pages[part]
             return blank if self._in_child(bool, "holds_unseen", blank.path, blank.frame) else None
-        is_scan = part in self._copier_pages or part not in self._own_pages
+        is_scan = part in self._copier_pages or part not in self._own_pages or self._task.sources.half(part)
         picture = pictures.load(self._task.sources, part) if is_scan else None
         # A copier's page that is straight and needs no crop is not compressed a second time.
         if picture and not (part in self._own_pages and self._is_whole(part, picture)):

@@ -97,17 +97,19 @@ def moved(paragraphs: list[Paragraph], locate: Callable[[Points], Points], scale
 
 def words_within(reading: Reading, area: Rectangle) -> list[Paragraph]:
     """The words in an area of the capture as it lies, once that is cut out and turned upright."""
-    turned = reading.rotation % 180 != 0
-    size = (area.height, area.width) if turned else (area.width, area.height)
-    upright, whole = (
-        replace(area, width=size[0], height=size[1], angle=area.angle + reading.rotation),
-        frame(reading),
-    )
+    upright, whole = upright_area(area, reading.rotation), frame(reading)
+    size = upright.width, upright.height
     return moved(
         reading.paragraphs,
         lambda point: upright.shares(whole.locate(point / (whole.width, whole.height))) * size,
         1,
     )
+
+
+def upright_area(area: Rectangle, rotation: int) -> Rectangle:
+    """An area of a capture as it lies, with its sides named as they are once it is turned upright."""
+    width, height = (area.height, area.width) if rotation % 180 else (area.width, area.height)
+    return replace(area, width=width, height=height, angle=area.angle + rotation)
 
 
 def frame(reading: Reading) -> Rectangle:

@@ -14,6 +14,7 @@ MAY_SKIP_IN_CI = {
     "no corpus of real pages",
     "no option tables of real scanners",
     "only root gives files away",
+    "root may read everything",
     "this machine runs a saned of its own",
     "this user may not mount a small disk",
 }

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from scanner_agent.domain.errors import AgentError
 from scanner_drivers.paths import printable
 
-_TASKS = {
+_TASKS: dict[str, dict[str, tuple[str, ...]]] = {
     "Scanning": {
         "console": ("console",),
         "scanning": ("scan", "pause", "cancel", "end-stack", "refeed", "separator"),

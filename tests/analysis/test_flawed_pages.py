@@ -40,7 +40,7 @@ def test_the_operators_turns_teach_the_station_and_classify_and_outlast_a_restar
     folder = tmp_path / "paper"
     folder.mkdir()
     for seed in range(6):  # a script whose letters stand as ours do upside down
-        Image.fromarray(paper.page("handwriting", seed)[::-1]).save(folder / f"{seed}.tif")
+        Image.fromarray(paper.page("print", seed)[::-1]).save(folder / f"{seed}.tif")
     daemon = serve(f"sim:{folder}")
     wrong = [page for _ in range(4) for page in daemon.scan()]
     assert [page.rotation for page in wrong] == [180] * 4

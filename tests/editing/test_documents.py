@@ -91,7 +91,9 @@ def test_neighbours_share_a_document_only_with_no_start_between_them_or_by_a_joi
             between, page = stack[one:other], stack[other - 1]
             new_sheets = {row.sheet for row in between} - {stack[one - 1].sheet}
             coded = any(row.coded and row.joined is None for row in stack if row.sheet in new_sheets)
-            if coded or any(row.starts or row.manual_cut for row in between):
+            front = stack[one - 1]
+            face_down = front.sheet == page.sheet and front.blank  # a cut at its back takes the front along
+            if coded or any(row.starts or (row.manual_cut and not face_down) for row in between):
                 assert page.joined in document
 
 

@@ -106,9 +106,9 @@ def test_provenance_is_made_again_only_after_a_change(lab, tmp_path, monkeypatch
     lab.validate(page, "folio")
     lab.client.wait_idle()
     export(lab.client, tmp_path, batch)
-    lab.client.rename_class("folio", "plate")
+    lab.client.rename_class("folio", "quarto")
     export(lab.client, tmp_path, batch)
-    assert json.loads((tmp_path / batch / "provenance.json").read_text())[0]["class"] == "plate"
+    assert json.loads((tmp_path / batch / "provenance.json").read_text())[0]["class"] == "quarto"
 
 
 _TOO_MUCH = {

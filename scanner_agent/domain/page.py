@@ -268,6 +268,9 @@ class Capture(Record, kw_only=True):
     source: str
     file: str | None = None
     """The file that it was imported from."""
+    made_by: str | None = None
+    made_at: float | None = None
+    """The device and the time that the tags of that file name."""
     origin: str | None = None
     """The name by which its driver knows the sheet or file again."""
     protocol: str | None = None

@@ -175,7 +175,7 @@ def _warnings(station: Station) -> list[str]:
         two_passes.warning(store),
         *(
             numbering.open_breaks(store, batch.id)[:_BREAKS_NAMED]
-            if (batch := batches.current(store))
+            if (batch := batches.in_hand(store))
             else []
         ),
         *_export_warnings(station.outstanding),

@@ -130,6 +130,14 @@ def moved_by_hand(db: Database, batch: int) -> set[int]:
     return set(db.column("SELECT page FROM log WHERE batch = ? AND +kind = 'moved'", batch))
 
 
+def commonest_shortfall(db: Database, batch: int) -> tuple[str, int, int] | None:
+    """The protocol that most of a batch's files fall short of, how many do, and the master of one."""
+    sql = """SELECT refeed, count(*), max(master) FROM pages
+             WHERE batch = ? AND refeed IS NOT NULL AND file IS NOT NULL AND NOT flawed
+             AND NOT derived ->> 'blurred' GROUP BY refeed ORDER BY 2 DESC LIMIT 1"""
+    return next(((name, count, master) for name, count, master in db.execute(sql, batch)), None)
+
+
 def last_file_without_dpi(db: Database, batch: int) -> str | None:
     """The file that a batch ends with, if it gives no resolution."""
     sql = """SELECT iif(dpi IS NULL AND width, file, NULL) FROM pages

@@ -66,6 +66,9 @@ class Capture(Struct):
     pruned: bool
     file: str | None = None
     """The file that it was imported from."""
+    made_by: str | None = None
+    made_at: float | None = None
+    """The device and the time that the tags of that file name."""
     rotation: int = 0
     """Clockwise degrees that turn it upright."""
     flags: list[str] = []

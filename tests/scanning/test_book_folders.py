@@ -3,6 +3,7 @@
 import io
 import random
 import shutil
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 
@@ -175,3 +176,19 @@ def test_a_finished_book_is_reopened_by_a_late_page_but_not_by_the_next_book_in_
     shutil.rmtree(lab.inbox / "job")
     lab.shoot("job", 5, 6)
     assert (lab.book("job"), lab.book("job (2)")) == ([1, 3, 2], [5, 6])
+
+
+def test_a_file_says_what_made_it_and_when_and_a_palette_of_one_bit_is_line_art(lab, store):
+    tags = Image.Exif()
+    tags.update({271: "Zeutschel", 272: "OS 12002", 306: "2019:05:04 10:30:00"})
+    Image.new("L", (40, 60)).save(lab.inbox / "1.tif", exif=tags)
+    picture = Image.new("P", (40, 60))
+    picture.putpalette([255, 255, 255, 0, 0, 0])
+    picture.save(lab.inbox / "2.png", bits=1)
+    lab.look()
+    tagged, plain = store.captures.where()
+    assert (tagged.made_by, tagged.made_at) == (
+        "Zeutschel OS 12002",
+        datetime(2019, 5, 4, 10, 30).timestamp(),
+    )
+    assert (plain.made_by, plain.made_at, plain.mode, plain.depth) == (None, None, "lineart", 1)

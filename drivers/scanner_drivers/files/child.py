@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from scanner_drivers import files
-from scanner_drivers.files import parts
+from scanner_drivers.files import making, parts
 from scanner_drivers.supervised import ChildReply, Parent
 
 _MOST_BYTES = 4 << 30
@@ -39,8 +39,10 @@ class Decoder:
     def survey(self, path: str) -> list[files.PageInfo]:
         pages, frames = [], self.page_frames(path)
         bound = len(frames) > 1 and parts.is_bound(Path(path))
+        device, time = making.device_and_time(Path(path))
         for frame in frames:
-            pages.append(files.PageInfo.of(frame, files.read_frame(Path(path), frame), bound))
+            page = files.PageInfo.of(frame, files.read_frame(Path(path), frame), bound)
+            pages.append(page._replace(made_by=device, made_at=time))
             self._parent.report(frame)
         return pages
 

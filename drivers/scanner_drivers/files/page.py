@@ -50,6 +50,9 @@ class PageInfo(NamedTuple):
     depth: int
     bound: bool = False
     """Its file holds content that belongs to no page."""
+    made_by: str | None = None
+    made_at: float | None = None
+    """The device and the time that its file's tags name."""
 
     @classmethod
     def of(cls, frame: int, image: PageImage, bound: bool) -> "PageInfo":

@@ -111,9 +111,9 @@ def _refuse_further_pictures(image: ImageFile.ImageFile, path: Path, depth: int)
 
 
 def _stored_form(image: ImageFile.ImageFile) -> tuple[Mode, int]:
-    if image.mode == "1":
-        return "lineart", 1
     layout = image.tile[0].args if image.tile else None
+    if image.mode == "1" or "P;1" in (layout if isinstance(layout, tuple) else [layout]):
+        return "lineart", 1
     if image.format == "PPM" and isinstance(layout, tuple) and len(layout) == 2:
         deep = layout[1] > 255
     else:

@@ -1,10 +1,12 @@
 """Takes the files of a watched folder in as pages: a library's as its books, and a mailroom's as mail."""
 
+import shlex
 import time
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from scanner_agent.domain import protocols
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.records import Batch
@@ -27,6 +29,7 @@ from scanner_drivers.scanner import Fault
 from scanner_drivers.watched import Origin, WatchedFile, WatchedFolder
 
 _MOST_PROBLEMS = 5
+_MANY_FILES = 3
 _FORGET_SECONDS = 3600
 """How often the stamps of files that have left the folder are deleted."""
 
@@ -50,18 +53,9 @@ class Watcher(Worker):
 
     def warnings(self) -> list[str]:
         """The problems that `status` shows until they are put right."""
-        store, batch = self.store, batches.in_hand(self.store)
-        if (
-            batch
-            and not (batch.dpi or store.setup.folder_dpi)
-            and (file := watched.last_file_without_dpi(store.db, batch.id))
-        ):
-            advice = "Declare it with `batches edit NAME --dpi`, or for all with `settings --folder-dpi`."
-            return [
-                *self.problems,
-                f"{file} gives no resolution, so it gets no advice to scan it finer. {advice}",
-            ]
-        return self.problems
+        batch = batches.in_hand(self.store)
+        advice = [_on_missing_dpi(self.store, batch), _on_shortfall(self.store, batch)] if batch else []
+        return [*self.problems, *filter(None, advice)]
 
     def work(self) -> None:
         try:
@@ -195,6 +189,29 @@ class Watcher(Worker):
             unread.dpi, unread.notes = declared, [DECLARED_DPI]
         captures = intake.captures_of(arrival.pages, unread)
         return intake.receive(store, arrival.copy_to, suffix_of(arrival.path), captures, place)
+
+
+def _on_missing_dpi(store: Store, batch: Batch) -> str | None:
+    if batch.dpi or store.setup.folder_dpi or not (file := watched.last_file_without_dpi(store.db, batch.id)):
+        return None
+    advice = "Declare it with `batches edit NAME --dpi`, or for all with `settings --folder-dpi`."
+    return f"{file} gives no resolution, so it gets no advice to scan it finer. {advice}"
+
+
+def _on_shortfall(store: Store, batch: Batch) -> str | None:
+    """The remedy for a batch whose files mostly fall short of a protocol, as from a scanner set to grey."""
+    name, count, master = watched.commonest_shortfall(store.db, batch.id) or ("", 0, 0)
+    if count < max(_MANY_FILES, batch.sheets / 2):
+        return None
+    got, wanted = store.captures.get(master), store.setup.protocols[name]
+    options = f"--mode {got.mode}" + (f" --dpi {got.dpi}" if got.dpi and got.dpi < wanted.dpi else "")
+    options += f" --depth {got.depth}" if 1 < got.depth < wanted.depth else ""
+    return (
+        f"{count} files of batch {batch.name} are held back, since protocol {name} asks for more than "
+        f"{protocols.describe(got)}. If that is what you want, run "
+        f"`protocols set {shlex.quote(name)} {options}`, or `refeed waive` for this book alone. "
+        "Otherwise set the scanner, and save over the files."
+    )
 
 
 def _before_renaming(store: Store, arrival: WatchedFile) -> int | None:

@@ -21,6 +21,7 @@ import { button, chip, empty, kbd, segments } from "../ui/controls.js";
 import { showsDetails } from "../ui/details.js";
 import { ask, openMenu } from "../ui/dialog.js";
 import { chooseBatch, size } from "./chooser.js";
+import { editDetails } from "./details.js";
 import { askWhereToMove, finishBatch, setUpBatch } from "./dialogs.js";
 import { exportBatch } from "./export.js";
 import { isScattered, regroup, views } from "./filters.js";
@@ -206,6 +207,7 @@ export function commands(shown = items()) {
     export: { key: "E", label: "Export…", enabled: info?.pages > 0, run: () => exportBatch(info) },
     create: { key: "Shift+N", label: "New batch…", run: () => setUpBatch(null) },
     choose: { key: "Shift+B", label: "Show another batch", enabled: Boolean(info), run: chooseBatch },
+    details: { label: "Details…", enabled: Boolean(info), run: () => editDetails(info) },
     setUp: { label: "Settings…", run: () => setUpBatch(info) },
     finish: {
       key: "Shift+F",
@@ -220,9 +222,9 @@ export function commands(shown = items()) {
 const withoutKey = (command) => ({ ...command, key: null });
 
 function heading(all) {
-  const { name, state, sheets, expected_sheets: expected } = batch.info;
+  const { name, book, state, sheets, expected_sheets: expected } = batch.info;
   const { folder_only: folderOnly } = station.status.kind;
-  const counts = [size(batch.info), !folderOnly && count(sheets, "sheet"), expected && `${expected} expected`];
+  const counts = [book.title, size(batch.info), !folderOnly && count(sheets, "sheet"), expected && `${expected} expected`];
   return h(
     "div.heading",
     null,
@@ -238,7 +240,7 @@ function heading(all) {
     chip(state, { paused: "bad", scanning: "busy", finished: "good" }[state]),
     h("small", null, counts.filter(Boolean).join(", ")),
     h("div.spacer"),
-    [all.create, all.setUp, all.finish].map((command) => button(withoutKey(command), "quiet")),
+    [all.create, all.details, all.setUp, all.finish].map((command) => button(withoutKey(command), "quiet")),
     button(all.export),
   );
 }

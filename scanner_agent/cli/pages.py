@@ -1,5 +1,6 @@
 """Commands that list and edit pages."""
 
+import time
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -219,9 +220,13 @@ def master(page: int, capture: int, state: State = None, as_json: Json = False) 
 
 @page.command()
 def text(page: int, state: State = None, as_json: Json = False) -> None:
-    """Print the text that OCR read on a page."""
+    """Print a page's text. OCR reads it now unless it has done so."""
     with options.station(state) as client:
-        read, name = client.text(page), client.page(page).name
+        found = client.page(page)
+        if master := next((one for one in found.captures if one.master and not one.pruned), None):
+            while client.words(master.id) is None:
+                time.sleep(0.1)
+        read = client.text(page)
     if read is None:
-        raise AgentError("not-found", f"{name} has not been read by OCR.")
+        raise AgentError("not-found", f"{found.name} has no text, and no scan to read it from.")
     output.show({"id": page, "text": read}, as_json, *read.split("\n"))

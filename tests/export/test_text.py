@@ -20,7 +20,7 @@ from tests.export.checkers import needs_ocr
 from tests.export.hard_print import LETTERS, letter
 from tests.export.support import UNTAUGHT, export, import_file, new_batch, prune, states
 from tests.export.typeset import two_columns, words_of
-from tests.harness import until
+from tests.harness import run, until
 
 pytestmark = needs_ocr
 
@@ -147,7 +147,16 @@ def test_a_page_that_fails_is_not_passed_off_as_read_and_is_tried_again(serve, t
 
     [item] = send()
     assert "lacks a text layer" in item.why and daemon.client.text(page.id) is None
+    assert "reinstall" in run("page", "text", page.id, "--state", daemon.state, status=1).stderr
     until(lambda: "OCR failed" in " ".join(daemon.client.status().warnings))
     data.write_bytes((engine._tessdata() / data.name).read_bytes())
     until(lambda: daemon.client.text(page.id))
     assert states(send()) == ["delivered"] and words_of(tmp_path / "out" / item.file)
+
+
+def test_page_text_reads_a_page_that_nothing_else_has_needed(serve, tmp_path):
+    letter("deu").save(tmp_path / "brief.png", dpi=(200, 200))
+    daemon = serve(f"sim:{tmp_path}")
+    [page] = daemon.scan("feeder")
+    assert daemon.client.text(page.id) is None
+    assert "Bestellung" in daemon.cli("page", "text", page.id)[0]["text"]

@@ -200,6 +200,7 @@ class _Document:
             if self._task.target.text:
                 return self._task.reading(part) if part in self._task.planned.contents.parts else None
         except FileError as error:
-            self._task.remark(f"it lacks a text layer, as {error}; `export --again` tries once more")
+            if not self._task.lacks_text:  # without OCR, every page would give the same long reason
+                self._task.remark(f"it lacks a text layer, as {error}; `export --again` tries once more")
         self._task.lacks_text = True
         return None

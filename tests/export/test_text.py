@@ -155,8 +155,9 @@ def test_a_page_that_fails_is_not_passed_off_as_read_and_is_tried_again(serve, t
 
 
 def test_page_text_reads_a_page_that_nothing_else_has_needed(serve, tmp_path):
-    letter("deu").save(tmp_path / "brief.png", dpi=(200, 200))
-    daemon = serve(f"sim:{tmp_path}")
+    (paper := tmp_path / "paper").mkdir()
+    letter("deu").save(paper / "brief.png", dpi=(200, 200))
+    daemon = serve(f"sim:{paper}")
     [page] = daemon.scan("feeder")
     assert daemon.client.text(page.id) is None
     assert "Bestellung" in daemon.cli("page", "text", page.id)[0]["text"]

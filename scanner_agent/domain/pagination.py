@@ -140,25 +140,38 @@ def _is_in_step(first: _Anchor, second: _Anchor) -> bool:
 def _misplaced(chain: list[_Anchor], readings: list[list[_Anchor]]) -> Iterator[_Anchor]:
     """The readings of pages that are out of order, which are too few to pay for their jumps in the chain.
 
-    Each is borne out by another page that is as far out of place: its leaf's other side, or one that it
-    changed with. A sure reading also stands alone, if it names the place of a page that was not read.
+    One is taken if another page bears it out, or if it is sure and is a number that the chain lacks nearby.
     """
-    for last, end in zip(chain, [*(one.place for one in chain[1:]), len(readings)], strict=False):
+    for index, last in enumerate(chain):
+        following = chain[index + 1 : index + 2]
+        end = following[0].place if following else len(readings)
         places = range(last.place + 1, min(end, last.place + REACH))
         free = [one for place in places for one in readings[place]]
         shifts = {one: _left_out(last, one) for one in free if one.number.is_roman == last.number.is_roman}
+        lacking = _lacking(chain[max(0, index - 3) : index + 5]) if following and free else set()
         found: dict[int, _Anchor] = {}
         for one, shift in shifts.items():
-            is_borne_out = any(
-                (other.place, by) in ((one.place - 1, shift), (one.place + 1, shift))
-                or (by == -shift and 0 < (other.place - one.place) / shift < 2)
-                for other, by in shifts.items()
-                if shift
-            )
-            is_sure = one.worth == 1 and abs(shift) <= 2 and one.place + shift in places
-            if 0 < abs(shift) < _NEAR and (is_borne_out or (is_sure and end < len(readings))):
+            is_lacking = one.worth == 1 and one.number in lacking
+            if shift and abs(shift) < _NEAR and (is_lacking or _is_borne_out(one, shifts)):
                 found.setdefault(one.place, one)
+                lacking.discard(one.number)
         yield from found.values()
+
+
+def _lacking(anchors: list[_Anchor]) -> set[Number]:
+    """The few numbers between these anchors that none of them has."""
+    steps = ((a.number, b.number.value - a.number.value) for a, b in pairwise(anchors) if _goes_on(a, b))
+    return {number.plus(more) for number, step in steps if step < _NEAR for more in range(1, step)}
+
+
+def _is_borne_out(one: _Anchor, shifts: dict[_Anchor, int]) -> bool:
+    """Whether another page is as far out of place: its leaf's other side, or one that it changed with."""
+    shift = shifts[one]
+    return any(
+        (by == shift and abs(other.place - one.place) == 1)
+        or (by == -shift and 0 < (other.place - one.place) / shift < 2)
+        for other, by in shifts.items()
+    )
 
 
 def _count(anchors: list[_Anchor], pages: Sequence[PageToNumber]) -> dict[int, Number]:

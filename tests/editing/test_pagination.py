@@ -52,6 +52,10 @@ def test_labels_and_breaks(book, labels, breaks):
     assert numbered(book) == (labels, breaks)
 
 
+def test_a_plate_does_not_hide_a_swap():
+    assert "24>23" in numbered("20 21 22 * * 24 23 25 26")[1]
+
+
 def test_where_blanks_are_skipped_only_longer_gaps_are_breaks():
     book = "11 12 13 15 16 17 18 21 22 23"
     assert numbered(book)[1] == ["13>15", "18>21"]

@@ -27,7 +27,7 @@ from scanner_drivers.files import read_page
 from tools.benchmarks.learner.report import table
 
 SET_ASIDE = ("county-regiment", "war-service")
-"""These books played no part in choosing rules or constants."""
+"""No constant was chosen on these. The first has since led to two rules, as docs/page-numbers.md says."""
 _NEAR = 2
 """A flag this many pages from a fault names it."""
 

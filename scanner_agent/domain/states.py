@@ -30,7 +30,7 @@ class State(Term):
     VALIDATED = "validated", "The operator gave it its class."
     PINNED = "pinned", "It has the class that its batch was opened with."
     FOLLOWS = "follows", "It has the class of its document."
-    BLANK = "blank", "It is blank. It is kept, but left out of PDFs."
+    BLANK = "blank", "It is blank. It is kept, but left out of a mailroom's PDFs."
     SEPARATOR = "separator", "It is a side of a separator sheet. It is kept, but not delivered."
     DISCARDED = "discarded", "The operator discarded it. It is kept, but not delivered."
     ERASED = "erased", "The operator erased it. Only its place is kept, and no listing shows it."

@@ -131,10 +131,11 @@ def moved_by_hand(db: Database, batch: int) -> set[int]:
 
 
 def commonest_shortfall(db: Database, batch: int) -> tuple[str, int, int] | None:
-    """The protocol that most of a batch's files fall short of, how many do, and the master of one."""
+    """The protocol that most of a batch's files fall short of alike, how many do, and the master of one."""
     sql = """SELECT refeed, count(*), max(master) FROM pages
              WHERE batch = ? AND refeed IS NOT NULL AND file IS NOT NULL AND NOT flawed
-             AND NOT derived ->> 'blurred' GROUP BY refeed ORDER BY 2 DESC LIMIT 1"""
+             AND NOT derived ->> 'blurred' GROUP BY refeed, derived ->> 'refeed_reason'
+             ORDER BY 2 DESC LIMIT 1"""
     return next(((name, count, master) for name, count, master in db.execute(sql, batch)), None)
 
 

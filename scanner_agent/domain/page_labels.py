@@ -53,6 +53,8 @@ class Printed(Struct, frozen=True, omit_defaults=True):
     """Each label that may be its number, with a confidence from 0 to 1."""
     is_text: bool = False
     """It has many lines of print, and so is more likely to be counted than a plate is."""
+    rows: dict[str, float] = {}
+    """How far down the leaf each of `numbers` stands, as a share of its height."""
 
 
 class SequenceBreak(Struct, frozen=True):

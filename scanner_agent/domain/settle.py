@@ -131,7 +131,9 @@ def _codes(basis: Capture, master: Capture, captures: Mapping[int, Capture]) -> 
 def _printed_number(basis: Capture, master: Capture) -> Printed | None:
     """What was read of a page's number, on either capture."""
     first, best = basis.findings.printed, master.findings.printed
-    return Printed(first.numbers | best.numbers, best.is_text) if first and best else best or first
+    if first and best:
+        return Printed(first.numbers | best.numbers, best.is_text, first.rows | best.rows)
+    return best or first
 
 
 def _settle_start(page: Page, basis: Capture, found: Findings, now: Derived) -> None:

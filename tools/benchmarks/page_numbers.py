@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import groupby, pairwise
 from pathlib import Path
+from random import Random
 from typing import NamedTuple
 
 import msgspec
@@ -56,16 +57,21 @@ def near(places: set[int]) -> set[int]:
     return {place + step for place in places for step in range(-_NEAR, _NEAR + 1)}
 
 
-def _read(folder: Path, rows: list[dict[str, str]], cache: Path | None) -> dict[str, Printed]:
+def _index(folder: Path) -> list[dict[str, str]]:
+    with (folder / "index.csv").open(encoding="utf-8") as index:
+        return list(csv.DictReader(index))
+
+
+def _read(files: list[Path], cache: Path | None) -> dict[str, Printed]:
     if cache and cache.exists():
         return msgspec.json.decode(cache.read_bytes(), type=dict[str, Printed])
     found, seconds = {}, 0.0
-    for row in rows:
-        page = PageFeatures(partial(read_page, folder / row["file"], 0))
+    for file in files:
+        page = PageFeatures(partial(read_page, file, 0))
         leaf, start = page.sheet, time.perf_counter()
-        found[row["file"]] = read_page_number(page.pyramid, leaf, page.ocr)
+        found[str(file)] = read_page_number(page.pyramid, leaf, page.ocr)
         seconds += time.perf_counter() - start
-    print(f"Reading took {1000 * seconds / len(rows):.0f} ms a page.\n")
+    print(f"Reading took {1000 * seconds / len(files):.0f} ms a page.\n")
     if cache:
         cache.write_bytes(msgspec.json.encode(found))
     return found
@@ -112,6 +118,14 @@ def _score(book: list[BookPage]) -> Counter[str]:
     return counts
 
 
+def _loose_papers(printed: list[Printed]) -> str:
+    """Pages of many sources in chance order, which have no numbering, though many have a number."""
+    rng, pages = Random(0), [PageToNumber(place, one) for place, one in enumerate(printed)]
+    found = [one for _ in range(200) for one in paginate(rng.sample(pages, 30))]
+    labelled, flagged = sum(bool(one.label) for one in found), sum(bool(one.break_before) for one in found)
+    return f"Of {len(found)} loose pages of `content`, {labelled} got a label and {flagged} a flag."
+
+
 def _row(name: str, counts: Counter[str]) -> list[object]:
     shares = ("read", "numbered"), ("right", "scored")
     faults = [(kind, "faults") for kind in ("leaf out", "leaves swapped", "pages swapped")]
@@ -131,12 +145,12 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, help="keeps the numbers that were read")
     parser.add_argument("--tuning", action="store_true", help="leave out the books that are set aside")
     options = parser.parse_args()
-    with (options.corpus / "volumes/index.csv").open(encoding="utf-8") as index:
-        rows = list(csv.DictReader(index))
-    printed, scores = _read(options.corpus / "volumes", rows, options.cache), {}
+    volumes, content = options.corpus / "volumes", options.corpus / "content"
+    rows, loose = _index(volumes), [content / row["file"] for row in _index(content)]
+    printed, scores = _read([*loose, *(volumes / row["file"] for row in rows)], options.cache), {}
     for name, pages in groupby(rows, lambda row: row["source"]):
         if not (options.tuning and name in SET_ASIDE):
-            scores[name] = _score([_book_page(row, printed[row["file"]]) for row in pages])
+            scores[name] = _score([_book_page(row, printed[str(volumes / row["file"])]) for row in pages])
     tuning = sum((counts for name, counts in scores.items() if name not in SET_ASIDE), Counter[str]())
     if not options.tuning:
         scores["The two set aside"] = sum((scores[name] for name in SET_ASIDE), Counter())
@@ -144,6 +158,7 @@ def main() -> None:
     head = ["Book", "Pages", "Read", "Labels right", "Leaf out", "Leaves swapped", "Pages swapped"]
     head += ["True gaps named", "False alarms (at any time)", "ms a new page"]
     print(table(head, (_row(name, counts) for name, counts in scores.items())))
+    print(f"\n{_loose_papers([printed[str(file)] for file in loose])}")
 
 
 if __name__ == "__main__":

@@ -55,13 +55,15 @@ def read_page_number(pyramid: Pyramid, leaf: Rectangle, options: engine.OcrOptio
     letters, size = _letters(gray)
     phrases = _groups(letters, size, _PHRASE_GAP)
     lines = [one for one in phrases if one.width > _SHORT * size]
-    numbers: dict[str, float] = {}
+    found = Printed(is_text=len(lines) >= _TEXT_LINES)
     for box in _candidates(letters, size, phrases, lines):
         picture = _cut(pyramid, leaf, box, leaf.long_side / _SIDE)
         readings = (_read(one, options) for one in (picture, *_within_brackets(picture)))
         for label, confidence in chain.from_iterable(readings):
-            numbers[label] = max(round(confidence, 2), numbers.get(label, 0))
-    return Printed(numbers, len(lines) >= _TEXT_LINES)
+            if confidence >= found.numbers.get(label, 0):
+                found.numbers[label] = round(confidence, 2)
+                found.rows[label] = round(box.middle / len(gray), 3)
+    return found
 
 
 def _letters(gray: Pixels) -> tuple[Pixels, float]:

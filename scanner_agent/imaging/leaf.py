@@ -22,8 +22,12 @@ _DEEPEST = 0.42
 """No side lies further into the capture than this share."""
 _DARKER, _OTHER_HUE = 0.55, 0.16
 """What has less than this share of the paper's light, or a hue so far from the paper's, is not the leaf."""
+_EVEN = 10
+"""Grey levels. A cradle of one colour strays no further."""
 _STRAY = 5
 """So many pixels of writing may be dust or a ragged edge. A page number has more."""
+_BULGE = 6
+"""Pixels. A side is moved out by so many to hold the writing along it."""
 _SHADOW = 14
 """Pixels. A gutter's shadow begins and ends within so many."""
 _RULER = 4
@@ -50,8 +54,9 @@ def find_leaf(pyramid: Pyramid, sheet: Rectangle | None = None) -> Leaf | None:
     seen = lines.survey(pyramid)
     scale = np.array([pyramid.bounds.width, pyramid.bounds.height]) / seen.gray.shape[::-1]
     sides = find_sides(seen, is_one_piece=sheet is not None)
-    if not (any(sides) and is_paper(seen, corners := corners_of(sides, seen))):
+    if not is_paper(seen, sides):
         return None
+    corners = corners_of(sides, seen)
     if sheet:  # a light bed shows no line, but has been told from the sheet by its colour
         corners = sheet.locate(np.clip(sheet.shares(corners * scale), 0, 1)) / scale
     leaf = around(corners * scale, angle_of(sides))
@@ -74,11 +79,13 @@ def find_sides(seen: Survey, *, is_one_piece: bool = False) -> list[Line | None]
     may_face = [all(is_clear[ends]) for ends in _ENDS]
     finders = list(map(_SideFinder, views, may_face))
     height, width = seen.gray.shape
-    sides: list[Line | None] = [None, None]
-    sides += [finder.find(round(0.3 * width), round(0.7 * width), folds=False) for finder in finders[2:]]
-    for side, length in enumerate((height, height, width, width)):
-        first, last = (round(end.x) if end else 0 for end in sides[_ENDS[side]])
-        sides[side] = finders[side].find(first, length - last, folds=may_face[side])
+    middle = [Line(0.3 * width, 0, 0)] * 2  # stands in for the left and right, until those are known
+    sides: list[Line | None] = [None, None, *(finder.find(*middle, folds=False) for finder in finders[2:])]
+    for side, size in enumerate((width, width, height, height)):
+        ends = [end or Line(0, 0, 0) for end in sides[_ENDS[side]]]
+        if side % 2:
+            ends = [Line(end.x, size - end.y, -end.slope) for end in ends]
+        sides[side] = finders[side].find(*ends, folds=may_face[side])
     return sides
 
 
@@ -129,9 +136,19 @@ def like_paper(seen: Survey) -> Pixels:
     tones = _paper(seen.ground).astype(np.float32)
     planes = [plane / tone for plane, tone in zip(cv2.split(seen.ground), tones, strict=True)]
     most, least = np.maximum.reduce(planes), np.minimum.reduce(planes)
-    alike = np.pad((most > _DARKER) & (most - least < _OTHER_HUE * most), 4)
+    alike = np.pad((most > _DARKER) & (most - least < _OTHER_HUE * most) & ~_pale_cradle(seen.ground), 4)
     # A printed frame does not part the margin from the rest.
     return morphed(morphed(alike, cv2.MORPH_CLOSE, 7, 7)[4:-4, 4:-4], cv2.MORPH_OPEN, 5, 5)
+
+
+def _pale_cradle(ground: Pixels) -> Mask:
+    """Where the ground has the one colour of most of the border, if that is plainly darker than the paper."""
+    border = np.concatenate([ground[0], ground[-1], ground[:, 0], ground[:, -1]]).astype(np.float64)
+    color = np.median(border, axis=0)
+    is_even = (np.abs(border - color).max(axis=1) < _EVEN).mean() > 0.5
+    if not is_even or (_paper(ground) - color).max() < 2.5 * _EVEN:
+        return np.zeros(ground.shape[:2], bool)
+    return np.asarray(cv2.inRange(ground, color - _EVEN, color + _EVEN) > 0)
 
 
 def _own_part(seen: Survey) -> tuple[Mask, list[bool]]:
@@ -147,13 +164,20 @@ def _own_part(seen: Survey) -> tuple[Mask, list[bool]]:
         is_ruler = rank and (long > _RULER * short or short < 0.1 * lines.SIDE)
         cv2.fillConvexPoly(rulers if is_ruler else body, cv2.convexHull(piece), 1)
     is_clear = [bool(border.mean() < 0.5) for border in (body[:, 0], body[:, -1], body[0], body[-1])]
-    if not any(is_clear) or seen.writing[body == 0].mean() > _BUSY:
+    around = body == 0
+    if not any(is_clear) or seen.writing[around].mean() > _BUSY or _is_black_and_white(seen, around):
         return np.ones_like(seen.writing), [False] * 4
-    if not any(all(is_clear[ends]) for ends in _ENDS):
+    # A white surround may be the margin around a tinted plate, with its caption.
+    if not any(all(is_clear[ends]) for ends in _ENDS) or np.median(seen.gray[around]) > _WHITE - 15:
         return np.ones_like(seen.writing), is_clear
     if _paper(seen.ground).min() > _WHITE:
         return morphed(rulers, cv2.MORPH_DILATE, 5, 5) == 0, is_clear
     return morphed(body, cv2.MORPH_ERODE, 5, 5) > 0, is_clear
+
+
+def _is_black_and_white(seen: Survey, around: Mask) -> bool:
+    """Whether it is a fax or a photocopy, whose black borders are no cradle."""
+    return bool(_paper(seen.ground).min() > 250 and np.quantile(seen.gray[around], 0.25) < 5)
 
 
 class _SideFinder:
@@ -177,8 +201,15 @@ class _SideFinder:
         valley = morphed(morphed(upright, cv2.MORPH_BLACKHAT, 1, 11), cv2.MORPH_DILATE, 1, 3)
         self._folds = np.clip(valley / (0.6 * _STEP * tone) - 0.5, 0, 1)
 
-    def find(self, top: int, bottom: int, *, folds: bool) -> Line | None:
-        """The innermost edge, or fold, that runs from the row `top` to the row `bottom`."""
+    def find(self, upper: Line, lower: Line, *, folds: bool) -> Line | None:
+        """The innermost edge, or fold, that runs between two sides, each measured from its own border."""
+
+        def ends(x: float) -> tuple[int, int]:
+            return max(round(float(upper.at(x))), 0), len(self._gray) - max(round(float(lower.at(x))), 0)
+
+        top, bottom = ends(self._reach / 3)
+        if bottom - top < 30:
+            return None
         edges, slopes = lines.trace(self._edges + 0.05 * self._strength, top, bottom)
         scores = edges - _EDGE_ROWS
         if folds:
@@ -190,12 +221,15 @@ class _SideFinder:
         rows, columns = np.nonzero(self._writing[top + 4 : bottom - 4])
         for x in peaks[peaks < self._reach][::-1]:
             line = Line(float(x), (top + bottom) / 2, float(slopes[x]))
-            if edges[x] <= _EDGE_ROWS and lines.at_ends(self._folds, line, top, bottom).min() < 0.6:
+            if edges[x] <= _EDGE_ROWS and lines.at_ends(self._folds, line, *ends(x)).min() < 0.6:
                 continue  # a fold runs through the margins, where a printed rule stops
             line = self._deepest(line, top, bottom)
-            beyond = columns[columns < line.at(rows + top + 4.0) - 2]
-            if len(beyond) <= _STRAY or (self._may_face and np.count_nonzero(beyond < 3) > _STRAY):
+            beyond = line.at(rows + top + 4.0) - columns
+            is_facing = self._may_face and np.count_nonzero(columns[beyond > 2] < 3) > _STRAY
+            if is_facing or np.count_nonzero(beyond > 2) <= _STRAY:
                 return line
+            if np.count_nonzero(beyond > _BULGE) <= _STRAY:  # the edge is curved, or written up to
+                return line._replace(x=max(line.x - _BULGE, 0))
         return None
 
     def _deepest(self, line: Line, top: int, bottom: int) -> Line:
@@ -221,9 +255,12 @@ def corners_of(sides: list[Line | None], seen: Survey) -> Points:
     return np.clip(corners, 0, (width, height))
 
 
-def is_paper(seen: Survey, corners: Points) -> bool:
-    """Whether one light paper runs round the inside of this outline, as it does not in a photograph."""
+def is_paper(seen: Survey, sides: list[Line | None]) -> bool:
+    """Whether one light paper runs along the inside of these sides, as it does not in a photograph."""
+    corners = corners_of(sides, seen)
     inner = corners.mean(axis=0) + 0.92 * (corners - corners.mean(axis=0))
-    ring = np.linspace(inner, np.roll(inner, 1, axis=0), 25).reshape(-1, 2).astype(int)
-    is_large = cv2.contourArea(corners.astype(np.float32)) > _SMALLEST * seen.gray.size
-    return bool(is_large and like_paper(seen)[ring[:, 1], ring[:, 0]].mean() > 0.5)
+    ends = [pair for pair, side in zip(((0, 3), (1, 2), (0, 1), (3, 2)), sides, strict=True) if side]
+    if not ends or cv2.contourArea(corners.astype(np.float32)) < _SMALLEST * seen.gray.size:
+        return False
+    x, y = np.concatenate([np.linspace(*inner[list(pair)], 25) for pair in ends]).astype(int).T
+    return bool(like_paper(seen)[y, x].mean() > 0.5)

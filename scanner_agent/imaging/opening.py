@@ -63,7 +63,7 @@ def _left_leaf(seen: Survey, gutter: Line) -> tuple[Points, float]:
     part = Survey(*(np.ascontiguousarray(one[:, : round(gutter.x)]) for one in seen))  # type: ignore[arg-type]
     sides = leaf.find_sides(part)
     sides[1] = None
-    if not leaf.is_paper(part, leaf.corners_of(sides, part)):
+    if not leaf.is_paper(part, sides):
         sides = [None] * 4
     sides[1] = Line(width - gutter.x, gutter.y, -gutter.slope)
     return leaf.corners_of(sides, seen), leaf.angle_of(sides)

@@ -1,0 +1,124 @@
+"""Two pages on one capture, and the operator's crops, from the watched folder to the delivered files."""
+
+import json
+from xml.etree import ElementTree
+
+import numpy as np
+import pikepdf
+import pytest
+from PIL import Image, ImageFilter
+
+from scanner_agent import AgentError
+from tests import cradle
+from tests.harness import until
+
+
+def arrive(daemon, path, picture, pages):
+    """Save a file, and return all pages once there are so many."""
+    picture.save(part := path.with_name(f".{path.name}"), "PNG", dpi=(200, 200), compress_level=1)
+    part.rename(path)
+    until(lambda: any(one.size == path.stat().st_size for page in daemon.pages() for one in page.captures))
+    daemon.client.wait_idle()
+    found = daemon.pages(batch="book")
+    assert len(found) == pages
+    return found
+
+
+@pytest.fixture
+def lab(serve, tmp_path):
+    (inbox := tmp_path / "inbox").mkdir()
+    daemon = serve(f"folder:{inbox}", config="folder.settle_seconds = 0.05")
+    daemon.cli("protocols", "set", "plain", "--dpi", 75, "--mode", "gray")
+    daemon.cli("batches", "open", "book", "--pin-class", "print", "--pin-protocol", "plain")
+    return daemon, inbox
+
+
+def ink_in_words(folder, name):
+    """The share of an access copy's ink that lies within the words of its ALTO file."""
+    ink = np.asarray(Image.open(folder / "access" / f"{name}.jpg").convert("L")) < 110
+    alto, covered = ElementTree.parse(folder / "alto" / f"{name}.xml"), np.zeros_like(ink)
+    assert alto.findtext(".//{*}fileName") == f"../access/{name}.jpg"
+    assert ink.shape == tuple(int(alto.find(".//{*}Page").get(side)) for side in ("HEIGHT", "WIDTH"))
+    for word in alto.iterfind(".//{*}String"):
+        x, y, width, height = (int(word.get(key)) for key in ("HPOS", "VPOS", "WIDTH", "HEIGHT"))
+        covered[y - 1 : y + height + 1, x - 1 : x + width + 1] = True
+    return covered[20:-20, 20:-20][ink[20:-20, 20:-20]].mean()
+
+
+def test_openings_are_parted_retaken_delivered_and_pruned(lab, tmp_path):
+    daemon, inbox = lab
+    daemon.cli("batches", "open", "book", "--spreads")
+    arrive(daemon, inbox / "1.png", cradle.single(9)[0], 1)
+    picture, gutter = cradle.opening(1, 2, shift=90, angle=1.5)
+    soft = picture.copy()
+    soft.paste(picture.crop((0, 0, 870, 1000)).filter(ImageFilter.GaussianBlur(1.5)))
+    cover, left, right = arrive(daemon, inbox / "2.png", soft, 3)
+    assert [page.half for page in (cover, left, right)] == [None, "left", "right"]
+    assert (left.crop[2], right.crop[0]) == pytest.approx((gutter, gutter), abs=0.02)
+    assert ["blurred" in page.reasons for page in (left, right)] == [True, False]
+
+    _, left, right = arrive(daemon, inbox / "2.png", picture, 3)
+    assert [(len(page.captures), page.reasons) for page in (left, right)] == [(2, [])] * 2
+    assert (left.crop[2], right.crop[0]) == pytest.approx((gutter, gutter), abs=0.02)
+
+    daemon.cli("batches", "finish")
+    daemon.cli("export", tmp_path / "out", "--access", "--alto", "--mets")
+    book = tmp_path / "out" / "book"
+    assert [file.read_bytes() for file in sorted((book / "master").iterdir())] == [
+        file.read_bytes() for file in sorted(inbox.iterdir())
+    ]
+    for name in "00000001", "00000002a", "00000002b":
+        assert Image.open(book / "access" / f"{name}.jpg").size == pytest.approx(cradle.LEAF, rel=0.04)
+        assert ink_in_words(book, name) > 0.85
+    divs = ElementTree.parse(book / "mets.xml").findall(".//{*}div[@TYPE='page']")
+    files = [[pointer.get("FILEID") for pointer in div] for div in divs]
+    assert [len(ids) for ids in files] == [3] * 3
+    assert [one == other for one, other in zip(*files[1:], strict=True)] == [True, False, False]
+    rows = json.loads((book / "provenance.json").read_text())
+    assert [(row["half"], tuple(row["crop"])) for row in rows] == [
+        (one.half, one.crop) for one in daemon.pages()
+    ]
+
+    daemon.cli("export", tmp_path / "pdf", "--format", "pdf")
+    with pikepdf.open(next((tmp_path / "pdf").rglob("*.pdf"))) as pdf:
+        assert [float(page.MediaBox[2]) for page in pdf.pages] == pytest.approx([620 * 0.36] * 3, rel=0.04)
+
+    daemon.cli("prune", "--days", 0, "--check", tmp_path / "out")
+    assert all(one.pruned for page in daemon.pages() for one in page.captures if one.master)
+
+
+def test_a_batch_of_openings_asks_once_and_can_be_parted_and_cropped_afterwards(lab):
+    daemon, inbox = lab
+    for number in range(3):
+        pages = arrive(daemon, inbox / f"{number}.png", cradle.opening(number, number + 5)[0], number + 1)
+    assert [page.reasons for page in pages] == [[], ["opening"], []]
+
+    def halves(*options):
+        daemon.cli("batches", "edit", "book", *options)
+        daemon.client.wait_idle()
+        return [(page.sheet, page.half, page.reasons) for page in daemon.pages(batch="book")]
+
+    assert halves("--spreads") == [(n, side, []) for n in (1, 2, 3) for side in ("left", "right")]
+    assert halves("--right-to-left") == [(n, side, []) for n in (1, 2, 3) for side in ("right", "left")]
+
+    def crops():
+        daemon.client.wait_idle()
+        return [page.crop for page in daemon.pages(batch="book")]
+
+    found, pages, box = crops(), daemon.pages(batch="book"), (0.52, 0.1, 0.87, 0.9)
+    daemon.cli("page", "crop", pages[2].id, "--to", "0.52,0.1,0.87,0.9", "--onward", "all")
+    assert crops() == [*found[:2], box, found[3], box, found[5]]
+    daemon.cli("undo")
+    assert crops() == found
+    assert daemon.client.edit_pages([pages[0].id], crop="off").pages[0].crop == (found[0][0], 0, 1, 1)
+    with pytest.raises(AgentError, match="left, top, right and bottom"):
+        daemon.client.edit_pages([pages[0].id], crop=(0.9, 0.1, 0.2, 0.9))
+
+    [whole] = daemon.cli("page", "whole", pages[5].id)
+    assert (whole["half"], whole["crop"]) == (None, [0, 0, 1, 1])
+    assert daemon.client.page(pages[4].id).state == "discarded"
+    daemon.cli("undo")
+    assert crops()[4:] == found[4:]
+
+    rows = daemon.cli("classify", "--spreads", "--jobs", 1, inbox / "2.png")
+    assert [(row["half"], tuple(row["crop"])) for row in rows] == [("left", found[5]), ("right", found[4])]

@@ -64,6 +64,8 @@ export function setUpBatch(info) {
         field("Protocol", choice(form, "pinned_protocol", [[null, "As each class calls for"], ...protocols])),
       unit === "page" &&
         checkbox("Blank pages are skipped", Boolean(form.skip_blanks), (on) => (form.skip_blanks = on)),
+      unit === "page" && checkbox("Part each opening into two pages", form.spreads, (on) => (form.spreads = on)),
+      form.spreads && checkbox("It is read from right to left", form.right_to_left, (on) => (form.right_to_left = on)),
       divided
         ? documentFields()
         : button({ label: "It holds several documents…", run: () => (divided = true) }, "quiet"),
@@ -83,6 +85,10 @@ export function setUpBatch(info) {
         name: form.name,
         ...(found ? await joinExisting(found, settings) : settings),
       });
+      const changed = ["spreads", "right_to_left"].filter((name) => form[name] !== info?.[name]);
+      if (changed.length) {
+        await perform("edit_batch", { name: form.name, ...Object.fromEntries(changed.map((name) => [name, form[name]])) });
+      }
       showBatch(null);
     },
   });

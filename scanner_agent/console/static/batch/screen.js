@@ -273,6 +273,7 @@ function actionBar(all, chosen) {
     ...(station.status.kind.unit === "page" ? [all.label] : []),
     all.waive,
     all.withdraw,
+    all.crop,
     all.rotateBack,
     all.turn,
     ...(station.status.kind.folder_only ? [] : [all.insert, all.replace]),

@@ -67,8 +67,12 @@ export function spoilage(page) {
 
 /** The least that tells a page from the others of its batch: "12 back", or the name of its file. */
 export function shortName(page) {
-  if (!goesByFile(page)) return `${page.sheet ?? "?"}${page.side === "back" ? " back" : ""}`;
-  return page.file.split("/").at(-1) + (page.page > 1 ? `, page ${page.page}` : "");
+  if (!goesByFile(page)) return `${page.sheet ?? "?"}${page.side === "back" ? " back" : ""}${half(page)}`;
+  return page.file.split("/").at(-1) + (page.page > 1 ? `, page ${page.page}` : "") + half(page);
+}
+
+function half(page) {
+  return page.half ? `, ${page.half}` : "";
 }
 
 export function goesByFile(page) {
@@ -78,7 +82,7 @@ export function goesByFile(page) {
 /** A page's name where its batch is plain to see. `page.name` is the whole of it. */
 export function sheet(page) {
   if (page.sheet === null) return page.name;
-  return goesByFile(page) ? shortName(page) : `Sheet ${page.sheet}${page.side === "back" ? ", back" : ""}`;
+  return goesByFile(page) ? shortName(page) : `Sheet ${page.sheet}${page.side === "back" ? ", back" : ""}${half(page)}`;
 }
 
 /** The same name within a sentence. A file's name keeps its capitals. */

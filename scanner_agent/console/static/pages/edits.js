@@ -7,6 +7,7 @@ import { toast } from "../core/toasts.js";
 import { count } from "../core/words.js";
 import { answer, seen, takes } from "./answers.js";
 import { pageById } from "./batch.js";
+import { cropCommand } from "./crop.js";
 
 /** @param {Wire.Page} page @param {Wire.Capture} capture */
 export function chooseMaster(page, capture) {
@@ -65,6 +66,7 @@ export function editCommands(pages) {
     rotate: command("R", "Rotate", "rotate", { degrees: 90 }),
     rotateBack: command("Shift+R", "Rotate to the left", "rotate", { degrees: 270 }),
     turn: command("H", "Rotate half a turn", "rotate", { degrees: 180 }),
+    crop: cropCommand(pages),
     start: command("T", "Cut", "start"),
     join: command("J", "Join", "join"),
     same: sameCommand(pages),

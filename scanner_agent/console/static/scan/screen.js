@@ -127,7 +127,7 @@ function strip(current) {
         onclick: () => showPage(page),
       },
       thumbnail(page),
-      h("span", null, page.sheet, page.side === "back" && "b"),
+      h("span", null, page.sheet, page.side === "back" && "b", page.half?.[0].toUpperCase()),
       MARKS[page.state] && h("i", null, MARKS[page.state]),
     );
   return h("div.strip", null, pages.slice(start, start + fit).map(one));
@@ -172,7 +172,7 @@ function tools(page, all) {
   return h(
     "div.tools",
     null,
-    [all.loupe, all.rotate, ...(offersCut ? [either(all.start, all.join)] : []), either(all.discard, all.restore)].map((command) =>
+    [all.loupe, all.rotate, ...(station.status.kind.unit === "page" ? [all.crop] : []), ...(offersCut ? [either(all.start, all.join)] : []), either(all.discard, all.restore)].map((command) =>
       button(command, "small quiet"),
     ),
     h("div.spacer"),

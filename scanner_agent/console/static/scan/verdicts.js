@@ -13,6 +13,7 @@ import {
   spoilage,
 } from "../core/words.js";
 import { leadOf, waits } from "../pages/batch.js";
+import { partButtons } from "../pages/crop.js";
 import { bar, button, kbd } from "../ui/controls.js";
 import { showsDetails } from "../ui/details.js";
 import { master } from "../ui/pictures.js";
@@ -37,6 +38,7 @@ export function question(page, commands) {
       "div.note.warn",
       null,
       terms.length ? terms.map(line) : h("p", null, page.questions[0].text),
+      partButtons(page),
       answers.map((command) => button(command, "small")),
     )
   );

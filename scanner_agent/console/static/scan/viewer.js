@@ -4,6 +4,7 @@ import { h } from "../core/dom.js";
 import { station } from "../core/station.js";
 import { settings, sheet, sheetInText } from "../core/words.js";
 import { pageById } from "../pages/batch.js";
+import { cropFrame } from "../pages/crop.js";
 import { chooseMaster } from "../pages/edits.js";
 import { button, chip } from "../ui/controls.js";
 import { master, picture, thumbnail } from "../ui/pictures.js";
@@ -55,14 +56,21 @@ function figure(page, capture, caption, isAsked = true) {
       h(
         "div.paper",
         { style: { "--ratio": extents[0] / extents[1] }, ...pointerHandlers },
-        thumbnail(page, isAsked && watchedImage(page)),
+        thumbnail(page, { ...(isAsked && watchedImage(page)), style: page.half ? placeOfHalf(capture) : {} }),
         !capture.pruned && picture(page, { capture: capture.id, size }),
+        cropFrame(capture.crop),
         marks(capture),
         lens(page, capture, extents),
       ),
     ),
     caption,
   );
+}
+
+/** The thumbnail of a half shows that half alone. */
+function placeOfHalf({ crop: [left, top, right, bottom] }) {
+  const share = (value) => `${100 * value}%`;
+  return { left: share(left), top: share(top), width: share(right - left), height: share(bottom - top) };
 }
 
 function captureCaption(page, capture) {

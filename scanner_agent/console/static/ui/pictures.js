@@ -12,7 +12,7 @@ const versions = new Map();
 
 /** The browser keeps pictures. A version is never used again, since a page may turn while its picture is on the way. */
 function versionOf(page) {
-  const look = `${page.time} ${page.rotation}`;
+  const look = `${page.time} ${page.rotation} ${page.half && `${page.crop} ${page.state === "captured"}`}`;
   if (versions.get(page.id)?.look !== look) versions.set(page.id, { look, name: crypto.randomUUID() });
   return versions.get(page.id).name;
 }

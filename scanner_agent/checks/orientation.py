@@ -1,6 +1,7 @@
 """Which way is up. A page is turned only on strong evidence, and before anything else is judged of it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,9 @@ from scanner_agent.domain.findings import Answer, Findings
 from scanner_agent.features import orientation
 from scanner_agent.features.page import PageFeatures, add_turns
 from scanner_agent.imaging.geometry import Points
-from scanner_models.judge import Evidence
+from scanner_agent.imaging.ocr import engine
+from scanner_agent.imaging.ocr.page import USUAL_INCHES
+from scanner_models.judge import Evidence, Unavailable
 
 _STRONG, _STRONG_ALONE = 0.15, 0.28
 """The lead that a turn needs over each of the others: more where only the station's own lessons speak for it.
@@ -19,6 +22,9 @@ On the upright pages that these were tuned on, no turn led by more than 0.06 and
 _OTHER_SCRIPT = 0.6
 """The lead over Latin with which another script forbids a turn. It lies halfway between the most that a
 Latin page of the tuning set had, and the least of a typeset letter in another script."""
+_MAYBE_OTHER_SCRIPT, _SCRIPT_DPI = 0.5, 200
+"""The lead that another turn needs, if the script were not Latin, for Tesseract to be asked. Few Latin pages
+have so much, and drawn Hebrew ones had at least 0.75."""
 _PLAINLY_UPRIGHT = 0.3, 0.2
 """With this lead in the first or the second glimpse, the rest of the page is not read."""
 _SMALLEST = 200
@@ -55,9 +61,21 @@ def check(page: PageFeatures, found: Findings, known: InspectionContext) -> None
 
 
 def _other_script_objects(page: PageFeatures, turns: int) -> bool:
-    """Whether the page looks more like another script in another turn than like Latin in this one."""
+    """Whether the page looks more like another script in another turn than like Latin in this one.
+
+    Bold Hebrew, or Hebrew with many figures, looks much like both. Tesseract settles such pages.
+    """
     latin, other = orientation.script_votes(page.digest.gray)
-    return bool(np.delete(other, turns).max() > max(latin[turns] + _OTHER_SCRIPT, other[turns]))
+    rival = int(other.argmax())
+    if rival != turns and other[rival] > latin[turns] + _OTHER_SCRIPT:
+        return True
+    if other[rival] < other[turns] + _MAYBE_OTHER_SCRIPT:
+        return False
+    gray = np.rot90(page.pyramid.cut(page.sheet, _SCRIPT_DPI * USUAL_INCHES), -rival)
+    with suppress(Unavailable):
+        upright = engine.detect_script(gray, _SCRIPT_DPI, page.ocr)
+        return upright is not None and upright[0] != "Japanese"  # which is what it takes handwriting for
+    return True  # a page that is left as it lies does less harm than one that is turned wrongly
 
 
 def _legible_part(page: PageFeatures) -> PageFeatures:

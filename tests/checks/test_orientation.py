@@ -3,12 +3,13 @@
 import cv2
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 
 from scanner_agent.checks import orientation
 from scanner_agent.checks.context import InspectionContext
 from scanner_agent.domain.findings import Findings
 from scanner_drivers.files import read_page
-from tests.export.hard_print import letter
+from tests.export.hard_print import LETTERS, font, letter
 from tests.paper import page
 from tools.benchmarks.books import real_pages
 from tools.benchmarks.captures import line_art, on_bed, page_of, skewed
@@ -69,6 +70,15 @@ def test_hebrew_is_not_turned_as_if_it_were_latin(turns):
     upright = np.asarray(letter("heb", 6))
     assert orientation.signs_of(page_of(upright))[:, 0].argmax() == 2
     assert checked(upright, turns).rotation == 0
+
+
+@pytest.mark.parametrize("face", ["DejaVuSans", "DejaVuSans-Bold"])
+def test_hebrew_that_is_bold_or_full_of_figures_is_not_turned_either(face):
+    sheet = Image.new("L", (1654, 2339), 248)
+    for row, line in enumerate(LETTERS["heb"] * 5):
+        text = f"{line} {1234 + 377 * row} {8000 - 411 * row} {row * 613}"
+        ImageDraw.Draw(sheet).text((1480, 250 + 56 * row), text, 20, font(face, 200, 12), "ra")
+    assert checked(np.asarray(sheet)).rotation == 0
 
 
 def test_real_pages_in_other_scripts_stay_upright(corpus):

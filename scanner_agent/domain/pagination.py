@@ -23,7 +23,11 @@ _NEAR = 10
 _LOOK_BACK = 24
 """In readings."""
 _SURE = 0.5
-"""A page with a reading of this confidence is not counted on from the end of a numbering."""
+"""The confidence of a clear reading."""
+_SAME_ROW = 0.04
+"""As a share of the leaf's height."""
+_STEPS = (1, 1), (2, 2), (2, 1)
+"""Pages and numbers from one reading to the next: in turn, with one unread, and with only fronts numbered."""
 _COUNTED_AT_ENDS = 2
 """So many pages of print beyond the first and last anchors get numbers. Covers and endpapers must not."""
 
@@ -40,7 +44,8 @@ class PageToNumber(NamedTuple):
 class _Anchor(NamedTuple):
     place: int
     number: Number
-    worth: float = 0.0
+    worth: float
+    row: float = 0.0
 
     def at(self, place: int) -> Number:
         """The number of another page, counted from this one."""
@@ -66,8 +71,11 @@ def paginate(pages: Sequence[PageToNumber], *, skips_blanks: bool = False) -> li
 def _readings(place: int, page: PageToNumber) -> list[_Anchor]:
     if page.given is not None:
         return [_Anchor(place, number, _GIVEN)] if (number := parse(page.given)) else []
-    read = ((parse(label), confidence) for label, confidence in page.printed.numbers.items())
-    return [_Anchor(place, number, _worth(confidence)) for number, confidence in read if number]
+    return [
+        _Anchor(place, number, _worth(confidence), page.printed.rows.get(label, 0.0))
+        for label, confidence in page.printed.numbers.items()
+        if (number := parse(label))
+    ]
 
 
 def _worth(confidence: float) -> float:
@@ -122,19 +130,20 @@ def _runs(chain: list[_Anchor]) -> Iterator[list[_Anchor]]:
 
 
 def _is_steady(run: list[_Anchor]) -> bool:
-    """Whether three readings are in step, or two Roman ones. Chance gives loose papers less."""
+    """Whether a run is a numbering: three readings in a row are in step, or two Roman ones, and many overall.
+
+    Music, maps and handwriting yield small numbers by chance, and some of those always count up.
+    """
     in_step = [_is_in_step(first, second) for first, second in pairwise(run)]
-    return (
-        any(one.worth == _GIVEN for one in run)
-        or any(map(all, pairwise(in_step)))
-        or (any(in_step) and run[0].number.style == "roman")
-    )
+    has_start = any(map(all, pairwise(in_step))) or (any(in_step) and run[0].number.style == "roman")
+    return any(one.worth == _GIVEN for one in run) or (has_start and 3 * sum(in_step) >= len(in_step))
 
 
 def _is_in_step(first: _Anchor, second: _Anchor) -> bool:
-    """Whether two anchors count pages, or leaves as a manuscript does."""
-    is_next_leaf = (second.place, second.number) == (first.place + 2, first.number.plus(1))
-    return is_next_leaf or _left_out(first, second) == 0
+    """Whether two clear readings stand at one height, and count pages, or leaves as a manuscript does."""
+    pages, numbers = second.place - first.place, second.number.value - first.number.value
+    is_clear = min(first.worth, second.worth) >= _worth(_SURE)
+    return is_clear and abs(first.row - second.row) <= _SAME_ROW and (pages, numbers) in _STEPS
 
 
 def _misplaced(chain: list[_Anchor], readings: list[list[_Anchor]]) -> Iterator[_Anchor]:

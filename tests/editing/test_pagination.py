@@ -52,6 +52,12 @@ def test_labels_and_breaks(book, labels, breaks):
     assert numbered(book) == (labels, breaks)
 
 
+def test_numbers_that_count_up_by_chance_all_over_the_page_are_no_numbering():
+    marks = zip("1234789", (0.1, 0.9, 0.2, 0.8, 0.1, 0.3, 0.9), strict=True)
+    pages = [PageToNumber(int(mark), Printed({mark: 0.9}, rows={mark: row})) for mark, row in marks]
+    assert not any(one.label or one.break_before for one in paginate(pages))
+
+
 def test_a_plate_does_not_hide_a_swap():
     assert "24>23" in numbered("20 21 22 * * 24 23 25 26")[1]
 

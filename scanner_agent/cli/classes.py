@@ -33,7 +33,7 @@ def _show(client: Client, task: types.Task, as_json: bool, retired: bool = False
         )
 
     output.table(
-        found, as_json, ("CLASS", "STATE", "EXAMPLES", "PROTOCOL"), row, "No classes yet: validate a page."
+        found, as_json, ("CLASS", "STATE", "EXAMPLES", "PROTOCOL"), row, "No classes yet: give a page one."
     )
 
 
@@ -135,7 +135,7 @@ def split(
     state: State = None,
     as_json: Json = False,
 ) -> None:
-    """Split a class. An old example teaches again once it is validated as one of the new classes."""
+    """Split a class. An old example teaches again once it is given one of the new classes."""
     _change(state, operator, task, as_json, lambda client: client.split_class(name, into, task, force=force))
 
 

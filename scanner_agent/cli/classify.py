@@ -124,7 +124,7 @@ def evaluate(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Measure how well a station would learn your labelled files. No station learns anything by it."""
+    """Measure how well a station would learn your sorted files. No station learns anything by it."""
     files = options.labelled(source)
     from scanner_agent.bulk import evaluate as evaluation
     from scanner_agent.bulk import labelled_pages, worker_pool

@@ -69,11 +69,11 @@ def verdict_text(verdict: views.Verdict | None) -> str | None:
     if verdict is None or verdict.best is None:
         return None
     if verdict.novel:
-        return "novel"  # its confidence only compares the classes, none of which it is like
+        return "unknown"  # its confidence only compares the classes, none of which it is like
     return f"{verdict.best}{'' if verdict.label else '?'} {verdict.confidence:.0%}"
 
 
-PAGE_COLUMNS = ("ID", "PAGE", "DOC", "STATE", "CONTENT", "QUALITY", "VALIDATED", "DPI (*master)", "NOTES")
+PAGE_COLUMNS = ("ID", "PAGE", "DOC", "STATE", "CONTENT", "QUALITY", "ANSWER", "DPI (*master)", "NOTES")
 
 
 def page_row(page: views.Page) -> Sequence[object]:

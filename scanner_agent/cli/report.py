@@ -49,7 +49,7 @@ def _print(made: ShiftReport) -> None:
     if made.periods:
         _plot(made)
     output.say("", "Who did what")
-    header = ("OPERATOR", "SCANNED", "VALIDATED", "WITHDRAWN", "EDITS", "CLASS CHANGES", "FILES DELIVERED")
+    header = ("OPERATOR", "SCANNED", "ANSWERED", "WITHDRAWN", "EDITS", "CLASS CHANGES", "FILES DELIVERED")
     output.table(made.operators, False, header, astuple, "Nobody did anything.")
     output.say("", "Delivered")
     output.table(

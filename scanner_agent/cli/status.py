@@ -43,7 +43,7 @@ def _held(outstanding: views.Outstanding) -> Iterator[tuple[str, str]]:
 def _lines(status: views.Status) -> Iterator[tuple[str, str]]:
     scanner, batch, cascade = status.scanner, status.batch, status.cascade
     if scanner.device:
-        hold = f"leave {scanner.page_name} on the glass until it is validated"
+        hold = f"leave {scanner.page_name} on the glass until it is answered"
         doing = scanner.message or (hold if scanner.state == "hold" else scanner.state)
         yield "Scanner", f"{scanner.device} ({doing})"
     if scanner.folder:
@@ -60,7 +60,7 @@ def _lines(status: views.Status) -> Iterator[tuple[str, str]]:
     settings, accepted = status.settings, f"of the accepted {status.kind.unit}s"
     how = "as set" if settings.audit_rate_fixed else "by how they go"
     yield "Allowed", f"{settings.max_error:.1%} {accepted} may be wrong"
-    yield "Audits", f"{settings.audit_rate:.1%} {accepted} get a spot check, {how}"
+    yield "", f"{settings.audit_rate:.1%} {accepted} get a spot check, {how}"
     for task, learning in status.learning.items():
         last = f"last step {_clock(learning.last_step)}" if learning.last_step else "no step yet"
         examples = counted(learning.examples, "example")
@@ -92,16 +92,14 @@ def status(
 
 @app.command()
 def settings(
-    learn_every: Annotated[
-        int | None, typer.Option(help="Validations a step: 1 is online, 0 when told.")
-    ] = None,
+    learn_every: Annotated[int | None, typer.Option(help="Answers a step: 1 is online, 0 when told.")] = None,
     max_error: Annotated[
         float | None, typer.Option(help="Wrong verdicts among the accepted, as 0.02.")
     ] = None,
     audit_rate: Annotated[
         float | None,
         typer.Option(
-            parser=_audit_rate, metavar="FLOAT|auto", help="Accepted pages to audit, as 0.1, or auto."
+            parser=_audit_rate, metavar="FLOAT|auto", help="Accepted pages to spot-check, as 0.1, or auto."
         ),
     ] = None,
     max_loss: Annotated[
@@ -141,7 +139,7 @@ def log(
     state: State = None,
     as_json: Json = False,
 ) -> None:
-    """List every validation, withdrawal, edit, class operation and learning step."""
+    """List every answer, withdrawal, edit, class operation and learning step."""
     with options.station(state) as client:
         part = client.log(None, 500, page, batch)
         entries = part.entries

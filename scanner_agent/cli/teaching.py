@@ -73,7 +73,7 @@ def validate(
         )
         output.show_pages(map(client.page, page_ids), as_json)
     if job and job.state == "failed":
-        raise AgentError("scanner", f"The validation is stored, but the rescan failed: {job.message}")
+        raise AgentError("scanner", f"The answer is stored, but the rescan failed: {job.message}")
     if nameless:
         raise AgentError(
             "failed", f"No verdict to accept, so give a class with --content: {'; '.join(nameless)}."
@@ -93,7 +93,7 @@ def withdraw(
     state: State = None,
     as_json: Json = False,
 ) -> None:
-    """Withdraw validations, and with them what they taught."""
+    """Withdraw answers, and with them what they taught."""
     with options.station(state, operator) as client:
         if page_ids and not (by or since or until):
             count = client.withdraw(ranges.page_ids(client, page_ids), task)
@@ -101,7 +101,7 @@ def withdraw(
             count = client.withdraw_span(by, since.timestamp(), until.timestamp() if until else None)
         else:
             raise AgentError("invalid", "Give either pages, or --by and --since.")
-    output.show({"withdrawn": count}, as_json, f"Validations withdrawn: {count}.")
+    output.show({"withdrawn": count}, as_json, f"Answers withdrawn: {count}.")
 
 
 def _sample(path: Path) -> tuple[int, int]:
@@ -133,7 +133,7 @@ def _labelled_once(files: "list[LabelledFile]") -> "list[LabelledFile]":
             kept.append(file)
         else:
             first, second = (f"{options.path_text(one.path)} ({one.label})" for one in (file, last))
-            output.warn(f"{first} is the same as {second}, whose label counts.")
+            output.warn(f"{first} is the same as {second}, whose class counts.")
     return kept[::-1]
 
 
@@ -214,7 +214,7 @@ def learn(
     state: State = None,
     as_json: Json = False,
 ) -> None:
-    """Learn from labelled files, or from an archive. With no SOURCE, learn the pending validations now."""
+    """Learn from sorted files, or from an archive. With no SOURCE, learn the pending answers now."""
     archive = source if source and _is_archive(source, state, config) else None
     files = _labelled_once(options.labelled(Path(source))) if source and not archive else []
     counts = Counter(new=0, known=0, failed=0)

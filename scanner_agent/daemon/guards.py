@@ -103,7 +103,7 @@ def _overruling(store: Store, labels: Sequence[requests.Label]) -> Iterator[Obje
     if overruled:
         was = ", ".join(f"{count} as {name}" for name, count in Counter(overruled.values()).items())
         yield Objection(
-            "overrules", f"This would overrule {counted(len(overruled), 'page')} validated already: {was}."
+            "overrules", f"This would overrule {counted(len(overruled), 'page')} answered already: {was}."
         )
 
 
@@ -296,7 +296,7 @@ def _regrouping(
         documents = f"{len(parts)} documents ({labels})" if labels else f"{len(parts)} documents"
         yield Objection("merges", f"This would merge {documents} into {len(merged)}.")
     if overruled := _overruled(store, before, after, merged):
-        lost = f"{counted(overruled.total(), 'validation')} ({', '.join(overruled)})"
+        lost = f"{counted(overruled.total(), 'answer')} ({', '.join(overruled)})"
         yield Objection("overrules", f"This would overrule {lost}.")
 
 

@@ -52,13 +52,13 @@ class Reason(Term):
     PULLED_BACK = "pulled-back", "A spot check failed lately, so the station asks more often.", _GIVE_CLASS
     REOPENED = (
         "reopened",
-        "It looks like a wrongly accepted page, replaced a validated page, or was left out of a class.",
+        "It looks like a wrongly accepted page, replaced an answered page, or was left out of a class.",
         _GIVE_CLASS,
     )
     RETIRED = "retired", "It was accepted as a class that has since been split or deactivated.", _GIVE_CLASS
     OVERRULED = (
         "overruled",
-        "It was validated, and has since become part of a document of another class.",
+        "It was given a class, and has since become part of a document of another class.",
         "Start a new document here, or give the whole document's class.",
     )
     BLURRED = "blurred", "It is blurred.", "Scan it again, say how sharp it is, or waive its re-feed."

@@ -113,7 +113,7 @@ class ModelUpdater:
                 store.notify(
                     f"The model has dropped {count} of the {taught[label]} examples of "
                     f"{store.classes.get(label).name}. It drops those that later ones repeat or contradict, "
-                    "and those whose pages cannot be read any more. The validations stay in the log."
+                    "and those whose pages cannot be read any more. The answers stay in the log."
                 )
         if dropped != told:
             store.set_state(state_keys.dropped_examples(self._task), dropped)

@@ -61,7 +61,7 @@ def validate(store: Store, operator: str, labels: Sequence[Label], every: int | 
     with changing(store, operator) as change:
         for label in labels:
             if not (label.content or label.quality):
-                raise AgentError("invalid", "A validation needs a content class, a quality class or both.")
+                raise AgentError("invalid", "An answer needs a content class, a quality class or both.")
             for task, name in zip(TASKS, (label.content, label.quality), strict=True):
                 if name:
                     validated = change.page(subject(store, label.page, task))

@@ -68,7 +68,7 @@ class Job(Request[views.Job]):
 
 @writes(console=True)
 class Configure(Request[views.Settings]):
-    """Change the settings that are given. A null `audit_rate` lets it follow the audits."""
+    """Change the settings that are given. A null `audit_rate` lets it follow the spot checks."""
 
     learn_every: Count | UnsetType = UNSET
     max_error: MaxError | UnsetType = UNSET
@@ -218,7 +218,7 @@ class Pages(Request[views.Pages]):
 
 @reads("slow", console=True)
 class Questions(Request[views.Pages]):
-    """The pages that wait for the operator, audits included, the most useful first or as the paper lies."""
+    """The pages that wait for an answer or a spot check, the most useful first or as the paper lies."""
 
     batch: Name | None = None
     limit: Limit = 100
@@ -423,7 +423,7 @@ class ValidateMany(Request[Outcome]):
 
 @writes()
 class Withdraw(Request[int]):
-    """Withdraw the pages' validations, and count them. With `last` only the latest, as an undo."""
+    """Withdraw the pages' answers, and count them. With `last` only the latest, as an undo."""
 
     pages: Ids
     task: Task | None = None
@@ -432,7 +432,7 @@ class Withdraw(Request[int]):
 
 @writes()
 class WithdrawSpan(Request[int]):
-    """Withdraw what an operator validated between two times, in seconds since 1970."""
+    """Withdraw what an operator answered between two times, in seconds since 1970."""
 
     operator: Name
     since: float
@@ -463,7 +463,7 @@ class Teach(Request[Outcome]):
 
 @writes(console=True)
 class Learn(Request[Outcome]):
-    """Take a learning step with the pending validations."""
+    """Take a learning step with the pending answers."""
 
 
 @writes(console=True)
@@ -554,7 +554,7 @@ class MergeClasses(Request[Outcome]):
 
 @writes(console=True)
 class SplitClass(Request[Outcome]):
-    """`sorted` gives old examples to the new classes; the others teach nothing until validated again."""
+    """`sorted` gives old examples to the new classes; the others teach nothing until answered again."""
 
     name: Name
     into: Names

@@ -26,7 +26,7 @@ def test_a_wrong_range_is_a_mistake_in_the_command(text):
 
 
 def test_a_novel_page_is_given_no_class_and_no_confidence():
-    assert output.verdict_text(Verdict("print", None, 1.0, True, "content", {})) == "novel"
+    assert output.verdict_text(Verdict("print", None, 1.0, True, "content", {})) == "unknown"
 
 
 def test_a_listing_explains_why_its_pages_wait():

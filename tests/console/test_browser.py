@@ -125,7 +125,7 @@ def change_the_learning(tab, daemon):
     tab.press("m")
     expect(tab.page.get_by_role("button", name="Batch mode")).to_have_attribute("aria-pressed", "true")
     daemon.client.validate(1, "prose")
-    expect(tab.page.get_by_text("1 validation not yet learnt.")).to_be_visible()
+    expect(tab.page.get_by_text("1 answer not yet learnt.")).to_be_visible()
     tab.press("n")
     tab.wait(lambda: daemon.client.status().learning["content"].pending == 0)
 

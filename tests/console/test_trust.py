@@ -28,7 +28,7 @@ def test_a_selection_overrules_validations_only_when_confirmed(desk):
     expect(tab.messages).to_have_text("Nothing was changed.")
     expect(tab.tiles.nth(1)).to_contain_text("✓ map")
     tab.press("1")
-    agree(tab, "overrule 1 page validated already: 1 as map")
+    agree(tab, "overrule 1 page answered already: 1 as map")
     expect(tab.messages).to_contain_text("4 pages: print, print (was map)")
     tab.press("u")
     tab.wait(

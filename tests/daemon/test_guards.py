@@ -28,7 +28,7 @@ def test_documents_are_merged_and_a_batch_is_overwritten_only_by_force(serve, tm
         return {one.kind: one.message for one in refusal.value.objections}
 
     assert objections(client.edit_pages, [last.id], cut=False) == {
-        "overrules": "This would overrule 1 validation (memo)."
+        "overrules": "This would overrule 1 answer (memo)."
     }
     client.finish_batch()
     both = objections(client.open_batch, "box 12", document_sheets=0, expected_sheets=9)

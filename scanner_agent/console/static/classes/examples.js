@@ -56,7 +56,7 @@ export function exampleList(one) {
   const title = one.forgotten ? `Learns from the newest ${exampleCount(one)}` : exampleCount(one);
   const more = { label: `Show more (${shown.pages.length} of ${one.examples} are shown)`, run: showMore };
   return [
-    h("h3", null, title, h("small", null, "Newest first. Open one to relabel or withdraw it.")),
+    h("h3", null, title, h("small", null, "Newest first. Open one to correct or withdraw it.")),
     h(
       "div.examples",
       { key: one.id },

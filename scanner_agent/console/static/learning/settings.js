@@ -44,7 +44,7 @@ function progress() {
   const tasks = Object.values(station.status.learning);
   const last = Math.max(...tasks.map((task) => task.last_step ?? 0));
   if (tasks.some((task) => task.busy)) return "Learning…";
-  if (pending()) return `${count(pending(), "validation")} not yet learnt.`;
+  if (pending()) return `${count(pending(), "answer")} not yet learnt.`;
   return last ? `Up to date. It last learnt at ${moment(last)}.` : "Nothing has been taught yet.";
 }
 
@@ -56,11 +56,11 @@ function modeSection(learnNow) {
     ["online", "Online"],
     ["batch", "Batch mode"],
   ];
-  const every = (step) => (step ? `Every ${step} validations` : "Only when told");
+  const every = (step) => (step ? `Every ${step} answers` : "Only when told");
   return [
     segments("Mode", modes, online ? "online" : "batch", setMode),
     online
-      ? h("small", null, "It learns from each validation at once.")
+      ? h("small", null, "It learns from each answer at once.")
       : field("Learn", setting("learn_every", [0, 5, USUAL_STEP, 25, 50, 100], every)),
     button(learnNow, learnNow.enabled && "primary"),
   ];

@@ -24,7 +24,7 @@ export function openExample(page, task) {
   const say = (answer, args) => change("answer", { pages: [page.id], seen: seen([page]), answer, ...args });
   const relabel = (name, newClass) => say(CLASS_ANSWERS[task], { label: name, ...newClass });
   const commands = [
-    { label: "Relabel…", run: () => pickClass(`What is ${page.name}?`, task, relabel) },
+    { label: "Change class…", run: () => pickClass(`What is ${page.name}?`, task, relabel) },
     { label: "Withdraw", enabled: Boolean(label), run: () => attempt(() => say("withdraw", { task })) },
     page.batch !== null && { label: "Show in its batch", run: () => openInBatch(page) },
   ];

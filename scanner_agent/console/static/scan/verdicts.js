@@ -52,7 +52,7 @@ function headline(verdict, given, absent) {
     return h("p.verdict", null, h("strong", null, "Unknown"), h("span", { title: name }, `nearest: ${name}`));
   }
   const corrected = verdict?.best && !verdict.novel && verdict.best !== name;
-  const aside = given ? (corrected ? `✓ not ${verdict.best}` : "✓ validated") : null;
+  const aside = given ? (corrected ? `✓ not ${verdict.best}` : "✓ answered") : null;
   return [
     h(
       "p.verdict",

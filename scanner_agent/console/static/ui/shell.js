@@ -14,7 +14,7 @@ const FEW_PAGES = 200;
 
 export function askName() {
   const form = { name: operator() || localStorage.getItem("operator") };
-  const hint = "It goes into the log beside each page that you validate.";
+  const hint = "It goes into the log beside each page that you answer for.";
   openDialog({
     title: "Who is scanning?",
     body: () => field("Your name", input(form, "name", { required: true, pattern: ".*\\S.*" }), hint),

@@ -75,7 +75,7 @@ class _Markup:
         return round((self._read.angle + self._skew - self._shown.angle) % 360, 1) % 360 or None
 
     def _line(self, line: TextLine) -> Element:
-        content = []
+        content: list[Element] = []
         for word in line.words:
             if content:
                 content.append(tag("SP"))

@@ -20,24 +20,39 @@ from scanner_models.review.policy import ReviewPolicy
 GOES_ON, STARTS = 0, 1
 """The two classes of a verdict."""
 MOST_EXAMPLES = 1000
-"""The latest so many are learnt. A fit then takes a fraction of a second, so each change is fitted afresh."""
-PLACES_PER_DOCUMENT = 3.5
-"""Mail has about 2.5 sheets a document, which is right only if all places in and around it are."""
+"""How many of the latest examples are learnt.
 
-_NUMBERS_SAY = np.array([1.0, -0.5, -0.5, -0.4, 0.2])
+A fit then takes a fraction of a second, so each change is fitted afresh.
+"""
+PLACES_PER_DOCUMENT = 3.5
+"""Boundary decisions per document.
+
+Mail has about 2.5 sheets a document, which is right only if every decision in and around it is.
+"""
+
+_NUMBER_CUE_WEIGHTS = np.array([1.0, -0.5, -0.5, -0.4, 0.2])
 """The starting guess for each of `_number_cues`, where 1 is a sure start and -1 surely none."""
 _BEFORE, _CUES, _BIAS, _NOISE = 0.2, 0.1, 0.1, 0.05
 """The weights in the kernel of the page before, of the cues, of a constant and of chance. The page's is 1."""
 _FURTHEST = 2.5
-"""In deviations, so that one rare feature, such as a stamp in an empty margin, makes no page strange."""
+"""The limit on a scaled feature, in standard deviations, so that one rare feature, such as a stamp in an
+empty margin, makes no page strange.
+"""
 _HELD_OUT = 6
-"""Examples are predicted with so many neighbours left out, since the pages of a document are alike."""
+"""The size of the blocks that are left out together to predict them, since the pages of a document are alike.
+"""
 _ODDS_PER_DEVIATION = 6
-"""The process allows for far more chance than mail has: from one deviation on, it is seldom wrong."""
+"""Log odds per standard deviation of the score.
+
+The Gaussian process assumes far more noise than mail has: from one deviation on, it is seldom wrong.
+"""
 _SPOILS = 2
-"""A wrong place spoils at most so many documents."""
+"""How many documents one wrong boundary can spoil."""
 _LEAST_OF_EACH = 5
-"""Starts and joins. With fewer of either, the station stays supervised."""
+"""The fewest examples of starts, and of joins, with which the model is trained.
+
+Until then the station asks.
+"""
 _FAMILIAR = 0.98
 """A page is unfamiliar if it is further from all examples than this share of them are from the others."""
 
@@ -54,7 +69,7 @@ class PagePair(NamedTuple):
 
 @dataclass(frozen=True)
 class BoundaryExample:
-    """An example."""
+    """A pair of pages, and whether the second is known to start a document."""
 
     place: PagePair
     starts: bool
@@ -68,7 +83,7 @@ def _number_cues(place: PagePair) -> list[bool]:
 
 
 def _numbers_clash(place: PagePair) -> bool:
-    """A page is missing, or lies in another document."""
+    """Whether the printed numbers show that a page is missing, or lies in another document."""
     (last, total), (number, other_total) = place.numbers_before, place.numbers_after
     if total and other_total and number > 1:
         return (number, other_total) != (last + 1, total)
@@ -86,7 +101,7 @@ class _Inputs(NamedTuple):
 
 
 class BoundaryJudge:
-    """It is a function of its examples, which are given in the order in which they came."""
+    """Judges whether a page starts a document. It depends only on its examples, given oldest first."""
 
     def __init__(self, examples: Sequence[BoundaryExample] = ()) -> None:
         examples = examples[-MOST_EXAMPLES:]
@@ -105,12 +120,15 @@ class BoundaryJudge:
         noise = _NOISE * np.eye(len(examples))
         self._inverse = np.linalg.inv(self._kernel(self._known) + noise)
         self._weights = self._inverse @ (2.0 * starts - 1 - self._guess(self._known))
-        self._rehearse(examples)
+        self._record_held_out(examples)
 
     def judge(self, place: PagePair, max_error: float) -> Verdict:
-        """`max_error` is the share of wrong documents that is allowed among those with no doubtful place."""
+        """Say whether the second page starts a document, and whether that verdict may stand.
+
+        `max_error` is the share of wrong documents that is allowed among those with no doubtful place.
+        """
         if not self.trained:
-            best = STARTS if _number_cues(place) @ _NUMBERS_SAY > 0 else GOES_ON
+            best = STARTS if _number_cues(place) @ _NUMBER_CUE_WEIGHTS > 0 else GOES_ON
             return Verdict(best, 0.5, accepted=False, novel=False, stage="boundary", doubt="untrained")
         inputs = self._inputs([place])
         [kernel] = self._kernel(inputs)
@@ -135,12 +153,12 @@ class BoundaryJudge:
         )
 
     def _scaled(self, layouts: Sequence[NDArray[np.float32]]) -> Floats:
-        """Two typical pages are then a squared distance of about 1 apart."""
+        """Standardise layouts, so that two typical pages are a squared distance of about 1 apart."""
         deviations = np.clip((np.array(layouts) - self._mean) / self._spread, -_FURTHEST, _FURTHEST)
         return np.asarray(deviations / np.sqrt(2 * len(self._mean)))
 
     def _guess(self, inputs: _Inputs) -> Floats:
-        return np.asarray(inputs.cues[:, : len(_NUMBERS_SAY)] @ _NUMBERS_SAY)
+        return np.asarray(inputs.cues[:, : len(_NUMBER_CUE_WEIGHTS)] @ _NUMBER_CUE_WEIGHTS)
 
     def _kernel(self, inputs: _Inputs) -> Floats:
         known = self._known
@@ -148,7 +166,7 @@ class BoundaryJudge:
         before = np.exp(-cdist(inputs.before, known.before, "sqeuclidean"))
         return np.asarray(after + _BEFORE * before + _CUES * inputs.cues @ known.cues.T + _BIAS)
 
-    def _rehearse(self, examples: Sequence[BoundaryExample]) -> None:
+    def _record_held_out(self, examples: Sequence[BoundaryExample]) -> None:
         """Record what would be said of each example if it and its neighbours had not been learnt."""
         distances = cdist(self._known.after, self._known.after, "sqeuclidean")
         for first in range(0, len(examples), _HELD_OUT):

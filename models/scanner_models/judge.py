@@ -82,7 +82,7 @@ class Suggestion:
 
 
 class Judge(Protocol):
-    """The models of one task. Its state is a function of the steps that it learnt, and of nothing else.
+    """The models of one task. Their state depends only on the learning steps that they were given.
 
     A station learns on a `copy.deepcopy` while the original serves, and only `learn` and `load` change a
     judge. A judge keeps no Evidence. It knows no correction or class operation either: for those the

@@ -45,7 +45,7 @@ class PaperMOCISVM(Learner[_Class]):
 
     @property
     def held_(self) -> dict[Label, int]:
-        """All that it was taught, since support vectors are meant to stand for the others."""
+        """How many examples each class was taught. All count, since support vectors stand for the others."""
         return {label: model.examples for label, model in self._serving().items()}
 
     def _step(self, vectors: Floats, labels: list[Label], stands_for: Floats) -> None:
@@ -64,7 +64,7 @@ class PaperMOCISVM(Learner[_Class]):
         return np.column_stack([model.decide(vectors) for model in self._serving().values()])
 
     def _assess(self, vectors: Floats) -> Assessment:
-        """The paper's rule of rejection: a vector outside every boundary is novel."""
+        """Score the vectors. As in the paper, one that lies outside every boundary is novel."""
         scores = self._scores(vectors)
         rhos = np.array([model.rho for model in self._serving().values()])
         depth = (scores / rhos).max(axis=1)

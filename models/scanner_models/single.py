@@ -23,7 +23,11 @@ LEARNERS: dict[str, Callable[[], Learner[Any]]] = {"default": MOCISVM, "paper": 
 _ODDS_PER_LEAD = 7.0
 """The log odds of being right at a lead of 1, until the records say otherwise: one mistake in 1,000."""
 _LEAST_CHANCE = 0.1
-"""In a class's reach, an audited page stands for ten at most, or a handful of them would decide it."""
+"""A floor on an example's chance.
+
+An audited page then stands for ten at most in a class's reach, which a handful of them would otherwise
+decide.
+"""
 _FEWEST_TO_MEASURE = 4
 """A learner measures what is near by its examples, and usual pages alone would make all others look novel.
 So after one usual page it asks about the strangest, until it has this many."""
@@ -50,14 +54,14 @@ class SingleJudge:
         for step in filter(None, steps):
             vectors = self._vectors([example.evidence for example in step])
             labels = np.array([example.label for example in step])
-            self._rehearse(step, vectors)
+            self._record_held_out(step, vectors)
             self.learner.partial_fit(vectors, labels, [max(one.chance, _LEAST_CHANCE) for one in step])
 
     def judge(self, evidence: Evidence, policy: Policy, neighbours: Neighbours = ()) -> Verdict:
         if not len(self.learner.classes_):
             return untrained(self._group)
         [guess] = self._guesses(self.learner, self._vectors([evidence]))
-        return decide(self._among(neighbours, evidence, guess), self._review, policy)
+        return decide(self._allow_for_neighbours(neighbours, evidence, guess), self._review, policy)
 
     @property
     def audit_rate(self) -> float:
@@ -89,7 +93,7 @@ class SingleJudge:
         if not len(self.learner.classes_):
             return guess
         [strangeness] = self.learner.assess(self._vectors([evidence])).strangeness.tolist()
-        return self._among(neighbours, evidence, replace(guess, strangeness=strangeness))
+        return self._allow_for_neighbours(neighbours, evidence, replace(guess, strangeness=strangeness))
 
     def similar(self, evidence: Evidence, others: Sequence[Evidence]) -> list[bool]:
         if not others:
@@ -125,15 +129,18 @@ class SingleJudge:
     def _vectors(self, pages: Sequence[Evidence]) -> Floats:
         return np.array([page[self._group] for page in pages], np.float64)
 
-    def _among(self, neighbours: Neighbours, evidence: Evidence, guess: Guess) -> Guess:
-        """A page like its accepted neighbours is not unfamiliar. Only an example makes a novel one known."""
+    def _allow_for_neighbours(self, neighbours: Neighbours, evidence: Evidence, guess: Guess) -> Guess:
+        """Lower a guess's strangeness if the page is like its accepted neighbours.
+
+        Only an example makes a novel page known.
+        """
         if guess.stranger_than(UNFAMILIAR) and not guess.stranger_than(NOVEL):
             alike = self._vectors([page for label, page in neighbours if label == guess.best])
             if len(alike) and self.learner.distances(self._vectors([evidence]), alike).min() <= UNFAMILIAR:
                 return replace(guess, strangeness=UNFAMILIAR)
         return guess
 
-    def _rehearse(self, step: Sequence[Example], vectors: Floats) -> None:
+    def _record_held_out(self, step: Sequence[Example], vectors: Floats) -> None:
         """Record what would be said of a step's examples without their labels.
 
         A step that is large beside what came before says little of the model that will come of it, so a copy
@@ -162,14 +169,20 @@ class SingleJudge:
             self._audits = self._audits.after(audited=example.chance < 1, alien=guess.alien)
 
     def _guesses(self, learner: Learner[Any], vectors: Floats) -> Iterator[Guess]:
-        """The learner picks the class and judges novelty. How sure it is, the lesser of two leads says.
+        """A guess for each vector.
+
+        The learner picks the class and judges novelty, and the lesser of two leads gives the confidence.
 
         The votes notice a page that is partly of another class, such as print with one stave. The margin
         notices a page whose class is hardly nearer than another, as in a new book.
         """
-        seen, labels = learner.assess(vectors), learner.classes_.tolist()
+        assessed, labels = learner.assess(vectors), learner.classes_.tolist()
         for scores, votes, margin, strangeness in zip(
-            seen.scores, seen.votes, seen.margin.tolist(), seen.strangeness.tolist(), strict=True
+            assessed.scores,
+            assessed.votes,
+            assessed.margin.tolist(),
+            assessed.strangeness.tolist(),
+            strict=True,
         ):
             top = scores.argmax()
             lead = float(votes[top] - np.delete(votes, top).max(initial=0))

@@ -18,7 +18,10 @@ _ALIKE = 0.75
 At 0.9, groups began to mix materials."""
 _LEAST_SIDE = 6
 _CONFUSED = 0.25
-"""Of each class's pages, on average. Two names for one thing give a half."""
+"""The mean share of two classes' pages that must be confused to suggest a merge.
+
+Two names for one thing give a half.
+"""
 _CLEAR_SPLIT = 0.25
 """The least mean silhouette of the two sides."""
 _FOLDS = 4
@@ -102,7 +105,10 @@ def _halves(distances: Floats) -> NDArray[np.bool_]:
 
 
 def _is_clear(distances: Floats, side: NDArray[np.bool_]) -> bool:
-    """A high silhouette is not enough, since any long cloud has one: there must be a gap too."""
+    """Whether two groups are clearly apart.
+
+    A high silhouette is not enough, since any long cloud has one: there must be a gap too.
+    """
     same = side == side[:, None]
     within = (distances * same).sum(axis=1) / (same.sum(axis=1) - 1)
     across = (distances * ~same).sum(axis=1) / (~same).sum(axis=1)

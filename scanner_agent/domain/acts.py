@@ -32,7 +32,7 @@ class PageChanges(Struct, kw_only=True, omit_defaults=True):
     withdrawn: list[int] = []
     """The validations that it withdrew, as entries of the log."""
     agreed: list[tuple[int, str]] = []
-    """What it said again after a colleague, each as a page and an aspect of it."""
+    """The answers in which it only agreed with a colleague, each as a page and an aspect of it."""
 
     def pages(self) -> list[int]:
         ids = [*self.added, *(page for page, _ in self.moved), *(edit.page for edit in self.edits)]

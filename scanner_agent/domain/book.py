@@ -22,7 +22,7 @@ class Book(Struct, frozen=True):
 
 
 def marked_title(title: str, lacks: str | None) -> str:
-    """The title of a book that goes out, which says so if something `lacks`."""
+    """The title under which a book is delivered. It is marked as incomplete if anything is lacking."""
     return f"{title} [incomplete]" if lacks else title
 
 

@@ -74,12 +74,19 @@ class _Sheet(NamedTuple):
 
     @property
     def counts(self) -> bool:
-        """In a count of sheets, a discarded one keeps its place, unless it was a second scan of another."""
+        """Whether the sheet counts in a batch divided every N sheets.
+
+        A discarded one does, unless it was a second scan of another.
+        """
         return bool(self.kept) or not any(side.separator or side.twin or side.adrift for side in self.sides)
 
 
 def _sheets(rows: list[PageRow]) -> Iterator[_Sheet]:
-    """A separator takes its other side with it, unless that is printed and only the station called it one."""
+    """Group pages into sheets.
+
+    A separator's other side is left out with it, unless that side is printed and only the station called the
+    sheet a separator.
+    """
     for _, group in groupby(rows, key=lambda row: row.sheet or -row.id):
         sides = list(group)
         kept = [side for side in sides if not side.discarded]

@@ -17,7 +17,10 @@ NO_VERDICT = Verdict(best=None, confidence=0.0, accepted=False, novel=False, sta
 
 
 class Answer(StrEnum):
-    """A check that would take a page out of sight leaves its doubts to the operator."""
+    """A check's result.
+
+    One that would take a page out of sight says ASK when in doubt, and the operator decides.
+    """
 
     YES = "yes"
     NO = "no"
@@ -70,7 +73,7 @@ class Outline(Struct, frozen=True):
         return Outline(turn_box(self.box, degrees), self.angle, self.is_final)
 
     def crop(self, rotation: int) -> Box:
-        """What lies within the capture, once that is turned upright."""
+        """The part of the box that lies within the capture, once that is turned upright."""
         left, top, right, bottom = (round(min(max(side, 0.0), 1.0), 4) for side in self.turned(rotation).box)
         return left, top, right, bottom
 
@@ -85,7 +88,7 @@ class Findings(Struct, kw_only=True, omit_defaults=True):
     rotation: Rotation = 0
     """The clockwise degrees that turn it upright."""
     outline: Outline | None = None
-    """None if the page fills the capture."""
+    """Where the page lies. None if it fills the capture."""
     is_opening: bool = False
     """It shows two pages of a book, and was not parted."""
     blank: Answer = Answer.NO
@@ -100,11 +103,11 @@ class Findings(Struct, kw_only=True, omit_defaults=True):
     flags: dict[Flag, Box | None] = {}
     """Each flaw, and where it is if it has a place."""
     sharpness: Verdict | None = None
-    """None where blur is not judged."""
+    """The verdict on its sharpness. None where blur is not judged."""
     soft_part: Box | None = None
     """The part that `sharpness` speaks of, if focus is uneven."""
     tones: Tones | None = None
-    """None if it has no content."""
+    """Its paper and ink tones. None if it has no content."""
     streaks: list[float] = []
     """Where each streak lies, as a share of the scan's width from its left side, before any turning."""
     printed: Printed | None = None

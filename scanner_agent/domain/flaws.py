@@ -12,9 +12,12 @@ FLAWS = {
     Flag.STREAK: "it has a streak",
     Flag.CUT_OFF: "it is cut off",
 }
-"""Each with the reason that is given when a rescan is refused for it."""
+"""The flaws, each with the reason that is given when a rescan is refused for it."""
 PASSING = (Flag.TOO_DARK, Flag.WASHED_OUT)
-"""A lamp that was still warming up, or a lid that was still closing, causes these. The others need a hand."""
+"""The flaws that may pass by themselves, as when a lamp was warming up or a lid closing.
+
+The others need the operator.
+"""
 PAGES_BEFORE = 5
 """How many of the pages before one set the standard for its exposure."""
 
@@ -23,7 +26,7 @@ _DARKER, _PALER = 0.8, 0.6
 
 
 def have_one_size(first: Sequence[int], second: Sequence[int]) -> bool:
-    """Only such pages are taken to be of one book, and so to have one exposure."""
+    """Whether two pages have the same size. Only then are they taken to be of one book, with one exposure."""
     return all(
         math.isclose(*sides, rel_tol=0.05) for sides in zip(sorted(first), sorted(second), strict=True)
     )
@@ -52,7 +55,7 @@ def _side(box: Box | None) -> tuple[bool, bool]:
 
 
 _SAME_PLACE = 0.004
-"""As a share of the scan's width: under a millimetre on A4."""
+"""How near two streaks must be to count as one, as a share of the scan's width: under a millimetre on A4."""
 
 
 def is_among(place: float, places: Iterable[float]) -> bool:

@@ -7,7 +7,7 @@ from scanner_agent.domain.errors import AgentError
 
 
 def key(name: str) -> str:
-    """What names share if they differ only in case, spacing or Unicode form."""
+    """Fold a name, so that names that differ only in case, spacing or Unicode form compare equal."""
     folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
     return re.sub(r"[\s_-]+", " ", folded).strip()
 

@@ -114,9 +114,9 @@ class OperatorInput(Struct, kw_only=True):
     waived: str | None = None
     """The protocol that it need not meet."""
     title: str | None = None
-    """Of its document, unless an earlier page of that has one."""
+    """The title of its document, unless an earlier page of that has one."""
     page_label: str | None = None
-    """Empty if the page has no number."""
+    """The page number that the operator gave. Empty if the page has none."""
     kept_break: tuple[str, str] | None = None
     """The labels on either side of the break before it, when the operator said that the original is so."""
     skips_blanks: bool = False
@@ -133,7 +133,7 @@ class Derived(Struct, kw_only=True):
     blank: bool = False
     separator: bool = False
     cut: bool | None = None
-    """`answer`, or else True if it came first in its stack or file."""
+    """Whether a document is cut here: `answer`, or else True if it came first in its stack or file."""
     answer: bool | None = None
     """What the operator said of the place that now lies before it: a cut, a join or nothing."""
     flags: list[Flag] = []
@@ -163,7 +163,7 @@ class Derived(Struct, kw_only=True):
     rescan_refused: bool = False
     """That scan has come and was not made its master, which is all that the operator is asked about."""
     mistaken: bool = False
-    """It was accepted, and the operator gave it another class."""
+    """It was accepted, and the operator then gave it another class."""
     alone: bool = False
     """It was accepted, needed nobody for anything else either, and has not been corrected."""
     to_analyse: bool = False
@@ -251,7 +251,7 @@ class Capture(Record, kw_only=True):
     job: int | None = None
     time: float = field(default_factory=clock.time)
     path: str = ""
-    """Relative to the state folder. The pages of an imported file share it."""
+    """Its file, relative to the state folder. The pages of an imported file share it."""
     frame: int = 0
     sha256: str = ""
     size: int = 0
@@ -281,11 +281,11 @@ class Capture(Record, kw_only=True):
     pruned: bool = False
     inspected: bool = False
     findings: Findings = field(default_factory=Findings)
-    """Until it is inspected, these hold only the rotation that it is expected to need."""
+    """What the checks found. Until it is inspected, only the rotation that it is expected to need."""
     half: Outline | None = None
     """In an opening, the leaf that is this page. The other page has its own record of the same file."""
     manual_rotation: Rotation | None = None
-    """The operator's, which wins over the one that was found."""
+    """The rotation that the operator gave, which wins over the one that was found."""
 
     @property
     def rotation(self) -> Rotation:

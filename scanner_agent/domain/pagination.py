@@ -21,7 +21,7 @@ _GIVEN = 100.0
 _NEAR = 10
 """A jump of fewer pages is a slip of the hand. A longer one is more often a misreading."""
 _LOOK_BACK = 24
-"""In readings."""
+"""How many earlier readings are tried as the one before a reading in the chain."""
 _SURE = 0.5
 """The confidence of a clear reading."""
 _SAME_ROW = 0.04
@@ -72,13 +72,13 @@ def _readings(place: int, page: PageToNumber) -> list[_Anchor]:
     if page.given is not None:
         return [_Anchor(place, number, _GIVEN)] if (number := parse(page.given)) else []
     return [
-        _Anchor(place, number, _worth(confidence), page.printed.rows.get(label, 0.0))
+        _Anchor(place, number, _reading_score(confidence), page.printed.rows.get(label, 0.0))
         for label, confidence in page.printed.numbers.items()
         if (number := parse(label))
     ]
 
 
-def _worth(confidence: float) -> float:
+def _reading_score(confidence: float) -> float:
     return 0.6 + 0.4 * min(1.0, confidence / 0.8)
 
 
@@ -91,7 +91,7 @@ def _goes_on(first: _Anchor, second: _Anchor) -> bool:
     return first.number.is_roman == second.number.is_roman and first.number.value < second.number.value
 
 
-def _price(first: _Anchor, second: _Anchor) -> float:
+def _jump_penalty(first: _Anchor, second: _Anchor) -> float:
     jump = _left_out(first, second)
     if jump and jump % 10 == 0:
         return _WRONG_DIGIT
@@ -109,7 +109,7 @@ def _best_chain(readings: list[list[_Anchor]]) -> list[_Anchor]:
     best: list[_Anchor] = []
     for on_page in filter(None, readings):
         for one in on_page:
-            ways = [(scores[last] - _price(last, one), last) for last in (*best, *recent)]
+            ways = [(scores[last] - _jump_penalty(last, one), last) for last in (*best, *recent)]
             score, before[one] = max([(0.0, None), *ways], key=lambda way: way[0])
             scores[one] = score + one.worth
         recent = [*on_page, *recent][:_LOOK_BACK]
@@ -142,7 +142,7 @@ def _is_steady(run: list[_Anchor]) -> bool:
 def _is_in_step(first: _Anchor, second: _Anchor) -> bool:
     """Whether two clear readings stand at one height, and count pages, or leaves as a manuscript does."""
     pages, numbers = second.place - first.place, second.number.value - first.number.value
-    is_clear = min(first.worth, second.worth) >= _worth(_SURE)
+    is_clear = min(first.worth, second.worth) >= _reading_score(_SURE)
     return is_clear and abs(first.row - second.row) <= _SAME_ROW and (pages, numbers) in _STEPS
 
 
@@ -161,7 +161,7 @@ def _misplaced(chain: list[_Anchor], readings: list[list[_Anchor]]) -> Iterator[
         found: dict[int, _Anchor] = {}
         for one, shift in shifts.items():
             is_lacking = one.worth == 1 and one.number in lacking
-            if shift and abs(shift) < _NEAR and (is_lacking or _is_borne_out(one, shifts)):
+            if shift and abs(shift) < _NEAR and (is_lacking or _is_corroborated(one, shifts)):
                 found.setdefault(one.place, one)
                 lacking.discard(one.number)
         yield from found.values()
@@ -173,7 +173,7 @@ def _lacking(anchors: list[_Anchor]) -> set[Number]:
     return {number.plus(more) for number, step in steps if step < _NEAR for more in range(1, step)}
 
 
-def _is_borne_out(one: _Anchor, shifts: dict[_Anchor, int]) -> bool:
+def _is_corroborated(one: _Anchor, shifts: dict[_Anchor, int]) -> bool:
     """Whether another page is as far out of place: its leaf's other side, or one that it changed with."""
     shift = shifts[one]
     return any(
@@ -222,7 +222,7 @@ def _between(first: _Anchor, second: _Anchor, pages: Sequence[PageToNumber]) -> 
         return _beyond(first, places, pages) | after
     if _left_out(first, second) <= 0:
         # Where there are more pages than numbers, those with the least claim to one are plates.
-        ranked = sorted(places, key=lambda place: _claim(pages[place], first.at(place)))
+        ranked = sorted(places, key=lambda place: _numbering_rank(pages[place], first.at(place)))
         counted = sorted(ranked[-_left_out(first, second) :])
         return {place: first.number.plus(step) for step, place in enumerate(counted, 1)}
     # What is missing is a leaf or a blank back, so the page after the gap is a front, with an odd number.
@@ -230,7 +230,7 @@ def _between(first: _Anchor, second: _Anchor, pages: Sequence[PageToNumber]) -> 
     return {place: (first if place < gap else second).at(place) for place in places}
 
 
-def _claim(page: PageToNumber, number: Number) -> tuple[bool, bool, bool]:
+def _numbering_rank(page: PageToNumber, number: Number) -> tuple[bool, bool, bool]:
     """How likely a page is to be counted. What was misread of its number mostly has the right length."""
     has_its_like = any(len(label) == len(str(number)) for label in page.printed.numbers)
     return page.given is None, page.printed.is_text, has_its_like
@@ -239,7 +239,10 @@ def _claim(page: PageToNumber, number: Number) -> tuple[bool, bool, bool]:
 def _breaks(
     numbers: dict[int, Number], read: set[int], pages: Sequence[PageToNumber]
 ) -> Iterator[tuple[int, SequenceBreak]]:
-    """Each place whose number does not follow. A new start at 1 does, as does a return after a swap."""
+    """Find the breaks: each place whose number does not follow.
+
+    A new start at 1 is none, nor is a return after a swap.
+    """
     highest = 0
     for (last, before), (place, after) in pairwise(numbers.items()):
         is_same_style = before.is_roman == after.is_roman

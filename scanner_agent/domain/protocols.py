@@ -25,7 +25,10 @@ class Richness(NamedTuple):
 
 
 def richness(scan: Protocol | Capture | ScanSettings) -> Richness:
-    """An unknown resolution is not held against a capture."""
+    """A scan's resolution, mode and depth, for comparing.
+
+    An unknown resolution is not held against a capture.
+    """
     depth = 1 if scan.mode == "lineart" else scan.depth
     return Richness(scan.dpi or float("inf"), MODES.index(scan.mode), depth)
 
@@ -36,7 +39,10 @@ def describe(scan: Protocol | Capture | ScanSettings) -> str:
 
 
 def falls_short(master: Capture, protocol: Protocol) -> bool:
-    """Not so if this much was asked of the scanner already: asking again would change nothing."""
+    """Whether a master is poorer than a protocol asks.
+
+    False if that much was already asked of the scanner, since asking again would change nothing.
+    """
     wanted = richness(protocol)
     return not (richness(master).meets(wanted) or richness(master.asked or master).meets(wanted))
 

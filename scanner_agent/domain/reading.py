@@ -9,7 +9,7 @@ from msgspec import Struct
 from scanner_agent.domain.types import Rotation
 
 _COLUMN_GAP = 2.0
-"""In line heights. Words that stand further apart belong to different phrases."""
+"""The gap, in line heights, beyond which two words belong to different phrases."""
 
 
 class Word(Struct, array_like=True):
@@ -50,7 +50,10 @@ Paragraph = list[TextLine]
 
 
 class Reading(Struct, kw_only=True):
-    """Places are in the pixels of the whole capture, once that is turned by `rotation`."""
+    """The OCR result for a capture.
+
+    Boxes are in pixels of the whole capture, once that is turned by `rotation`.
+    """
 
     paragraphs: list[Paragraph]
     width: int

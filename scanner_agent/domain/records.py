@@ -62,7 +62,7 @@ class Batch(Record, kw_only=True):
     document_sheets: int | None = None
     split: Split = "manual"
     languages: tuple[str, ...] | None = None
-    """Those that its pages are read in. None leaves it to the station."""
+    """The OCR languages of its pages. None leaves them to the station."""
     spreads: bool | None = None
     """Whether its openings are parted. None until that is said or asked."""
     right_to_left: bool = False
@@ -83,7 +83,10 @@ class Batch(Record, kw_only=True):
 
     @property
     def is_over(self) -> bool:
-        """Nobody finishes the batch that the agent opened for a day, so it ends once the date is another."""
+        """Whether the batch has ended.
+
+        Nobody finishes a daily batch, so that one ends when the date changes.
+        """
         other_day = datetime.date.fromtimestamp(self.time) != datetime.date.today()
         return self.state == "finished" or (self.daily and self.state == "open" and other_day)
 
@@ -123,11 +126,11 @@ class Setup(Settings, kw_only=True):
     encoder: str | None = None
     """The folder of the pretrained image encoder."""
     encoder_sha256: str | None = None
-    """Of the encoder that the station found there. None if it found none that it could use."""
+    """The checksum of the encoder that the station found there. None if it found none that it could use."""
 
     @classmethod
     def of(cls, name: PresetName) -> "Setup":
-        """As a new station of this preset has it."""
+        """The setup of a new station with this preset."""
         preset = PRESETS[name]
         return cls(
             preset=name,

@@ -12,7 +12,7 @@ _SAME_LETTERS |= {"æ": "ae", "œ": "oe", "þ": "th", "\N{ARABIC TATWEEL}": ""}
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "ae", "Ö": "oe", "Ü": "ue"})
 _KANA_VOICING = "\u3099\u309a"
 _PUNCTUATION = "-"
-"""All of it is folded to this."""
+"""The one sign to which all punctuation is folded."""
 _WIDE = "\u1100-\u11ff\u2e80-\ud7ff\U00020000-\U0003ffff"
 _BETWEEN_WIDE = re.compile(rf"(?<=[{_WIDE}])[\s-]+(?=[{_WIDE}])")
 _WITHIN_A_COMPOUND = re.compile(r"-\n|(?<=\d) +| +(?=\d)")
@@ -47,7 +47,7 @@ _FOLDING = _Folding()
 
 
 def fold(text: str) -> str:
-    """Without case, accents or vowel points, and with one sign for all punctuation. Lines stay lines."""
+    """Drop case, accents and vowel points, and make all punctuation one sign. Line breaks are kept."""
     return unicodedata.normalize("NFKC", text).translate(_FOLDING)
 
 
@@ -56,7 +56,7 @@ def _spaced(folded: str) -> str:
 
 
 def squeezed(text: str) -> str:
-    """Only the folded letters and digits."""
+    """Fold a text, and keep only its letters and digits."""
     return _spaced(fold(text)).replace(" ", "")
 
 

@@ -23,20 +23,23 @@ class Key(NamedTuple):
 
 
 class LiveSettings(Struct, kw_only=True):
-    """Those that an operator may change. Each is an argument of the op `configure`, and of `settings`."""
+    """The settings that an operator may change.
+
+    Each is an argument of the op `configure`, and of `settings`.
+    """
 
     learn_every: Annotated[Count, Key("learning", "every", packed=True)] = 1
     """Validations to a learning step: 1 is online, and 0 only when told."""
     max_error: Annotated[MaxError, Key("learning", "max_error", packed=True)] = 0.02
     audit_rate: Annotated[AuditRate | None, Key("learning", "audit_rate", packed=True)] = None
-    """None leaves it to how the audits go."""
+    """The share of accepted pages to audit. None adapts it to how the audits go."""
     max_loss: Annotated[MaxLoss, Key("learning", "max_loss", packed=True)] = 0.01
     folder_dpi: Annotated[Dpi | None, Key("folder", "dpi")] = None
     default_protocol: Annotated[Name, Key("", "default_protocol", packed=True)]
 
 
 class Settings(LiveSettings, kw_only=True):
-    """With those that only the configuration file changes."""
+    """All settings: the live ones, and those that only the configuration file changes."""
 
     stages: Annotated[Stages | None, Key("learning", "stages", packed=True)] = None
     """None, here and for `classifier`, leaves it to the preset."""
@@ -49,7 +52,7 @@ class Settings(LiveSettings, kw_only=True):
     page_numbers: Annotated[bool, Key("ocr", "page_numbers")] = True
     """Whether a library reads them, to label its pages and to find missing leaves."""
     split: Annotated[Split, Key("documents", "split")] = "manual"
-    """For new batches."""
+    """How new batches are divided into documents."""
     separators: Annotated[tuple[Name, ...], Key("documents", "separators")] = ("PATCHT",)
     label_pattern: Annotated[Pattern | None, Key("documents", "label_pattern")] = None
 

@@ -1,4 +1,7 @@
-"""What follows from all that was seen and said of a page. Nothing here reads or writes the store."""
+"""Derives a page's state from what the station observed and the operator said.
+
+Nothing here uses the store.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -21,7 +24,10 @@ _HARMLESS = {Flag.TOUCHES_EDGE}
 """Flags that are shown but ask for no review: most operators lay every sheet in the corner of the glass."""
 _HARMLESS_ON_BLANKS = _HARMLESS | {Flag.REPEATED, Flag.UNMATCHED}
 ABOUT_A_TWIN = Flag.DUPLICATE, Flag.MAYBE_SAME
-"""These lapse while the twin is discarded, so that they never lead to both pages being discarded."""
+"""The flags that compare a page with its twin.
+
+They lapse while the twin is discarded, so that they never lead to both pages being discarded.
+"""
 
 
 class Facts(NamedTuple):
@@ -152,7 +158,7 @@ def _settle_start(page: Page, basis: Capture, found: Findings, now: Derived) -> 
 
 
 def _master(page: Page) -> int:
-    """The operator's choice stands until a capture that came after it proves better."""
+    """The id of a page's master: the operator's choice, until a capture that came after it proves better."""
     assert page.observed.master is not None
     chosen, newest_then = page.manual.master or (0, 0)
     return chosen if page.observed.master <= newest_then else page.observed.master
@@ -217,13 +223,16 @@ def _is_blurred(page: Page, basis: Capture, master: Capture, classes: Classes) -
 
 
 def _is_like_kept_blur(page: Page, now: Derived, facts: Facts) -> bool:
-    """Mail has poor originals, such as faxes, that no rescan helps. One that was kept speaks for its like."""
+    """Whether the operator has kept a page of this batch that is blurred in the same degree.
+
+    Mail has poor originals, such as faxes, that no rescan helps.
+    """
     is_answered = page.manual.waived or "quality" in page.manual.labels
     return not is_answered and now.sharpness is not None and now.sharpness.best in facts.kept_blur
 
 
 def _flaws(page: Page, found: Findings, now: Derived, facts: Facts) -> list[Flag]:
-    """A flaw stops asking when the operator dismisses it, on this page or on a like one of its batch."""
+    """The flaws that call for a rescan: those not dismissed on this page, or on a like one of its batch."""
     if page.manual.waived:
         return []
     return [

@@ -9,7 +9,7 @@ Task = Literal["content", "quality"]
 Mode = Literal["lineart", "gray", "color"]
 Side = Literal["front", "back"]
 Half = Literal["left", "right"]
-"""Of a book's opening."""
+"""The left or right page of a book's opening."""
 Source = Literal["flatbed", "feeder", "duplex", "fronts", "backs"]
 """`fronts` and `backs` are the two passes of manual duplex."""
 Rotation = Literal[0, 90, 180, 270]

@@ -1,4 +1,4 @@
-"""The operators' acts, newest last."""
+"""The operators' undoable acts, newest last."""
 
 from scanner_agent.domain.acts import Act
 from scanner_agent.store.database import Database
@@ -10,7 +10,7 @@ class ActTable(Table[Act]):
         super().__init__(db, "acts", Act)
 
     def latest_of(self, operator: str, batch: int | None) -> Act | None:
-        """The next that an operator can undo, in one batch or anywhere."""
+        """The act that an operator would undo next, in one batch or anywhere."""
         where = "operator = ?1 COLLATE NOCASE AND NOT undone AND NOT passed AND (?2 IS NULL OR batch = ?2)"
         return self._first(f"{where} ORDER BY id DESC", operator, batch)
 

@@ -11,7 +11,10 @@ from scanner_agent.store.database import Database
 from scanner_agent.store.tables import Table
 
 _LONGEST = 30
-"""Pages. A longer document is more likely a stack that nobody has divided, so it teaches no joins."""
+"""The most pages of a document that teaches joins.
+
+A longer one is more likely a stack that nobody has divided.
+"""
 
 
 class TaughtPlace(Record, kw_only=True):
@@ -49,7 +52,7 @@ class Boundaries(Table[TaughtPlace]):
         return self._first("key > ? AND key < ?", f"{sha256}:", f"{sha256};") is not None
 
     def taught(self, limit: int) -> list[tuple[float, int]]:
-        """The time and id of the latest that teach."""
+        """The time and id of the latest taught examples that still count."""
         sql = """SELECT boundaries.time, boundaries.id FROM boundaries LEFT JOIN pages ON pages.id = example
                  WHERE example IS NULL OR teaches_content ORDER BY boundaries.id DESC LIMIT ?"""
         return [(time, place) for time, place in self._db.execute(sql, limit)]

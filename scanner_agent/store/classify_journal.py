@@ -21,10 +21,16 @@ _SET_UP = """PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cach
 
 
 class Journal:
-    """Rows by the checksum of their file. It only saves time, so a run goes on without it when it fails."""
+    """Keeps judged rows by the checksum of their file.
+
+    It only saves time, so a run goes on without it when it fails.
+    """
 
     def __init__(self, run: object, warn: Callable[[str], None]) -> None:
-        """`run` is all that the rows depend on, but for the files' content."""
+        """Open the journal of a run.
+
+        `run` is everything that the rows depend on, except the files' content.
+        """
         folder = platformdirs.user_cache_path("scanner-agent") / "classify"
         self._path = folder / f"{hashlib.sha256(ascii(run).encode()).hexdigest()[:32]}.sqlite"
         self._warn, self._lock = warn, threading.Lock()

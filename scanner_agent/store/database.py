@@ -25,7 +25,7 @@ OLDEST_SQLITE = (3, 38)
 
 Listener = Callable[[Event], None]
 Journal = Callable[[Record | None, Record], None]
-"""Hears of a record as it was, unless it is new, and as it is written."""
+"""A callback that gets a record's old state (None if it is new) and its new state, as it is written."""
 
 sqlite3.register_converter("JSON", msgspec.json.decode)
 
@@ -97,7 +97,9 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Holds off other threads, so it also gives a steady view to read.
+        """Run a block as one transaction.
+
+        It locks out other threads, so it also gives a steady view to read.
 
         An inner one is committed with the outer. If it fails, only its own writes are taken back.
         """
@@ -142,7 +144,7 @@ class Database:
 
     @contextmanager
     def journal(self, journal: Journal) -> Iterator[None]:
-        """Have each record that this thread writes meanwhile told to `journal`."""
+        """Call `journal` with each record that this thread writes within the block."""
         self._journals[threading.current_thread()] = journal
         try:
             yield

@@ -22,7 +22,10 @@ def require_room(store: Store, reserve_mb: int, size: int) -> None:
 
 RESERVE_FILE = "reserve"
 _BYTES = 4_000_000
-"""Enough for the job, the marks, and the digest of one example. After that, the prune makes its own room."""
+"""The size of the reserve file: enough for a prune's job, its marks, and one example's reduced page.
+
+After that, the prune makes its own room.
+"""
 
 
 def keep_reserve(state: Path) -> None:
@@ -37,7 +40,7 @@ def keep_reserve(state: Path) -> None:
 
 
 def release_reserve(state: Path) -> None:
-    """Delete that file if the disk is full, and this user may."""
+    """Delete the reserve file if the disk is full, and this user may."""
     with suppress(OSError):
         if shutil.disk_usage(state).free < _BYTES:
             (state / RESERVE_FILE).unlink()

@@ -17,7 +17,9 @@ class Erasures:
         self._db = db
 
     def bar_sources(self, checksums: Iterable[str]) -> None:
-        """Keep a file from coming again by the checksum of its bytes, and a sheet by that of its origin."""
+        """Keep erased sources from being taken again: a file by the checksum of its bytes, a sheet by that of
+        its origin.
+        """
         self._db.execute("REPLACE INTO erased_sources SELECT value FROM json_each(?)", listed(checksums))
 
     def forget_watched_file(self, path: str) -> None:

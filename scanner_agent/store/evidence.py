@@ -26,7 +26,7 @@ def ocr_options(setup: Setup) -> OcrOptions:
 
 
 def languages(store: Store, page: Page) -> tuple[str, ...]:
-    """Those that a page is read in."""
+    """The OCR languages of a page: its batch's, or else the station's."""
     return (store.batches.get(page.batch).languages if page.batch else None) or store.setup.ocr_languages
 
 
@@ -52,7 +52,10 @@ def master(store: Store, page: Page) -> Capture:
 
 
 def read_capture(store: Store, capture: Capture) -> PageImage:
-    """As it lies, and with the resolution on record, which for a camera's file is the declared one."""
+    """Decode a capture, unturned, with the resolution on record.
+
+    For a camera's file that is the declared one.
+    """
     if capture.pruned:
         raise Unavailable(f"The captures of {store.page_name(store.pages.get(capture.page))} were pruned.")
     # Only a scanner's captures were written here. Any other file may be one that crashes its decoder.
@@ -94,7 +97,10 @@ def stored_text(store: Store, page: Page) -> str | None:
 
 
 def _version(store: Store, group: str) -> str:
-    """Text is kept whatever changes: it may outlive the captures that it was read from."""
+    """The version under which a feature group is stored.
+
+    Text has none and is kept whatever changes, since it may outlive the captures that it was read from.
+    """
     if group == ENCODER:
         return f"{version(group)} {store.setup.encoder_sha256}"
     return "" if group == TEXT else version(group)

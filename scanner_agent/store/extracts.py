@@ -1,4 +1,4 @@
-"""What is taken from a page's basis and kept with the page: feature groups, text, digest and thumbnail."""
+"""What is computed from a page's basis and stored: feature groups, text, reduced page and thumbnail."""
 
 import zlib
 from collections.abc import Callable
@@ -10,7 +10,7 @@ DIGEST = "digest"
 THUMBNAIL = "thumbnail.jpg"
 
 _SAMPLE = 50
-"""How many of the latest digests tell their usual size."""
+"""How many of the latest reduced pages tell their usual size."""
 
 
 class Extracts:
@@ -18,7 +18,7 @@ class Extracts:
         self._db, self._notify = db, notify
 
     def get(self, page: int, name: str, version: str = "") -> bytes | None:
-        """None if there is none. A damaged one is dropped with a notice, so that it is computed again."""
+        """A stored value, or None. A damaged one is dropped with a notice, so that it is computed again."""
         sql = "SELECT CAST(value AS BLOB), checksum FROM extracts WHERE page = ? AND name = ? AND version = ?"
         with self._db.transaction():
             for value, checksum in self._db.execute(sql, page, name, version):
@@ -44,7 +44,7 @@ class Extracts:
         self._db.execute("DELETE FROM extracts WHERE page = ? AND name != ?", page, THUMBNAIL)
 
     def examples_without_digest(self, since: int = 0) -> list[int]:
-        """Of the validations from this log entry on."""
+        """The examples, validated from this log entry on, that have no stored reduced page."""
         sql = """SELECT page FROM log WHERE id >= ? AND standing AND NOT EXISTS
                  (SELECT 1 FROM extracts WHERE extracts.page = log.page AND name = ?) ORDER BY id"""
         return list(dict.fromkeys(self._db.column(sql, since, DIGEST)))

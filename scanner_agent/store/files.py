@@ -87,7 +87,10 @@ def write_with_checksum(path: Path, write: Callable[[BinaryIO], object]) -> str:
 
 
 def _write_back_in_pieces(file: BinaryIO) -> None:
-    """Or the database's next commit, which an operator waits for, would queue behind the whole file."""
+    """Flush a file to disk piece by piece.
+
+    Otherwise the database's next commit, which an operator waits for, would queue behind the whole file.
+    """
     for start in range(0, os.fstat(file.fileno()).st_size, _PIECE):
         # Errors are left to the fsync that follows.
         _libc.sync_file_range(file.fileno(), ctypes.c_int64(start), ctypes.c_int64(_PIECE), _WRITE_AND_WAIT)

@@ -13,7 +13,7 @@ from scanner_agent.wire.endpoints import DATABASE
 
 
 class CaptureFile(NamedTuple):
-    """The pages of an imported file share it, so it may have several captures."""
+    """A capture file on record. The pages of an imported file share it, so it may have several captures."""
 
     path: str
     sha256: str
@@ -38,7 +38,7 @@ def size(db: sqlite3.Connection) -> int:
 
 
 def copy(db: sqlite3.Connection, path: Path) -> None:
-    """It is one read transaction, so the copy shows one moment."""
+    """Copy a database in one read transaction, so that the copy shows one moment."""
     db.execute("VACUUM INTO ?", (path.as_uri(),))
 
 

@@ -93,13 +93,16 @@ class Held(NamedTuple):
 
 
 class Ledger(Table[Delivery]):
-    """A delivery is staged before its file is renamed into place or uploaded, and confirmed after."""
+    """The table of deliveries.
+
+    Each is staged before its file is renamed into place or uploaded, and confirmed after.
+    """
 
     def __init__(self, store: Store) -> None:
         super().__init__(store.db, "deliveries", Delivery)
 
     def _changed(self, record_id: int, old: Delivery | None, new: Delivery | None) -> None:
-        """The outbox must hear of each file that goes, and of how each upload stands."""
+        """Tell the outbox of each file that is delivered, and of how each upload stands."""
         record = new or old
         if record and (record.receipt or not record.staged) and record.contents.kind != "sidecar":
             self._db.changed(events.FileDelivered(record.batch))
@@ -127,7 +130,7 @@ class Ledger(Table[Delivery]):
         return [Held(*row) for row in self._db.execute(sql, batch)]
 
     def batches_with_captures(self, *, left_out: bool) -> list[int]:
-        """Those with something left to prune. Unless `left_out`, only masters with content count."""
+        """The batches with something left to prune. Unless `left_out`, only masters with content count."""
         sql = """SELECT id FROM batches WHERE EXISTS
                  (SELECT 1 FROM pages JOIN captures ON page = pages.id WHERE batch = batches.id AND NOT pruned
                   AND (? OR document IS NOT NULL AND NOT blank AND captures.id = master))"""
@@ -184,7 +187,7 @@ class Ledger(Table[Delivery]):
         return self._select("destination = ? AND staged IS NOT NULL AND retired", destination)
 
     def uploads(self, batch: int, destination: str) -> list[Delivery]:
-        """Those that a server has not confirmed yet, or has refused."""
+        """A batch's uploads that the server has not confirmed yet, or has refused."""
         return [one for one in self.staged(destination) if one.batch == batch and one.receipt]
 
     def by_remote_id(self, destination: str, document: int) -> Delivery | None:
@@ -214,7 +217,10 @@ class Ledger(Table[Delivery]):
         self.update(delivery, staged=None, contents=replace(self.get(delivery).contents, revision=revision))
 
     def retire(self, delivery: int) -> None:
-        """One that was only staged leaves no line, unless it is an upload that may still arrive."""
+        """Mark a delivery as retired.
+
+        One that was only staged is deleted, unless it is an upload that may still arrive.
+        """
         record = self.get(delivery)
         if record.staged and (record.refusal or not record.receipt):
             self.delete(delivery)

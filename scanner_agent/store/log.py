@@ -38,7 +38,7 @@ class LogTable(Table[Entry]):
             self._db.changed(events.ExamplesChanged(record_id))
 
     def validations_of(self, page: int, task: Task) -> list[Entry]:
-        """Those that are not withdrawn, oldest first. The last one stands."""
+        """A page's validations that are not withdrawn, oldest first. The last one stands."""
         entries = self.where(page=page, withdrawn=False)
         return [one for one in entries if (one.kind, one.task) == ("validation", task)]
 
@@ -47,9 +47,6 @@ class LogTable(Table[Entry]):
 
     def last_id(self) -> int:
         return int(self._db.value("SELECT coalesce(max(id), 0) FROM log"))
-
-    def validations_after(self, entry: int) -> list[int]:
-        return self._db.column("SELECT id FROM log WHERE id > ? AND +kind = 'validation' ORDER BY id", entry)
 
     def examples_before(self, label: int, task: Task, entry: int) -> int:
         """How many of a class's examples were validated earlier in the log than this entry."""

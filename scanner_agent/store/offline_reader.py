@@ -33,7 +33,7 @@ def failed_runs(folder: Path, kinds: Sequence[str], most: int) -> list[FailedRun
 
 
 def _query(folder: Path, sql: str, *params: Any) -> list[sqlite3.Row]:
-    """A folder without a database gives no rows."""
+    """Run a query on a state folder's database. A folder without one gives no rows."""
     if not os.path.exists(folder / DATABASE):  # noqa: PTH110 - never raises
         return []
     try:

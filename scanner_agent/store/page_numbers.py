@@ -25,7 +25,7 @@ class PageNumberQueries:
         self._db = db
 
     def before(self, batch: int, position: int, count: int) -> list[NumberRow]:
-        """So many of the pages in documents before this position, in order."""
+        """The last `count` pages in documents before this position, in order."""
         where = "position < ? AND document IS NOT NULL ORDER BY position DESC LIMIT ?"
         return self._rows(where, batch, position, count)[::-1]
 
@@ -37,7 +37,7 @@ class PageNumberQueries:
         return msgspec.json.decode(f"[{','.join(rows)}]", type=list[NumberRow])
 
     def labels(self, batch: int) -> dict[int, str]:
-        """Of the pages that have one."""
+        """The page labels of a batch, by page id."""
         sql = "SELECT id, observed ->> '$.pagination.label' FROM pages WHERE batch = ?"
         return {page: label for page, label in self._db.execute(sql, batch) if label}
 

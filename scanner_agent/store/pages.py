@@ -1,4 +1,4 @@
-"""The questions that the station asks about pages, and the counts that are kept as they change."""
+"""Queries on pages, and the counts that are kept as pages change."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -20,12 +20,12 @@ class Member(NamedTuple):
     label: int | None
     settled: bool
     doubtful: bool
-    """The place before it is."""
+    """The station is unsure whether it starts a document."""
     previous: int | None
 
 
 class PageTable(Table[Page]):
-    """Only `editing/changes.py` writes to this table."""
+    """The table of pages. Only `editing/changes.py` writes to it."""
 
     order = "batch, position"
 
@@ -97,12 +97,12 @@ class PageTable(Table[Page]):
         return self._select(where, batch, count)
 
     def latest_examples(self, label: int, count: int) -> list[tuple[int, int]]:
-        """Of a content class, each as its id and revision."""
+        """The id and revision of the latest examples of a content class."""
         sql = "SELECT id, revision FROM pages WHERE teaches_content = ? ORDER BY id DESC LIMIT ?"
         return list(map(tuple, self._db.execute(sql, label, count)))
 
     def latest_turned(self, count: int) -> list[tuple[int, int]]:
-        """Those with content that the operator has turned, each as its id and revision."""
+        """The id and revision of the latest pages with content that the operator has turned."""
         sql = """SELECT id, revision FROM pages WHERE NOT blank AND NOT discarded AND id IN
                  (SELECT page FROM log WHERE kind = 'rotation' ORDER BY id DESC LIMIT ?) ORDER BY id"""
         return list(map(tuple, self._db.execute(sql, count)))
@@ -152,7 +152,10 @@ class PageTable(Table[Page]):
         reverse: bool,
         limit: int,
     ) -> list[Page]:
-        """Examples and pages named by id are listed by id, and all others in the order of their batches."""
+        """A filtered list of pages.
+
+        Examples and pages named by id are ordered by id, all others as in their batches.
+        """
         where, params = conditions(columns)
         where += " AND state != 'erased'"
         order = "id" if columns.keys() - {"batch", "state"} else self.order
@@ -266,7 +269,10 @@ class PageTable(Table[Page]):
                 self._db.changed(events.ExamplesChanged(entry))
 
     def _count_sheet(self, sheet: tuple[int, int] | None, step: int, if_sides: int) -> None:
-        """A batch gains a sheet with its first side, and loses it with its last."""
+        """Update a batch's count of sheets.
+
+        It gains a sheet with its first side, and loses it with its last.
+        """
         sides = "SELECT count(*) FROM pages WHERE batch = ? AND sheet = ? AND NOT discarded"
         if sheet and self._db.value(sides, *sheet) == if_sides:
             self._db.execute("UPDATE batches SET sheets = sheets + ? WHERE id = ?", step, sheet[0])
@@ -284,7 +290,10 @@ def _teaches(page: Page | None) -> object:
 
 
 def _audit(scope: str, rate: float, failed: bool) -> set[tuple[str, str]]:
-    """Audits are counted by the rate at which they were drawn, to six decimals."""
+    """The tallies that an audit counts in.
+
+    They are keyed by the rate at which it was drawn, to six decimals.
+    """
     return {(f"{scope} {kind}", f"{rate:f}") for kind in ("audits", "failed audits")[: 1 + failed]}
 
 
@@ -292,31 +301,31 @@ def _counted_in(page: Page | None) -> set[tuple[str, str]]:
     """The tallies that a page counts in, each as its scope and key."""
     if page is None or page.manual.erased:
         return set()
-    seen, follows = page.observed, page.derived
-    counts = {("examples", str(label)) for label in follows.teaches.values()}
+    observed, derived = page.observed, page.derived
+    counts = {("examples", str(label)) for label in derived.teaches.values()}
     if page.batch is None:
         return counts
-    counts |= {("states", follows.state), (f"states {page.batch}", follows.state)}
-    if follows.document == page.id:
+    counts |= {("states", derived.state), (f"states {page.batch}", derived.state)}
+    if derived.document == page.id:
         counts.add(("documents", str(page.batch)))
-    if follows.refeed:
+    if derived.refeed:
         counts |= {("refeed", "all"), ("refeed", str(page.batch))}
-    if follows.rescan_refused:
+    if derived.rescan_refused:
         counts |= {("refused rescans", "all"), ("refused rescans", str(page.batch))}
-    if seen.boundary:
+    if observed.boundary:
         counts.add(("boundaries", "judged"))
-        if follows.miscut:
+        if derived.miscut:
             counts.add(("boundaries", "mistaken"))
-        elif not (seen.boundary.doubt or seen.boundary.audit):
+        elif not (observed.boundary.doubt or observed.boundary.audit):
             counts.add(("boundaries", "accepted"))
-        if seen.boundary.audit and follows.answer is not None:
-            counts |= _audit("boundaries", seen.boundary.audit, follows.miscut)
-    if seen.content and follows.learnable:
-        counts |= {("stages", seen.content.stage), ("review", "judged")}
-        if follows.alone:
+        if observed.boundary.audit and derived.answer is not None:
+            counts |= _audit("boundaries", observed.boundary.audit, derived.miscut)
+    if observed.content and derived.learnable:
+        counts |= {("stages", observed.content.stage), ("review", "judged")}
+        if derived.alone:
             counts.add(("review", "accepted"))
-        if follows.mistaken:
+        if derived.mistaken:
             counts.add(("review", "mistaken"))
-        if seen.audit and "content" in page.manual.labels:
-            counts |= _audit("review", seen.audit, follows.mistaken)
+        if observed.audit and "content" in page.manual.labels:
+            counts |= _audit("review", observed.audit, derived.mistaken)
     return counts

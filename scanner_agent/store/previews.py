@@ -33,7 +33,10 @@ def _encoded(pixels: Pixels, suffix: str = ".jpg") -> bytes:
 
 
 def make_thumbnail(upright: Pyramid, rotation: int = 0, half: Rectangle | None = None) -> bytes:
-    """Of the whole capture, or of its `half`. It is stored as the capture lies, to outlast any later turn."""
+    """A JPEG thumbnail of a capture, or of its `half`.
+
+    It is unturned, so that it outlasts any later rotation.
+    """
     if half:
         return _encoded(np.rot90(upright.cut(half, THUMBNAIL_SIDE, color=True), rotation // 90))
     large = [level for level in upright.levels if max(level.shape[:2]) >= THUMBNAIL_SIDE] or upright.levels
@@ -41,7 +44,7 @@ def make_thumbnail(upright: Pyramid, rotation: int = 0, half: Rectangle | None =
 
 
 def thumbnail(store: Store, page: Page) -> bytes:
-    """The stored one is of the first scan, so a page that was scanned again to cure it is drawn anew."""
+    """A page's upright thumbnail. The stored one is of the first scan, so a rescanned page is drawn anew."""
     data = store.extracts.get(page.id, THUMBNAIL)
     is_outdated = (page.observed.retried or page.manual.master) and not page.observed.half
     if data is None or (is_outdated and store.captures.one(id=page.derived.master, pruned=False)):

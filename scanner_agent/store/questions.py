@@ -18,7 +18,7 @@ class Question(NamedTuple):
     is_break: bool
     """The page numbers jump before it."""
     confidence: float | None
-    """In its verdict, if it waits for its class."""
+    """The confidence of its verdict, if it waits for its class."""
 
 
 class QuestionQueries:
@@ -26,7 +26,7 @@ class QuestionQueries:
         self._db = db
 
     def waiting(self, batch: int | None) -> list[Question]:
-        """In the order of their batches."""
+        """The pages that wait for the operator, in the order of their batches."""
         sql = f"""SELECT id, state = 'audit', derived -> 'reasons' LIKE '%"boundary"%',
                       derived -> 'reasons' LIKE '%"out-of-sequence"%',
                       iif({_LACKS_CLASS}, observed ->> '$.content.confidence', NULL)

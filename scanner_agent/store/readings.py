@@ -15,13 +15,15 @@ from scanner_agent.store.database import Database
 from scanner_agent.store.tables import AMONG, listed
 
 _LANGUAGES = "coalesce(json(batches.languages), ?1)"
-"""Those of a page's batch. The parameter gives the station's."""
+"""SQL for the languages of a page's batch. The parameter gives the station's."""
 _RECENT_SECONDS, _RECENT_CAPTURES = 7 * 86_400, 1000
 """Only recent pages call for a language, so that a stray letter does not warn for ever."""
 
 
 class Readings:
-    """A reading is current while its capture has the turn, and its batch the languages, that it was read in.
+    """The stored OCR results.
+
+    One is current while its capture's rotation and its batch's languages are unchanged.
 
     One that is not stays until it is replaced, so a page keeps its text while it waits, and after a prune.
     """
@@ -31,18 +33,24 @@ class Readings:
         self._locks = WeakValueDictionary[int, threading.Semaphore]()
 
     def lock(self, capture: int) -> threading.Semaphore:
-        """Held while a capture is read, so that no two threads do that at once."""
+        """The lock to hold while OCR reads a capture, so that no two threads read it at once."""
         with self._db.transaction():
             return self._locks.setdefault(capture, threading.Semaphore())
 
     def text(self, capture: Capture) -> str | None:
-        """In whatever languages it was read. None if it was not, or was read another way up."""
+        """A capture's text, in whatever languages it was read.
+
+        None if it is unread, or was read another way up.
+        """
         sql = "SELECT text FROM readings WHERE capture = ? AND (rotation = ? OR ?)"
         text: str | None = self._db.value(sql, capture.id, capture.rotation, capture.pruned)
         return text
 
     def current(self, capture: int, rotation: int, languages: Iterable[str]) -> Reading | None:
-        """A damaged one counts as none, and so is read again."""
+        """A capture's reading, if it has this rotation and these languages.
+
+        A damaged one gives None, and is read again.
+        """
         sql = "SELECT words FROM readings WHERE capture = ? AND rotation = ? AND languages = ?"
         if words := self._db.value(sql, capture, rotation, listed(languages)):
             with suppress(zlib.error):

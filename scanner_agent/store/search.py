@@ -10,7 +10,10 @@ from scanner_drivers.files import ImageError, isolated
 
 _PAGES_AT_ONCE = 25
 _LEAST_PDF_TEXT = 100
-"""In characters. Less may be only a stamp on a scan, so the page counts as unread until OCR has read it."""
+"""The fewest characters of a PDF's own text that count.
+
+Less may be only a stamp on a scan, so the page counts as unread until OCR has read it.
+"""
 
 
 class SearchIndex:

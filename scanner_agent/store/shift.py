@@ -44,7 +44,7 @@ class Shift:
         return int(self._db.value(sql, *self._scope))
 
     def pages(self) -> list[ScannedPage]:
-        """In the order scanned."""
+        """The pages in scope, in the order in which they were scanned."""
         sql = f"SELECT time, document IS id, {_JUDGED}, derived ->> 'alone' {_PAGES} ORDER BY time"
         return [ScannedPage(*row) for row in self._rows(sql)]
 

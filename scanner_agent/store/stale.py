@@ -41,7 +41,7 @@ class StalePages:
         self._db = db
 
     def add(self, cause: Cause, pages: Collection[int]) -> None:
-        """A page that is queued for this cause already keeps its turn."""
+        """Queue pages. One that is already queued for this cause keeps its turn."""
         if pages:
             sql = "INSERT OR IGNORE INTO stale_pages (cause, page) SELECT ?, value FROM json_each(?)"
             with self._db.transaction():
@@ -118,7 +118,7 @@ class StalePages:
         return sorted(page for label in labels for page in self._db.column(sql, label, count))[-count:]
 
     def least_sure(self, batch: int | None, count: int) -> list[int]:
-        """Of a batch's accepted pages that have not been delivered."""
+        """The accepted, undelivered pages of a batch that have the lowest confidence."""
         sql = """SELECT id FROM pages WHERE state = 'accepted' AND batch = ?
                  ORDER BY observed ->> '$.content.confidence'"""
         return self.undelivered(self._db.column(sql, batch))[:count]

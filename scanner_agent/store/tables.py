@@ -1,4 +1,4 @@
-"""Records as rows."""
+"""Generic SQLite tables of records, and running counts."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -12,7 +12,7 @@ from scanner_agent.store import events
 from scanner_agent.store.database import Database
 
 AMONG = "IN (SELECT value FROM json_each(?))"
-"""Its parameter comes from `listed`."""
+"""SQL that tests for membership in a list. Its parameter comes from `listed`."""
 
 
 T = TypeVar("T", bound=Record)
@@ -27,7 +27,9 @@ def listed(values: Iterable[int | str]) -> str:
 
 
 def conditions(columns: dict[str, Any]) -> tuple[str, list[Any]]:
-    """Each column has its value, or one of the values if it is given a list or a tuple."""
+    """A WHERE clause and its parameters: each column has its value, or one of them if given a list or a
+    tuple.
+    """
     tests = [
         f"{name} {AMONG}" if isinstance(value, list | tuple) else f"{name} {'IS' if value is None else '='} ?"
         for name, value in columns.items()
@@ -36,7 +38,10 @@ def conditions(columns: dict[str, Any]) -> tuple[str, list[Any]]:
 
 
 class Table(Generic[T]):
-    """`where`, `ids` and `one` take columns and their values. A subclass has the other questions, by name."""
+    """A table of one kind of record.
+
+    `where`, `ids` and `one` filter by column values; subclasses add named queries.
+    """
 
     order = "id"
 
@@ -82,7 +87,7 @@ class Table(Generic[T]):
         return record
 
     def insert(self, record: T) -> T:
-        """Gives the record its id, unless it has one."""
+        """Insert a record, giving it an id unless it has one."""
         marks = ", ".join("?" * len(self._columns))
         sql = f"INSERT INTO {self._name} (id, {', '.join(self._columns)}) VALUES (?, {marks}) RETURNING id"
         cells = (_cell(getattr(record, column)) for column in self._columns)
@@ -93,7 +98,10 @@ class Table(Generic[T]):
         return record
 
     def save(self, record: T) -> None:
-        """Read the record in the same transaction, or another thread's change may be lost."""
+        """Write a record's changed fields.
+
+        Read it in the same transaction, or another thread's change may be lost.
+        """
         with self._db.transaction():
             old = self.get(record.id)
             columns = [column for column in self._columns if getattr(old, column) != getattr(record, column)]

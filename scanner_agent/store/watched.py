@@ -24,7 +24,10 @@ class StampTable:
         return tuple(stamp) if stamp else self._unrecorded.get(path)
 
     def __setitem__(self, path: Path, stamp: tuple[int, ...]) -> None:
-        """The name of an erased file is not written down again, so its stamp lasts only until a restart."""
+        """Record a file's stamp.
+
+        An erased file's name is not written down again, so its stamp lasts only until a restart.
+        """
         name = path_text(path)
         if self._db.value("SELECT 1 FROM erased_sources WHERE checksum = ?", checksum_of_name(name)):
             self._unrecorded[path] = stamp
@@ -46,7 +49,7 @@ class File(NamedTuple):
 
 
 def unpaired_files(db: Database) -> list[File]:
-    """Those that wait for their other sides, in any batch, oldest first."""
+    """The files that wait for their other sides, in any batch, oldest first."""
     return _files(db, "WHERE unpaired AND file IS NOT NULL")
 
 
@@ -94,7 +97,7 @@ def is_current(db: Database, origin: str) -> bool:
 def current_captures(
     store: Store, *, sha256: str | None = None, origin_start: str | None = None, batch: int | None = None
 ) -> list[Capture]:
-    """Those of the latest states of watched files, by one of checksum, name and batch. Oldest first."""
+    """The captures of the latest states of watched files, oldest first, found by checksum, name or batch."""
     if sha256:
         where = "sha256 = ?1"
     elif origin_start:

@@ -9,12 +9,15 @@ from scipy import sparse
 from scanner_models.mocisvm.solver import Floats
 
 BINS = 16
-"""A number is cut only at its quantiles, so that a round takes time linear in the examples."""
+"""How many quantiles of a feature are tried as cuts. A round then takes time linear in the examples."""
 
 
 @dataclass(frozen=True)
 class Stumps:
-    """A row a stump. Each asks whether one column is above its cut, and votes on every class."""
+    """Decision stumps, one to a row.
+
+    A row a stump. Each asks whether one column is above its cut, and votes on every class.
+    """
 
     columns: NDArray[np.int64]
     """The numbers' columns come first, then the words'."""

@@ -16,13 +16,14 @@ REMEMBERED = 200
 FEWEST, FEWEST_OF_CLASS = 15, 3
 """A stage answers only after so many recent pages, of which so many agree above the class's threshold."""
 CUSHION = 1.25
-"""The widest disagreement among a few dozen pages is not the widest that there can be."""
+"""A safety factor on the widest disagreement seen, since a few dozen pages do not show the widest possible.
+"""
 CHECK_EVERY = 10
 """One in so many of the pages that could stop runs every stage anyway, so that a change is noticed."""
 
 
 def fingerprint(values: Sequence[Value]) -> int:
-    """Tells pages apart by their first group."""
+    """A checksum of a page's first feature group, which tells pages apart."""
     return zlib.crc32(np.asarray(values[0]).tobytes())
 
 

@@ -24,7 +24,10 @@ class Boosted:
         return cross_validate(Boosted, inputs, classes, FOLDS)
 
     def scores(self, inputs: Inputs) -> Floats:
-        """The mean vote, since a sum would outgrow the held-out ones, which come of fewer rounds."""
+        """The stumps' mean vote for each class.
+
+        A sum would outgrow the held-out scores, which come from fewer rounds.
+        """
         present = self._vocabulary.weigh([words(text) for text in inputs.texts])
         return self._stumps.scores(inputs.numbers, present) / len(self._stumps.columns)
 

@@ -34,7 +34,7 @@ class Inputs:
 
 
 class Classifier(Protocol):
-    """The further its top score is ahead of the others, the surer it is. The scale is its own."""
+    """A classifier whose confidence is the lead of its top score over the others, on a scale of its own."""
 
     def fit(self, inputs: Inputs, classes: Ints) -> None:
         """Learn afresh. There are at least two classes, numbered from 0 with no gap."""
@@ -43,7 +43,7 @@ class Classifier(Protocol):
         """Fit, and give each example the scores that it gets when its label is not learnt."""
 
     def scores(self, inputs: Inputs) -> Floats:
-        """A row a page, and a column a class."""
+        """The scores, with a row for each page and a column for each class."""
 
     def to_arrays(self) -> Arrays: ...
 

@@ -44,7 +44,9 @@ def read_groups(evidence: Evidence, groups: Sequence[str]) -> tuple[Value, ...]:
 
 
 def thinned(examples: Sequence[Kept]) -> list[Kept]:
-    """At most MOST_EXAMPLES. The oldest of the largest classes go, so a rare class keeps all it has."""
+    """Drop examples down to MOST_EXAMPLES. The oldest of the largest classes go, so a rare class keeps all it
+    has.
+    """
     sizes = Counter(example.label for example in examples)
     surplus: Counter[int] = Counter()
     for _ in range(len(examples) - MOST_EXAMPLES):

@@ -18,7 +18,7 @@ FEW = 5
 
 @dataclass(frozen=True)
 class HeldOut:
-    """A row an example, and a column a stage."""
+    """The held-out predictions. Each matrix has a row for each example and a column for each stage."""
 
     labels: Ints
     weights: Floats
@@ -35,7 +35,10 @@ class HeldOut:
     def of(
         cls, examples: Sequence[Kept], stages: Sequence[Stage], scores: Sequence[Floats], first_stop: int
     ) -> "HeldOut":
-        """`scores` holds each stage's held-out scores, NaN for the examples that could not reach it."""
+        """Collect the stages' guesses and margins.
+
+        `scores` holds each stage's held-out scores, NaN for the examples that could not reach it.
+        """
         shape = (len(examples), len(stages))
         guesses, margins, beliefs = np.zeros(shape, np.int64), np.full(shape, np.nan), np.zeros(shape)
         for index, (stage, found) in enumerate(zip(stages, scores, strict=True)):

@@ -67,10 +67,10 @@ class CascadeJudge:
         self._scores: list[Floats] = []
         """What each stage says of each example without its label. NaN where the example cannot reach it."""
         self._agreement: Agreement | None
-        self._derive()
+        self._reset_caches()
 
     def __deepcopy__(self, memo: object) -> "CascadeJudge":
-        """Examples, stages and plans are replaced but never changed, so a copy shares them."""
+        """Copy the judge, sharing its examples, stages and plans: these are replaced but never changed."""
         twin = copy.copy(self)
         twin._guard, twin._examples = copy.deepcopy(self._guard), list(self._examples)
         twin._scores = list(self._scores)
@@ -94,10 +94,10 @@ class CascadeJudge:
             if self._fit_is_due(step):
                 self._examples = thinned(self._examples)
                 self._fitted, refit = len(self._examples), True
-        if refit:  # A fit owes nothing to the one before, so only the last that fell due is made.
+        if refit:  # Each fit starts afresh, so only the last one that fell due is made.
             self._fit(self._examples[: self._fitted])
-        self._try_waiting()
-        self._derive()
+        self._score_unfitted()
+        self._reset_caches()
 
     def judge(self, evidence: Evidence, policy: Policy, neighbours: Neighbours = ()) -> Verdict:
         if not self._stages:
@@ -123,7 +123,10 @@ class CascadeJudge:
             (best,), (margin,) = self._stages[index].decide(scores)
             if index == last or (margin >= plan.thresholds[index] and best not in plan.wary[index]):
                 break
-            if max_loss and (expected := self._stand_in(values, scores, policy.recent)) is not None:
+            if (
+                max_loss
+                and (expected := self._expected_last_margin(values, scores, policy.recent)) is not None
+            ):
                 guess = self._guess(values, scores, plan.log_odds(last, expected), neighbours)
                 if (verdict := decide(guess, plan.review, policy)).accepted:
                     return verdict
@@ -154,7 +157,9 @@ class CascadeJudge:
         is_guarded = index >= self._guard_stage
         return self._guard.check_novelty(self._named(values), guess, neighbours) if is_guarded else guess
 
-    def _stand_in(self, values: Sequence[Value], scores: Floats, recent: RecentPages | None) -> float | None:
+    def _expected_last_margin(
+        self, values: Sequence[Value], scores: Floats, recent: RecentPages | None
+    ) -> float | None:
         """The margin to expect of the last stage, if it is the next one and need not run."""
         if not (recent and self._first_stop + 1 <= len(values) == len(self._stages) - 1):
             return None
@@ -183,7 +188,10 @@ class CascadeJudge:
         return self._guard.similar(evidence, others)
 
     def suggest(self, examples: Sequence[Example], rejected: Mapping[int, Evidence]) -> list[Suggestion]:
-        """Classes that look alike may still read apart, so only the last stage can call for a merge."""
+        """Suggest class operations.
+
+        Classes that look alike may still read apart, so only the last stage can call for a merge.
+        """
         seen = [example for example in examples if read_groups(example.evidence, self._guard.groups)]
         strays = {key: page for key, page in rejected.items() if read_groups(page, self._guard.groups)}
         found = [suggestion for suggestion in self._guard.suggest(seen, strays) if suggestion.kind != "merge"]
@@ -209,7 +217,7 @@ class CascadeJudge:
         self._stages = [Stage(self._classifier()) for _ in self._scores]
         for index, stage in enumerate(self._stages):
             stage.load(unnest(f"stage{index}", arrays))
-        self._derive()
+        self._reset_caches()
 
     def _keep(self, example: Example) -> Kept:
         values = read_groups(example.evidence, self._groups)
@@ -239,7 +247,10 @@ class CascadeJudge:
         return any(example.failed_audit or sizes[example.label] < FEW for example in step)
 
     def _fit(self, examples: Sequence[Kept]) -> None:
-        """A stage that most examples cannot reach would know less than the one before, and is left out."""
+        """Fit the stages afresh.
+
+        One that most examples cannot reach would know less than the one before, so it is left out.
+        """
         depths = np.array([len(example.values) for example in examples])
         count = int(np.sort(depths)[len(depths) // 2])
         self._stages, self._scores = [Stage(self._classifier()) for _ in range(count)], []
@@ -250,8 +261,11 @@ class CascadeJudge:
             self._scores.append(np.full((len(examples), len(stage.labels)), np.nan))
             self._scores[index][depths > index] = found
 
-    def _try_waiting(self) -> None:
-        """An example that the stages have not learnt yet is held out by nature."""
+    def _score_unfitted(self) -> None:
+        """Score the examples that came after the last fit.
+
+        The stages have not learnt them, so they are held out.
+        """
         for index, stage in enumerate(self._stages):
             unreached = np.full(len(stage.labels), np.nan)
             rows = [
@@ -260,8 +274,8 @@ class CascadeJudge:
             ]
             self._scores[index] = np.vstack([self._scores[index], *rows])
 
-    def _derive(self) -> None:
-        """Work out what follows from the learnt state."""
+    def _reset_caches(self) -> None:
+        """Reset the cached plans and feature widths after the learnt state has changed."""
         self._agreement = None
         self._plans: dict[tuple[int, float], StoppingPlan] = {}
         fullest = max((example.values for example in self._examples), key=len, default=())
@@ -283,7 +297,10 @@ class CascadeJudge:
         return plan
 
     def _next_value(self, evidence: Evidence, index: int, best: int) -> Value | None:
-        """None if the page lacks that stage's group, or if all the examples of its likely class did."""
+        """Compute a stage's feature group.
+
+        None if the page lacks it, or if all examples of its likely class did.
+        """
         if best not in self._stages[index].labels:
             return None
         try:

@@ -14,7 +14,10 @@ TOPICS = 40
 
 
 class OneClass:
-    """A one-class SVM takes dense vectors, so it gets the words as their main directions (latent topics)."""
+    """mOC-iSVM on a page's vectors and words.
+
+    A one-class SVM takes dense vectors, so it gets the words as their main directions (latent topics).
+    """
 
     def __init__(self, learner: str = "default") -> None:
         self._name = learner

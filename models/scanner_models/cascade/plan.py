@@ -10,7 +10,10 @@ from scanner_models.review.policy import ReviewPolicy
 
 
 class StoppingPlan:
-    """Calibrated by sending the held-out predictions through the very thresholds that new pages will meet."""
+    """The stopping thresholds and the review policy that goes with them.
+
+    It is calibrated by sending the held-out predictions through the thresholds that new pages will meet.
+    """
 
     def __init__(self, held: HeldOut, examples: Sequence[Kept], thresholds: Floats) -> None:
         self.thresholds, self.wary = thresholds, held.wary

@@ -20,7 +20,7 @@ GROWN = 30
 
 
 class Ridge:
-    """Its kernel is the sum of how alike two pages look and how alike they read.
+    """Kernel ridge regression, on a kernel that adds how alike two pages look and how alike they read.
 
     Each number counts by its rank among the examples, so no unit or outlier matters, and each term by
     how much it tells of the class. `embedding` is the place among the vectors of a pretrained encoder's.
@@ -88,7 +88,10 @@ class Ridge:
         ]
 
     def _ranked(self, numbers: Floats) -> NDArray[np.uint8]:
-        """A cut below a number counts twice and an equal one once, so ties get their middle rank."""
+        """Rank each number among the quantiles.
+
+        A cut below it counts twice and an equal one once, so ties get their middle rank.
+        """
         ranks = np.zeros(numbers.shape, np.uint8)
         for cut in self._cuts:
             ranks += numbers > cut

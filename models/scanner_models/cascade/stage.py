@@ -32,7 +32,7 @@ class Stage:
         return scores
 
     def scores(self, pages: Sequence[Sequence[Value]]) -> Floats:
-        """A row for each page, and a column for each of `labels`."""
+        """The scores, with a row for each page and a column for each of `labels`."""
         return (
             np.ones((len(pages), 1)) if len(self.labels) == 1 else self._classifier.scores(Inputs.of(pages))
         )

@@ -20,8 +20,10 @@ _WORD = re.compile(r"\w+:?|[^\w\s]")
 _DIGIT = re.compile(r"\d")
 
 
-def _plain(text: str) -> str:
-    """One invoice's number tells nothing of the next but its shape, so all digits are alike."""
+def _normalised(text: str) -> str:
+    """Fold a text's case and make every digit 0, since one invoice's number shares only its shape with the
+    next.
+    """
     return _DIGIT.sub("0", unicodedata.normalize("NFKC", text).casefold())
 
 
@@ -31,17 +33,17 @@ def _hashed(terms: Iterable[str]) -> Bag:
 
 def words(text: str) -> Bag:
     """A text's words and signs. A colon stays on its word, since "to:" is a heading and "to" is not."""
-    return _hashed(_WORD.findall(_plain(text)))
+    return _hashed(_WORD.findall(_normalised(text)))
 
 
 def line_starts(text: str) -> Bag:
     """The first 2 to 5 characters of the lines, where headings, greetings and labels stand."""
-    return _hashed({line[:length] for line in _plain(text).splitlines() for length in range(2, 6)})
+    return _hashed({line[:length] for line in _normalised(text).splitlines() for length in range(2, 6)})
 
 
 def fragments(text: str) -> Bag:
     """Every 3 to 5 characters of each word between its spaces. Most of them outlive a misread letter."""
-    spaced = f" {' '.join(_plain(text).split())} "
+    spaced = f" {' '.join(_normalised(text).split())} "
     characters = np.frombuffer(spaced.encode("utf-32-le", errors="replace"), np.uint32)
     hashes, inside, found = characters, np.ones(len(characters), bool), []
     for length in range(2, 6):

@@ -105,7 +105,10 @@ class Learner(ABC, Generic[Model]):
         return self.assess(X).strangeness > NOVEL
 
     def distances(self, X: ArrayLike, others: ArrayLike) -> Floats:
-        """From each vector to each of the others, in the units of strangeness. All 0 before any training."""
+        """The distance from each vector to each of `others`, in units of strangeness.
+
+        All 0 before any training.
+        """
         rows, columns = self._checked(X), self._checked(others)
         return self._distances(rows, columns) if self._serving() else np.zeros((len(rows), len(columns)))
 
@@ -249,7 +252,10 @@ class Learner(ABC, Generic[Model]):
 
 
 def _plain(label: object) -> Label:
-    """Whole floats count as integers, since that is how `numpy.loadtxt` reads a column of labels."""
+    """Convert a label to an int or a str.
+
+    Whole floats count as integers, since `numpy.loadtxt` reads labels so.
+    """
     if isinstance(label, str):
         return str(label)
     if isinstance(label, int | float | np.integer | np.floating) and float(label).is_integer():

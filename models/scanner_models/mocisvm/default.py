@@ -19,9 +19,9 @@ HISTORY = 320
 """The most vectors that a class keeps."""
 
 _NEAREST = 0.4
-"""In reaches. To be nearer than this to an example is no further proof."""
+"""The least distance that counts, in reaches. To be nearer to an example is no further proof."""
 _UNKNOWN = 2.5
-"""In reaches. A class that nobody has taught yet is taken to lie this far away."""
+"""The distance, in reaches, at which a class that nobody has taught yet is taken to lie."""
 _MARGIN_PER_SCORE = 0.28
 """The most margin that a lead of 1 in score can bear out."""
 
@@ -69,7 +69,7 @@ class _Class:
         return replace(self, weights=weights)
 
     def distances(self, points: Floats) -> Floats:
-        """Squared, from each of these points to each of the history."""
+        """The squared distance from each of these points to each vector of the history."""
         distances: Floats = np.sum(points**2, axis=1)[:, None] + self._norms - 2 * (points @ self.points.T)
         return distances.clip(0)
 
@@ -182,7 +182,9 @@ class MOCISVM(Learner[_Class]):
         return np.column_stack([model.score(model.distances(points)) for model in self._serving().values()])
 
     def _assess(self, vectors: Floats) -> Assessment:
-        """The margin is the log of how much nearer the top class's examples are than any other's.
+        """Score the vectors.
+
+        The margin is the log of how much nearer the top class's examples are than any other's.
 
         That alone would overrate a new book that happens to resemble one book of the wrong class, so the
         lead in score bounds it. The lead alone would overrate a vector that is far from all classes.
@@ -215,7 +217,9 @@ class MOCISVM(Learner[_Class]):
         return merged
 
     def _inherited(self, parent: _Class | None) -> None:
-        """Nothing: the parent's examples are of both sides, and would leave the two confused."""
+        """Inherit nothing in a split: the parent's examples are of both sides, and would leave the two
+        confused.
+        """
 
     def _model_arrays(self, model: _Class) -> Arrays:
         return {

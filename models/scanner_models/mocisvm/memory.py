@@ -14,9 +14,12 @@ FAMILIAR_SHARE = 0.9
 """The share of a class's own kind that its reach is meant to take in."""
 
 _LEAST_REACH = 0.4
-"""Of a class's radius: with few features, gaps shrink to nothing as examples pile up."""
+"""The least reach, as a share of a class's radius.
+
+With few features, gaps shrink to nothing as examples pile up.
+"""
 _REPEAT = 0.15
-"""Of a class's radius. Nearer than this, an example is the same page again, and no neighbour."""
+"""An example nearer than this share of a class's radius is the same page again, and no neighbour."""
 RECENT = 6
 _EARLIER = 11
 """Examples between these two ages count as neither, since they may be from before a change or after it."""

@@ -15,7 +15,7 @@ _NOISE = 0.02
 
 
 def votes(gaps: list[Floats], classes: list[Floats], width: float) -> Floats:
-    """A row for each vector and a column for each class, under the kernel exp(-squared distance / width).
+    """Each class's vote for each vector (a row), under the kernel exp(-squared distance / width).
 
     `gaps` has the squared distances from the vectors to each class's examples. A vote is near 1 among the
     examples of that class alone. All votes fall to 0 away from the examples, so a page of a new kind gets a

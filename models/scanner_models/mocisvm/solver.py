@@ -24,7 +24,9 @@ def squared_distances(rows: Floats, columns: Floats) -> Floats:
 
 
 def solve_one_class(kernel: Floats, nu: float) -> tuple[Floats, float]:
-    """Each example's weight, and the kernel sum at the boundary (rho). The weights add up to one."""
+    """Solve a one-class SVM. Returns the examples' weights, which sum to 1, and the kernel sum at the
+    boundary (rho).
+    """
     # libsvm's weights add up to nu times the count, and its tolerance is absolute. Under a sum of one no
     # weight meets its bound, so the solution is the same but for its scale, and only precision would be lost.
     total = min(max(nu * len(kernel), 1.0), 0.999 * len(kernel))
@@ -35,7 +37,9 @@ def solve_one_class(kernel: Floats, nu: float) -> tuple[Floats, float]:
 
 
 def solve_two_class(kernel: Floats, positive: NDArray[np.bool_], cost: float = 1.0) -> Floats:
-    """Each example's signed weight in a soft-margin SVM. Which side is positive is libsvm's choice."""
+    """Solve a soft-margin SVM, and return each example's signed weight. libsvm chooses which side is
+    positive.
+    """
     parameter = svm.svm_parameter("-s 0 -t 4 -q")
     parameter.C = cost
     return _train(kernel, np.where(positive, 1.0, -1.0), parameter)[0]

@@ -20,7 +20,10 @@ USUAL_GAP = 2 * _PLAIN_VARIANCE
 _SHRINKAGE = 0.5
 """The pooled covariance within classes is trusted for this much less than all: examples are few."""
 _FURTHEST = 3.0
-"""In ranges from the mean. A feature that has hardly varied so far must not outvote all the others."""
+"""The limit on a feature, in ranges from the mean.
+
+One that has hardly varied so far must not outvote the others.
+"""
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 FIRST_RATE = 0.1
 LEAST_RATE = 0.02
-"""Even a station that has never erred goes on measuring its error."""
+"""The lowest audit rate. Even a station that has never erred goes on measuring its error."""
 _PASSES_TO_LEAST = 4
-"""The rate falls by the same factor with each of these. They take about 80 accepted pages."""
+"""How many passed audits take the rate to its lowest, each by the same factor.
+
+That is about 80 accepted pages.
+"""
 _SAFE, _RISKY, _FACTOR = 0.01, 0.04, 3
 """Verdicts with less risk than _SAFE are audited _FACTOR times less often, and those over _RISKY more."""
 
@@ -19,7 +22,10 @@ def rate_for(confidence: float, rate: float) -> float:
 
 @dataclass(frozen=True)
 class Audits:
-    """A failed audit calls for a new one of these, which starts at FIRST_RATE again."""
+    """The count of passed audits, and the audit rate that follows.
+
+    A failed audit starts a new count, at FIRST_RATE.
+    """
 
     passed: int = 0
 

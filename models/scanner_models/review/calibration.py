@@ -17,9 +17,15 @@ _ODDS_SPREAD = (1.0, 0.4, 0.5, 0.4)
 """For a confidence that comes as log odds. With this unit the prior takes it at its word. The slopes are held
 firmly, since a station is shown mostly its doubtful pages, which say little of the sure ones."""
 _MOST_VARIANCE = 2.0
-"""Of the log odds. Records that are all right leave open how high they are, but not how low."""
+"""The cap on the variance of the log odds.
+
+Records that are all right leave open how high they are, but not how low.
+"""
 _LIMITS = (-0.3, 3.0)
-"""Times the typical confidence. A few records further out would bend the curve where it matters."""
+"""The limits on a confidence, as multiples of the typical one.
+
+A few records further out would bend the curve where it matters.
+"""
 
 
 @dataclass(frozen=True)

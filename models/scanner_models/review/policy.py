@@ -15,7 +15,10 @@ PULL_BACK = 5
 
 _WINDOW = 1000
 _HALF_LIFE = 300
-"""In records. Older ones speak of an older model, and perhaps of other paper."""
+"""The age, in records, at which a record counts half.
+
+Older ones come from an older model, and perhaps other paper.
+"""
 _CAUTION = 0.85
 """The share of the allowed error that is spent. The rest covers what the curve cannot foresee."""
 _WORST = 5
@@ -26,7 +29,7 @@ _WORST = 5
 class _Fit:
     curve: Curve
     risks: Floats
-    """Of each record, by the curve."""
+    """Each record's probability of being wrong, by the curve."""
     weights: Floats
     """How much of today's stream each record stands for."""
 
@@ -74,7 +77,7 @@ class ReviewPolicy:
         return float(self._records[:, 4].sum())
 
     def pull_back(self) -> None:
-        """Ask for a while, for a failed audit that was not recorded."""
+        """Accept nothing for a while, after a failed audit that was not recorded."""
         self._owed = PULL_BACK
 
     def confidence(self, raw: float, *, best: int = 0, second: float = 0.0) -> float:

@@ -14,11 +14,11 @@ _USUAL, _NEW_KINDS = 0.65, 4.0
 """No classifier allows for a kind of page that it was never taught. After N pages, the odds that a novel page
 is of such a kind are taken as _NEW_KINDS / N. They fall to nothing for a page within _USUAL reaches."""
 _ALIEN = 1.5
-"""In reaches. A page stranger than this is never accepted, and says nothing of how sure the others are."""
+"""The strangeness, in reaches, beyond which a page is never accepted and is left out of the calibration."""
 AMBIGUOUS = 0.8
 """A familiar page with less confidence than this is as like a second class as the first."""
 _LEAST_CHANCE = 0.02
-"""Any class may be the right one, even one that has no example yet."""
+"""A floor on each class's probability: any may be the right one, even one that has no example yet."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Guess:
     chances: dict[int, float]
     """Roughly how likely each class is. They say which mistake a wrong verdict would be."""
     log_odds: float
-    """That the top class is right, before calibration."""
+    """The log odds that the top class is right, before calibration."""
     strangeness: float | None = None
     """As in an Assessment, or None if the page could not be checked for novelty."""
 

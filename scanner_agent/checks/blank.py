@@ -39,7 +39,7 @@ _INK, _INK_MM = 0.4, 20
 _PENCIL, _CRISP, _LINEATION = 0.085, 0.19, 2.0
 """Paler strokes are writing from this contrast, if they are as crisp as this and stand plainly in lines."""
 _WHITE, _WASHED_OUT = 238, 0.06
-"""On paper as white as this, many marks of this contrast are rather writing under too much light."""
+"""On paper as white as this, lines of this contrast are rather writing under too much light."""
 _DUST = 1.5
 """Millimetres. A word is longer, however small its type, and the digits of a page number are taller."""
 _MOST_SPECKS = 400
@@ -83,8 +83,10 @@ def _tone(gray: Pixels) -> int:
 
 
 def _contrast(gray: Pixels) -> Pixels:
-    """By how many grey levels each pixel is darker than the paper within a few millimetres."""
-    return np.asarray(cv2.morphologyEx(gray, cv2.MORPH_BLACKHAT, np.ones((21, 21), np.uint8)), np.uint8)
+    """By how many grey levels each pixel is darker than the paper near it, leaving out a feeder's streaks."""
+    contrast = np.asarray(cv2.morphologyEx(gray, cv2.MORPH_BLACKHAT, np.ones((21, 21), np.uint8)), np.uint8)
+    streaks = np.sort(contrast[::16], axis=0)[len(contrast) // 64]
+    return np.asarray(np.maximum(contrast, streaks) - streaks, np.uint8)
 
 
 def _has_ink(gray: Pixels) -> bool:
@@ -106,15 +108,12 @@ def _has_pale_writing(gray: Pixels) -> bool:
     tone, smooth = _tone(gray), np.asarray(cv2.GaussianBlur(gray, (0, 0), 0.8), np.uint8)
     contrast = _contrast(smooth)
     level = quantile(contrast, 0.99)
-    if tone >= _WHITE:
-        return level >= _WASHED_OUT * tone
-    if level < _PENCIL * tone:
+    if level < (_WASHED_OUT if tone >= _WHITE else _PENCIL) * tone:
         return False
     strokes = contrast >= level
-    crispness = (cv2.GaussianBlur(gray, (0, 0), 1.6)[strokes].mean() - smooth[strokes].mean()) / contrast[
-        strokes
-    ].mean()
-    return bool(crispness >= _CRISP and lineation(gray) >= _LINEATION)
+    ridges = cv2.GaussianBlur(gray, (0, 0), 1.6)[strokes].mean() - smooth[strokes].mean()
+    is_crisp = ridges >= _CRISP * contrast[strokes].mean()
+    return bool((is_crisp or tone >= _WHITE) and lineation(gray) >= _LINEATION)
 
 
 def _is_clean(page: PageFeatures, known: InspectionContext) -> bool:

@@ -26,9 +26,10 @@ def test_the_least_content_is_kept_or_asked_about(seed, content):
     assert blank(sheet_with([*folds_and_holes, CONTENTS[content]], seed)) != "yes"
 
 
+@pytest.mark.parametrize("seed", [100, 101])
 @pytest.mark.parametrize("dirt", DIRT)
-def test_a_dirty_back_is_blank_or_asked_about(dirt):
-    assert blank(sheet_with([DIRT[dirt]], 1)) != "no"
+def test_a_dirty_back_is_blank_or_asked_about(dirt, seed):
+    assert blank(sheet_with([DIRT[dirt]], seed)) != "no"
 
 
 @pytest.mark.parametrize("quarters", range(4))
@@ -101,9 +102,7 @@ def test_an_old_leaf_is_asked_about_until_it_bears_a_few_words():
 
 def test_a_last_line_at_the_top_of_a_white_sheet_is_content():
     pixels = np.full((1754, 1240), 255, np.uint8)
-    cv2.putText(
-        pixels, "and these terms apply to both parties.", (60, 70), cv2.FONT_HERSHEY_SIMPLEX, 0.7, 0, 2
-    )
+    cv2.putText(pixels, "and these terms bind both parties.", (60, 70), cv2.FONT_HERSHEY_SIMPLEX, 0.7, 0, 2)
     assert blank(pixels, 150) == "no"
 
 

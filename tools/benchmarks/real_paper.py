@@ -16,7 +16,8 @@ from scanner_agent import Client
 from scanner_agent.bulk.file_classifier import FileClassifier
 from scanner_agent.daemon.service import private
 from scanner_agent.domain.flaws import FLAWS
-from scanner_agent.domain.states import Reason
+from scanner_agent.domain.states import Flag, Reason
+from scanner_drivers.simulator.flaws import washed_out
 from tools.benchmarks.books import RealPage, other_pages, real_pages
 from tools.benchmarks.captures import partly_blurred
 from tools.benchmarks.orientation_flaws import Tally
@@ -52,6 +53,12 @@ def _outcomes(station: FileClassifier, one: RealPage, number: int) -> dict[str, 
         sigma = _SIGMAS[number // 4 % 2]
         soft = replace(image, pixels=partly_blurred(image.pixels, sigma, number % 4))
         outcomes[f"half blurred by {sigma}, caught"] = Reason.BLURRED in station.judge(soft)["reasons"]
+    if one.collection == "content" and number % 2:
+        row = station.judge(replace(image, pixels=washed_out(image.pixels, 0.7 + 0.05 * (number // 2 % 4))))
+        outcomes["washed out, flagged at once"] = Flag.WASHED_OUT in row["reasons"]
+        outcomes["washed out, flagged or asked about as a blank"] = any(
+            reason in (Flag.WASHED_OUT, Reason.MAYBE_BLANK) for reason in row["reasons"]
+        )
     return outcomes
 
 

@@ -41,15 +41,15 @@ class Manifest(Struct):
 
 class BackupReport(Struct):
     files: int = 0
-    """Those that the database names."""
+    """How many capture files the database names."""
     copied: int = 0
     size: int = 0
-    """Of those that were copied."""
+    """The bytes that were copied."""
     damage: list[Damage] = []
 
 
 def back_up(client: Client, folder: Path, progress: Progress) -> BackupReport:
-    """A damaged capture is reported, and holds up none of the others."""
+    """Make or update a backup in a folder. A damaged capture is reported, and holds up none of the others."""
     make_folder(folder)
     found = {one.name for one in folder.iterdir() if not one.name.startswith(".")} - {"lost+found"}
     if found and not found & {_BACKUP_LOCK, MANIFEST}:
@@ -65,7 +65,7 @@ def _update(client: Client, folder: Path, progress: Progress) -> BackupReport:
     earlier = folder / _manifest(folder).database if (folder / MANIFEST).exists() else None
     began, database = time.time(), _fetch_database(client, folder)
     if earlier:
-        _require_succession(earlier, database)
+        _require_same_station(earlier, database)
     report, pruned = BackupReport(), list[int]()
     with integrity.reading(database, frozen=True) as db:
         for file in _files(db):
@@ -89,12 +89,15 @@ def _fetch_database(client: Client, folder: Path) -> Path:
     finally:
         with suppress(AgentError):  # the daemon drops an abandoned copy by itself
             client.drop_copy(copy.name)
-    _require_sound(path, copy.sha256)
+    _require_intact_database(path, copy.sha256)
     return path
 
 
-def _require_succession(earlier: Path, database: Path) -> None:
-    """A nightly backup of a PC that was set up afresh must not replace the backup that could restore it."""
+def _require_same_station(earlier: Path, database: Path) -> None:
+    """Refuse to update a backup unless the new database is a later state of the same station.
+
+    A nightly backup of a PC that was set up afresh must not replace the backup that could restore it.
+    """
     try:
         with integrity.reading(earlier, frozen=True) as old, reading(database, frozen=True) as new:
             continues = integrity.continues(new, old)
@@ -127,7 +130,7 @@ def _fetch_file(
 
 
 def _download(client: Client, folder: Path, file: CaptureFile, pruned: list[int]) -> bool:
-    """False if the file has been pruned since the database was copied."""
+    """Download a capture file into the backup. False if it was pruned after the database was copied."""
     for capture in file.captures:
         try:
             _write(folder / file.path, client.download(capture))
@@ -147,9 +150,12 @@ def _drop_other_databases(folder: Path) -> None:
 
 
 def restore(folder: Path, state: Path, despite_damage: bool, progress: Progress) -> BackupReport:
-    """With damaged captures, nothing is restored unless `despite_damage`. Either way they are reported."""
+    """Restore a backup into a state folder.
+
+    Damaged captures are reported, and nothing is then restored unless `despite_damage`.
+    """
     manifest = _manifest(folder)
-    _require_sound(folder / manifest.database, manifest.sha256)
+    _require_intact_database(folder / manifest.database, manifest.sha256)
     _require_no_station(state)
     state.mkdir(mode=0o750, parents=True, exist_ok=True)
     staging = state / ".restoring"
@@ -158,24 +164,27 @@ def restore(folder: Path, state: Path, despite_damage: bool, progress: Progress)
             _require_no_station(state)
             shutil.rmtree(staging, ignore_errors=True)
             _copy(folder / manifest.database, staging / DATABASE)
-            _require_sound(staging / DATABASE, manifest.sha256)
+            _require_intact_database(staging / DATABASE, manifest.sha256)
             report = _stage_captures(folder, staging, progress)
             if (folder / CONFIG).exists() and not os.path.lexists(state / CONFIG):
                 _copy(folder / CONFIG, staging / CONFIG)
             if despite_damage or not report.damage:
-                _hand_over(state, staging.rglob("*"))
+                _chown_to_owner(state, staging.rglob("*"))
                 for name in ("captures", CONFIG, DATABASE):  # the database makes it a station, so it is last
                     if (staging / name).exists():
                         (staging / name).rename(state / name)
                         sync_folder(state)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
-            _hand_over(state, [state / "lock"])
+            _chown_to_owner(state, [state / "lock"])
     return report
 
 
 def _require_no_station(state: Path) -> None:
-    """Captures without a database count too: new ones would overwrite them."""
+    """Refuse a folder that holds a station.
+
+    Captures without a database count too: new ones would overwrite them.
+    """
     if (state / "captures").exists() or any(state.glob(f"{DATABASE}*")):
         raise AgentError("conflict", f"{state} holds a station. Move it away, or name a new folder.")
 
@@ -196,8 +205,8 @@ def _stage_captures(folder: Path, staging: Path, progress: Progress) -> BackupRe
     return report
 
 
-def _hand_over(state: Path, paths: Iterable[Path]) -> None:
-    """What root restores belongs to the folder's owner, who is the one to run the daemon."""
+def _chown_to_owner(state: Path, paths: Iterable[Path]) -> None:
+    """When run as root, give restored files to the folder's owner, who is the one to run the daemon."""
     owner = state.stat()
     if os.geteuid() == 0 != owner.st_uid:
         for path in paths:
@@ -213,7 +222,7 @@ def _manifest(folder: Path) -> Manifest:
         raise AgentError("storage", f"{folder / MANIFEST} is damaged: {error}.") from None
 
 
-def _require_sound(database: Path, sha256: str) -> None:
+def _require_intact_database(database: Path, sha256: str) -> None:
     if checksum(database) != sha256:
         raise AgentError("storage", f"{database} is damaged: it does not match its checksum.")
     with integrity.reading(database, frozen=True) as db:
@@ -224,7 +233,10 @@ def _require_sound(database: Path, sha256: str) -> None:
 
 
 def _files(db: sqlite3.Connection) -> Iterator[CaptureFile]:
-    """This database came from elsewhere, so it must not choose where files are written."""
+    """The capture files that a database names.
+
+    It came from elsewhere, so a path outside `captures` is refused.
+    """
     for file in integrity.capture_files(db):
         if not re.fullmatch(r"captures(/\w[\w.-]*)+", file.path):
             raise AgentError("storage", f"The database names a capture outside its folder: {file.path!r}.")

@@ -34,13 +34,13 @@ MAX_RECORD = 16 * 1024**2
 MAX_EXAMPLES = 200_000
 MAX_PROTOCOLS = 1000
 MAX_SIDE = 2048
-"""Of an image in a digest, or a thumbnail."""
+"""The longest side, in pixels, of a reduced page's image or of a thumbnail."""
 _MAX_CROPS, _MAX_CROP_SIDE = 64, 256
 _MAX_RECORDS = 5 * MAX_EXAMPLES + 1
 """An example may have a lesson and a step in each task."""
 
 ClassName = Annotated[str, Meta(min_length=1, max_length=200)]
-"""Longer than an operator may type, since a split adds to its parent's."""
+"""A class's name. It may be longer than an operator can type, since a split adds to its parent's name."""
 Key = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}:\d{1,9}(#\d{1,9})?\Z")]
 """The checksum and page of the file that an example came from, and a count if it came more than once."""
 Extent = Annotated[int, Meta(ge=0, le=MAX_PIXELS)]
@@ -111,7 +111,7 @@ _decoder = msgspec.msgpack.Decoder(Header | Item)
 
 
 class _Images(Struct):
-    """Those of a digest, before they are decoded."""
+    """The images of a reduced page, before they are decoded."""
 
     sheet: bytes
     crops: Annotated[list[bytes], Meta(max_length=_MAX_CROPS)]
@@ -138,7 +138,7 @@ def write(file: BinaryIO, records: Iterable[Header | Item]) -> None:
 
 
 class Reader:
-    """A pack in one file, or cut into several. Whatever is wrong with it is an AgentError."""
+    """Reads a pack, from one file or from several parts. Whatever is wrong with it raises an AgentError."""
 
     def __init__(self, *parts: Path) -> None:
         self._parts = parts
@@ -151,7 +151,7 @@ class Reader:
         self.header = header
 
     def records(self) -> Iterator[bytes]:
-        """Undecoded. The checksum is compared after the last."""
+        """Yield the records undecoded, and compare the checksum after the last."""
         checksum = hashlib.sha256()
 
         def take(size: int) -> bytes:
@@ -202,12 +202,15 @@ class Reader:
             yield item
 
     def digests(self) -> Iterator[tuple[Example, ReducedPage]]:
-        """Checks the whole file. No image is decoded before the checksum has matched."""
+        """Check the whole pack, then yield each example with its reduced page.
+
+        No image is decoded before that.
+        """
         for _ in self.items():
             pass
         for item in self.items():
             if isinstance(item, Example):
-                yield item, _checked_digest(item)
+                yield item, _checked_reduced_page(item)
 
 
 class _Joined(io.RawIOBase):
@@ -263,7 +266,7 @@ def _check_header(header: Header) -> None:
 
 
 def _check_merges(header: Header, start: Class) -> None:
-    """They must lead to a class of the same task that is not merged, and not round in a circle."""
+    """Refuse a class whose merges go in a circle, or do not end at an unmerged class of the same task."""
     one: Class | None = start
     for _ in range(MAX_CLASSES):
         if one is None or one.task != start.task or (one.state == "merged") != (one.merged_into is not None):
@@ -274,7 +277,7 @@ def _check_merges(header: Header, start: Class) -> None:
     raise refused(f"the merges of class {start.name!r} lead nowhere")
 
 
-def _checked_digest(example: Example) -> ReducedPage:
+def _checked_reduced_page(example: Example) -> ReducedPage:
     try:
         images = msgspec.msgpack.decode(example.digest, type=_Images)
         _check_image(images.sheet, "PNG", ("L", "RGB"), MAX_SIDE)
@@ -290,7 +293,7 @@ def _checked_digest(example: Example) -> ReducedPage:
 
 
 def _check_image(data: bytes, kind: str, modes: Sequence[str], side: int) -> Image.Image:
-    """By its header: a few bytes can unfold to gigabytes."""
+    """Check an image's format and size by its header, since a few bytes can unfold to gigabytes."""
     try:
         image = Image.open(io.BytesIO(data), formats=[kind])
     except UnidentifiedImageError:

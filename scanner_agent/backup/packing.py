@@ -26,7 +26,7 @@ from scanner_models.judge import Unavailable
 
 
 def expected_size(store: Store) -> int:
-    """From the latest examples, which is quick however many there are."""
+    """Estimate a pack's size from the latest examples, which is quick however many there are."""
     return round(store.extracts.usual_digest_size() * store.tallies.counts("examples").total())
 
 
@@ -45,12 +45,15 @@ def example_keys(store: Store) -> dict[int, str]:
 
 
 def pack(runner: JobRunner, job: Job) -> None:
-    """The job's result counts the `classes`, `protocols` and `examples`, and the file's `bytes`."""
+    """The job that writes a pack.
+
+    Its result counts the `classes`, `protocols` and `examples`, and the `bytes`.
+    """
     store, path = runner.store, uploads.new_path(runner.store, job.id, "pack")
     while not runner.trainer.idle:  # it may still be reading an example's text
         runner.pause_for_others(0.05)
     with store.transaction():
-        header, entries, keys = _header(store), _standing(store), example_keys(store)
+        header, entries, keys = _header(store), _entries_to_pack(store), example_keys(store)
     held: dict[int, bool] = {}
 
     def records() -> Iterator[pack_format.Header | pack_format.Item]:
@@ -87,8 +90,11 @@ def pack(runner: JobRunner, job: Job) -> None:
     store.jobs.update(job.id, done=len(held), result=result | {"examples": examples, "bytes": size})
 
 
-def _kept(store: Store, class_id: int) -> int:
-    """A pack holds no removed class. What refers to one refers to the class that took its place."""
+def _packed_class_id(store: Store, class_id: int) -> int:
+    """The id by which a pack refers to a class.
+
+    A pack holds no removed class, so its successor stands for it.
+    """
     return next(one.id for one in classes.lineage(store, class_id) if one.state != "removed")
 
 
@@ -102,7 +108,7 @@ def _header(store: Store) -> pack_format.Header:
             one.state,
             one.protocol,
             one.blurred,
-            one.merged_into and _kept(store, one.merged_into),
+            one.merged_into and _packed_class_id(store, one.merged_into),
             first_names.get(one.id),
         )
         for one in store.classes.where()
@@ -112,7 +118,7 @@ def _header(store: Store) -> pack_format.Header:
     return pack_format.Header(setup.preset, settings, setup.protocols, every_class)
 
 
-def _standing(store: Store) -> list[Entry]:
+def _entries_to_pack(store: Store) -> list[Entry]:
     """The validations that teach and are not forgotten, and the steps that close them."""
     remembered_from = {
         one: max(link.forgets_before for link in classes.lineage(store, one)) for one in store.classes.ids()
@@ -121,7 +127,7 @@ def _standing(store: Store) -> list[Entry]:
     entries, open_tasks = [], set()
     for entry in store.log.where(id=lessons):
         if entry.label is not None and entry.id >= remembered_from[entry.label]:
-            entry.label = _kept(store, entry.label)
+            entry.label = _packed_class_id(store, entry.label)
             entries.append(entry)
             open_tasks.add(entry.task)
         elif entry.kind == "step" and entry.task in open_tasks:
@@ -133,7 +139,7 @@ def _standing(store: Store) -> list[Entry]:
 def _example(store: Store, page_id: int, key: str | None) -> pack_format.Example | None:
     page = store.pages.get(page_id)
     try:
-        digest = evidence.ensure_reduced_page(store, page)
+        reduced = evidence.ensure_reduced_page(store, page)
     except Unavailable:
         return None
     if key is None:
@@ -147,7 +153,7 @@ def _example(store: Store, page_id: int, key: str | None) -> pack_format.Example
         page.width,
         page.height,
         page.dpi,
-        digest,
+        reduced,
         text,
         thumbnail,
     )

@@ -16,7 +16,10 @@ from scanner_drivers.files import ImageError, isolated
 
 
 def take_back(store: Store, heartbeat: Callable[[], object]) -> int:
-    """Put them in a batch of their own, in the order in which they were stored, and count the files."""
+    """Make pages of the unrecorded capture files, in a batch of their own and in stored order.
+
+    Returns their count.
+    """
     paths = store.unrecorded_files()
     if not paths:
         return 0
@@ -37,6 +40,6 @@ def take_back(store: Store, heartbeat: Callable[[], object]) -> int:
 
 
 def recover(runner: JobRunner, job: Job) -> None:
-    """The job's result counts the capture `files` that had no record, and now have."""
+    """The job behind `recover`. Its result counts the capture `files` that were given a record."""
     files = take_back(runner.store, runner.pause_for_others)
     runner.store.jobs.update(job.id, done=files, result={"files": files})

@@ -30,7 +30,10 @@ from scanner_models.judge import Unavailable, Value
 
 
 def unpack(runner: JobRunner, job: Job) -> None:
-    """The job's result counts the new `classes` and `protocols`, and the `new` and `known` labels."""
+    """The job that adds a pack.
+
+    Its result counts the new `classes` and `protocols`, and the `new` and `known` labels.
+    """
     parts = [uploads.path(runner.store, name) for name in job.args["uploads"]]
     try:
         _Unpacking(runner, job, pack_format.Reader(*parts)).run()
@@ -49,8 +52,11 @@ class _Unpacking:
         self._disputed = 0
 
     def run(self) -> None:
-        """Nothing is written until all is checked. Then examples go in one by one, so that scanning goes on
-        meanwhile, and unpacking again finishes what a stop left undone."""
+        """Check the whole pack, and only then add it.
+
+        Examples go in one by one, so that scanning goes on meanwhile, and unpacking again finishes what a
+        stop left undone.
+        """
         self._check()
         with self._store.transaction():
             try:
@@ -66,7 +72,10 @@ class _Unpacking:
         warn(self._store, self._job.id, warning)
 
     def _check(self) -> None:
-        """An example whose features fail would stop all later learning, so they are computed now."""
+        """Check the pack and compute its examples' features.
+
+        One whose features fail would stop all later learning.
+        """
         groups = [group for task in TASKS for group in models.stages(self._store.setup, task)]
         for done, (example, digest) in enumerate(self._pack.digests(), 1):
             self._runner.pause_for_others()
@@ -173,7 +182,10 @@ class _Unpacking:
         return page.id
 
     def _add_lesson(self, lesson: pack_format.Lesson) -> bool:
-        """Not by `validations.validate`: the class may be retired, and the pack has its own steps."""
+        """Record an example's label. False if the page has one here already.
+
+        It does not use `validations.validate`: the class may be retired, and the pack has its own steps.
+        """
         store, found = self._store, self._classes[lesson.label]
         with changing(store, self._job.operator) as change:
             page = change.page(self._pages[lesson.example])
@@ -194,7 +206,7 @@ def _no_image() -> PageImage:
 
 
 def _measure(digest: ReducedPage, groups: Sequence[str]) -> tuple[dict[str, Value], dict[str, float]]:
-    """A digest's feature groups, and what they took."""
+    """A reduced page's feature groups, and the seconds that each took."""
     features = PageFeatures(_no_image, read_digest=lambda: digest)
     try:
         finite = all(

@@ -21,7 +21,7 @@ _FILES_AT_ONCE = 200
 
 @contextmanager
 def _reading(station: Station) -> Iterator[sqlite3.Connection]:
-    """A stop of the daemon interrupts the query, rather than waiting for it."""
+    """A read-only connection to the database. A stop of the daemon interrupts its query."""
     stopping = station.job_runner.stopping
     try:
         with integrity.reading(station.store.folder / DATABASE) as db:
@@ -51,7 +51,8 @@ def check_captures(station: Station, after: int) -> Checked:
         found
         for file in files
         if (found := integrity.file_damage(store.folder, file))
-        and not all(store.captures.get(capture).pruned for capture in file.captures)  # a moment ago
+        # unless pruned a moment ago
+        and not all(store.captures.get(capture).pruned for capture in file.captures)
     ]
     return Checked(len(files), size, damage, more, [] if more else store.unrecorded_files())
 
@@ -73,7 +74,10 @@ def copy_database(station: Station, operator: str) -> Copy:
 
 
 def _require_room(station: Station, db: sqlite3.Connection) -> None:
-    """A full disk is just when a backup is wanted, so the copy may take half of the reserve."""
+    """Refuse to copy the database if it does not fit.
+
+    A full disk is just when a backup is wanted, so the copy may take half of the reserve.
+    """
     lack = integrity.size(db) - spare_bytes(station.store, station.options.min_free_mb // 2)
     if lack > 0:
         message = f"The daemon's disk is too full to copy the database. Free {lack // 10**6 + 1} MB."

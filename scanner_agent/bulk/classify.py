@@ -14,7 +14,9 @@ from scanner_drivers.files import ImageError, suffix_of
 from scanner_drivers.files.detection import natural_key, walk_images
 
 _FILES_AHEAD = 8
-"""For each thread, so that a slow file at the head of the line leaves the others work to do."""
+"""How many files are queued for each thread, so that a slow one at the head of the line leaves the others
+work to do.
+"""
 
 
 class Switches(NamedTuple):
@@ -60,7 +62,10 @@ def list_files(paths: Sequence[Path]) -> list[Path]:
 
 
 def _in_folder(folder: Path) -> list[Path]:
-    """A folder that cannot be listed, or has no images, is listed itself, so that it fails by name."""
+    """A folder's image files.
+
+    One that has none, or cannot be listed, is returned itself, so that it fails by name.
+    """
     errors: list[OSError] = []
     files = [Path(entry) for entry in walk_images(folder, errors.append)]
     return sorted([*files, *(Path(error.filename) for error in errors)], key=natural_key) or [folder]

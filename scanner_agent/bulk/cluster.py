@@ -18,7 +18,7 @@ from scanner_drivers.files import ImageError
 
 MAX_FILE = 1024**3
 MAX_FILES_AT_ONCE = 64
-"""Unless the user asks for more: each is held in memory until it is sent."""
+"""The default limit on files in flight. Each is held in memory until it is sent."""
 _CONNECT_SECONDS = 10
 
 
@@ -98,7 +98,10 @@ def _distributed() -> Any:
 def _judge(
     workers: WorkerPool, fingerprint: str, switches: Switches, data: bytes, done: Set[int]
 ) -> list[Row | ImageError | None]:
-    """On a worker. A child does the work, so that a bad file cannot take the worker down."""
+    """Judge a file's pages on a Dask worker.
+
+    A child process does it, so that a bad file cannot take the worker down.
+    """
     if workers.call("fingerprint").result != fingerprint:
         raise ValueError(
             "a worker has another version of scanner-agent, or other OCR languages, than this PC"

@@ -65,11 +65,11 @@ class Trial:
     classes: list[str]
     """Class N is at index N - 1."""
     protocols: list[str | None]
-    """Each class's, by which a station weighs its mistakes."""
+    """Each class's protocol, by which a station weighs its mistakes."""
     examples: list[tuple[int, Measured]]
-    """Each page after its class, in learning order."""
+    """Each example's class and features, in learning order."""
     folds: list[int]
-    """Each example's."""
+    """Each example's fold."""
     every: int
     warnings: list[str]
 
@@ -78,14 +78,17 @@ class Trial:
         return max(self.folds) + 1
 
     def stops(self) -> list[int]:
-        """The learning steps after which a curve has its points, but for the last. They double."""
+        """The counts of learning steps at which the curve has a point, each about twice the last.
+
+        The final one is left out.
+        """
         fewest = len(self.folds) - max(Counter(self.folds).values())
         doubling = (-(-_FIRST_POINT * 2**power // self.every) for power in count())
         stops = sorted(set(takewhile(lambda steps: steps * self.every < 0.9 * fewest, doubling)))
         return [0, *stops] if self.task == "quality" else stops
 
     def run(self, setup: Setup, fold: int) -> list[list[Prediction]]:
-        """What is said of one fold at each stop, by a judge that learns all the others."""
+        """Learn all folds but one, and predict that one at each stop."""
         examples = [Example(number, *one) for number, one in enumerate(self.examples, 1)]
         learnt = [one for one, own in zip(examples, self.folds, strict=True) if own != fold]
         held = [one for one, own in zip(examples, self.folds, strict=True) if own == fold]
@@ -95,7 +98,7 @@ class Trial:
         for start, stop in zip([0, *stops], [*stops, len(steps)], strict=True):
             judge.learn(steps[start:stop])
             verdicts = ((one.label, judge.judge(one.evidence, policy)) for one in held)
-            guesses.append([Prediction(truth, said.best, said.accepted) for truth, said in verdicts])
+            guesses.append([Prediction(truth, verdict.best, verdict.accepted) for truth, verdict in verdicts])
         return guesses
 
     def policy(self, setup: Setup) -> Policy:
@@ -107,7 +110,7 @@ class Trial:
         return dataclasses.replace(models.policy(setup, classes=classes), supervised=True)
 
     def _new_judge(self, setup: Setup) -> Judge:
-        """As a new station has it: for quality, with the starter examples learnt."""
+        """A judge as a new station has it. For quality, it has learnt the starter examples."""
         judge = models.fresh_judge(setup, self.task)
         if self.task == "quality":
             starters = enumerate(starter_examples())
@@ -147,7 +150,10 @@ def plan(
 
 
 def _without_copies(pages: Sequence[Labelled]) -> tuple[list[Labelled], list[str]]:
-    """A copy in another fold would score a page that was learnt. As in `learn`, its last label counts."""
+    """Drop duplicate pages, with warnings. A copy in another fold would score a page that was learnt.
+
+    As in `learn`, the last label counts.
+    """
     distinct: dict[str, Labelled] = {}
     disputed = set()
     for page in pages:
@@ -166,7 +172,10 @@ def _without_copies(pages: Sequence[Labelled]) -> tuple[list[Labelled], list[str
 
 
 def _check_sizes(files: Counter[str], task: Task) -> list[str]:
-    """A class is known only from its other files, unless the starter examples teach it."""
+    """Refuse files that are too few to cross-validate, and warn of classes with one file.
+
+    A class is known only from its other files, unless the starter examples teach it.
+    """
     if files.total() < 2:
         raise AgentError("failed", f"It takes two different readable files or more, not {files.total()}.")
     if task == "content" and len(files) < 2:
@@ -203,7 +212,10 @@ def evaluate(
 
 
 def _with_learner(setup: Setup, learner: str) -> Setup:
-    """Under another classifier than mOC-iSVM, the paper's learner would judge novelty and nothing else."""
+    """The setup that scores one learner.
+
+    The paper's needs the mOC-iSVM classifier, or it would judge only novelty.
+    """
     return replace(setup, learner=learner, classifier="moc-isvm" if learner == "paper" else setup.classifier)
 
 

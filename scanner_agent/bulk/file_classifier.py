@@ -86,7 +86,10 @@ class FileClassifier:
 
     @property
     def fingerprint(self) -> str:
-        """Two classifiers with the same one give the same verdicts."""
+        """A checksum of all that bears on verdicts.
+
+        Two classifiers with the same one give the same verdicts.
+        """
         about = msgspec.json.encode(
             [self._about, models.ocr_problem(self.setup), encoder_config.problem(self.setup) is None]
         )
@@ -107,7 +110,7 @@ class FileClassifier:
         return self._judge(features_of(lambda: image, self.setup), all_stages, spreads)
 
     def _judge(self, features: PageFeatures, all_stages: bool, spreads: bool) -> dict[str, Any]:
-        """It takes a scanned page's road, in memory."""
+        """Analyse and settle a page as if it had been scanned, but in memory."""
         setup, classes = self._about.setup, self._about.classes
 
         def verdict(task: Task, page: Evidence) -> Verdict:

@@ -29,7 +29,9 @@ from scanner_agent.wire.requests import Label, Teach
 from scanner_drivers.files import ImageError, isolated, suffix_of
 
 _MOST_PAGES = 12
-"""So that one long document does not crowd out the other examples of where documents start."""
+"""How many pages of a file teach where documents start, so that one long document does not crowd out the
+others.
+"""
 
 
 class Frame(NamedTuple):
@@ -149,7 +151,7 @@ def _has_label(store: Store, page: Page, request: Teach) -> bool:
 def _prepared(
     request: Teach, content: str, index: int, features: PageFeatures
 ) -> tuple[Page, PageFeatures, bytes, bytes]:
-    """A page with its features, digest and thumbnail, and no longer its pixels."""
+    """An example's page with its features, reduced page and thumbnail. Its pixels are freed."""
     image = features.image
     page = Page(file=request.file, number=index + 1, taught=f"{content}:{index}")
     page.height, page.width = image.pixels.shape[:2]

@@ -32,7 +32,10 @@ class LabelledFile:
 
 
 def labelled_files(source: Path) -> list[LabelledFile]:
-    """In the order in which to learn them. A listed file may not exist: it fails alone when it is read."""
+    """The labelled files of a folder or a CSV, in learning order.
+
+    One that is missing fails alone when it is read.
+    """
     try:
         return _from_folder(source) if source.is_dir() else _from_csv(source)
     except OSError as error:

@@ -28,7 +28,7 @@ class Measured:
     """The Evidence of a page whose pixels are gone."""
 
     checksum: str
-    """Of the pixels, so that a page is known again in another lossless format."""
+    """The checksum of its pixels, so that a page is known again in another lossless format."""
     values: dict[str, Any]
     """A Value for each feature group that could be computed."""
 

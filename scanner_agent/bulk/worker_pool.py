@@ -60,7 +60,7 @@ class WorkerPool:
         self._pool.close()
 
     def __reduce__(self) -> tuple[object, ...]:
-        """Dask copies it from one worker to another, without its processes."""
+        """Pickle the pool without its processes, so that Dask can copy it from one worker to another."""
         return WorkerPool, (self._seconds, self._models)
 
 

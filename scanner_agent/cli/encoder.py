@@ -19,7 +19,7 @@ app.add_typer(encoder, name="encoder")
 
 MODEL = "google/siglip-base-patch16-224"
 _REVISION = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
-"""The one that was measured, so that all stations get the same vectors."""
+"""The model's revision that was measured. It is pinned so that all stations get the same vectors."""
 _NEEDED = ("huggingface_hub", "onnx", "safetensors")
 
 
@@ -59,7 +59,10 @@ def fetch(
 
 
 def _download(name: str) -> Path:
-    """Into the hub's own cache, from which a second try goes on."""
+    """Download a model's files into the hub's own cache, from which a second try resumes.
+
+    Returns their folder.
+    """
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import huggingface_hub
 

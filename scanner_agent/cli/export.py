@@ -81,7 +81,7 @@ def export(
         target = _target(client, folder, chosen)
         if batch:
             client.batches(batch)
-        _make(client, folder)
+        _make_destination(client, folder)
         with exporting(
             client, target, ExportOrder(again, afresh, include_waiting, progress=output.progress)
         ) as run:
@@ -95,7 +95,7 @@ def export(
     (failures if batch else warnings).extend(report.sentences("pruned"))
     output.warn(*warnings)
     if not as_json:
-        _tell(path_text(folder), report.counts, report.sidecars)
+        _print_summary(path_text(folder), report.counts, report.sidecars)
     if failures:
         for failure in failures[:-1]:
             output.note(f"Error: {failure}")
@@ -108,11 +108,11 @@ def _export_by_name(client: Client, request: Export, as_json: bool) -> None:
     if as_json:
         output.emit({"destination": name} | job.result)
     elif job.state == "done" or job.result.get("delivered"):
-        _tell(name, Counter({state: int(count) for state, count in job.result.items()}))
+        _print_summary(name, Counter({state: int(count) for state, count in job.result.items()}))
     output.require_done(job)
 
 
-def _tell(where: str, counts: Counter[str], sidecars: int = 0) -> None:
+def _print_summary(where: str, counts: Counter[str], sidecars: int = 0) -> None:
     if counts["delivered"]:
         output.say(f"Files delivered to {where}: {counts['delivered']}.")
     elif sidecars:
@@ -132,7 +132,10 @@ _ADVICE = {
 
 
 def _target(client: Client, folder: Path, chosen: dict[str, Any]) -> "Target":
-    """If the daemon has a destination of its own in this folder, that one's options are the defaults."""
+    """The export target for a folder.
+
+    If the daemon has a destination there, that one's options are the defaults.
+    """
     from scanner_agent.export.options import Target
     from scanner_agent.wire.destinations import identity
 
@@ -147,7 +150,7 @@ def _target(client: Client, folder: Path, chosen: dict[str, Any]) -> "Target":
         raise AgentError("invalid", f"Cannot export: {error}.") from None
 
 
-def _make(client: Client, folder: Path) -> None:
+def _make_destination(client: Client, folder: Path) -> None:
     from scanner_agent.export.folder import make_folder, require_allowed
 
     require_allowed(folder, client.off_limits())

@@ -54,7 +54,9 @@ def state_folder(state: Path | None) -> Path:
 
 
 def connect(state: Path | None, operator: str | None = None) -> Client:
-    """To a running daemon: that of the state folder, or else that of the key file in SCANNER_AGENT_KEY."""
+    """Connect to a running daemon: that of the state folder, or else that of the key file in
+    SCANNER_AGENT_KEY.
+    """
     key_file = None if state else os.environ.get("SCANNER_AGENT_KEY")
     operator = operator or os.environ.get("SCANNER_AGENT_OPERATOR")
     return Client(state_folder(state), key_file=key_file, operator=operator)
@@ -80,7 +82,11 @@ def station(
     preset: types.PresetName | None = None,
     config: Path | None = None,
 ) -> Iterator[Client]:
-    """Through the daemon if one runs, and else on the state folder itself, which `create` may set up."""
+    """A Client for a station: its daemon's if one runs, and else that of a private daemon on the state
+    folder.
+
+    `create` allows a new station to be set up.
+    """
     folder, deadline = state_folder(state), time.monotonic() + _LOCK_SECONDS
     remote = not state and "SCANNER_AGENT_KEY" in os.environ
     with ExitStack() as stack:

@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 def say(*lines: str) -> None:
-    """Each argument is one line, whatever the names in it hold."""
+    """Print each argument as one line, escaping any control characters in it."""
     print("\n".join(map(printable, lines)), flush=True)
 
 
@@ -44,7 +44,7 @@ def warn(*warnings: str) -> None:
 
 
 def fail_file(file: str, error: str, as_json: bool) -> None:
-    """One file failed, and the rest go on."""
+    """Report a file that failed. The command goes on with the rest."""
     if as_json:
         emit({"file": file, "error": error})
     else:
@@ -65,7 +65,7 @@ def table(
 
 
 def verdict_text(verdict: views.Verdict | None) -> str | None:
-    """A question mark: the station would not accept it alone."""
+    """A verdict in a few characters. A question mark says that the station would not accept it alone."""
     if verdict is None or verdict.best is None:
         return None
     if verdict.novel:

@@ -10,7 +10,7 @@ from scanner_agent.wire import requests
 from scanner_agent.wire.client import Client
 
 MOST_PAGES = 1000
-"""What one request can name, and so change all or none of."""
+"""The most pages that one request can name, and so change all or none of."""
 
 HELP = "Ids as `pages` prints them, or ranges such as 10-25."
 Pages = Annotated[list[str], typer.Argument(metavar="PAGE_ID...", help=HELP)]
@@ -39,7 +39,10 @@ def has_range(texts: list[str]) -> bool:
 
 
 def page_ids(client: Client, texts: list[str]) -> list[int]:
-    """The ends of a range must exist. Between them, it takes the pages that belong to a batch."""
+    """Expand ids and ranges to page ids.
+
+    A range's ends must exist; between them, only pages of batches count.
+    """
     ranges = parse(texts)
     ends = {end for some in ranges for end in (some[0], some[-1])}
     named = list(dict.fromkeys(page for some in ranges for page in some))

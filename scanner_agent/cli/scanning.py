@@ -19,7 +19,7 @@ refeed = typer.Typer(
 app.add_typer(refeed, name="refeed")
 
 
-def _see_through(client: Client, outcome: views.Outcome, as_json: bool) -> None:
+def _follow_run(client: Client, outcome: views.Outcome, as_json: bool) -> None:
     """Print a run's finished pages, however it ends."""
     try:
         job = output.follow(client, outcome, "Scanning")
@@ -47,7 +47,7 @@ def scan(
 ) -> None:
     """Scan the page on the glass or the stack in the feeder. It also resumes a paused batch."""
     with options.connect(state) as client:
-        _see_through(client, client.scan(source, batch, before, replace), as_json)
+        _follow_run(client, client.scan(source, batch, before, replace), as_json)
 
 
 def _stopped(client: Client, outcome: views.Outcome, as_json: bool) -> None:
@@ -103,7 +103,7 @@ def refeed_run(
 ) -> None:
     """Scan the sheets of a group again. They may come in any order."""
     with options.connect(state) as client:
-        _see_through(client, client.refeed(protocol, source, batch), as_json)
+        _follow_run(client, client.refeed(protocol, source, batch), as_json)
 
 
 @refeed.command("waive")

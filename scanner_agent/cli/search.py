@@ -15,8 +15,10 @@ from scanner_agent.wire.search import FoundPages
 
 app = typer.Typer()
 
-_FEW_UNREAD, _PATIENCE_SECONDS = 20, 30.0
-"""A search waits so long for so few pages to be read, also without `--wait`."""
+_FEW_UNREAD, _WAIT_SECONDS = 20, 30.0
+"""Even without `--wait`, a search waits for OCR if at most this many pages are unread, and for at most this
+long.
+"""
 _PAGES_A_REQUEST = 100
 
 
@@ -35,7 +37,7 @@ def search(
     with options.station(state) as client:
         found = client.search(query, limit=min(limit, _PAGES_A_REQUEST))
         if found.unread and (wait or found.unread <= _FEW_UNREAD):
-            _wait_for_reading(client, float("inf") if wait else _PATIENCE_SECONDS)
+            _wait_for_reading(client, float("inf") if wait else _WAIT_SECONDS)
             found = client.search(query, limit=min(limit, _PAGES_A_REQUEST))
         while found.next and (room := limit - len(found.pages)):
             more = client.search(query, found.next, min(room, _PAGES_A_REQUEST))

@@ -30,7 +30,10 @@ def _free_names(client: Client, task: types.Task, stem: str, how_many: int) -> l
 
 
 def apply(client: Client, task: types.Task, number: int, names: list[str], force: bool) -> views.Outcome:
-    """With no `names`, a merged class keeps its first class's name, and a new one gets a numbered name."""
+    """Apply a suggestion.
+
+    With no `names`, a merged class keeps its first class's name, and a new one is numbered.
+    """
     found = current(client, task)
     if number > len(found):
         raise AgentError(

@@ -113,8 +113,11 @@ def _sample(path: Path) -> tuple[int, int]:
     return 0, 0
 
 
-def _labelled_once(files: "list[LabelledFile]") -> "list[LabelledFile]":
-    """Of copies with different labels, the last counts. Teaching them all would undo one with the next."""
+def _without_conflicting_copies(files: "list[LabelledFile]") -> "list[LabelledFile]":
+    """Drop the copies of a file that have another label than its last copy.
+
+    Teaching them all would undo one with the next.
+    """
     from scanner_agent.domain import names
     from scanner_agent.store.files import checksum
 
@@ -137,10 +140,13 @@ def _labelled_once(files: "list[LabelledFile]") -> "list[LabelledFile]":
     return kept[::-1]
 
 
-def _taught(
+def _teach_files(
     client: Client, files: "list[LabelledFile]", task: types.Task, every: int
 ) -> Iterator[dict[str, int | str]]:
-    """Each file's result, in order. The next few are sent while the station looks at one."""
+    """Upload and teach files, and yield each result in order.
+
+    The next few are sent while the station analyses one.
+    """
     sent: deque[tuple[str, int | str]] = deque()
     for file in files:
         name = options.path_text(file.path)
@@ -216,13 +222,13 @@ def learn(
 ) -> None:
     """Learn from sorted files, or from an archive. With no SOURCE, learn the pending answers now."""
     archive = source if source and _is_archive(source, state, config) else None
-    files = _labelled_once(options.labelled(Path(source))) if source and not archive else []
+    files = _without_conflicting_copies(options.labelled(Path(source))) if source and not archive else []
     counts = Counter(new=0, known=0, failed=0)
     with options.station(state, operator, create=bool(source), preset=preset, config=config) as client:
         if archive:
             counts.update(_learn_archive(client, archive, sample))
         with output.progress("Learning", len(files)) as advance:
-            for done, result in enumerate(_taught(client, files, task, every), 1):
+            for done, result in enumerate(_teach_files(client, files, task, every), 1):
                 advance(done)
                 if "error" in result:
                     counts["failed"] += 1

@@ -107,13 +107,13 @@ def as_one_act(store: Store, operator: str, request: Request[Any], handle: Calla
     # Where the pages are already as the operator wants them, it does not matter who made them so.
     if stale and (act.id or act.kind in ("accept", "confirm-start")):
         raise stale
-    undo.record_agreement(store, act, _said(store, request))
+    undo.record_agreement(store, act, _aspects_named(store, request))
     if isinstance(result, views.Outcome) and act.id:
         result.summary, result.change = act.summary, act.id if act.of_classes else None
     return result
 
 
-def _said(store: Store, request: Request[Any]) -> set[tuple[int, str]]:
+def _aspects_named(store: Store, request: Request[Any]) -> set[tuple[int, str]]:
     """What a request speaks of, whether or not it changes it: each as a page and an aspect of it."""
     match request:
         case requests.Answer():
@@ -122,23 +122,26 @@ def _said(store: Store, request: Request[Any]) -> set[tuple[int, str]]:
                 aspects = [request.task] if request.task else list(TASKS)
             elif request.answer == "start" and request.label:
                 aspects = [*aspects, "content"]
-            said = [(page, aspect) for page in request.pages for aspect in aspects]
+            named = [(page, aspect) for page in request.pages for aspect in aspects]
         case requests.EditPages():
             aspects = [aspect for name, aspect in _EDITED.items() if getattr(request, name) is not UNSET]
-            said = [(page, aspect) for page in request.pages for aspect in aspects]
+            named = [(page, aspect) for page in request.pages for aspect in aspects]
         case requests.Validate() | requests.ValidateMany():
             labels = request.labels if isinstance(request, requests.ValidateMany) else [request]
-            said = [(one.page, task) for one in labels for task in TASKS if getattr(one, task)]
+            named = [(one.page, task) for one in labels for task in TASKS if getattr(one, task)]
         case _:
-            said = []
+            named = []
     return {
         (validations.subject(store, page, "content") if aspect == "content" else page, aspect)
-        for page, aspect in said
+        for page, aspect in named
     }
 
 
 def _parts_relied_on(request: requests.Answer | requests.SamePage) -> list[str]:
-    """An answer that spells out what shall be holds whatever the station has come to think meanwhile."""
+    """The parts of a page's revision that must be unchanged for an answer to hold.
+
+    The station's proposal counts only for `accept`: any other answer spells out what it wants.
+    """
     parts = ["picture", "edits", "classes"]
     answer = request.answer if isinstance(request, requests.Answer) else "same"
     if answer in ("start", "join", "confirm-start"):
@@ -171,4 +174,4 @@ def _colleagues_act(store: Store, operator: str, page: Page, questions: Question
     latest = next((act for act in store.acts.newest(20) if not pages.isdisjoint(act.changes.pages())), None)
     if not latest or names.key(latest.operator) == names.key(operator):
         return ""
-    return f" {latest.operator} {'undid' if latest.undone else 'said'} “{latest.summary}”."
+    return f" {latest.operator} {'undid' if latest.undone else 'named'} “{latest.summary}”."

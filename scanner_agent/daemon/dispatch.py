@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 _REMEMBER_SECONDS = 24 * 3600
 
 Handler = Callable[..., Any]
-"""Each of its parameters is `call`, or is named after the attribute of the Call that it gets.
+"""A function that answers an op. Each parameter is `call`, or is named after an attribute of the Call.
 
 One that runs in a pool may be a generator. It does its slow reading and yields None, and then makes its
 changes in one transaction and yields its result.

@@ -148,7 +148,7 @@ def _panel(device: Device, options: ScanOptions) -> Iterator[Finding]:
 
 
 def _limits(device: Device, setup: Setup) -> Iterator[Finding]:
-    """What the scanner cannot promise. None of it is a failure of the set-up."""
+    """Findings on what the scanner cannot promise. None of them is a failure of the set-up."""
     if device.may_send_jpeg:
         fix = None if setup.by_document else "For lossless masters, use a back end that reads raw pixels."
         yield Finding(

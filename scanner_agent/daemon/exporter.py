@@ -21,7 +21,7 @@ from scanner_agent.workers import JobWorker, warn
 
 _OPERATOR = "automatic"
 _LOOK_AGAIN_SECONDS = 30.0
-"""For what changes with no event: mail gets overdue, and a day's batch ends."""
+"""How often batches are checked for what changes with no event: mail gets overdue, and a day's batch ends."""
 _FOLLOW_UP_SECONDS = 1.0, 20.0
 """How often a destination is asked what became of its deliveries: while some are on their way, and else."""
 _RETRY_SECONDS = 1.0, 60.0
@@ -30,8 +30,11 @@ _PRUNE_SECONDS = 3600.0
 
 
 @dataclass
-class _Round:
-    """How a destination stands. A restart may forget it: the ledger holds all that matters."""
+class _DestinationState:
+    """The exporter's state for one destination.
+
+    A restart may forget it: the ledger holds all that matters.
+    """
 
     target: Target
     due: dict[int, float]
@@ -39,10 +42,13 @@ class _Round:
     failed: dict[int, list[str]] = field(default_factory=dict)
     problem: str | None = None
     pause: float = 0.5
-    """Not 0 until an automatic one has been reached."""
+    """Seconds before the next retry.
+
+    It starts above 0, so an automatic destination is tried even with nothing due.
+    """
     not_before: float = 0.0
     next_follow_up: float = 0.0
-    silence: str | None = None
+    follow_up_problem: str | None = None
     """Why the last follow-up failed."""
 
 
@@ -85,15 +91,15 @@ class Exporter(ExportJobs):
 
     def __init__(self, store: Store, options: ExportOptions, sockets: Path) -> None:
         super().__init__(store, options, sockets)
-        self._heard: set[events.Event] = set()
-        self._rounds: dict[str, _Round] = {}
+        self._events: set[events.Event] = set()
+        self._destinations: dict[str, _DestinationState] = {}
         self._read: ExportOptions | None = None
         self._next_prune = 0.0
 
     def on_event(self, event: events.Event) -> None:
         super().on_event(event)
         if isinstance(event, events.PageChanged | events.BatchChanged | events.FileDelivered):
-            self._heard.add(event)
+            self._events.add(event)
 
     def work(self) -> None:
         disk_space.keep_reserve(self.store.folder)
@@ -101,16 +107,16 @@ class Exporter(ExportJobs):
         if self._read is not self.options:
             self._read_options()
         self._follow_changes()
-        for name, one in self._rounds.items():
+        for name, one in self._destinations.items():
             if one.target.automatic:
                 self._deliver_due(name, one)
             self._follow_up(one)
         self._prune_if_due()
         problems = [
             f"{name}: {problem}"
-            for name, one in self._rounds.items()
+            for name, one in self._destinations.items()
             for problem in [
-                one.problem or one.silence,
+                one.problem or one.follow_up_problem,
                 *(line for lines in one.failed.values() for line in lines),
             ]
             if problem
@@ -119,38 +125,44 @@ class Exporter(ExportJobs):
             raise AgentError("storage", " ".join(problems[:5]))
 
     def _read_options(self) -> None:
-        """At the start and after a reload, everything is looked at and whatever failed is tried again."""
+        """Take up the export options, at the start and after a reload.
+
+        Every batch is checked again, and failures are retried.
+        """
         self._read, self._next_prune = self.options, 0.0
         everything = self.store.batches.ids()
-        self._rounds = {
-            name: _Round(target, dict.fromkeys(everything if target.automatic else (), 0.0))
+        self._destinations = {
+            name: _DestinationState(target, dict.fromkeys(everything if target.automatic else (), 0.0))
             for name, target in self._read.destinations.items()
         }
 
     def _follow_changes(self) -> None:
-        heard = [self._heard.pop() for _ in range(len(self._heard))]
-        if not (heard and self._rounds):
+        heard = [self._events.pop() for _ in range(len(self._events))]
+        if not (heard and self._destinations):
             return
         changed = self.store.batches_changed_by(heard)
-        for one in self._rounds.values():
+        for one in self._destinations.values():
             if one.target.automatic:
                 one.due |= dict.fromkeys(changed, 0.0)
-            if any(isinstance(event, events.FileDelivered) for event in heard) and not one.silence:
+            if any(isinstance(event, events.FileDelivered) for event in heard) and not one.follow_up_problem:
                 one.next_follow_up = min(one.next_follow_up, time.monotonic() + _FOLLOW_UP_SECONDS[0])
 
-    def _follow_up(self, one: _Round) -> None:
+    def _follow_up(self, one: _DestinationState) -> None:
         if time.monotonic() < one.next_follow_up:
             return
         is_urgent, heartbeat, began = False, partial(self.pause_for_others, 0), time.monotonic()
         try:
-            is_urgent, one.silence = kind_of(one.target).follow_up(self.store, one.target, heartbeat), None
+            is_urgent, one.follow_up_problem = (
+                kind_of(one.target).follow_up(self.store, one.target, heartbeat),
+                None,
+            )
         except (AgentError, OSError) as error:
-            one.silence = f"{error} It is tried again, and nothing is lost."
+            one.follow_up_problem = f"{error} It is tried again, and nothing is lost."
         # A server that is slow to answer is asked less often.
         soon = min(_FOLLOW_UP_SECONDS[0] + 3 * (time.monotonic() - began), _FOLLOW_UP_SECONDS[1])
         one.next_follow_up = time.monotonic() + (soon if is_urgent else _FOLLOW_UP_SECONDS[1])
 
-    def _deliver_due(self, name: str, one: _Round) -> None:
+    def _deliver_due(self, name: str, one: _DestinationState) -> None:
         now = time.monotonic()
         due = sorted(batch for batch, when in one.due.items() if when <= now)
         if now < one.not_before or not (due or one.pause):
@@ -173,7 +185,7 @@ class Exporter(ExportJobs):
             one.next_follow_up = 0.0 if one.problem else one.next_follow_up
             one.problem, one.pause = None, 0.0
 
-    def _note(self, name: str, one: _Round, batch: int, plan: Plan, report: ExportReport) -> None:
+    def _note(self, name: str, one: _DestinationState, batch: int, plan: Plan, report: ExportReport) -> None:
         """Tell the operator what is new, and choose when to look at the batch again."""
         for sentence in report.sentences("delivered"):
             self.store.notify(f"Export to {name}: {sentence}")

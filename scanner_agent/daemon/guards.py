@@ -89,7 +89,10 @@ def _nothing_beforehand(store: Store, request: Request[Any]) -> Iterator[Objecti
 
 
 def _overruling(store: Store, labels: Sequence[requests.Label]) -> Iterator[Objection]:
-    """One page named alone is a correction. Among many, a validated page may be there by mistake."""
+    """Object to labels that would overrule earlier answers.
+
+    One page named alone is a correction, and passes. Among many, a validated page may be there by mistake.
+    """
     if len({label.page for label in labels}) < 2:
         return
     now, overruled = store.current_classes(), {}
@@ -136,7 +139,7 @@ def _merge(store: Store, request: requests.MergeClasses) -> Iterator[Objection]:
 
 
 def _reviving(store: Store, task: Task, wanted: Sequence[str]) -> Iterator[Objection]:
-    """A name that was meant for a new class may be that of a retired one."""
+    """Object if a name that was meant for a new class is that of a retired one."""
     for name in wanted:
         if (old := classes.lookup(store, task, name)) and old.state != "active":
             was = f"Class {_with_count(store, old)} exists already, and is {old.state}."
@@ -165,7 +168,10 @@ def _split(store: Store, request: requests.SplitClass) -> Iterator[Objection]:
 
 
 def _losing_examples(store: Store, found: Class) -> Iterator[Objection]:
-    """Blur is judged between sharp and blurred examples, so neither kind may run out."""
+    """Object if a quality class is the last with sharp examples, or with blurred ones.
+
+    Judging blur needs both.
+    """
     if found.task != "quality" or found.state != "active":
         return
     for other in store.classes.where(task="quality", state="active", blurred=found.blurred):
@@ -181,7 +187,10 @@ def _losing_examples(store: Store, found: Class) -> Iterator[Objection]:
 
 
 def _set_protocol(store: Store, request: requests.SetProtocol) -> Iterator[Objection]:
-    """A protocol may be made richer by its own name. One saved for a class must be that class's alone."""
+    """Object to overwriting a protocol that is in use.
+
+    It may be made richer under its own name. One that is saved for a class must be that class's alone.
+    """
     name = protocols.lookup(store.setup, request.name)
     if name is None or (old := store.setup.protocols[name]) == request.protocol:
         return
@@ -197,7 +206,9 @@ def _set_protocol(store: Store, request: requests.SetProtocol) -> Iterator[Objec
 
 
 def _open_batch(store: Store, request: requests.OpenBatch) -> Iterator[Objection]:
-    """A finished batch, or one whose name is spelled otherwise, may have been taken for a new one."""
+    """Object to changing a batch that may have been taken for a new one: it is finished, or its name is
+    spelled otherwise.
+    """
     if not (batch := batches.lookup(store, request.name)):
         return
     is_finished = batch.state == "finished"
@@ -315,4 +326,4 @@ GUARDS: dict[type, Callable[[Store, Any], Iterator[Objection]]] = {
     requests.SetProtocol: _set_protocol,
     requests.Erase: reach.objections,
 }
-"""What each op can be objected to before it is done."""
+"""For each op, the guard that gives its objections before it is carried out."""

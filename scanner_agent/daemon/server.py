@@ -40,14 +40,14 @@ class Server:
         self._context: zmq.Context[Socket] = zmq.Context()
         self._local = Local(folder)
         self._routers: dict[Socket, bool] = {}
-        """Each, and whether its peers are remote."""
+        """Each ROUTER socket, and whether its peers are remote."""
         self._publishers: list[Socket] = []
         self._zap: Socket | None = None
         self._pools = {lane: ThreadPoolExecutor(2, "answering") for lane in ("slow", "models")}
         self._slow = 0
         self._replies: deque[tuple[Socket, list[bytes]]] = deque()
         self._events: deque[events.Event] = deque()
-        self._bell = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
+        self._wake_fd = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
         self._run, self._seq = os.urandom(8).hex(), 0
         self._second, self._requests = 0.0, dict[bytes, int]()
         try:
@@ -60,7 +60,7 @@ class Server:
             self.close()
             raise AgentError("failed", f"The daemon cannot listen: {error}.") from None
         self._poller = zmq.Poller()
-        for source in filter(None, (*self._routers, self._zap, self._bell)):
+        for source in filter(None, (*self._routers, self._zap, self._wake_fd)):
             self._poller.register(source, zmq.POLLIN)
         station.store.db.listeners.append(self._on_event)
 
@@ -88,13 +88,13 @@ class Server:
 
     def wake(self) -> None:
         """End the wait in `poll_once`, from any thread."""
-        os.eventfd_write(self._bell, 1)
+        os.eventfd_write(self._wake_fd, 1)
 
     def poll_once(self) -> None:
         """Wait a second at most for something to do, and do it."""
         for source, _ in self._poller.poll(_HEARTBEAT_SECONDS * 1000):
-            if source == self._bell:
-                os.eventfd_read(self._bell)
+            if source == self._wake_fd:
+                os.eventfd_read(self._wake_fd)
             elif self._zap and source is self._zap:
                 keys.answer_handshake(self._station.store, self._zap)
             else:
@@ -168,4 +168,4 @@ class Server:
         for channel in ("requests", "events"):
             (self._local.state / f"{channel}.sock").unlink(missing_ok=True)
         self._local.close()
-        os.close(self._bell)
+        os.close(self._wake_fd)

@@ -42,7 +42,10 @@ log = logging.getLogger(__name__)
 
 _READ_AT_START = ("device", "scan", "folder.settle_seconds", "wire", "sane", "simulator")
 _REPORT_SECONDS = 0.9
-"""A little under the main loop's longest wait, so that an idle one reports at each turn."""
+"""How often systemd is notified.
+
+It is a little under the main loop's longest wait, so an idle one reports at each turn.
+"""
 
 
 def _learn_archive(runner: jobs.JobRunner, job: Job) -> None:

@@ -10,14 +10,17 @@ from scanner_agent.wire.views import OutstandingFile
 from scanner_agent.workers import Worker
 
 _LOOK_AGAIN_SECONDS = 30.0
-"""For what changes with no event: mail gets overdue, and a day's batch ends."""
+"""How often batches are checked for what changes with no event: mail gets overdue, and a day's batch ends."""
 _REST = 3.0
 """After a round it rests this many times as long, which bounds its share of a core while pages pour in."""
 _LONGEST_REST_SECONDS = 5.0
 
 
 class Surveyor(Worker):
-    """The list is derived from the store alone, so each start makes it afresh."""
+    """The worker that keeps the outbox's summary current.
+
+    That is derived from the store, so each start makes it afresh.
+    """
 
     name = "surveying"
     niceness = 5
@@ -25,11 +28,11 @@ class Surveyor(Worker):
     def __init__(self, station: Station, options: ExportOptions) -> None:
         super().__init__(station.store)
         self._station = station
-        self._heard: set[events.Event] = set()
+        self._events: set[events.Event] = set()
         self._reconfigured = False
         self._found: dict[int, list[OutstandingFile]] = {}
         self.batches: list[int] = []
-        """Those that have such files."""
+        """The batches that have files that need the operator."""
         self._due: set[int] = set()
         self._timed: set[int] = set()
         """The batches in which the passing of time may change something."""
@@ -47,7 +50,7 @@ class Surveyor(Worker):
         if isinstance(
             event, events.PageChanged | events.BatchChanged | events.FileDelivered | events.ClassesChanged
         ):
-            self._heard.add(event)
+            self._events.add(event)
             self.wake()
 
     def work(self) -> None:
@@ -72,7 +75,7 @@ class Surveyor(Worker):
             self.store.db.changed(events.StatusChanged())
 
     def _note_changes(self) -> None:
-        heard = [self._heard.pop() for _ in range(len(self._heard))]
+        heard = [self._events.pop() for _ in range(len(self._events))]
         self._due |= self.store.batches_changed_by(heard)
         if self._reconfigured:
             self._reconfigured = False

@@ -11,7 +11,7 @@ from scanner_agent.wire.requests import UploadName
 from scanner_agent.wire.views import Outcome
 
 _DATABASE_SECONDS = 3600
-"""For the answers that read the whole database."""
+"""The timeout of the ops that read the whole database."""
 
 CopyName = Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]
 
@@ -58,7 +58,7 @@ class FailedRun(Struct):
 
 class Troubles(Struct):
     faults: list[FailedRun]
-    """Newest first."""
+    """The latest failed runs, newest first."""
     device: dict[str, Any] | None = None
     """The option table of a SANE device."""
     device_error: str | None = None
@@ -97,7 +97,7 @@ class DownloadCopy(Request[bytes]):
 
 @writes("slow")
 class DropCopy(Request[None]):
-    """Give a copy's room back."""
+    """Delete a copy of the database."""
 
     name: CopyName
 

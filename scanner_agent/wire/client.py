@@ -123,7 +123,7 @@ class Client(Methods):
 
 
 def _chunks(file: BinaryIO) -> Iterator[bytes]:
-    """An empty file gives one empty chunk."""
+    """Read a file in chunks. An empty file gives one empty chunk."""
     yield file.read(CHUNK)
     while chunk := file.read(CHUNK):
         yield chunk

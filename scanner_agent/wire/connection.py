@@ -21,7 +21,10 @@ R = TypeVar("R")
 
 
 class Connection:
-    """Threads that share it take turns. It waits `timeout` seconds, or longer if the op says so."""
+    """A connection to a daemon. Threads may share it, and take turns.
+
+    A call waits `timeout` seconds, or longer if the op says so.
+    """
 
     def __init__(
         self,

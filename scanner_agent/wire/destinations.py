@@ -17,18 +17,20 @@ import platformdirs
 from scanner_agent.wire.exports import Delivery, Kind, Proof
 
 MARK = ".scanner-agent-mark-"
-"""With a random ending, an empty folder that tells a consumer's folder from a bare mount point."""
+"""The start of the name of an empty marker folder, which tells a consumer's folder from a bare
+mount point.
+"""
 
 
 @cache
 def _host() -> bytes:
-    """The machine's id outlasts a change of its name."""
+    """This machine's id, which outlasts a change of its name. The host name serves if it has none."""
     machine = Path("/etc/machine-id")
     return (machine.read_bytes().strip() if machine.exists() else b"") or socket.gethostname().encode()
 
 
 def identity(path: str | Path) -> str:
-    """What the ledger knows a folder by."""
+    """The id by which the ledger knows a folder: a hash of this machine and the real path."""
     return hashlib.sha256(_host() + b"\0" + os.fsencode(os.path.realpath(path))).hexdigest()[:32]
 
 
@@ -43,7 +45,10 @@ def _note(destination: str) -> Path:
 
 
 def remember(path: str | Path) -> None:
-    """If the note cannot be written, a prune asks where the folder is."""
+    """Note a destination's path in the user's state folder.
+
+    If that fails, a prune asks where the folder is.
+    """
     with suppress(OSError):
         note = _note(identity(path))
         note.parent.mkdir(parents=True, exist_ok=True)

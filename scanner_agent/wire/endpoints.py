@@ -27,7 +27,7 @@ def default_state() -> Path:
 
 
 def tcp_address(address: str, channel: Channel) -> str:
-    """Events are on the port after that of requests."""
+    """The tcp address of a channel. Events are on the port after that of requests."""
     host, _, port = address.rpartition(":")
     return f"tcp://{host}:{int(port) + (channel == 'events')}"
 
@@ -48,7 +48,10 @@ class Local:
         return f"/proc/self/fd/{self._folder}/{channel}.sock"
 
     def check(self) -> None:
-        """ZeroMQ waits in silence for a peer that is absent or forbidden; a plain connect says which."""
+        """Raise an AgentError if the daemon is absent or forbidden.
+
+        ZeroMQ would wait for it in silence, but a plain connect says which.
+        """
         try:
             with socket.socket(socket.AF_UNIX) as probe:
                 probe.setblocking(False)
@@ -94,7 +97,7 @@ class Remote(msgspec.Struct):
             raise AgentError("invalid", f"{key_file} is not a key file: {error}") from None
 
     def check(self) -> None:
-        """Over tcp, only silence tells."""
+        """Do nothing: over tcp, only a timeout shows that the daemon is absent."""
 
     def connect(self, peer: zmq.Socket[bytes], channel: Channel) -> None:
         try:

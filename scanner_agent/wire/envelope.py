@@ -18,7 +18,7 @@ MAX_UPLOAD = 2 * 1024**3
 
 
 class Header(Struct):
-    """Read first and alone, so that a refusal can carry the request's id."""
+    """A request's id alone. It is decoded first, so that a refusal can carry it."""
 
     id: Name
 
@@ -53,7 +53,7 @@ def request_id(message: bytes) -> str | None:
 
 
 def decode_request(frames: list[bytes]) -> tuple[Envelope, Request[Any]]:
-    """Raises AgentError, and nothing else, for whatever is not a request."""
+    """Decode a request's frames. Whatever is not a request raises AgentError, and nothing else."""
     if not 1 <= len(frames) <= 2:
         raise AgentError("limit", "A request is one frame of JSON and at most one of data.")
     if len(frames[0]) > MAX_JSON:

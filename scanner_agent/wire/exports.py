@@ -84,7 +84,7 @@ class Contents(Struct, frozen=True):
     revision: Token | None = None
     """For a manifest, the plan's revision when the descriptions that it lists were last made."""
     title: str | None = None
-    """The one that the operator gave to a document."""
+    """The title that the operator gave to a document."""
     document: Id | None = None
     """The number that a document had when it was sent."""
     whole: BookContents | None = None
@@ -172,7 +172,7 @@ class Plan(Struct):
     revision: str = ""
     """For masters: it changes whenever the batch's provenance may."""
     uploads: list[Delivery] = []
-    """Those that a server has not confirmed yet, or has refused."""
+    """The uploads that a server has not confirmed yet, or has refused."""
 
 
 class Staging(Struct):
@@ -195,7 +195,7 @@ class Proof(Struct):
 
 @reads("slow", console=True)
 class Destinations(Request[list[Destination]]):
-    """Those that the configuration names."""
+    """The destinations that the configuration names."""
 
 
 @writes(console=True)
@@ -263,7 +263,9 @@ class Outbox(Request[list[OutstandingFile]]):
 
 @writes("slow", console=True)
 class Forget(Request[Outcome]):
-    """These outdated deliveries of a batch were dealt with in their destination, and leave the outbox."""
+    """Take outdated deliveries of a batch out of the outbox, once they are dealt with in their
+    destination.
+    """
 
     batch: Name
     deliveries: Ids
@@ -282,7 +284,10 @@ class LearnArchive(Request[Outcome]):
 
 @reads("slow")
 class Parcels(Request[Plan]):
-    """What a batch calls for, against what a destination has had. `automatic` holds back the unfinished."""
+    """Plan a batch's export: the files that it calls for, and what a destination has had.
+
+    `automatic` holds back what is unfinished.
+    """
 
     batch: Name
     destination: Token
@@ -292,14 +297,14 @@ class Parcels(Request[Plan]):
 
 @reads()
 class StagedDeliveries(Request[Staging]):
-    """Those that an interrupted export left unconfirmed."""
+    """The deliveries that an interrupted export left unconfirmed."""
 
     destination: Token
 
 
 @writes()
 class StageDelivery(Request[int]):
-    """A file is written and verified, and about to be renamed. A name in use is a conflict."""
+    """Record a file that is written and verified, and about to be renamed. A name in use is a conflict."""
 
     batch: Name
     destination: Token
@@ -312,7 +317,10 @@ class StageDelivery(Request[int]):
 
 @writes()
 class ConfirmDelivery(Request[None]):
-    """Its file is in place. A manifest is confirmed again, with a `revision`, once it is current."""
+    """Record that a delivery's file is in place.
+
+    A manifest is confirmed again, with a `revision`, once it is current.
+    """
 
     delivery: Id
     revision: Token | None = None
@@ -320,7 +328,7 @@ class ConfirmDelivery(Request[None]):
 
 @writes()
 class MoveDelivery(Request[None]):
-    """Its file has a new name in the same destination."""
+    """Record a delivered file's new name in the same destination."""
 
     delivery: Id
     file: File
@@ -328,6 +336,6 @@ class MoveDelivery(Request[None]):
 
 @writes()
 class RetireDeliveries(Request[None]):
-    """They count no longer: they are being replaced, or were never renamed."""
+    """Retire deliveries that are being replaced, or whose files were never renamed into place."""
 
     deliveries: Ids

@@ -97,7 +97,7 @@ class ShiftReport(Struct):
 
 @reads("slow", console=True)
 class Report(Request[ShiftReport]):
-    """Of one batch or all, and of all time or what happened `since`, in seconds since 1970."""
+    """The shift report, of one batch or all, and of all time or `since` a time in seconds since 1970."""
 
     batch: Name | None = None
     since: Annotated[float, Meta(ge=0, le=1e11)] | None = None

@@ -35,7 +35,7 @@ Seen = Annotated[dict[Id, Name], Meta(max_length=4001)]
 """For pages, the `revision` that the operator saw."""
 
 _PICTURE_SECONDS = 30
-"""A browser has few connections, and a picture that never comes keeps one from the requests."""
+"""The timeout for pictures. A browser has few connections, and a picture that never comes blocks one."""
 
 
 # The station
@@ -140,7 +140,7 @@ class Refeed(Request[Outcome]):
 
 @reads(console=True)
 class Batches(Request[views.Batches]):
-    """Newest first."""
+    """List the batches, newest first."""
 
     name: Name | None = None
     after: Id | None = None
@@ -202,7 +202,10 @@ class Documents(Request[views.Documents]):
 
 @reads(console=True)
 class Pages(Request[views.Pages]):
-    """In the order of the batch if one is named, or else as scanned. `examples` lists those of a class."""
+    """List pages, in the order of the batch if one is named, or else as scanned.
+
+    `examples` lists those of a class.
+    """
 
     batch: Name | None = None
     states: Annotated[list[Name], Meta(max_length=20)] = []
@@ -227,7 +230,7 @@ class Questions(Request[views.Pages]):
 
 @reads(console=True)
 class Hold(Request[None]):
-    """The operator has this page open: do not clear it for so many seconds (60). 0 lets it go."""
+    """Keep a page that the operator has open from being judged again, for `seconds` (60). 0 ends the hold."""
 
     page: Id
     seconds: Annotated[float, Meta(ge=0, le=600)] = 60.0
@@ -312,7 +315,9 @@ class Undo(Request[views.Undone]):
 
 @writes(console=True)
 class EditPages(Request[views.Pages]):
-    """Each edit is undone by its opposite. `cut`: true starts a document, false joins, null lets be.
+    """Edit pages.
+
+    Each edit is undone by its opposite. `cut`: true starts a document, false joins, null lets be.
 
     `waived` takes a page off the re-feed list as it is, and `checked` says that its flags were seen.
     `title` is for a page's document. `page_label` is the first page's, and the others count on from it;
@@ -352,7 +357,9 @@ class SamePage(Request[views.Page]):
 
 @writes()
 class MovePage(Request[views.Page]):
-    """With `others` behind it: to the end, or beside a page whose document they join unless `apart`."""
+    """Move a page, with `others` behind it: to the end, or beside a page whose document they join unless
+    `apart`.
+    """
 
     page: Id
     before: Id | None = None
@@ -487,7 +494,10 @@ class History(Request[views.History]):
 
 @reads()
 class Log(Request[views.Log]):
-    """`page` keeps to the entries about that page, and `batch` to the edits of that batch and its pages."""
+    """List the log.
+
+    `page` keeps to the entries about that page, and `batch` to the edits of that batch and its pages.
+    """
 
     after: Id | None = None
     limit: Limit = 100
@@ -505,14 +515,14 @@ class Models(Request[bytes]):
 
 @reads()
 class Classes(Request[list[views.Class]]):
-    """Those of one task, or of both."""
+    """List the classes of one task, or of both."""
 
     task: Task | None = None
 
 
 @writes(console=True)
 class AddClass(Request[Outcome]):
-    """`examples` are pages to validate as the new class. Pages `left_out` of it wait for the operator."""
+    """Add a class. `examples` are pages to validate as it. Pages `left_out` of it wait for the operator."""
 
     name: Name
     task: Task = "content"
@@ -538,7 +548,7 @@ class DeactivateClass(Request[Outcome]):
 
 @writes(console=True)
 class ReactivateClass(Request[Outcome]):
-    """Also undoes the class's split, or takes it out of a merge."""
+    """Reactivate a class. This also undoes its split, or takes it out of a merge."""
 
     name: Name
     task: Task = "content"
@@ -554,7 +564,10 @@ class MergeClasses(Request[Outcome]):
 
 @writes(console=True)
 class SplitClass(Request[Outcome]):
-    """`sorted` gives old examples to the new classes; the others teach nothing until answered again."""
+    """Split a class.
+
+    `sorted` gives old examples to the new classes; the others teach nothing until answered again.
+    """
 
     name: Name
     into: Names

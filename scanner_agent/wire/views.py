@@ -117,7 +117,7 @@ class Question(Struct):
     """start, class, sharpness, sequence, flag or rescan."""
     text: str
     answers: list[AnswerKind]
-    """Each of these settles it."""
+    """The answers that settle it."""
     suggested: AnswerKind | None = None
     """The one that agrees with the station, if it has an opinion."""
 
@@ -169,7 +169,7 @@ class Page(Struct):
     questions: list[Question] = []
     """In the order in which to answer them."""
     answers: list[AnswerKind] = []
-    """All that it takes now, asked for or not."""
+    """All the answers that it takes now, asked for or not."""
     proposed: Labels = field(default_factory=Labels)
     """The classes that `accept` gives it."""
     starts_document: bool = False
@@ -181,9 +181,9 @@ class Page(Struct):
     spoilt: list[str] = []
     """`blurred` and the flaws that another scan may cure, unless the operator has kept it as it is."""
     title: str | None = None
-    """The one that the operator gave to its document, on the page that bears it."""
+    """The title that the operator gave to its document, on the page that bears it."""
     crop: tuple[float, float, float, float] | None = None
-    """That of its master, which access copies and PDFs show. None for an example from a file."""
+    """The crop of its master, which access copies and PDFs show. None for an example from a file."""
     cropped_by_operator: bool = False
     half: Half | None = None
     """Which page of an opening it is. The two share their capture's file."""
@@ -214,7 +214,7 @@ class Class(Struct):
 
 
 class Outcome(Struct):
-    """A change is stored. `job` is the work that follows from it, such as a rescan."""
+    """The reply to a change that was stored. `job` is the work that follows from it, such as a rescan."""
 
     job: int | None = None
     warnings: list[str] = []
@@ -226,7 +226,7 @@ class Outcome(Struct):
 
 class Answered(Outcome):
     revisions: dict[int, str] = {}
-    """Of the pages that were `seen`, as the answer left them."""
+    """The new revisions of the pages that were `seen`."""
 
 
 class Undone(Outcome):
@@ -265,7 +265,7 @@ class Batch(Struct):
     """A page of the sheet that came through before that one."""
     split: Split = "manual"
     languages: tuple[str, ...] | None = None
-    """Those that OCR reads its pages in, unless they are the station's."""
+    """The OCR languages of its pages, unless they are the station's."""
     documents: int = 0
     divided: bool = False
     """It is mail, or has several documents, or is set up to have them. A book is one run of pages."""
@@ -330,7 +330,7 @@ class Job(Struct):
 
 
 class Offer(Struct):
-    """An empty list means that the device gives no choice."""
+    """What one source of a device offers. An empty list means that it gives no choice."""
 
     resolutions: list[int]
     modes: list[Mode]
@@ -369,7 +369,7 @@ class ScannerStatus(Struct):
 
 class Settings(LiveSettings, kw_only=True):
     audit_rate: float
-    """The one in force."""
+    """The audit rate in force."""
     audit_rate_fixed: bool
     """The user set it. Otherwise it follows how the audits go."""
 
@@ -506,9 +506,9 @@ class Status(Struct):
     boundaries: Review | None = None
     """The same counts as `review`, of the places that the station has judged."""
     cleared: list[Cleared] = []
-    """For the latest answers, oldest first."""
+    """What each of the latest answers settled, oldest first."""
     unpaired: list[UnpairedFile] = []
-    """Oldest first."""
+    """The watched files that wait for their other sides, oldest first."""
     outstanding: Outstanding = field(default_factory=Outstanding)
     reading: bool = False
     """Pages are being read in the background, which `idle` does not count."""

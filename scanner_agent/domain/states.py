@@ -160,7 +160,7 @@ class Flag(Term):
     OPENING = (
         "opening",
         "Its batch seems to show a book's openings, with two pages on each capture.",
-        "Have them all parted, as `batches edit NAME --spreads` does. To leave them whole, keep it.",
+        "Have them all parted. To leave them whole, keep it.",
     )
     UNREADABLE = (
         "unreadable",

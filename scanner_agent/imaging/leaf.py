@@ -24,8 +24,10 @@ _DARKER, _OTHER_HUE = 0.55, 0.16
 """What has less than this share of the paper's light, or a hue so far from the paper's, is not the leaf."""
 _EVEN = 10
 """Grey levels. A cradle of one colour strays no further."""
-_STRAY = 5
-"""So many pixels of writing may be dust or a ragged edge. A page number has more."""
+_STRAY, _GRAIN = 5, 30
+"""So many pixels of writing may be dust or a ragged edge, and so many faint ones a fore-edge's grain."""
+_CROSSED = 0.12
+"""A line that meets writing in a greater share of its rows runs through the page, and is no gutter."""
 _BULGE = 6
 """Pixels. A side is moved out by so many to hold the writing along it."""
 _SHADOW = 14
@@ -71,13 +73,17 @@ def find_sides(seen: Survey, *, is_one_piece: bool = False) -> list[Line | None]
     own, is_clear = _own_part(seen)
     if not any(is_clear):
         return [None] * 4
-    if is_one_piece or sum(is_clear) < 3:
+    is_bound = sum(is_clear) == 3  # the paper runs off the capture on one side alone
+    if not is_bound and (is_one_piece or sum(is_clear) < 3):
         own |= seen.bold
-    seen = seen._replace(writing=seen.writing & own)
+    seen = seen._replace(writing=seen.writing & own, bold=seen.bold & own)
     across = seen.transposed()
     views = [seen, seen.mirrored(), across, across.mirrored()]
     may_face = [all(is_clear[ends]) for ends in _ENDS]
-    finders = list(map(_SideFinder, views, may_face))
+    finders = [
+        _SideFinder(view, may_face[side], runs_off=is_bound and not is_clear[side])
+        for side, view in enumerate(views)
+    ]
     height, width = seen.gray.shape
     middle = [Line(0.3 * width, 0, 0)] * 2  # stands in for the left and right, until those are known
     sides: list[Line | None] = [None, None, *(finder.find(*middle, folds=False) for finder in finders[2:])]
@@ -142,11 +148,11 @@ def like_paper(seen: Survey) -> Pixels:
 
 
 def _pale_cradle(ground: Pixels) -> Mask:
-    """Where the ground has the one colour of most of the border, if that is plainly darker than the paper."""
+    """Where the ground has the one colour of most of the border, if that plainly is not the paper's."""
     border = np.concatenate([ground[0], ground[-1], ground[:, 0], ground[:, -1]]).astype(np.float64)
     color = np.median(border, axis=0)
     is_even = (np.abs(border - color).max(axis=1) < _EVEN).mean() > 0.5
-    if not is_even or (_paper(ground) - color).max() < 2.5 * _EVEN:
+    if not is_even or np.abs(_paper(ground) - color).max() < 1.8 * _EVEN:
         return np.zeros(ground.shape[:2], bool)
     return np.asarray(cv2.inRange(ground, color - _EVEN, color + _EVEN) > 0)
 
@@ -183,19 +189,26 @@ def _is_black_and_white(seen: Survey, around: Mask) -> bool:
 class _SideFinder:
     """Finds the leaf's left side."""
 
-    def __init__(self, seen: Survey, may_face: bool) -> None:
-        """If the leaf `may_face` another on this side, writing that runs off the capture is that one's."""
+    def __init__(self, seen: Survey, may_face: bool, *, runs_off: bool) -> None:
+        """If the leaf `may_face` another on this side, writing that runs off the capture is that one's.
+
+        If the paper itself `runs_off` here, so is all beyond a gutter's wide shadow.
+        """
         reach = round(_DEEPEST * seen.gray.shape[1])
         ground, gray = (np.ascontiguousarray(part[:, : reach + 20]) for part in seen[:2])
         self._reach, self._may_face, self._writing = reach, may_face, seen.writing[:, : reach + 20]
-        self._gray = gray
+        self._gray, self._bold = gray, seen.bold[:, : reach + 20]
         wide = cv2.copyMakeBorder(ground, 0, 0, 2, 1, cv2.BORDER_REPLICATE)
         outer, inner = wide[:, :-3], wide[:, 3:]
         # Beyond a rule or a fold the paper comes back, and beyond an edge it does not.
         outer = cv2.dilate(outer, np.ones((1, 7), np.uint8), anchor=(6, 0))
         change = np.maximum.reduce(cv2.split(cv2.subtract(inner, outer)))
+        cradle = np.logical_and.accumulate(_pale_cradle(seen.ground)[:, : reach + 20], axis=1)
+        leaves_cradle = np.pad(cradle, ((0, 0), (2, 0)), "edge")[:, :-2] & ~cradle
         tone = np.maximum.reduce(cv2.split(inner)).astype(np.float32) + 20
-        self._edges = np.clip(change / (_STEP * tone) - 0.5, 0, 1)
+        self._edges = np.clip(change / (_STEP * tone) - 0.5 + 1.5 * leaves_cradle, 0, 1)
+        light = np.minimum.reduce(cv2.split(ground))
+        self._shadows = runs_off & (morphed(light, cv2.MORPH_BLACKHAT, 1, 2 * _SHADOW + 1) > 0.1 * tone)
         self._strength = change / tone
         upright = morphed(gray, cv2.MORPH_CLOSE, 7, 1)
         valley = morphed(morphed(upright, cv2.MORPH_BLACKHAT, 1, 11), cv2.MORPH_DILATE, 1, 3)
@@ -218,19 +231,37 @@ class _SideFinder:
             scores[is_fold], slopes[is_fold] = (shares[is_fold] - _FOLD_ROWS) / 10, fold_slopes[is_fold]
         padded = np.pad(scores, 1, constant_values=-1)
         peaks = np.flatnonzero((scores > 0) & (scores >= padded[:-2]) & (scores > padded[2:]))
-        rows, columns = np.nonzero(self._writing[top + 4 : bottom - 4])
+        candidates = []
         for x in peaks[peaks < self._reach][::-1]:
-            line = Line(float(x), (top + bottom) / 2, float(slopes[x]))
-            if edges[x] <= _EDGE_ROWS and lines.at_ends(self._folds, line, *ends(x)).min() < 0.6:
-                continue  # a fold runs through the margins, where a printed rule stops
-            line = self._deepest(line, top, bottom)
-            beyond = line.at(rows + top + 4.0) - columns
-            is_facing = self._may_face and np.count_nonzero(columns[beyond > 2] < 3) > _STRAY
-            if is_facing or np.count_nonzero(beyond > 2) <= _STRAY:
-                return line
-            if np.count_nonzero(beyond > _BULGE) <= _STRAY:  # the edge is curved, or written up to
-                return line._replace(x=max(line.x - _BULGE, 0))
-        return None
+            line, is_edge = Line(float(x), (top + bottom) / 2, float(slopes[x])), edges[x] > _EDGE_ROWS
+            # A fold runs through the margins, where a printed rule stops.
+            if is_edge or lines.at_ends(self._folds, line, *ends(x)).min() > 0.6:
+                candidates.append((self._deepest(line, top, bottom), is_edge))
+        return self._beyond_the_writing(candidates, top, bottom)
+
+    def _beyond_the_writing(self, candidates: list[tuple[Line, bool]], top: int, bottom: int) -> Line | None:
+        """The first line, from the inside, that cuts off none of the page's writing. True marks an edge."""
+        rows, columns = np.nonzero(self._writing[top + 4 : bottom - 4])
+        rows, along = rows + top + 4, np.arange(top, bottom)
+        gutter, given_up = None, math.inf
+        for line, is_edge in candidates:
+            beyond = line.at(rows) - columns
+            is_cut = beyond > 2
+            shadow = self._shadows[along, np.rint(line.at(along)).astype(int).clip(0)].mean()
+            runs_off = self._may_face and np.count_nonzero(columns[is_cut] < 3) > _STRAY
+            crosses = len(np.unique(rows[np.abs(beyond) < 1.5])) > _CROSSED * len(along)
+            if (runs_off or shadow > _FOLD_ROWS) and not crosses:
+                # With notes between two such lines, the inner one is only the crease of a margin.
+                if is_cut.sum() < given_up - _STRAY:
+                    gutter, given_up = line, is_cut.sum()
+            elif not gutter:
+                # A fore-edge or a board has a grain, which passes for faint writing.
+                is_grain = is_edge and self._bold[rows, columns][is_cut].sum() <= 1
+                if is_cut.sum() <= (_GRAIN if is_grain else _STRAY):
+                    return line
+                if np.count_nonzero(beyond > _BULGE) <= _STRAY:  # the edge is curved, or written up to
+                    return line._replace(x=max(line.x - _BULGE, 0))
+        return gutter
 
     def _deepest(self, line: Line, top: int, bottom: int) -> Line:
         """If the line is where a gutter's shadow begins, the one at the bottom of that shadow."""
@@ -262,5 +293,10 @@ def is_paper(seen: Survey, sides: list[Line | None]) -> bool:
     ends = [pair for pair, side in zip(((0, 3), (1, 2), (0, 1), (3, 2)), sides, strict=True) if side]
     if not ends or cv2.contourArea(corners.astype(np.float32)) < _SMALLEST * seen.gray.size:
         return False
-    x, y = np.concatenate([np.linspace(*inner[list(pair)], 25) for pair in ends]).astype(int).T
-    return bool(like_paper(seen)[y, x].mean() > 0.5)
+    x, y = np.concatenate([np.linspace(inner[one], inner[other], 25) for one, other in ends]).astype(int).T
+    # A plate within its white margin is uneven, or has a caption on one side.
+    border = np.median(seen.gray[:, [0, -1]])
+    tones = seen.ground[y, x].max(axis=1) / _paper(seen.ground).max()
+    is_plate = border > _WHITE - 15 and np.quantile(np.abs(tones - 1), 0.8) > 0.1
+    is_plate |= border > 250 and not all(sides)
+    return bool(like_paper(seen)[y, x].mean() > 0.5 and not is_plate)

@@ -40,6 +40,14 @@ def test_a_note_beyond_a_crease_or_on_a_tinted_margin_is_never_cut(seed):
     assert found(picture).outline.crop(0)[2] > right - 0.012
 
 
+def test_a_note_between_a_ruled_margin_and_the_gutter_is_kept():
+    picture, (left, top, _, bottom) = cradle.single(1)
+    draw, gutter = ImageDraw.Draw(picture), round(900 * left)
+    draw.line((gutter + 58, 1100 * top, gutter + 58, 1100 * bottom), (120, 90, 70), 2)
+    draw.text((gutter + 18, 400), "N.B.", (50, 40, 30), font_size=18)
+    assert found(picture).outline.crop(0)[0] == pytest.approx(left, abs=0.015)
+
+
 def brochure(white=250):
     sheet = Image.new("RGB", (620, 877), (white,) * 3)
     sheet.paste(Image.fromarray(paper.page("print", 0)).convert("RGB").resize((420, 600)), (100, 140))

@@ -32,7 +32,7 @@ function moveSide(box, side, share) {
 
 /** One side of the crop, which follows the pointer or the arrow keys. @param {Box} box @param {number} side */
 function handle(box, side) {
-  return h(`i.${SIDES[side].toLowerCase()}`, {
+  return h(`i.at-${SIDES[side].toLowerCase()}`, {
     role: "slider",
     tabindex: 0,
     "aria-label": `${SIDES[side]} side`,

@@ -86,8 +86,8 @@ def teaching(folder: Path, size: int) -> Iterator[Round]:
             yield (
                 daemon,
                 {
-                    "A withdrawal of the latest validation": partial(client.withdraw, [mistaken.page]),
-                    "A validation": partial(client.validate, kept.page, kept.content),
+                    "A withdrawal of the latest answer": partial(client.withdraw, [mistaken.page]),
+                    "An answer": partial(client.validate, kept.page, kept.content),
                 },
             )
 

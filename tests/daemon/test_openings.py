@@ -122,3 +122,30 @@ def test_a_batch_of_openings_asks_once_and_can_be_parted_and_cropped_afterwards(
 
     rows = daemon.cli("classify", "--spreads", "--jobs", 1, inbox / "2.png")
     assert [(row["half"], tuple(row["crop"])) for row in rows] == [("left", found[5]), ("right", found[4])]
+
+
+def test_an_opening_that_is_scanned_again_gives_each_half_its_new_master(serve, tmp_path):
+    (stack := tmp_path / "stack").mkdir()
+    for number in range(2):
+        cradle.opening(number, number + 5)[0].save(stack / f"{number}.tif", dpi=(150, 150))
+    daemon = serve(f"sim:{stack}")
+    for name, dpi in ("first", 150), ("better", 200):
+        daemon.cli("protocols", "set", name, "--dpi", dpi, "--mode", "gray")
+    daemon.client.assign_protocol("map", "better")
+    daemon.client.open_batch("book")
+    daemon.client.edit_batch("book", spreads=True)
+    daemon.client.configure(default_protocol="first")
+
+    def masters():
+        daemon.client.wait_idle()
+        pages = daemon.pages(batch="book")
+        return [(page.half, one.dpi, one.path) for page in pages for one in page.captures if one.master]
+
+    on_glass = daemon.scan("flatbed")
+    daemon.validate(on_glass[0], "map")
+    for page in daemon.scan("feeder"):
+        daemon.validate(page, "map")
+    assert [one[:2] for one in masters()] == [("left", 200), ("right", 200), ("left", 150), ("right", 150)]
+    daemon.cli("refeed", "run")
+    assert [one[:2] for one in masters()] == [("left", 200), ("right", 200)] * 2
+    assert len({path for _, _, path in masters()}) == 2

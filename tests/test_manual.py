@@ -55,6 +55,11 @@ def test_every_relative_link_and_anchor_resolves():
     assert broken == []
 
 
+def test_the_readme_lists_every_page():
+    readme, *others = PAGES
+    assert [page.name for page in others if f"(docs/{page.name})" not in readme.read_text()] == []
+
+
 def test_nothing_advises_installing_the_package_by_name():
     """It is on no index, so its name would find nothing, or a stranger's package."""
     sources = [path for top in ("scanner_agent", "drivers", "models") for path in (ROOT / top).rglob("*.py")]

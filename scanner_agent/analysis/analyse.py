@@ -18,7 +18,10 @@ from scanner_agent.features.page import PageFeatures
 from scanner_models.judge import Evidence, Unavailable, Verdict
 
 _NARROWEST_OPENING = 0.85
-"""As a share of its height. Unasked, no narrower page is searched for a gutter."""
+"""The least width of an opening, as a share of its height.
+
+A narrower page is searched for a gutter only if its batch asks.
+"""
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Plan:
     spreads: bool = False
     """If it shows an opening, the analysis ends with its halves, for each to be analysed by itself."""
     notes_openings: bool = False
-    """Whether to find out that it shows one, even so."""
+    """Whether to note that a page shows an opening, even when it is not to be parted."""
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,9 @@ class Analyser(Worker):
         self._models = models
         self._sketches = lookalikes.BatchSketches(self.store)
         self._has_survived = False
-        """A page has been analysed since the start, so the daemon is not crashing over the next in line."""
+        """Whether a page has been analysed since the start, which shows that the next in line is not crashing
+        the daemon.
+        """
         self.retry_soon()
 
     def on_event(self, event: events.Event) -> None:
@@ -66,21 +68,21 @@ class Analyser(Worker):
 
     def work(self) -> None:
         pages = self.store.pages
-        with closing(Prefetcher(self.store, self._look_ahead)) as ahead:
+        with closing(Prefetcher(self.store, self._prefetch)) as prefetcher:
             if time.monotonic() >= self._retry_at:
                 for failed in pages.in_trouble():
-                    self._attempt(failed, ahead, suspect=True)
+                    self._attempt(failed, prefetcher, suspect=True)
                 self._retry_at = time.monotonic() + self._retry_wait
                 self._retry_wait = min(2 * self._retry_wait, _RETRY_SECONDS[1])
             while not self.stopping.is_set() and (page := pages.next_to_analyse()):
-                self._attempt(page, ahead, suspect=not self._has_survived)
+                self._attempt(page, prefetcher, suspect=not self._has_survived)
         self.interval = _RETRY_SECONDS[0] if pages.in_trouble() else None
 
     def stop(self) -> None:
         super().stop()
-        _clear_crash_count(self.store)  # the page in hand is not to blame for this stop
+        _clear_crash_count(self.store)  # a normal stop is not the current page's fault
 
-    def _attempt(self, page: Page, ahead: Prefetcher, *, suspect: bool) -> None:
+    def _attempt(self, page: Page, prefetcher: Prefetcher, *, suspect: bool) -> None:
         """Process a page, and record a failure on it.
 
         A page that crashes the daemon is the first after the restart, or one that has failed before. For such
@@ -97,9 +99,10 @@ class Analyser(Worker):
             if not self.store.captures.one(page=page.id):
                 self.store.pages.delete(page.id)  # its capture went to another page just before a stop
             elif crashes < _MAX_CRASHES:
-                features = ahead.features(page)
-                if not suspect and _boundary_groups(self.store, page):  # other pages are too quick to gain
-                    ahead.begin(self.store.pages.next_to_inspect(after=page.id))
+                features = prefetcher.features(page)
+                # other pages are too quick to gain from prefetching
+                if not suspect and _boundary_groups(self.store, page):
+                    prefetcher.begin(self.store.pages.next_to_inspect(after=page.id))
                 self._process(page, features)
             else:
                 self._fail(page, "the daemon died each time that it tried", for_good=True)
@@ -154,7 +157,9 @@ class Analyser(Worker):
             self._classify(page, features)
 
     def _process_half(self, half: Page, opening: PageFeatures) -> None:
-        """Process it at once, ahead of later pages, and with the pixels that are decoded already."""
+        """Process one half of an opening at once, ahead of later pages, with the pixels that are already
+        decoded.
+        """
         features = evidence.page_features(self.store, half)
         if features.rotation == opening.rotation:
             features.image, features.pyramid = opening.image, opening.pyramid
@@ -206,7 +211,7 @@ class Analyser(Worker):
                 if "content" not in page.manual.labels:  # an answer is scored against the verdict it met
                     page.observed.content = None
                     if analysis.verdict:
-                        self._give(page, analysis.verdict, model)
+                        self._set_verdict(page, analysis.verdict, model)
             evidence.keep(store, page, features)
             store.extracts.keep(page.id, THUMBNAIL, thumbnail)
         if findings.has_content and not page.observed.matching:
@@ -235,20 +240,23 @@ class Analyser(Worker):
         with changing(self.store) as change:
             if change.page(page.id).observed.revision == page.observed.revision:
                 evidence.keep(self.store, page, features)
-                self._give(change.page(page.id), verdict, model)
+                self._set_verdict(change.page(page.id), verdict, model)
 
-    def _give(self, page: Page, verdict: Verdict, by: Model) -> None:
+    def _set_verdict(self, page: Page, verdict: Verdict, by: Model) -> None:
         judging.give(self._models, page, verdict)
         if by is not self._models["content"]:  # a new model came while the page was judged
             self.store.stale.add(Cause.NEW_MODEL, [page.id])
 
-    def _look_ahead(self, page: Page, features: PageFeatures) -> None:
+    def _prefetch(self, page: Page, features: PageFeatures) -> None:
         if not features.digest.is_sparse:
             measure(features, _boundary_groups(self.store, page))
 
 
 def _raise_crash_count(store: Store, page: int) -> int:
-    """Count a crash over this page in advance, since none can be counted after. Returns the earlier ones."""
+    """Raise a page's crash count before its analysis, since a crash cannot be counted afterwards.
+
+    Returns how many crashes it has had so far.
+    """
     counts = store.get_state(state_keys.CRASHES) or {}
     counts[page] = counts.get(page, -1) + 1
     store.set_state(state_keys.CRASHES, counts)
@@ -257,7 +265,7 @@ def _raise_crash_count(store: Store, page: int) -> int:
 
 
 def _clear_crash_count(store: Store) -> None:
-    """The page in hand has not crashed the daemon."""
+    """Clear the crash count of the page being analysed, since it did not crash the daemon."""
     with store.transaction():
         counts = store.get_state(state_keys.CRASHES) or {}
         counts.pop(store.get_state(state_keys.ANALYSING) or 0, None)

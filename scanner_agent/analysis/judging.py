@@ -10,7 +10,9 @@ from scanner_agent.store.evidence import Stored
 from scanner_models.judge import Evidence, Policy, Verdict
 
 _NEIGHBOURS_EACH_WAY = 4
-"""Few enough to be of the same book, even where a batch holds several."""
+"""How many accepted pages on each side count as neighbours: few enough to be of the same book, even where a
+batch holds several.
+"""
 
 
 def judge(models: ServingModels, page: Page, evidence: Evidence, policy: Policy | None = None) -> Verdict:
@@ -24,7 +26,8 @@ def judge(models: ServingModels, page: Page, evidence: Evidence, policy: Policy 
 
     verdict = models.judge("content", evidence, neighbours(), policy)
     if verdict.doubt == "untrained":
-        # Measured while its pixels are at hand, or the first answer would have every waiting page read again.
+        # Compute its features while its pixels are at hand, or the first answer would have every waiting page
+        # read again.
         measure(evidence, model.judge.groups)
     return verdict
 
@@ -38,6 +41,8 @@ def give(models: ServingModels, page: Page, verdict: Verdict) -> None:
 
 
 def thin_audit(page: Page, rate: float) -> None:
-    """Draw again an audit that still waits, as if it had been drawn at this lower rate at first."""
+    """Lower the rate of an audit that still waits, by drawing it again as if this rate had held from the
+    start.
+    """
     if page.observed.audit > rate and "content" not in page.manual.labels:
         page.observed.audit = rate if random.random() < rate / page.observed.audit else 0.0

@@ -53,23 +53,25 @@ def part(store: Store, page: Page, basis: Capture, found: Findings, halves: Halv
 def _add_second_half(
     change: Change, page: Page, captures: list[Capture], outlines: dict[int, Halves]
 ) -> Page:
-    store, seen, said = change.store, page.observed, page.manual
+    store, observed, manual = change.store, page.observed, page.manual
     sides: list[Half] = ["left", "right"]
-    seen.half, side = sides[::-1] if store.batches.get(page.batch or 0).right_to_left else sides
-    seen.twin, seen.flags = None, [flag for flag in seen.flags if flag not in _OF_THE_PICTURE]
-    seen.reopened = "edit" if "content" in said.labels else None
+    observed.half, side = sides[::-1] if store.batches.get(page.batch or 0).right_to_left else sides
+    observed.twin, observed.flags = None, [flag for flag in observed.flags if flag not in _OF_THE_PICTURE]
+    observed.reopened = "edit" if "content" in manual.labels else None
     other = replace(
         page,
         id=0,
         starts=False,
-        observed=Observed(half=side, matching=seen.matching, unpaired=seen.unpaired, adrift=seen.adrift),
-        manual=OperatorInput(pinned_class=said.pinned_class, pinned_protocol=said.pinned_protocol),
+        observed=Observed(
+            half=side, matching=observed.matching, unpaired=observed.unpaired, adrift=observed.adrift
+        ),
+        manual=OperatorInput(pinned_class=manual.pinned_class, pinned_protocol=manual.pinned_protocol),
         derived=Derived(),
     )
     other = change.add(other, page.position + 1)
     for capture in captures:
         copy = store.captures.insert(replace(capture, id=0, page=other.id, half=outlines[capture.id][side]))
-        if capture.id == seen.basis:
+        if capture.id == observed.basis:
             other.observed.basis = copy.id
         if capture.id == page.derived.master:
             other.observed.master = copy.id
@@ -77,10 +79,13 @@ def _add_second_half(
 
 
 def note(change: Change, page: Page) -> None:
-    """Of an opening that was not parted. At the second in a row, a batch asks once whether they should be."""
+    """Handle an opening that was not parted.
+
+    At the second in a row, the batch asks once whether they should be.
+    """
     store = change.store
     batch = store.batches.get(page.batch or 0)
-    if crops.is_to_part(batch, page):  # that was said while the page was analysed
+    if crops.is_to_part(batch, page):  # the batch was set to part openings while the page was analysed
         page.observed.outdated = True
     elif batch.spreads is None and any(
         evidence.basis(store, one).findings.is_opening for one in store.pages.before(page, 1)

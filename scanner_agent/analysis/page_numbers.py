@@ -11,7 +11,10 @@ from scanner_models.judge import Unavailable
 
 
 def read(store: Store, batch: int | None, page: PageFeatures) -> Printed | None:
-    """None in a mailroom, and if OCR is missing or fails. The operator is told of each cause once."""
+    """Read a page's printed number.
+
+    None in a mailroom, or if OCR fails; the operator is told of each cause once.
+    """
     setup = store.setup
     if setup.by_document or not (setup.page_numbers and batch):
         return None

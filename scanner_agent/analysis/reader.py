@@ -21,7 +21,10 @@ from scanner_models.judge import Unavailable
 log = logging.getLogger(__name__)
 
 _SECONDS = 180.0
-"""No verdict waits for this worker, so it gives a page at least so long. A newspaper page takes a minute."""
+"""The least time limit for OCR of a page, which is long since no verdict waits for it.
+
+A newspaper page takes a minute.
+"""
 _RETRY_SECONDS = 5.0, 86_400.0
 """The wait before a page that failed is read again, which doubles from the first of these to the second."""
 _THREADS = min(len(os.sched_getaffinity(0)), 4)
@@ -34,7 +37,7 @@ class _Failure(NamedTuple):
 
 
 class Reader(Worker):
-    """It also keeps the search index current. What is left to do follows from the store."""
+    """Reads pages with OCR, and keeps the search index current. It finds what is left to do in the store."""
 
     name = "reading"
     niceness = 10
@@ -44,7 +47,7 @@ class Reader(Worker):
         super().__init__(store)
         self._gives_way_to = gives_way_to
         self._text_is_wanted: bool | None = None
-        self._heard: set[int] = set()
+        self._changed_pages: set[int] = set()
         self._unread: set[int] = set()
         self._failures: dict[int, _Failure] = {}
         self._surveyed: object = None
@@ -53,12 +56,18 @@ class Reader(Worker):
         self._threads = ThreadPoolExecutor(_THREADS, "reading on request")
 
     def read_when_idle(self, *, text_is_wanted: bool) -> None:
-        """Until this is called it reads only on request. `text_is_wanted` is by some destination."""
+        """Start reading in idle time; until then it reads only on request.
+
+        `text_is_wanted` if a destination needs text.
+        """
         self._text_is_wanted = text_is_wanted
         self.wake()
 
     def note_search(self) -> None:
-        """From its first search on, a station reads every page in idle time, unless that is turned off."""
+        """Record that the station was searched.
+
+        From then on it reads every page in idle time, unless that is turned off.
+        """
         if not self.store.get_state(state_keys.SEARCHED):
             self.store.set_state(state_keys.SEARCHED, True)
         self.read_when_idle(text_is_wanted=bool(self._text_is_wanted))
@@ -76,7 +85,7 @@ class Reader(Worker):
         return reading
 
     def warning(self) -> str | None:
-        """For the status: the pages that failed, and the languages that are missing."""
+        """A warning for the status about the pages that OCR failed on, and the languages that it lacks."""
         return " ".join(self._problems()) or None
 
     def _problems(self) -> Iterator[str]:
@@ -88,7 +97,7 @@ class Reader(Worker):
 
     def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.PageChanged):
-            self._heard.add(event.page)
+            self._changed_pages.add(event.page)
         if isinstance(event, events.PageChanged | events.BatchChanged):
             self.wake()
 
@@ -113,16 +122,18 @@ class Reader(Worker):
             self._attempt(page)
 
     def _wait_for_quiet(self) -> bool:
-        """False once it is told to stop."""
+        """Wait until the workers that it gives way to are idle. False once it is told to stop."""
         while not all(worker.idle for worker in self._gives_way_to) and not self.stopping.wait(0.1):
             self.heartbeat()
         self.heartbeat()
         return not self.stopping.is_set()
 
     def _find_unread(self) -> None:
-        """Look at the pages that have changed, or at all if the languages or the need for text have."""
+        """Update the set of unread pages: from those that changed, or from all if the languages or the need
+        for text did.
+        """
         setup = self.store.setup
-        heard = {self._heard.pop() for _ in range(len(self._heard))}
+        heard = {self._changed_pages.pop() for _ in range(len(self._changed_pages))}
         if setup.ocr_background is False or engine.problem(evidence.ocr_options(setup)):
             self._unread, self._failures, self._surveyed = set(), {}, None
             return
@@ -149,18 +160,21 @@ class Reader(Worker):
             last = self._failures.get(page)
             wait = min(2 * last.wait, _RETRY_SECONDS[1]) if last else _RETRY_SECONDS[0]
             self._failures[page] = _Failure(str(error), wait, time.monotonic() + wait)
-        self._heard.add(page)
+        self._changed_pages.add(page)
         self._has_news = True
 
     def _read(self, capture: Capture) -> Reading:
-        """The page's printed number is taken too, which splitting learns from even after a prune."""
+        """Read a capture.
+
+        In a mailroom its printed number is stored too, so that it still teaches boundaries after a prune.
+        """
         page = self.store.pages.get(capture.page)
         seconds = max(_SECONDS, self.store.setup.ocr_seconds)
         options = engine.OcrOptions(evidence.languages(self.store, page), seconds, self._check)
         reading = evidence.reading_of(self.store, capture, options)
         if self.store.setup.by_document and capture.id == page.derived.master:
             evidence.Stored(self.store, page.id).has("numbering")
-        self._heard.add(page.id)
+        self._changed_pages.add(page.id)
         self.wake()
         return reading
 

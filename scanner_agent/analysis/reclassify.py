@@ -28,7 +28,7 @@ from scanner_models.review.verdicts import AMBIGUOUS
 log = logging.getLogger(__name__)
 
 _PAGES_AT_ONCE = 20
-"""In one transaction, which holds up the scanner and the wire for a few hundredths of a second."""
+"""Pages to a transaction. That many hold up the scanner and the wire for a few hundredths of a second."""
 _ANSWERS_TOLD = 10
 _OF_BOUNDARIES = Cause.BOUNDARY_CORRECTED, Cause.NEW_BOUNDARY_MODEL, Cause.PROVISIONAL_BOUNDARY
 
@@ -37,9 +37,12 @@ Update = Callable[[Change, Page], object]
 
 
 class ReclassifyWorker(JobWorker):
-    """Its two jobs let a client wait for the queue: `resettle` after a change of classes, and `rejudge`."""
+    """Judges stale pages again.
 
-    name = "clearing"
+    Its jobs let a client wait for that: `resettle` after a change of classes, and `rejudge`.
+    """
+
+    name = "reclassifying"
     niceness = 10
     is_repeatable = True
 
@@ -73,7 +76,7 @@ class ReclassifyWorker(JobWorker):
 
     def work(self) -> None:
         super().work()
-        while not self.stopping.is_set() and self._take_turn():
+        while not self.stopping.is_set() and self._process_next():
             super().work()
         with self.store.transaction():
             if not self._models.is_behind:
@@ -83,7 +86,7 @@ class ReclassifyWorker(JobWorker):
 
     def _resettle(self, job: Job) -> None:
         while self.store.stale.next(Cause.RULES_CHANGED, 1):
-            self._take_turn()
+            self._process_next()
             self.pause_for_others(0)
 
     def _rejudge(self, job: Job) -> None:
@@ -91,12 +94,12 @@ class ReclassifyWorker(JobWorker):
         store = self.store
         waiting = store.questions.to_judge_again(job.args["batch"])
         store.stale.add(Cause.NEW_MODEL, waiting)
-        while self._take_turn() or self._models.is_behind:
+        while self._process_next() or self._models.is_behind:
             self.pause_for_others(0.05 if self._models.is_behind else 0)
         accepted = set(waiting) - set(store.questions.to_judge_again(job.args["batch"]))
         store.jobs.update(job.id, done=len(waiting), result={"accepted": len(accepted)})
 
-    def _take_turn(self) -> bool:
+    def _process_next(self) -> bool:
         """Deal with the next few pages of the queue. False if there are none that can be dealt with now."""
         cause, ids = self._next_pages()
         if not ids:
@@ -118,7 +121,10 @@ class ReclassifyWorker(JobWorker):
         return True
 
     def _next_pages(self) -> tuple[Cause, list[int]]:
-        """Pages are settled at once. They are judged only by models that have learnt all that was said."""
+        """The next pages to take from the queue, and their cause.
+
+        Pages that only need settling go at once. The others wait until the models have learnt every answer.
+        """
         stale, models = self.store.stale, self._models
         with self.store.transaction():
             open_pages, cause = self._open_pages(), Cause.RULES_CHANGED
@@ -221,7 +227,10 @@ def _withdraw_verdict(change: Change, page: Page) -> None:
 
 
 def _replace_guess(change: Change, page: Page, new: BoundaryGuess | None) -> None:
-    """An unchanged guess keeps its draw for an audit, and an answered one stays as it was shown."""
+    """Store a new boundary guess.
+
+    An unchanged one keeps its draw for an audit, and an answered one stays as it was shown.
+    """
     if old := page.observed.boundary:
         old.provisional = False
     if not (old and new) or old.previous != new.previous or page.derived.answer is not None:

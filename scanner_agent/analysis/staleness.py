@@ -136,7 +136,9 @@ def lookalikes(models: ServingModels, page: Page) -> list[int]:
 
 
 def reopen(change: Change, page: Page, alike: list[int]) -> None:
-    """Send a corrected page's lookalikes back to the operator. If it is undone, they stand again."""
+    """Send a corrected page's lookalikes back to the operator, or restore them if the
+    correction was undone.
+    """
     store = change.store
     earlier = store.pages.reopened_by(page.id)
     store.retract_about(page.id)

@@ -20,7 +20,10 @@ from scanner_agent.store.store import Store
 
 _OF_THE_PAGE = "starts", "sheet", "side", "width", "height"
 _OBSERVED = "unpaired", "adrift", "flags", "reopened", "master", "basis", "retried", "half"
-"""What an act may change of the station's own record of a page. Verdicts are simply made again."""
+"""The fields of `Observed` that an act may change.
+
+Verdicts are not among them: they are simply made again.
+"""
 
 
 def fields(page: Page) -> dict[str, Any]:
@@ -43,11 +46,16 @@ class _Recorder:
         """Each class that was written, as it was before."""
         self._protocols = store.setup.protocols
         self._predecessors: dict[int, int | None] = {}
-        """Of each page of a batch in which one was moved, in their order before that."""
+        """For each batch in which a page was moved, every page's predecessor before the move, in the old
+        order.
+        """
         self._moved: set[int] = set()
 
     def note(self, old: Record | None, new: Record) -> None:
-        """Hears of a record just after it is inserted, or just before it is saved."""
+        """Add one write to the act.
+
+        It is called just after a record is inserted, or just before it is saved.
+        """
         act = self._act
         match old, new:
             case None, Page():
@@ -144,8 +152,8 @@ _WORDS_OF_SWITCHES = {
 
 def _describe(store: Store, act: Act) -> None:
     """Give an act its summary, as in "Sheet 3: starts a document, invoice (was letter)", and its page."""
-    said = [(edit.page, words) for edit in act.changes.edits if (words := _in_words(store, edit))]
-    pages, what = [page for page, _ in said], ", ".join(dict.fromkeys(words for _, words in said))
+    described = [(edit.page, words) for edit in act.changes.edits if (words := _in_words(store, edit))]
+    pages, what = [page for page, _ in described], ", ".join(dict.fromkeys(words for _, words in described))
     if act.kind in _WORDS_OF_KINDS:
         pages, what = (
             act.changes.added or [page for page, _ in act.changes.moved] or pages,
@@ -162,7 +170,7 @@ def _describe(store: Store, act: Act) -> None:
 
 
 def _in_words(store: Store, edit: FieldEdit) -> str | None:
-    """What the operator said by an edit. None for one that only followed from another."""
+    """An edit in words, for the act's summary. None for one that only followed from another."""
     if edit.field in TASKS:
         old, new = (store.classes.get(one).name if one else None for one in (edit.before, edit.after))
         return f"{old} withdrawn" if not new else f"{new} (was {old})" if old else new

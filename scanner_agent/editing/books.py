@@ -13,7 +13,7 @@ from scanner_agent.store.store import Store
 from scanner_agent.wire.requests import EditBatch
 
 DECLARED_DPI = "The resolution is the one that the operator declared."
-"""A note on a capture."""
+"""The note that a capture gets when its resolution is declared."""
 
 
 def edit(store: Store, operator: str, request: EditBatch) -> Batch:
@@ -46,7 +46,10 @@ def edit(store: Store, operator: str, request: EditBatch) -> Batch:
 
 
 def _require_own_identifier(store: Store, batch: Batch) -> None:
-    """An identifier may name a folder, so two batches with one would be delivered into each other."""
+    """Refuse an identifier that another batch has.
+
+    It may name a folder, so the two would be delivered into each other.
+    """
     wanted = (batch.book.identifier or "").casefold()
     for other in store.batches.where():
         if other.id != batch.id and other.book.identifier and other.book.identifier.casefold() == wanted:

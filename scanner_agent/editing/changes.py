@@ -24,7 +24,7 @@ from scanner_agent.store.log import Entry
 from scanner_agent.store.store import Store
 
 _KEPT = 30
-"""A flaw is excused if it is like one that the operator kept on one of so many latest pages of its batch."""
+"""How many of a batch's latest pages that were kept with a flaw can excuse a like flaw on another page."""
 
 
 class Change:
@@ -34,7 +34,7 @@ class Change:
         self.store, self.operator = store, operator
         self._pages: dict[int, Page] = {}
         self._captures: dict[int, Capture] = {}
-        self._said_before: dict[int, OperatorInput] = {}
+        self._manual_before: dict[int, OperatorInput] = {}
         self._regroup_from: dict[int, int] = {}
         """For each batch, the first position at which its documents may have changed."""
 
@@ -42,7 +42,7 @@ class Change:
         """Load a page, to be edited in place."""
         if page_id not in self._pages:
             self._pages[page_id] = page = self.store.pages.get(page_id)
-            self._said_before[page_id] = deepcopy(page.manual)
+            self._manual_before[page_id] = deepcopy(page.manual)
         return self._pages[page_id]
 
     def capture(self, capture_id: int) -> Capture:
@@ -121,14 +121,16 @@ class Change:
                 self._renumber(batch, position)
         for page in list(self._pages.values()):
             if Flag.STACK_BREAK in page.observed.flags and (page.manual.discarded or page.manual.separator):
-                self._hand_on_break(page)
+                self._move_stack_break_flag(page)
         for page in map(self.page, parted.to_toggle(store, list(self._pages))):
             others: list[Flag] = [flag for flag in page.observed.flags if flag != Flag.PARTED]
             page.observed.flags = others if Flag.PARTED in page.observed.flags else [*others, Flag.PARTED]
             self._settle(page, _place(page.derived))
 
-    def _hand_on_break(self, page: Page) -> None:
-        """Pass the question of a break in the stack from a page that is left out to the next of its run."""
+    def _move_stack_break_flag(self, page: Page) -> None:
+        """Move the flag `stack-break` from a page that is left out to a neighbour, preferably one of the same
+        run.
+        """
         store = self.store
         beside = [one for one in (store.pages.kept_after(page), store.pages.kept_before(page)) if one]
         if Flag.STACK_BREAK in page.manual.checked or not beside:
@@ -162,7 +164,7 @@ class Change:
         page.observed = old.observed
 
     def _log_edits(self, page: Page) -> None:
-        before, now = asdict(self._said_before[page.id]), asdict(page.manual)
+        before, now = asdict(self._manual_before[page.id]), asdict(page.manual)
         changed = dict.fromkeys(
             "cut" if field == "joined" else field for field in now if now[field] != before[field]
         )

@@ -12,7 +12,7 @@ from scanner_agent.editing.changes import Change
 from scanner_agent.store import evidence
 
 _NARROWEST = 0.05
-"""As a share of the capture's side."""
+"""The least width or height of a crop, as a share of the capture's."""
 _SAME_SHAPE = 0.03
 """A crop is copied only to captures whose proportions differ by less than this, and so to no fold-out."""
 
@@ -34,7 +34,9 @@ def crop(change: Change, page: Page, box: Box | Literal["off", "auto"], onward: 
 
 
 def _followers(change: Change, page: Page, step: int) -> list[Page]:
-    """The later pages that lie as this one does. After a half, those are the halves on the same side."""
+    """The later pages that a crop is copied to: those that lie as this one does, or after a half, those on
+    its side.
+    """
     later = [
         one
         for one in change.store.pages.where(batch=page.batch, discarded=False, matching=False)
@@ -84,7 +86,9 @@ def is_to_part(batch: Batch, page: Page) -> bool:
 
 
 def set_spreads(change: Change, batch: Batch) -> None:
-    """Take the question away, and have the openings that the batch holds already parted if it says so."""
+    """Apply a batch's `spreads` to the openings that it holds: clear their flag, and have them parted if it
+    is on.
+    """
     for page in map(change.page, change.store.pages.openings(batch.id)):
         page.observed.flags = [flag for flag in page.observed.flags if flag != Flag.OPENING]
         page.observed.outdated = page.observed.outdated or is_to_part(batch, page)

@@ -49,7 +49,7 @@ def _label(change: Change, ids: list[int], first: str | None) -> None:
 
 
 def accept_break(page: Page) -> None:
-    """Say of the jump in the page numbers before a page that the original is so."""
+    """Accept the jump in the page numbers before a page, as one that the original has too."""
     if jump := page.sequence_break:
         page.manual.kept_break = jump.before, jump.after
 
@@ -84,10 +84,10 @@ def _edit(change: Change, page: Page, request: EditPages) -> None:
     if request.crop is not UNSET:
         crops.crop(change, page, request.crop, request.onward)
     if request.title is not UNSET:
-        _entitle(change, page, request.title and names.tidy(request.title))
+        _set_title(change, page, request.title and names.tidy(request.title))
 
 
-def _entitle(change: Change, page: Page, title: str | None) -> None:
+def _set_title(change: Change, page: Page, title: str | None) -> None:
     """Give a page's document a title, or take it away. Its first page with content keeps it."""
     if page.derived.document is None:
         raise AgentError("invalid", f"{change.store.page_name(page)} is in no document.")

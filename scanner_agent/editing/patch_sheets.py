@@ -12,7 +12,9 @@ from scanner_agent.store import state_keys
 from scanner_agent.store.store import Store
 
 _LONGEST_STEM = 90
-"""A batch's name is cut to so many characters, so that a number still fits behind it."""
+"""The most characters of a batch's name that the next batch's name keeps, so that a number still fits behind
+it.
+"""
 
 
 def continued(store: Store, batch_id: int) -> Batch:

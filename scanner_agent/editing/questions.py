@@ -175,7 +175,7 @@ class Questions:
 
 
 def flags_to_check(page: Page) -> list[str]:
-    """The reasons that only ask to be seen, and that no class answers."""
+    """The reasons that a page waits for which the operator need only dismiss, and that no class answers."""
     return [reason for reason in page.derived.reasons if reason in DISMISSIBLE]
 
 

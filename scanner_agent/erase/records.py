@@ -66,19 +66,23 @@ def _empty_pages(store: Store, operator: str, pages: list[Page]) -> None:
     before = {batch: store.pages.documents(batch) for batch in store.pages.batches_of(ids)}
     with changing(store, operator) as change:
         for page in map(change.page, ids):
-            seen, said = page.observed, page.manual
+            observed, manual = page.observed, page.manual
             page.starts = page.starts or page.derived.document == page.id
             page.file, page.taught, page.width, page.height, page.dpi = None, None, 0, 0, None
             page.observed = Observed(
-                basis=seen.basis,
+                basis=observed.basis,
                 master=page.derived.master,
-                revision=seen.revision + 1,
-                adrift=seen.adrift,
-                twin=seen.twin,
+                revision=observed.revision + 1,
+                adrift=observed.adrift,
+                twin=observed.twin,
                 began_batch=True,
             )
             page.manual = OperatorInput(
-                erased=True, discarded=True, blank=said.blank, separator=said.separator, cut=said.cut or None
+                erased=True,
+                discarded=True,
+                blank=manual.blank,
+                separator=manual.separator,
+                cut=manual.cut or None,
             )
     # A guess or a code may have been all that parted two documents, and it went with its page.
     with changing(store, operator) as change:

@@ -20,7 +20,10 @@ _NAMESPACE = "http://www.loc.gov/standards/alto/ns-v4#"
 
 
 def render(task: Task) -> Iterator[bytes]:
-    """The page was read upright and whole, so each box is carried over to the image that a viewer gets."""
+    """Write a page's ALTO file.
+
+    OCR read the page upright and whole, so each box is mapped onto the delivered image.
+    """
     part = task.planned.contents.parts[0]
     reading, capture = task.reading(part), task.sources.capture(part)
     read = frame(reading)
@@ -51,7 +54,10 @@ def render(task: Task) -> Iterator[bytes]:
 
 
 def _stored_size(path: Path, frame: int, width: int, height: int) -> tuple[int, int]:
-    """A fax has oblong pixels, and was stretched along one side as it was decoded."""
+    """The size in pixels at which a master is stored.
+
+    A fax has oblong pixels, and was stretched as it was decoded.
+    """
     if suffix_of(path) == ".tif":
         with tifffile.TiffFile(path) as tiff:
             page = tiff.pages[frame].aspage()
@@ -62,7 +68,11 @@ def _stored_size(path: Path, frame: int, width: int, height: int) -> tuple[int, 
 
 class _Markup:
     def __init__(self, read: Rectangle, skew: float, shown: Rectangle, size: tuple[int, int]) -> None:
-        """Of the decoded master, `read` is what OCR saw, and `shown` is the image, which has this `size`."""
+        """Take the geometry.
+
+        In the decoded master, `read` is the part that OCR saw and `shown` the delivered image, which has this
+        `size`.
+        """
         self._skew = skew
         self._read, self._shown, self._size, self._ids = read, shown, size, count(1)
 
@@ -71,7 +81,7 @@ class _Markup:
         return self._tag("TextBlock", words, *map(self._line, lines), ROTATION=self._rotation())
 
     def _rotation(self) -> float | None:
-        """ALTO counts anticlockwise, like a Rectangle."""
+        """The text's angle in the image. ALTO counts anticlockwise, like a Rectangle."""
         return round((self._read.angle + self._skew - self._shown.angle) % 360, 1) % 360 or None
 
     def _line(self, line: TextLine) -> Element:
@@ -83,7 +93,7 @@ class _Markup:
         return self._tag("TextLine", line.words, *content)
 
     def _tag(self, name: str, words: Sequence[Word], *content: Element, **attributes: object) -> Element:
-        """With the box around these words in the image."""
+        """An element with the box around these words in the image."""
         boxes = np.array([[(word.box[x], word.box[y]) for x in (0, 2) for y in (1, 3)] for word in words])
         centres = boxes.mean(axis=1, keepdims=True)
         corners = (centres + (boxes - centres) @ axes(self._skew)).reshape(-1, 2)

@@ -18,15 +18,20 @@ from scanner_agent.imaging.sheet import on_even_bed
 Mask = NDArray[np.bool_]
 
 _SURVEY_DPI = 100
-"""Enough to show a pencil line, and little enough to smooth a scanner's noise away."""
+"""The resolution at which marks are found: enough to show a pencil line, and little enough to smooth a
+scanner's noise away.
+"""
 _LEAST_SKEW = 0.2
-"""In degrees. Less is within the error of the measurement, and not worth the blur of turning a picture."""
+"""The least skew that is corrected, in degrees.
+
+Less is within the error of the measurement, and not worth the blur of turning a picture.
+"""
 _CONTRAST = 8
 """The grey levels by which even faded print stands out. On grainy paper it takes twice the grain."""
 _CORNER = 0.001
 """OpenCV's measure of a corner, about where a stroke of 20 grey levels ends."""
 _DUST = 1.5
-"""In millimetres, with the blur around it. The smallest digit is taller."""
+"""The size of a speck of dust in millimetres, with the blur around it. The smallest digit is taller."""
 _EDGE = 2.5
 """How many millimetres a sheet's true edge, with its shadow, may lie from the one that was found."""
 _BED_TOLERANCE = 3
@@ -37,10 +42,13 @@ _WHITE = 245
 """Padding, or a white backing, is at least this light. What is darker is the rest of a long sheet."""
 
 _PAPERS = ((210.0, 297.0), (215.9, 279.4), (215.9, 355.6))
-"""A4, Letter and Legal in millimetres. All run through a feeder whose window is as wide as Letter."""
+"""The sizes of A4, Letter and Legal in millimetres.
+
+All run through a feeder whose window is as wide as Letter.
+"""
 _WINDOW_WIDTHS = 208.0, 222.0
 _LENGTH_TOLERANCE = 4.0
-"""Feeders stretch a sheet by about 1%."""
+"""How many millimetres a sheet's length may be off a standard one. Feeders stretch a sheet by about 1%."""
 
 
 def sheet_area(pixels: Pixels, dpi: float, *, fed: bool) -> Rectangle:
@@ -57,7 +65,7 @@ def sheet_area(pixels: Pixels, dpi: float, *, fed: bool) -> Rectangle:
 
 
 def _area(small: Pixels, mm: float, fed: bool) -> Rectangle | None:
-    """In the reduced picture, where a millimetre is `mm` pixels. None keeps it all."""
+    """The part of the reduced picture to keep, where a millimetre is `mm` pixels. None keeps it all."""
     pyramid, gray = Pyramid(small), to_gray(small)
     rough = on_even_bed(pyramid)
     sheet = rough and _sheet(rough, gray, mm)
@@ -71,12 +79,15 @@ def _area(small: Pixels, mm: float, fed: bool) -> Rectangle | None:
         area = replace(area, angle=lines if abs(lines) >= _LEAST_SKEW else 0.0)
     if area == pyramid.bounds:
         return None
-    area = _holding(area, marks())
+    area = _grown_to_hold(area, marks())
     return None if area == pyramid.bounds else area
 
 
 def _sheet(rough: Rectangle, gray: Pixels, mm: float) -> Rectangle | None:
-    """A sheet is found on a tiny image, so each edge is looked for closely. None if it is a picture."""
+    """Refine the edges of a sheet, which was found roughly on a tiny image.
+
+    None if it is a picture and no sheet.
+    """
     rough = replace(rough, angle=rough.angle if abs(rough.angle) >= _LEAST_SKEW else 0.0)
     around = gray[~_covered(gray, rough, 0)]
     if not around.size:
@@ -99,7 +110,9 @@ def _bed_rows(on_bed: Mask) -> int:
 
 
 def _standard_paper(area: Rectangle, gray: Pixels, marks: Points, mm: float) -> Rectangle:
-    """White paper shows no edge against a white backing, so its size is taken to be a standard one."""
+    """Narrow a feeder's window to a standard paper size, since white paper shows no edge against a white
+    backing.
+    """
     if not _WINDOW_WIDTHS[0] <= area.width / mm <= _WINDOW_WIDTHS[1] or area.angle:
         return area
     length = area.height / mm
@@ -140,7 +153,7 @@ def _by_length(marked: Mask, mm: float) -> tuple[Mask, Mask]:
     return marked & (~long & (sizes.max(axis=1) > _DUST * mm))[labels], marked & long[labels]
 
 
-def _holding(area: Rectangle, marks: Points) -> Rectangle:
+def _grown_to_hold(area: Rectangle, marks: Points) -> Rectangle:
     if not len(marks):
         return area
     inside = _within(area, marks)

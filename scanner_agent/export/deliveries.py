@@ -23,41 +23,41 @@ def view(record: ledger.Delivery) -> Delivery:
 
 def plan(
     store: Store,
-    reading: BatchPlanner,
+    planner: BatchPlanner,
     destination: str,
     form: Format,
-    parcels: list[PlannedFile],
+    files: list[PlannedFile],
     options: ExportOptions,
 ) -> Plan:
-    """Those of a batch's files that a destination takes, each set against what it has had."""
+    """Plan an export: the files of a batch that a destination takes, each compared with what it has had."""
     with store.transaction():
-        records = ledger.Ledger(store).standing(reading.batch.id, destination)
-        uploads = ledger.Ledger(store).uploads(reading.batch.id, destination)
+        records = ledger.Ledger(store).standing(planner.batch.id, destination)
+        uploads = ledger.Ledger(store).uploads(planner.batch.id, destination)
     deliveries = [view(record) for record in records if format_of(record.contents.kind) is form]
-    _compare(reading, parcels, deliveries)
+    _compare(planner, files, deliveries)
     for delivery in deliveries:
-        delivery.due = reading.due(delivery.contents.pages, options) if delivery.changed else None
+        delivery.due = planner.due(delivery.contents.pages, options) if delivery.changed else None
     for upload in uploads:
-        _hold_for(reading, upload, parcels, deliveries)
+        _hold_for(planner, upload, files, deliveries)
     if form.by_document:
-        taken = {label for label in {one.label for one in parcels} if options.takes(destination, label)}
-        parcels = [one for one in parcels if one.label in taken or not one.label or one.state == "delivered"]
-        for planned in parcels:
+        taken = {label for label in {one.label for one in files} if options.takes(destination, label)}
+        files = [one for one in files if one.label in taken or not one.label or one.state == "delivered"]
+        for planned in files:
             if planned.label not in taken:  # it may yet get a class that is taken
                 planned.waits, planned.unsettled = planned.waits or "it has no class", True
-    return Plan(reading.batch.is_over, parcels, deliveries, uploads=list(map(view, uploads)))
+    return Plan(planner.batch.is_over, files, deliveries, uploads=list(map(view, uploads)))
 
 
 def _hold_for(
-    reading: BatchPlanner, upload: ledger.Delivery, parcels: list[PlannedFile], deliveries: list[Delivery]
+    planner: BatchPlanner, upload: ledger.Delivery, files: list[PlannedFile], deliveries: list[Delivery]
 ) -> None:
     """Hold the files that share pages with an unconfirmed upload. A refusal holds only the same file."""
     replaced = set(upload.receipt.replaces if upload.receipt else ())
-    for planned in parcels:
+    for planned in files:
         overlaps = set(planned.contents.pages) & set(upload.contents.pages) or replaced & set(
             planned.inherits
         )
-        if overlaps and not (upload.refusal and _difference(reading, upload.contents, planned)):
+        if overlaps and not (upload.refusal and _difference(planner, upload.contents, planned)):
             planned.upload = view(upload)
     for delivery in deliveries:
         if delivery.id in replaced and not upload.refusal:
@@ -65,12 +65,12 @@ def _hold_for(
 
 
 def listing(store: Store, batch: int, destination: str | None) -> list[Delivery]:
-    reading = BatchPlanner(store, batch)
+    planner = BatchPlanner(store, batch)
     deliveries = list(map(view, ledger.Ledger(store).standing(batch, destination)))
     in_groups = sorted(deliveries, key=lambda one: one.destination)
     forms = {format_of(one.contents.kind) for one in deliveries}
     for _, group in groupby(in_groups, lambda one: one.destination):
-        _compare(reading, [one for form in forms for one in reading.parcels(form)], list(group))
+        _compare(planner, [one for form in forms for one in planner.files(form)], list(group))
     return deliveries
 
 
@@ -81,35 +81,35 @@ def _claims(contents: Contents) -> list[tuple[str, str, int]]:
     return [*claims, *([(contents.kind, "number", contents.number)] if numbered else [])]
 
 
-def _compare(reading: BatchPlanner, parcels: list[PlannedFile], deliveries: list[Delivery]) -> None:
+def _compare(planner: BatchPlanner, files: list[PlannedFile], deliveries: list[Delivery]) -> None:
     """Set how each delivery has changed, and which deliveries each planned file takes the place of."""
     holders = defaultdict(list)
     for delivery in deliveries:
-        delivery.only_copy = any(part.capture in reading.pruned for part in delivery.contents.parts)
+        delivery.only_copy = any(part.capture in planner.pruned for part in delivery.contents.parts)
         if delivery.contents.kind != "sidecar":
             delivery.changed = "its pages are now left out"
         for claim in _claims(delivery.contents):
             holders[claim].append(delivery)
 
-    for planned in parcels:
+    for planned in files:
         for claim in _claims(planned.contents):
             for delivery in holders[claim] if claim[1] == "page" else ():
-                delivery.changed = _difference(reading, delivery.contents, planned)
+                delivery.changed = _difference(planner, delivery.contents, planned)
 
-    for planned in parcels:
+    for planned in files:
         rivals = {one.id: one for claim in _claims(planned.contents) for one in holders[claim]}.values()
         same = [one for one in rivals if not one.changed and one.contents.parts == planned.contents.parts]
         stale = [one for one in rivals if one.changed]
         planned.state = "delivered" if same else "changed" if stale else "new"
         planned.replaces = [one.id for one in same or stale]
 
-    by_page = {page: planned for planned in parcels for page in planned.contents.pages}
+    by_page = {page: planned for planned in files for page in planned.contents.pages}
     for delivery in (one for one in deliveries if format_of(one.contents.kind).by_document):
         first = next((page for page in delivery.contents.pages if page in by_page), None)
         if first and delivery.id in by_page[first].replaces:
             by_page[first].inherits.append(delivery.id)
     ours = {one.id: one.contents.pages for one in deliveries}
-    for planned in (one for one in parcels if len(one.inherits) > 1):
+    for planned in (one for one in files if len(one.inherits) > 1):
         order = planned.contents.pages
         planned.inherits.sort(key=lambda one: min(order.index(page) for page in ours[one] if page in order))
 
@@ -132,7 +132,7 @@ def page_difference(old: Contents, planned: PlannedFile) -> str | None:
     return None
 
 
-def _difference(reading: BatchPlanner, old: Contents, planned: PlannedFile) -> str | None:
+def _difference(planner: BatchPlanner, old: Contents, planned: PlannedFile) -> str | None:
     """How a delivered file differs from what would be sent now: in its pages, number, class or title."""
     new = planned.contents
     if why := page_difference(old, planned):
@@ -146,6 +146,6 @@ def _difference(reading: BatchPlanner, old: Contents, planned: PlannedFile) -> s
     if new.whole and old.whole and old.whole.lacks and not (new.whole.lacks or planned.pruned):
         return "it is marked as incomplete, and is now whole"
     # A class that is merely in doubt again is no change yet.
-    if new.label and reading.current(old.label) != new.label:
+    if new.label and planner.current(old.label) != new.label:
         return f"its class is now {planned.label}"
     return "it has another title" if old.title != new.title else None

@@ -11,7 +11,7 @@ class Kind:
     module: str
     """The module of this package whose `render(task)` gives a file's bytes. It is imported when needed."""
     suffix: str | None
-    """None keeps the capture's."""
+    """The file's suffix. None keeps the capture's."""
     of_blanks: bool = True
     """Whether a blank page has one."""
 
@@ -19,7 +19,10 @@ class Kind:
 @dataclass(frozen=True)
 class Format:
     kinds: tuple[exports.Kind, ...]
-    """The first holds the pages. Each other one is sent if the option of its name is on."""
+    """The kinds of file.
+
+    The first holds the pages, and each other one is sent if the option of its name is on.
+    """
     options: tuple[str, ...]
     """The switches of a destination that go with it."""
     by_document: bool
@@ -30,9 +33,12 @@ class Format:
     template: str
     fields: tuple[str, ...]
     digits: int
-    """Of the field `number`."""
+    """How many digits the field `number` has."""
     quality: int
-    """Of its JPEGs. Mail is read and not looked at, and Tesseract reads as much of it at 60 as at 75."""
+    """The default quality of its JPEGs.
+
+    Mail is read and not looked at, and Tesseract reads as much of it at 60 as at 75.
+    """
 
 
 KINDS: dict[exports.Kind, Kind] = {

@@ -20,7 +20,9 @@ Json = dict[str, Any]
 
 
 def write(volume: Volume, own_name: str, sizes: Mapping[int, tuple[int, int]]) -> bytes:
-    """`sizes` has the width and height of each access copy, by the id of its delivery."""
+    """The manifest as JSON. `sizes` has the width and height of each access copy, by the id of
+    its delivery.
+    """
     book, own = volume.batch.book, volume.address(own_name)
     files = {(one.contents.kind, page): one for one in volume.files for page in one.contents.pages}
     canvases = [
@@ -48,7 +50,10 @@ def write(volume: Volume, own_name: str, sizes: Mapping[int, tuple[int, int]]) -
 
 
 def _pair(label: str, text: str) -> Json:
-    """Viewers take a value for HTML, so text that could be mistaken for it is written as HTML."""
+    """A label and its value.
+
+    Viewers take a value for HTML, so text that could be mistaken for it is written as HTML.
+    """
     value = f"<span>{html.escape(text)}</span>" if re.search(r"<|&\S+;", text) else text
     return {"label": {"en": [label]}, "value": {"none": [value]}}
 
@@ -56,7 +61,7 @@ def _pair(label: str, text: str) -> Json:
 def _canvas(
     volume: Volume, page: views.Page, order: int, copy: Delivery, size: tuple[int, int], alto: Delivery | None
 ) -> Json:
-    """A page with no number is labelled with its place, in brackets."""
+    """A page's canvas. One with no page number is labelled with its place, in brackets."""
     own, extent = volume.address(f"canvas/{page.id}"), {"width": size[0], "height": size[1]}
     image = {"id": volume.address(copy.file), "type": "Image", "format": "image/jpeg", **extent}
     painting = {"id": f"{own}/image", "type": "Annotation", "motivation": "painting", "target": own}

@@ -17,12 +17,15 @@ _UNKNOWN = "unknown"
 
 _FIELD = re.compile(r"\{([^{}]*)\}")
 _FORBIDDEN = re.compile(r'[/\\:*?"<>|]')
-"""By Linux or by Windows, since a destination is often a share."""
+"""The characters that Linux or Windows forbids in a name.
+
+Both count, since a destination is often a share.
+"""
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 _ESCAPES = re.compile("[%#]")
-"""A bag's manifest and METS would read these as an escape and as the start of a fragment."""
+"""The characters that a bag's manifest and METS would read as an escape and as the start of a fragment."""
 _NAME_BYTES = 100
-"""Two names and a number still fit in the 255 bytes of a file's name."""
+"""The most bytes of a name. Two names and a number still fit in the 255 bytes of a file's name."""
 
 
 def safe(name: str) -> str:

@@ -24,13 +24,13 @@ class Target(Struct, frozen=True, forbid_unknown_fields=True):
 
     path: str = ""
     format: Format | None = None
-    """None leaves it to the preset."""
+    """The export format. None leaves it to the preset."""
     automatic: bool = False
     template: str | None = None
     access: bool = False
     text: bool = False
     quality: Annotated[int, Meta(ge=1, le=95)] | None = None
-    """None leaves it to the format."""
+    """The JPEG quality. None leaves it to the format."""
     max_dpi: Dpi = 300
     """This and `quality` are for PDFs and access copies."""
     bilevel: bool = False
@@ -77,7 +77,7 @@ class Target(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def id(self) -> str:
-        """What the ledger knows it by."""
+        """The id by which the ledger knows it."""
         if self.url:
             return hashlib.sha256(self.url.rstrip("/").lower().encode()).hexdigest()[:32]
         return identity(self.path)
@@ -95,7 +95,10 @@ class Target(Struct, frozen=True, forbid_unknown_fields=True):
         return self.quality or FORMATS[form].quality
 
     def names(self, form: Format) -> Template:
-        """Raises ValueError if the template or another option does not suit the format."""
+        """The name template for a format.
+
+        Raises ValueError if it or another option does not suit the format.
+        """
         for name, other in FORMATS.items():
             for option in other.options:
                 if getattr(self, option) and option not in FORMATS[form].options:

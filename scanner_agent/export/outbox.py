@@ -18,7 +18,9 @@ _LISTED = 100
 
 
 class Survey:
-    """Looks at the automatic destinations, and at any other that has had a file of the batch."""
+    """Lists how a batch's files stand with the automatic destinations, and with any other that has had one of
+    them.
+    """
 
     def __init__(self, store: Store, options: ExportOptions) -> None:
         self._store, self._options, preset = store, options, store.setup.preset
@@ -36,35 +38,35 @@ class Survey:
         is_routed = for_documents and all(one.classes is not None for one in for_documents)
         if not (places or is_routed):
             return
-        reading, sent = BatchPlanner(self._store, batch_id), set[int]()
+        planner, sent = BatchPlanner(self._store, batch_id), set[int]()
         for key, form in sorted(places, key=lambda place: (place[0], place[1].kinds)):
-            for entry in self._of_destination(reading, key, form):
+            for entry in self._of_destination(planner, key, form):
                 sent.update(entry.pages if entry.kind in ("sent", "untaken") else ())
                 yield entry
-        for planned in reading.parcels(FORMATS["pdf"]) if is_routed else ():
+        for planned in planner.files(FORMATS["pdf"]) if is_routed else ():
             is_open = planned.label and not (planned.pruned or sent.issuperset(planned.contents.pages))
             if is_open and not any(one.takes(planned.label) for one in for_documents):
                 yield _unsent(
-                    "unrouted", reading, "", planned, f"no destination takes the class {planned.label}"
+                    "unrouted", planner, "", planned, f"no destination takes the class {planned.label}"
                 )
 
-    def _of_destination(self, reading: BatchPlanner, key: str, form: Format) -> Iterator[OutstandingFile]:
+    def _of_destination(self, planner: BatchPlanner, key: str, form: Format) -> Iterator[OutstandingFile]:
         automatic, name = self._automatic.get((key, form)), self._names.get(key, key[:8])
-        parcels = reading.parcels(form, self._options, automatic=bool(automatic))
-        plan = deliveries.plan(self._store, reading, key, form, parcels, self._options)
+        files = planner.files(form, self._options, automatic=bool(automatic))
+        plan = deliveries.plan(self._store, planner, key, form, files, self._options)
         corrects_itself = automatic and kind_of(automatic).takes_corrections
         listed = set[int]()
         for planned in plan.parcels:
             if planned.contents.kind != form.kinds[0] or planned.state == "delivered":
                 continue
-            upload, is_late = planned.upload, planned.late if reading.mail and form.by_document else plan.over
+            upload, is_late = planned.upload, planned.late if planner.mail and form.by_document else plan.over
             if upload and upload.refusal:
-                yield _unsent("refused", reading, name, planned, upload.refusal)
+                yield _unsent("refused", planner, name, planned, upload.refusal)
             elif why := "the server has not confirmed it yet" if upload else planned.waits:
                 is_late = upload.time < self._options.overdue_before() if upload else is_late
-                yield _unsent("overdue" if is_late else "held", reading, name, planned, why)
+                yield _unsent("overdue" if is_late else "held", planner, name, planned, why)
             elif automatic and form.by_document and planned.state == "new" and not planned.pruned:
-                yield _unsent("held", reading, name, planned, "it is next to go")
+                yield _unsent("held", planner, name, planned, "it is next to go")
             else:
                 continue
             listed.update(planned.replaces if corrects_itself or upload else ())
@@ -72,31 +74,31 @@ class Survey:
             if one.id in listed and not one.refusal:
                 continue
             if one.changed and corrects_itself and not one.refusal:
-                yield _sent("held", reading, name, one, f"{one.changed}, and is about to be corrected")
+                yield _sent("held", planner, name, one, f"{one.changed}, and is about to be corrected")
             elif one.changed:
                 yield _sent(
-                    "outdated", reading, name, one, "; ".join(filter(None, (one.changed, one.refusal)))
+                    "outdated", planner, name, one, "; ".join(filter(None, (one.changed, one.refusal)))
                 )
             elif one.untaken:
-                yield _sent("untaken", reading, name, one, "it still lies in the folder")
+                yield _sent("untaken", planner, name, one, "it still lies in the folder")
             elif one.contents.kind == form.kinds[0]:
-                yield _sent("sent", reading, name, one, "")
+                yield _sent("sent", planner, name, one, "")
 
 
 def _unsent(
-    kind: OutboxKind, reading: BatchPlanner, to: str, planned: PlannedFile, why: str
+    kind: OutboxKind, planner: BatchPlanner, to: str, planned: PlannedFile, why: str
 ) -> OutstandingFile:
     pages, title = planned.contents.pages or [planned.document], planned.contents.title
     return OutstandingFile(
-        kind, reading.batch.name, to, None, pages, why, planned.time, planned.document, planned.label, title
+        kind, planner.batch.name, to, None, pages, why, planned.time, planned.document, planned.label, title
     )
 
 
-def _sent(kind: OutboxKind, reading: BatchPlanner, to: str, one: Delivery, why: str) -> OutstandingFile:
+def _sent(kind: OutboxKind, planner: BatchPlanner, to: str, one: Delivery, why: str) -> OutstandingFile:
     contents = one.contents
-    entry = OutstandingFile(kind, reading.batch.name, to, one.file, contents.pages, why, one.time)
+    entry = OutstandingFile(kind, planner.batch.name, to, one.file, contents.pages, why, one.time)
     entry.document, entry.title = contents.document or contents.pages[0], contents.title
-    entry.label = reading.classes[contents.label].name if contents.label else None
+    entry.label = planner.classes[contents.label].name if contents.label else None
     entry.delivery, entry.remote_id = one.id, one.remote_id
     return entry
 
@@ -110,6 +112,9 @@ def in_order(files: Sequence[OutstandingFile]) -> list[OutstandingFile]:
 
 
 def summary(files: Sequence[OutstandingFile]) -> Outstanding:
-    """Of files that are not simply sent."""
+    """Count the files by kind, and list the most urgent.
+
+    They must not include those that were simply sent.
+    """
     counts: dict[str, int] = Counter(one.kind for one in files)
     return Outstanding(**counts, files=in_order(files)[:_LISTED])

@@ -35,7 +35,7 @@ class CroppedPicture(NamedTuple):
 
 
 def render(task: Task) -> Iterator[bytes]:
-    """An access copy."""
+    """Write an access copy."""
     image, profile, _ = load(task.sources, task.planned.contents.parts[0])
     yield jpeg(reduced(image, task.target.max_dpi), task.target.quality_for("tiff"), profile)
 
@@ -55,7 +55,10 @@ def decode(sources: Sources, part: Part, path: Path) -> PageImage:
 
 
 def load(sources: Sources, part: Part) -> CroppedPicture:
-    """The sheet is cut out before it is turned, since a feeder's window is longer at its far end."""
+    """Decode a master, crop it to the sheet and turn it upright.
+
+    It is cropped before it is turned, since a feeder's window is longer at its far end.
+    """
     capture = sources.capture(part)
     with sources.file(part) as path:
         image, profile = decode(sources, part, path), _profile(path, capture.frame)
@@ -73,7 +76,10 @@ def load(sources: Sources, part: Part) -> CroppedPicture:
 
 
 def _profile(path: Path, frame: int) -> bytes | None:
-    """Only the file's header is read. One that Pillow finds fault with has no profile to trust."""
+    """A master's ICC profile, from the file's header.
+
+    A file that Pillow finds fault with has none to trust.
+    """
     try:
         if suffix_of(path) == ".tif":
             with tifffile.TiffFile(path) as tiff:

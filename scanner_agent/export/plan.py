@@ -41,7 +41,10 @@ _LARGEST_SERIAL = 2**32 - 1
 
 
 class BatchPlanner:
-    """A batch at one moment. It is read in one short transaction, and worked on outside it."""
+    """Plans the files of a batch.
+
+    It reads the batch in one short transaction, and works on that outside it.
+    """
 
     def __init__(self, store: Store, batch_id: int) -> None:
         with store.transaction():
@@ -56,7 +59,7 @@ class BatchPlanner:
             self._answers = Ledger(store).answers(batch_id)
             shown = {page for page, until in store.open_until.items() if until > time.monotonic()}
         self._is_open = any(one.page in shown for one in self.held)
-        """Whether somebody has one of its questions before them."""
+        """Whether a console is showing one of its pages."""
         self.rows = [one for one in self.held if one.capture == one.master and one.document]
         """The masters of the pages that are in a document."""
         gone = {one.page for one in self.held if one.pruned and one.capture == one.master}
@@ -85,10 +88,13 @@ class BatchPlanner:
         due = max((self._answered.get(page, 0.0) for page in pages), default=0.0) + options.send_after_seconds
         return due if due > time.time() else None
 
-    def parcels(
+    def files(
         self, form: Format, options: ExportOptions | None = None, *, automatic: bool = False
     ) -> list[PlannedFile]:
-        """The files to send. Only with `options` do holds time out. `automatic` adds those on timing."""
+        """The files that the batch calls for in a format, each with why it waits, if it does.
+
+        Holds time out only with `options`. `automatic` adds the holds that give the operator time.
+        """
         return self._by_document(form, options, automatic) if form.by_document else self._by_master(form)
 
     def _by_master(self, form: Format) -> list[PlannedFile]:
@@ -98,7 +104,7 @@ class BatchPlanner:
             files.setdefault(row.path, []).append(row)
         # What comes after a sheet that may yet be a separator, or get its back, has no sure number.
         unsure = {row.sheet or -row.page for row in self.rows if not row.inspected or row.state == "unpaired"}
-        parcels, in_order = [], True
+        planned_files, in_order = [], True
         for number, rows in enumerate(files.values(), 1):
             in_order = in_order and not any((row.sheet or -row.page) in unsure for row in rows)
             parts = tuple(Part(row.page, row.master, 0) for row in sorted(rows, key=lambda row: row.frame))
@@ -110,13 +116,13 @@ class BatchPlanner:
                 planned.divided = len({row.frame for row in rows}) < rows[0].frames
                 if not (in_order or planned.unsettled):
                     planned.waits, planned.unsettled = "its place in the batch is not known yet", True
-            parcels += group
-        return parcels
+            planned_files += group
+        return planned_files
 
     def _by_document(self, form: Format, options: ExportOptions | None, automatic: bool) -> list[PlannedFile]:
         """A file for each document that has more than blanks."""
         documents = [list(rows) for _, rows in groupby(self.rows, lambda row: row.document)]
-        parcels = []
+        planned_files = []
         asked: dict[int, list[Held]] = defaultdict(list)
         for row in self.rows:
             for side in (row.previous, row.page) if row.previous else ():
@@ -154,13 +160,15 @@ class BatchPlanner:
                 whole = BookContents(self.batch.book, _parts(rows), lacks, labels)
                 planned.contents = msgspec.structs.replace(planned.contents, whole=whole)
             elif automatic and options:
-                self._give_time(planned, rows, options)
+                self._hold_for_operator(planned, rows, options)
             if shown or planned.waits:
-                parcels.append(planned)
-        return parcels
+                planned_files.append(planned)
+        return planned_files
 
-    def _give_time(self, planned: PlannedFile, rows: list[Held], options: ExportOptions) -> None:
-        """Hold a document that could go for its spot check, and while somebody is working on it."""
+    def _hold_for_operator(self, planned: PlannedFile, rows: list[Held], options: ExportOptions) -> None:
+        """Hold a document that is otherwise ready: for its spot check, and while somebody is
+        working on it.
+        """
         if not planned.waits and (audit := next((row for row in rows if row.state == "audit"), None)):
             planned.waits, planned.overdue = f"{name_of(audit)} waits for its spot check", planned.late
         if planned.overdue:
@@ -211,9 +219,9 @@ class BatchPlanner:
         return planned
 
 
-def hold_stale(parcels: list[PlannedFile], stale: set[int]) -> None:
+def hold_stale(planned_files: list[PlannedFile], stale: set[int]) -> None:
     """Hold the files that have a page which is about to be judged again."""
-    for planned in parcels:
+    for planned in planned_files:
         if not stale.isdisjoint(planned.contents.pages):
             planned.waits, planned.unsettled = "it is being judged again", True
             planned.due, planned.overdue = time.time() + _JUDGING_SECONDS, False

@@ -20,17 +20,17 @@ Row = dict[str, Any]
 
 
 class DeliveredPage(NamedTuple):
-    """A delivered page."""
+    """A page, with the master in which it was delivered."""
 
     master: Delivery
-    """Its `file` is as seen from the sidecars' folder."""
+    """Its `file` is as found_on_page from the sidecars' folder."""
     page: views.Page
     capture: views.Capture
     place: int
-    """In its master, from 0."""
+    """Its place in its master, from 0."""
 
 
-def leaves(deliveries: Sequence[Delivery], pages: Sequence[views.Page]) -> list[DeliveredPage]:
+def delivered_pages(deliveries: Sequence[Delivery], pages: Sequence[views.Page]) -> list[DeliveredPage]:
     """The delivered pages of a batch, in the order of the masters' numbers."""
     known = {page.id: page for page in pages}
     captures = {capture.id: capture for page in pages for capture in page.captures}
@@ -62,31 +62,37 @@ def rows(
         }
         edits[entry.page].append({"page": entry.page} | edit)
 
-    # A page that was taken out has no row, so its edits are told by the delivered page before it.
-    left_out, sent = defaultdict[int | None, list[Row]](list), {leaf.page.id for leaf in delivered}
-    teller = next((page.id for page in pages if page.id in sent), None)
+    # A page that was taken out has no row, so its edits are listed with the delivered page before it.
+    left_out, sent = defaultdict[int | None, list[Row]](list), {sent_page.page.id for sent_page in delivered}
+    listed_with = next((page.id for page in pages if page.id in sent), None)
     for page in pages:
         if page.id in sent:
-            teller = page.id
+            listed_with = page.id
         elif page.document is None:
-            left_out[teller] += edits[page.id]
+            left_out[listed_with] += edits[page.id]
 
-    later = [_later_fields(leaf, edits[leaf.page.id], left_out[leaf.page.id]) for leaf in delivered]
+    later = [
+        _optional_fields(sent_page, edits[sent_page.page.id], left_out[sent_page.page.id])
+        for sent_page in delivered
+    ]
     used = {name for fields in later for name, value in fields.items() if value}
     return [
-        {"file": leaf.master.file, "sha256": leaf.master.sha256, "batch": batch}
-        | {"page_in_file": leaf.place + 1}
-        | _row(leaf.page, leaf.capture)
+        {"file": sent_page.master.file, "sha256": sent_page.master.sha256, "batch": batch}
+        | {"page_in_file": sent_page.place + 1}
+        | _row(sent_page.page, sent_page.capture)
         | {name: value for name, value in fields.items() if name in used}
-        for leaf, fields in zip(delivered, later, strict=True)
+        for sent_page, fields in zip(delivered, later, strict=True)
     ]
 
 
-def _later_fields(leaf: DeliveredPage, edits: list[Row], left_out: list[Row]) -> Row:
+def _optional_fields(sent_page: DeliveredPage, edits: list[Row], left_out: list[Row]) -> Row:
     """The optional fields. Each is written only if some page has a value, so old files stay the same."""
-    seen: Row = {"barcodes": leaf.page.barcodes, "marks": leaf.capture.marks}
-    seen |= {"crop": None if leaf.capture.crop == WHOLE else list(leaf.capture.crop), "half": leaf.page.half}
-    return {"edits": edits, "left_out": left_out, **msgspec.to_builtins(seen)}
+    found_on_page: Row = {"barcodes": sent_page.page.barcodes, "marks": sent_page.capture.marks}
+    found_on_page |= {
+        "crop": None if sent_page.capture.crop == WHOLE else list(sent_page.capture.crop),
+        "half": sent_page.page.half,
+    }
+    return {"edits": edits, "left_out": left_out, **msgspec.to_builtins(found_on_page)}
 
 
 def _log(client: Client, batch: str) -> Iterator[views.LogEntry]:
@@ -145,7 +151,7 @@ def as_spreadsheet(rows: list[Row]) -> bytes:
 
 
 def _cell(value: Any) -> Any:
-    """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
+    """A value as a spreadsheet cell. Text that would be taken for a formula gets an apostrophe before it."""
     if isinstance(value, list):
         value = " | ".join(_in_words(one) if isinstance(one, dict) else str(one) for one in value)
     if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@＝＋－＠")):

@@ -36,8 +36,8 @@ _ONCE_READ_AS_ONE_PAGE = (".gif", ".png", ".webp", ".avif", ".pbm", ".pgm", ".pp
 _UNSETTLED = ("review", "captured", "matching", "unpaired")
 
 
-class _Kept(Exception):
-    """Why none of a batch may go."""
+class _NotPrunable(Exception):
+    """Raised when none of a batch may be pruned. The message says why."""
 
 
 class _File(NamedTuple):
@@ -87,7 +87,7 @@ def prune(runner: JobRunner, job: Job) -> None:
         pruning = _Pruning(store, batch.id, request, targets, partial(runner.pause_for_others, 0))
         try:
             pruning.run()
-        except _Kept as why:
+        except _NotPrunable as why:
             warn(store, job.id, f"Batch {batch.name} is kept: {why}.")
         if remarks := list(dict.fromkeys(pruning.remarks)):
             warn(store, job.id, f"Batch {batch.name} is kept in part: {'; '.join(remarks[:3])}.")
@@ -100,7 +100,7 @@ def prune(runner: JobRunner, job: Job) -> None:
 
 
 class _Pruning:
-    """Of one batch."""
+    """Prunes one batch."""
 
     def __init__(
         self,
@@ -127,21 +127,24 @@ class _Pruning:
         if self._request.dry_run:
             self.gone = waiting
             return
-        # The groups start small, so that on a full disk each makes room for the digests of the next.
+        # The groups start small, so that on a full disk each makes room for the reduced pages of the next.
         while waiting:
             size = 1 + 3 * len(self.gone)
             group, waiting = waiting[:size], waiting[size:]
             for page in (page for file in group for page in file.pages):
                 self._heartbeat()
-                _keep_lesson(store, store.pages.get(page))
-            # That took time, so all is asked again where nothing can change before the mark is set.
+                _keep_for_learning(store, store.pages.get(page))
+            # That took time, so check again, in the transaction that marks the files.
             with store.transaction():
                 still = {file.path for file in self._prunable()}
                 self.gone += _mark(store, [file for file in group if file.path in still])
             _delete_marked(store)
 
     def _look_in_configured_destinations(self, batch: Batch) -> None:
-        """Unless the client found all there. Only the daemon knows which of them are a consumer's."""
+        """Check a batch's files in the configured destinations, unless the client found them all.
+
+        Only the daemon knows which destinations are a consumer's.
+        """
 
         def is_proved(one: Delivery) -> bool:
             proof = self._proofs.get((batch.name, one.destination, one.contents.kind))
@@ -157,17 +160,17 @@ class _Pruning:
 
     def _prunable(self) -> list[_File]:
         """The batch's files that no page needs, in this batch or in any other."""
-        reading = BatchPlanner(self._store, self._batch)
-        needed = self._needed(reading, self._proved(reading))
+        planner = BatchPlanner(self._store, self._batch)
+        needed = self._needed(planner, self._proved(planner))
         self.remarks = [why for why in needed.values() if why]
-        own = {one.path: one for one in reading.held if not (one.pruned or one.path in needed)}
-        rows = list(reading.held)
+        own = {one.path: one for one in planner.held if not (one.pruned or one.path in needed)}
+        rows = list(planner.held)
         for batch in Ledger(self._store).batches_sharing_files(self._batch):
             other = BatchPlanner(self._store, batch)
             rows += other.held
             try:
                 theirs = set(self._needed(other, self._proved(other)))
-            except _Kept:
+            except _NotPrunable:
                 theirs = {one.path for one in other.held}
             for path in sorted(theirs & own.keys()):
                 self.remarks.append(
@@ -178,43 +181,43 @@ class _Pruning:
             pages[one.path].append(one.page)
         return [_File(path, one.size, pages[path]) for path, one in own.items()]
 
-    def _proved(self, reading: BatchPlanner) -> list[Delivery]:
-        """The deliveries that were found to hold the whole batch as it is now. Raises _Kept if none do."""
+    def _proved(self, planner: BatchPlanner) -> list[Delivery]:
+        """The deliveries that were found to hold the whole batch as it is now, or raise _NotPrunable."""
         store = self._store
-        if why := too_early(store, reading.batch, self._request.days):
-            raise _Kept(why)
+        if why := too_early(store, planner.batch, self._request.days):
+            raise _NotPrunable(why)
         # A PDF is lossy and has no blanks, so it stands in for the captures only in a mailroom.
-        forms = [form for form in FORMATS.values() if reading.mail or not form.by_document]
-        places = sorted({place for place, _ in Ledger(store).kinds_sent(reading.batch.id)})
-        copies = [copy for place in places for form in forms if (copy := self._copy(reading, place, form))]
-        if not _cover(reading, copies):
-            raise _Kept(
-                f"no destination has had all its {'files' if reading.mail else 'masters'} as they are now"
+        forms = [form for form in FORMATS.values() if planner.mail or not form.by_document]
+        places = sorted({place for place, _ in Ledger(store).kinds_sent(planner.batch.id)})
+        copies = [copy for place in places for form in forms if (copy := self._copy(planner, place, form))]
+        if not _covers_batch(planner, copies):
+            raise _NotPrunable(
+                f"no destination has had all its {'files' if planner.mail else 'masters'} as they are now"
             )
-        doubts = [self._doubt(reading.batch, copy) for copy in copies]
+        doubts = [self._doubt(planner.batch, copy) for copy in copies]
         sound = [copy for copy, doubt in zip(copies, doubts, strict=True) if not doubt]
-        if not _cover(reading, sound):
-            raise _Kept(next(filter(None, doubts)))
+        if not _covers_batch(planner, sound):
+            raise _NotPrunable(next(filter(None, doubts)))
         for place, (name, target) in self._targets.items():
             form = FORMATS[target.format_for(store.setup.preset)]
-            if target.automatic and self._copy(reading, place, form) is None:
-                raise _Kept(f"{name} has not had all of it as it is now")
+            if target.automatic and self._copy(planner, place, form) is None:
+                raise _NotPrunable(f"{name} has not had all of it as it is now")
         return [delivery for copy in sound for delivery in copy]
 
-    def _copy(self, reading: BatchPlanner, destination: str, form: Format) -> list[Delivery] | None:
+    def _copy(self, planner: BatchPlanner, destination: str, form: Format) -> list[Delivery] | None:
         """The files that a destination has had, if they are all that it takes of the batch as it is now."""
-        parcels = [
-            one for one in reading.parcels(form) if one.contents.kind == form.kinds[0] and one.contents.parts
+        files = [
+            one for one in planner.files(form) if one.contents.kind == form.kinds[0] and one.contents.parts
         ]
-        plan = deliveries.plan(self._store, reading, destination, form, parcels, self._options)
-        parcels = plan.parcels
-        if any(one.state != "delivered" and not (one.pruned and one.state == "new") for one in parcels):
+        plan = deliveries.plan(self._store, planner, destination, form, files, self._options)
+        files = plan.parcels
+        if any(one.state != "delivered" and not (one.pruned and one.state == "new") for one in files):
             return None
-        current = {delivery for one in parcels for delivery in one.replaces}
+        current = {delivery for one in files for delivery in one.replaces}
         return [one for one in plan.deliveries if one.id in current]
 
     def _doubt(self, batch: Batch, copy: Sequence[Delivery]) -> str | None:
-        """Why these files of one destination are no proof, if they are none."""
+        """Why these files of one destination do not prove the delivery. None if they do."""
         if all(one.remote_id for one in copy):
             return None  # a server's delivery stands in the ledger only once its task has succeeded
         if untaken := next((one for one in copy if one.untaken), None):
@@ -230,7 +233,7 @@ class _Pruning:
             return "its files could not be checked in their destination; name it with `prune --check FOLDER`"
         return None
 
-    def _needed(self, reading: BatchPlanner, sent: Sequence[Delivery]) -> dict[str, str | None]:
+    def _needed(self, planner: BatchPlanner, sent: Sequence[Delivery]) -> dict[str, str | None]:
         """The files that a page of this batch still needs, each with a reason if the operator should hear it.
 
         A document with a page that still waits for the operator is kept whole, as is the one before a
@@ -241,12 +244,12 @@ class _Pruning:
         for delivery in sent:
             for part in delivery.contents.parts:
                 holders[part.capture].append(delivery.contents)
-        rows = [one for one in reading.held if not one.pruned]
+        rows = [one for one in planner.held if not one.pruned]
         before_doubts = {one.previous for one in rows if one.doubtful}
         waiting = [
             one for one in rows if one.state in _UNSETTLED or one.refeed_reason or one.page in before_doubts
         ]
-        documents = {one.document for one in waiting if reading.mail} - {None}
+        documents = {one.document for one in waiting if planner.mail} - {None}
         needed: dict[str, str | None] = dict.fromkeys(
             one.path for one in waiting + [one for one in rows if one.document in documents]
         )
@@ -273,7 +276,7 @@ class _Pruning:
 
 
 def _count_pictures(folder: Path, heartbeat: Callable[[], None], path: str) -> float:
-    """Infinite if the file cannot be read, since it may then hold any number."""
+    """How many pictures a file holds. Infinite if it cannot be read, since it may then hold any number."""
     heartbeat()
     try:
         return len(isolated.page_frames(folder / path))
@@ -281,10 +284,10 @@ def _count_pictures(folder: Path, heartbeat: Callable[[], None], path: str) -> f
         return math.inf if (folder / path).exists() else 0
 
 
-def _cover(reading: BatchPlanner, copies: Sequence[Sequence[Delivery]]) -> bool:
+def _covers_batch(planner: BatchPlanner, copies: Sequence[Sequence[Delivery]]) -> bool:
     """Whether these hold the whole batch. Destinations that take only some classes may do so between them."""
     sent = {page for copy in copies for one in copy for page in one.contents.pages}
-    documents = reading.parcels(FORMATS["pdf"]) if reading.mail else []
+    documents = planner.files(FORMATS["pdf"]) if planner.mail else []
     return bool(copies) and all(one.pruned or sent.issuperset(one.contents.pages) for one in documents)
 
 
@@ -307,12 +310,14 @@ def _was_asked_for(store: Store, held: Held) -> bool:
 
 
 def _may_teach(store: Store, page: Page) -> bool:
-    """It is an example, was one, or is about to be."""
+    """Whether a page is an example, was one, or is about to be."""
     return page.derived.state == "audit" or bool(store.log.one(page=page.id, kind="validation"))
 
 
-def _keep_lesson(store: Store, page: Page) -> None:
-    """Every feature comes from the digest, except the text."""
+def _keep_for_learning(store: Store, page: Page) -> None:
+    """Store what an example needs to be learnt without its captures: its reduced page and, if
+    used, its text.
+    """
     if not _may_teach(store, page):
         return
     features = evidence.page_features(store, page)
@@ -339,7 +344,11 @@ def _mark(store: Store, files: list[_File]) -> list[_File]:
 
 
 def _delete_marked(store: Store) -> None:
-    """The mark comes first, so that no record names a file that is gone. A crash here is made good later."""
+    """Delete the files that are marked as pruned.
+
+    The mark comes first, so that no record names a file that is gone. After a crash, the next prune finishes
+    this.
+    """
     for path in store.get_state(state_keys.BEING_PRUNED) or []:
         (store.folder / path).unlink(missing_ok=True)
     store.set_state(state_keys.BEING_PRUNED, None)

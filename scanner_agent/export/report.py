@@ -41,7 +41,7 @@ class Item(Struct):
 class ExportReport:
     def __init__(self) -> None:
         self.counts = Counter[str](dict.fromkeys(get_args(State), 0))
-        """Of all files but sidecars, and of any file that failed."""
+        """How many files are in each state. Sidecars count only if they failed."""
         self.sidecars = 0
         self.remarks: list[Item] = []
         self._changed: set[str | None] = set()

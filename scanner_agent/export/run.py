@@ -36,7 +36,7 @@ from scanner_drivers.paths import path_text
 _OPENCV_NO_MEMORY = -4
 _POLL_SECONDS = 0.2
 _WORKERS = min(len(os.sched_getaffinity(0)), 4)
-"""Each holds a page in memory."""
+"""How many files or pages are made at once. Each thread holds a page in memory."""
 
 
 @contextmanager
@@ -165,7 +165,10 @@ class ExportRun:
             yield Item.of(state, batch, delivery.contents, delivery.file, delivery.changed)
 
     def _uncorrected(self, batch: views.Batch, contents: Contents, old: Delivery, error: FileError) -> Item:
-        """A correction that nobody asked for is no failure of the export: it stands in the outbox."""
+        """Report a correction that failed.
+
+        In an automatic export that is no failure: the file stays in the outbox.
+        """
         if self._order.automatic:
             return Item.of("changed", batch, contents, old.file, str(error))
         return Item.of("failed", batch, contents, None, str(error))
@@ -232,7 +235,10 @@ class ExportRun:
         return self._order.again and old.contents.lacks_text and self._target.text and not planned.pruned
 
     def _replaced(self, planned: PlannedFile) -> list[int]:
-        """Where documents are corrected in place, one that was cut in two lives on as its first part."""
+        """The deliveries that a file replaces.
+
+        Where they are corrected in place, one cut in two lives on as its first part.
+        """
         return planned.inherits if self._destination.takes_corrections else planned.replaces
 
     def _correct(self, batch: views.Batch, planned: PlannedFile, earlier: dict[int, Delivery]) -> Item | None:
@@ -248,19 +254,19 @@ class ExportRun:
     def _send(
         self,
         batch: views.Batch,
-        parcels: Sequence[PlannedFile],
+        files: Sequence[PlannedFile],
         staging: Sequence[Future[ReadyFile]],
         earlier: dict[int, Delivery],
     ) -> Iterator[Item]:
         """Send files once all of them are staged. If one cannot be, none goes."""
-        old = {one: earlier[one] for planned in parcels for one in self._replaced(planned) if one in earlier}
+        old = {one: earlier[one] for planned in files for one in self._replaced(planned) if one in earlier}
         try:
             yield from self._destination.send(batch, [job.result() for job in staging], list(old.values()))
         except FileError as error:
             for job in staging:
                 if not (job.cancel() or job.exception()):
                     self._destination.drop(job.result().staged)
-            for planned in parcels:
+            for planned in files:
                 yield Item.of("failed", batch, planned.contents, None, str(error))
         else:
             for delivery in old:
@@ -307,9 +313,9 @@ class ExportRun:
         return ReadyFile(planned, contents, name + (kind.suffix or own_suffix), staged, task.remarks)
 
 
-def _defer_renumbering(parcels: Sequence[PlannedFile], waits: Callable[[PlannedFile], bool]) -> None:
+def _defer_renumbering(files: Sequence[PlannedFile], waits: Callable[[PlannedFile], bool]) -> None:
     """Hold all renumbered masters if one waits, since another would take its name."""
-    changed = [one for one in parcels if one.state == "changed"]
+    changed = [one for one in files if one.state == "changed"]
     claims = Counter(delivery for one in changed for delivery in one.replaces)
     for planned in changed:
         if waits(planned) and any(claims[delivery] > 1 for delivery in planned.replaces):

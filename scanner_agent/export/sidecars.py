@@ -38,7 +38,7 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, prefix: str, deliveries: Sequence[Delivery], target: Target) -> "Layout":
-        """A batch's layout. What it has had once stays, or that would go stale."""
+        """A batch's layout. One that has had a bag, METS or IIIF keeps it, or those files would go stale."""
         names = {one.file for one in deliveries}
 
         def has(name: str) -> bool:
@@ -71,7 +71,10 @@ class Sidecars:
     def __init__(
         self, client: Client, folder: Folder, batch: views.Batch, layout: Layout, sent: list[Delivery] | None
     ) -> None:
-        """`sent` is what the folder has had of the batch, if the caller knows that."""
+        """Prepare to write a batch's sidecars.
+
+        `sent` is what the folder has had of it, if the caller knows that.
+        """
         self._client, self._folder, self._batch, self._layout = client, folder, batch, layout
         self._sent = self._standing() if sent is None else {one.file: one for one in sent}
 
@@ -121,16 +124,16 @@ class Sidecars:
         start, base = self._layout.place(self._layout.prefix), self._layout.base_url
         files = [replace(one, file=seen_from(start, one.file)) for one in self._sent.values()]
         pages = list(self._client.all_pages(requests.Pages(self._batch.name)))
-        leaves = provenance.leaves(files, pages)
-        rows = provenance.rows(self._client, self._batch.name, leaves, pages)
+        delivered = provenance.delivered_pages(files, pages)
+        rows = provenance.rows(self._client, self._batch.name, delivered, pages)
         found = {
             f"{start}provenance.json": provenance.as_json(rows),
             f"{start}provenance.csv": provenance.as_spreadsheet(rows),
         }
         # The pages of an imported file may have been put in another order than the file has.
-        leaves.sort(key=lambda one: (one.master.contents.number, one.page.position))
+        delivered.sort(key=lambda one: (one.master.contents.number, one.page.position))
         url = base and f"{base.rstrip('/')}/{quote(start[: start.rfind('/') + 1])}"
-        volume = Volume(self._batch, [one.page for one in leaves], files, lacks, url)
+        volume = Volume(self._batch, [one.page for one in delivered], files, lacks, url)
         if (name := start + mets.NAME) in due:
             found[name] = mets.write(volume)
         if (name := start + iiif.NAME) in due:

@@ -1,4 +1,4 @@
-"""A station's captures, fetched over the wire and checked against their checksums. Threads may share it."""
+"""A station's captures, fetched over the wire and checked against their checksums. Threads may share this."""
 
 import hashlib
 import os

@@ -17,9 +17,9 @@ class Task:
     target: Target
     sources: Sources
     pages: Executor
-    """For a file whose pages can be made side by side."""
+    """The threads on which a file's pages can be made in parallel."""
     on_page: Callable[[int], None]
-    """Hears the id of each page that is ready."""
+    """Called with the id of each page that is ready."""
     image_file: str
     """The path from this file's folder to the access copy of its first page, or with none to the master."""
     remarks: list[str] = field(default_factory=list)
@@ -35,6 +35,6 @@ class Task:
         return reading
 
     def remark(self, remark: str) -> None:
-        """Something for the user to know about the file, though it is delivered."""
+        """Add a remark for the user about the file, which is delivered all the same."""
         if remark not in self.remarks:
             self.remarks.append(remark)

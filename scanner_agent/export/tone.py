@@ -15,7 +15,9 @@ _COLOURED = 9
 _FRINGE = 0.45
 """A scanner's three colours may lie 0.1 mm apart, which gives an edge this much chroma for its slope."""
 _LEAST_AREA = 3.0
-"""In square millimetres: less than a tick or one coloured digit covers."""
+"""The least coloured area that counts, in square millimetres: less than a tick or one coloured
+digit covers.
+"""
 
 _FINE_DPI = 200
 """A coarser page is enlarged before it is made bilevel, or its letters would lose their shapes."""
@@ -28,7 +30,7 @@ _SHADE = 0.88
 _FAINT = 7
 """The grey levels by which faded print or pencil still stands out from the paper around it."""
 _DUST = 1.5
-"""In millimetres. The smallest digit is taller."""
+"""The size of a speck of dust, in millimetres. The smallest digit is taller."""
 
 
 def _reduced(pixels: Pixels, dpi: float) -> tuple[Pixels, float]:
@@ -66,7 +68,7 @@ def bilevel(gray: Pixels, dpi: float) -> Pixels | None:
     smooth = cv2.GaussianBlur(gray, (3, 3), 0.6)
 
     def darker_than(share: float) -> tuple[Pixels, Pixels]:
-        """The mask in full, and reduced."""
+        """The mask of what is darker than this share of the paper, at full size and reduced."""
         mask = np.asarray(cv2.threshold(smooth, share * paper, 255, cv2.THRESH_BINARY_INV)[1], np.uint8)
         return mask, np.asarray(cv2.resize(mask, small.shape[::-1], interpolation=cv2.INTER_AREA), np.uint8)
 

@@ -13,13 +13,13 @@ from scanner_agent.wire.exports import Contents, Delivery, Plan
 class Volume(NamedTuple):
     batch: views.Batch
     pages: Sequence[views.Page]
-    """Those that were delivered, in order."""
+    """The pages that were delivered, in order."""
     files: Sequence[Delivery]
-    """Their names are relative to the folder of the descriptions."""
+    """The delivered files. Their names are relative to the folder of the descriptions."""
     lacks: str | None
     """Why it is not the whole book."""
     url: str | None
-    """Of that folder."""
+    """The address of that folder on the web."""
 
     @property
     def label(self) -> str:

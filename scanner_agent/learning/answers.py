@@ -66,7 +66,7 @@ class Answering:
             "sharpness": self._give_class,
             "withdraw": self._withdraw,
             "start": self._start,
-            "join": lambda: self._place("join"),
+            "join": lambda: self._cut_or_join("join"),
             "confirm-start": self._confirm_starts,
             "as-printed": self._accept_breaks,
             "skip-blanks": self._skip_blanks,
@@ -77,13 +77,13 @@ class Answering:
         if answer in ("discard", "restore") and self._store.setup.by_document:
             self._pages = self._with_blank_sides()  # which a mailroom's screens do not show
         if answer in SWITCHES:
-            self._edit(self._taking(answer), **SWITCHES[answer])
+            self._edit(self._pages_taking(answer), **SWITCHES[answer])
         elif answer in steps:
             steps[answer]()
         else:
             raise AgentError("invalid", f"The answer {answer} has an op of its own: `same_page`.")
 
-    def _taking(self, answer: AnswerKind) -> list[Page]:
+    def _pages_taking(self, answer: AnswerKind) -> list[Page]:
         """The pages that take this answer. The others are as it would make them, or cannot be made so."""
         for page in self._pages:
             edits.batch_of(page)
@@ -107,7 +107,10 @@ class Answering:
         self.labels = labels
 
     def _doubt_in_the_way(self, page: Page) -> Page | None:
-        """A class goes to a document's lead, which across a doubtful start may be of another document."""
+        """The doubtful start between a page and its lead, if any.
+
+        A class goes to the lead, which may be another document's.
+        """
         return None if page.derived.lead in self._chosen else self._questions.doubt_before(page)
 
     def _refuse_across_doubts(self) -> None:
@@ -116,13 +119,19 @@ class Answering:
             raise AgentError("conflict", f"Say first whether {name} starts a document.")
 
     def _is_not_about_its_class(self, page: Page) -> bool:
-        """To keep a flagged page says nothing of its document's class, which its lead would teach unseen."""
+        """Whether accepting a page must leave its document's class alone.
+
+        To keep a flagged page says nothing of that class, which its lead would then teach unseen.
+        """
         is_follower = self._questions.subject(page).id not in self._chosen
         return is_follower and bool(self._questions.of(page) or self._doubt_in_the_way(page))
 
     def _accept(self) -> None:
-        """Only a page that is named alone is also kept in spite of its flags: among many they go unseen."""
-        ready, current = self._taking("accept"), self._store.current_classes()
+        """Accept the proposed classes.
+
+        A page named alone also has its flags dismissed; among many they would go unseen.
+        """
+        ready, current = self._pages_taking("accept"), self._store.current_classes()
         tasks = [self._request.task] if self._request.task else TASKS
         labels = [
             Label(page.id, **{task: current[proposed].name})
@@ -155,18 +164,26 @@ class Answering:
         validations.withdraw_pages(self._store, self._operator, self._request.pages, tasks, last=False)
 
     def _start(self) -> None:
-        """With a label, this says "a new invoice starts here"."""
-        self._place("start")
+        """Start a document at each page.
+
+        With a label, give it that class too, as in "a new invoice starts here".
+        """
+        self._cut_or_join("start")
         if label := self._request.label:
             self._validate(validations.labels_for("content", label, self._request.pages))
 
-    def _place(self, answer: AnswerKind) -> None:
-        """A place that only the station's guess has made so is answered too, since a guess may change."""
+    def _cut_or_join(self, answer: AnswerKind) -> None:
+        """Cut or join at each page.
+
+        One that the station has already guessed so is answered too, since a guess may change.
+        """
         guessed = [page for page in self._pages if page.observed.boundary and page.derived.answer is None]
-        self._cut({page.id: answer == "start" for page in self._taking(answer) + guessed})
+        self._cut({page.id: answer == "start" for page in self._pages_taking(answer) + guessed})
 
     def _confirm_starts(self) -> None:
-        self._cut({page.id: self._questions.starts_document(page) for page in self._taking("confirm-start")})
+        self._cut(
+            {page.id: self._questions.starts_document(page) for page in self._pages_taking("confirm-start")}
+        )
 
     def _cut(self, starts: dict[int, bool]) -> None:
         with changing(self._store, self._operator) as change:
@@ -175,17 +192,17 @@ class Answering:
 
     def _accept_breaks(self) -> None:
         with changing(self._store, self._operator) as change:
-            for page in self._taking("as-printed"):
+            for page in self._pages_taking("as-printed"):
                 edits.accept_break(change.page(page.id))
 
     def _skip_blanks(self) -> None:
         with changing(self._store, self._operator) as change:
-            for page in self._taking("skip-blanks"):
+            for page in self._pages_taking("skip-blanks"):
                 change.page(page.id).manual.skips_blanks = True
 
     def _rotate(self) -> None:
         with changing(self._store, self._operator) as change:
-            for page in self._taking("rotate"):
+            for page in self._pages_taking("rotate"):
                 edits.turn(
                     change, change.page(page.id), add_turns(page.derived.rotation, self._request.degrees)
                 )
@@ -196,7 +213,10 @@ class Answering:
         self._edit(self._pages, master=self._request.capture)
 
     def _move(self) -> None:
-        """A blank side goes with its sheet. Whole documents that go before the start of one stay apart."""
+        """Move the pages, each with its sheet's blank side.
+
+        Whole documents that go before the start of another stay apart.
+        """
         store, request = self._store, self._request
         anchors = {request.before, request.after} - self._chosen
         pages = [page for page in self._with_blank_sides() if page.id not in anchors]

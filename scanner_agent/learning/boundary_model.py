@@ -53,7 +53,10 @@ def _example(store: Store, source: Source, *, read: bool = True) -> BoundaryExam
 
 class BoundaryModel:
     def __init__(self, store: Store, *, read: bool = True) -> None:
-        """Unless it may `read`, it knows no printed numbers, and so never waits for OCR."""
+        """Make an unfitted model.
+
+        Unless it may `read`, it knows no printed numbers, and so never waits for OCR.
+        """
         self._store, self._lock = store, threading.Lock()
         self._example = lru_cache(2 * MOST_EXAMPLES)(partial(_example, store, read=read))
         self._sources: list[Source] = []
@@ -77,7 +80,10 @@ class BoundaryModel:
 
 
 def teach_document(store: Store, sha256: str, example: int, pages: dict[int, page_pairs.Look]) -> None:
-    """Learn from the pages of a file, by their index. It follows the last file taught, as in a stack."""
+    """Learn boundaries from a file's pages, given by index.
+
+    The file follows the last one taught, as in a stack.
+    """
     version, last = store.get_state(state_keys.LAST_TAUGHT_PAGE) or ("", {})
     previous = page_pairs.look(last) if version == page_pairs.VERSION else None
     for index, page in pages.items():

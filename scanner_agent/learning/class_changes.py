@@ -9,7 +9,7 @@ from scanner_agent.store.store import Store
 
 
 def refuse_if_retired_since(store: Store, act: Act) -> None:
-    """An operation cannot be undone while one of its classes is in a later merge or split."""
+    """Refuse to undo an operation while one of its classes is in a later merge or split."""
     for then in act.after:
         now = store.classes.get(then.id)
         is_as_left = (now.state, now.merged_into) == (then.state, then.merged_into)
@@ -39,7 +39,7 @@ def reactivate(store: Store, operator: str, found: Class) -> list[str]:
         classes.reactivate(store, operator, found)
         warnings = []
     if target:
-        warnings += _weigh_protocol(store, store.classes.get(target), found, change)
+        warnings += _reset_merged_protocol(store, store.classes.get(target), found, change)
     return warnings
 
 
@@ -50,7 +50,7 @@ def _classes_joined(store: Store, merge: Act) -> int:
     return len(sources) + (not target_is_new)
 
 
-def _weigh_protocol(store: Store, target: Class, leaving: Class, merge: Act | None) -> list[str]:
+def _reset_merged_protocol(store: Store, target: Class, leaving: Class, merge: Act | None) -> list[str]:
     """Give a merged class the richest protocol of the classes that remain in it, now that one has left."""
     if target.state != "active":
         return []

@@ -22,7 +22,10 @@ def with_encoder(setup: Setup, configured: str | None) -> Setup:
 
 
 def adopt(store: Store, configured: str | None) -> None:
-    """A station looks at its encoder when it starts or reloads. Any change has its examples learnt again."""
+    """Check the encoder and store the result, at a start or reload.
+
+    Any change has the examples learnt again.
+    """
     with store.transaction():
         setup = with_encoder(store.setup, configured)
         if setup != store.setup:

@@ -16,9 +16,15 @@ from scanner_agent.store import events, state_keys
 log = logging.getLogger(__name__)
 
 _EARLIER_MODELS = 8
-"""So many validations can be taken back in a row before the whole log has to be learnt again."""
+"""How many earlier models are kept.
+
+That many validations can be withdrawn in a row before the whole log is learnt again.
+"""
 _SAVE_EVERY = 32
-"""In examples. A start learns the unsaved ones again, which is quicker than saving after each."""
+"""How many examples are learnt between saves.
+
+A start learns the unsaved ones again, which is quicker than saving after each.
+"""
 
 
 class ModelUpdater:
@@ -46,14 +52,14 @@ class ModelUpdater:
         model = max(valid, key=lambda one: one.steps, default=None)
         model = model or Model(models.fresh_judge(setup, self._task), recipe)
         # The last step is learnt apart, so that there is a model to go back to if it is withdrawn.
-        previous = self._taught(model, count - 1)
-        model = self._taught(previous, count)
+        previous = self._trained_to(model, count - 1)
+        model = self._trained_to(previous, count)
         self._save(previous, model)
         if previous is not model:
             self._earlier.append(previous)
         self._serving[self._task] = model
         with self._store.transaction():
-            self._tell_of_dropped_examples()
+            self._notify_of_dropped_examples()
             if model.steps and self.training_steps.steps[-1][0].page > 0 and not starting:
                 self._store.set_state(state_keys.last_learnt(self._task), time.time())
             self._store.db.changed(events.ModelChanged())
@@ -63,7 +69,7 @@ class ModelUpdater:
         signatures = self.training_steps.signatures[model.steps : model.steps + 1]
         return model.recipe == recipe and signatures == [model.signature]
 
-    def _taught(self, model: Model, count: int) -> Model:
+    def _trained_to(self, model: Model, count: int) -> Model:
         """A model that has learnt the first `count` steps. The given one stays as it is."""
         if count <= model.steps:
             return model
@@ -103,7 +109,7 @@ class ModelUpdater:
         models.save(chosen, self._path)
         self._saved = chosen
 
-    def _tell_of_dropped_examples(self) -> None:
+    def _notify_of_dropped_examples(self) -> None:
         store, held, taught = self._store, self._serving[self._task].judge.held, self.training_steps.taught
         dropped = {label: count - held.get(label, 0) for label, count in taught.items()}
         dropped = {label: count for label, count in dropped.items() if count}

@@ -28,7 +28,10 @@ from scanner_models.judge import Judge, Policy
 from scanner_models.single import SingleJudge
 
 VERSION = 3
-"""Raise it when a judge would learn other arrays from the same steps. Every stored model is then rebuilt."""
+"""The version of the learners.
+
+Raise it when a judge would learn other arrays from the same steps; every stored model is then rebuilt.
+"""
 
 COSTS = {"thumbnail": 2.0, "content": 15.0, "layout": 30.0, "detectors": 0.1, "encoder": 300.0, "text": 900.0}
 """Rough milliseconds a page, given the groups before. They are fixed, so that the same examples always give
@@ -140,7 +143,7 @@ def save(model: Model, path: Path) -> None:
 
 
 def load(setup: Setup, task: Task, path: Path) -> Model | None:
-    """None if the file is absent or was made to another recipe. A damaged one raises."""
+    """Load a saved model. None if the file is absent or was made to another recipe. A damaged one raises."""
     if not path.exists():
         return None
     with np.load(path) as file:

@@ -15,7 +15,10 @@ log = logging.getLogger(__name__)
 
 
 class Trainer(Worker):
-    """It updates the classifiers first. Work that must read an example's pixels waits for a quiet moment."""
+    """Updates the models when the examples change.
+
+    Work that must read an example's pixels waits for a quiet moment.
+    """
 
     name = "learning"
     niceness = 5

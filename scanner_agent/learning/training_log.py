@@ -50,7 +50,7 @@ class TrainingSteps:
         self._store, self._task = store, task
         self.steps: list[Step] = []
         self.signatures = [""]
-        """Signature N stands for the first N steps."""
+        """Checksums of the steps. Signature N stands for the first N of them."""
         self.taught: Counter[int] = Counter()
         """How many examples each class has."""
         self._ends: list[int] = []

@@ -16,7 +16,10 @@ from scanner_agent.store.store import Store
 
 _GROUP = "orientation"
 _EXAMPLES_A_CLASS, _EXAMPLES, _TURNED = 40, 400, 100
-"""The limits keep learning as quick on a large station as on a small one, and give rare classes a share."""
+"""How many examples of each class, examples in all and turned pages are learnt.
+
+The limits keep learning as quick on a large station as on a small one, and give rare classes a share.
+"""
 
 PageVersion = tuple[int, int]
 """A page's id and its revision."""

@@ -24,7 +24,10 @@ def subject(store: Store, page_id: int, task: Task) -> int:
 
 
 def surprises(store: Store, labels: Sequence[Label]) -> list[str]:
-    """What the operator may not have meant by these labels. Ask before they are recorded."""
+    """Warnings about what the operator may not have meant by these labels.
+
+    Call it before they are recorded.
+    """
     given = dict.fromkeys(
         pair for label in labels for pair in zip(TASKS, (label.content, label.quality), strict=True)
     )
@@ -117,7 +120,7 @@ def _validate(change: Change, page: Page, found: Class, every: int) -> None:
 
 
 def _overrule_followers(change: Change, lead: Page) -> None:
-    """To give a whole document its class is to overrule what its other pages were validated as."""
+    """Mark a document's other validated pages as overruled, once the whole document is given its class."""
     lead.manual.checked = [one for one in lead.manual.checked if one != Reason.OVERRULED]
     for page in change.store.pages.where(lead=lead.id):
         if (
@@ -150,7 +153,10 @@ def step(store: Store, operator: str, task: Task) -> None:
 
 
 def withdraw(store: Store, operator: str, entries: Sequence[Entry]) -> int:
-    """Where a page has an earlier validation that is not withdrawn, that stands again."""
+    """Withdraw validations, and count them.
+
+    A page's latest earlier one that is not withdrawn stands again.
+    """
     with changing(store, operator) as change:
         for entry in entries:
             assert entry.page is not None

@@ -279,7 +279,7 @@ def test_a_guess_by_looks_holds_its_documents_until_the_numbers_are_read(bench, 
             page.observed.boundary = guess
 
     def unsettled():
-        return [one.unsettled for one in BatchPlanner(store, bench.batch).parcels(FORMATS["pdf"])]
+        return [one.unsettled for one in BatchPlanner(store, bench.batch).files(FORMATS["pdf"])]
 
     assert unsettled() == [False, True, True, False]
     monkeypatch.setattr("scanner_agent.analysis.splitting.place_between", lambda *place, read: read)

@@ -23,12 +23,14 @@ from scanner_agent.imaging.leaf import Leaf
 Mask = NDArray[np.bool_]
 
 _VIEW_PIXELS = 2.2e6
-"""A4 at 150 dpi, where the digits of 8-point type are still told apart."""
+"""The pixels in a view: A4 at 150 dpi, where the digits of 8-point type are still told apart."""
 _VIEW_DPI = 150
 _MOST_VIEW_PIXELS = 9e6
-"""Larger sheets are viewed at 150 dpi too, up to A2."""
+"""The most pixels in a view. Larger sheets are viewed at 150 dpi too, up to A2."""
 _RIM = 16
-"""This close to an edge of the sheet or the scan, the bed and its shadow show, so nothing is compared."""
+"""The margin that is not compared, along the edges of the sheet or the scan, where the bed and its shadow
+show.
+"""
 _BLUR_REACH = 7
 """The radius of the filter that gives one view the other's blur."""
 _FAINT = 0.15
@@ -78,7 +80,10 @@ class View:
     """The part of a capture that the sheet takes, in grey, at the scale at which captures are compared."""
 
     def __init__(self, page: PageFeatures, *, streaked: bool = False) -> None:
-        """If dirt on the glass has drawn streaks, they are left out of the comparison."""
+        """Cut the view out of a page.
+
+        If it is `streaked` by dirt on the glass, the streaks are not compared.
+        """
         image, pyramid = page.image, page.pyramid
         sheet = None if page.leaf is pyramid.bounds else page.leaf
         area = page.leaf if sheet is None or isinstance(sheet, Leaf) else _around(sheet, pyramid.bounds)
@@ -102,7 +107,9 @@ class View:
 
 
 def _around(sheet: Rectangle, scan: Rectangle) -> Rectangle:
-    """With a margin, since what passes for the sheet's edge may be the border of a map."""
+    """The level box around a sheet, with a margin, since what passes for the sheet's edge may be the border
+    of a map.
+    """
     corners, margin = sheet.corners(), 0.05 * sheet.long_side
     low = np.maximum(corners.min(axis=0) - margin, 0)
     high = np.minimum(corners.max(axis=0) + margin, (scan.width, scan.height))
@@ -118,34 +125,37 @@ def _streaks(gray: Pixels) -> Mask:
 
 
 def compare(old: View, new: View, *, in_old_tones: bool = False) -> Comparison:
-    """`in_old_tones` overlooks whatever is too faint or too dark for the old capture to have shown."""
+    """Align two views and compare them.
+
+    `in_old_tones` ignores what is too faint or too dark for the old one to show.
+    """
     overlay = find_overlay(old.gray, new.gray)
     if overlay is None:
         return Comparison(Answer.NO)
     if overlay.scale >= 1:
-        before, after, shared = _laid_together(old, new, overlay)
+        before, after, shared = _aligned(old, new, overlay)
     else:
-        after, before, shared = _laid_together(new, old, overlay.inverse())
+        after, before, shared = _aligned(new, old, overlay.inverse())
     coarseness = (old if overlay.scale >= 1 else new).coarseness
     same, turn = _same(before, after, shared, coarseness), cast(Rotation, overlay.turn)
     if same is Answer.ASK and in_old_tones:
-        toned = _in_tones_of(before, after, shared)
+        toned = _match_histogram(before, after, shared)
         same = Answer.YES if _same(before, toned, shared, coarseness) is Answer.YES else same
     if same is Answer.NO:
         return Comparison(same, turn)
     return Comparison(same, turn, _lies_within(old, new, overlay), _lies_within(new, old, overlay.inverse()))
 
 
-def _laid_together(coarse: View, fine: View, overlay: Overlay) -> tuple[Plane, Plane, Pixels]:
-    """Both in the pixels of the coarser one, and where both are usable."""
+def _aligned(coarse: View, fine: View, overlay: Overlay) -> tuple[Plane, Plane, Pixels]:
+    """Both views in the pixel grid of the coarser one, and the mask of where both are usable."""
     shape = coarse.gray.shape
     reduced = fine.gray if overlay.scale < 1.2 else cv2.GaussianBlur(fine.gray, (0, 0), 0.4 * overlay.scale)
     shared = coarse.usable * (overlay.pull(fine.usable, shape) > 0)
     return coarse.gray.astype(np.float32), overlay.pull(np.asarray(reduced, np.uint8), shape), shared
 
 
-def _in_tones_of(model: Plane, gray: Plane, shared: Pixels) -> Plane:
-    """With the other's histogram."""
+def _match_histogram(model: Plane, gray: Plane, shared: Pixels) -> Plane:
+    """Match the histogram of `gray` to that of `model`."""
     own, wanted = (np.sort(plane[::2, ::2][shared[::2, ::2] > 0]) for plane in (gray, model))
     ranks = (np.searchsorted(own, np.arange(256)) + np.searchsorted(own, np.arange(256), "right")) // 2
     return np.asarray(wanted[np.minimum(ranks, len(wanted) - 1)][gray.astype(np.uint8)], np.float32)
@@ -164,7 +174,7 @@ def _same(before: Plane, after: Plane, shared: Pixels, coarseness: float) -> Ans
 
 
 def _strokes(gray: Plane) -> Plane:
-    """Without the paper's tone and shading, and without the finest noise."""
+    """Band-pass an image to its strokes, without the paper's tone and shading or the finest noise."""
     return np.asarray(cv2.GaussianBlur(gray - _mean(_mean(gray, 11), 11), (0, 0), 0.8), np.float32)
 
 
@@ -182,7 +192,7 @@ def _energy(plane: Plane, side: int) -> Plane:
 
 
 def _typical(energy: Plane) -> float:
-    """The level of the ink, however little of the page it covers."""
+    """The typical energy of the ink, however little of the page it covers."""
     return float((energy * energy).sum() / (energy.sum() + 1e-9)) + 1e-9
 
 
@@ -191,7 +201,9 @@ def _softness(plane: Plane) -> float:
 
 
 def _blurred_like(sharper: Plane, softer: Plane, shared: Pixels) -> Plane:
-    """Through the one small filter that brings it closest to `softer`, fitted on a sample of the ink."""
+    """Blur `sharper` with the small filter that brings it closest to `softer`, fitted on a
+    sample of the ink.
+    """
     near_ink = _mean(np.abs(softer[::3, ::3]), 5) * shared[::3, ::3]
     places = 3 * np.argwhere(near_ink >= _FAINT * near_ink.max() + 1e-9)
     if not len(places):
@@ -207,7 +219,7 @@ def _blurred_like(sharper: Plane, softer: Plane, shared: Pixels) -> Plane:
 
 
 def _resampled_like(plane: Plane, model: Plane) -> Plane:
-    """With its strokes moved and widened by a fraction of a pixel, word by word, to come closest to `model`.
+    """Move and widen strokes by a fraction of a pixel, word by word, to come closest to `model`.
 
     Thin strokes look different according to how they fall on the pixels, by nearly as much as digits do.
     """
@@ -228,7 +240,10 @@ def _resampled_like(plane: Plane, model: Plane) -> Plane:
 
 
 def _judge(first: Plane, second: Plane, other_digit: float) -> Answer:
-    """`other_digit` is the least difference that another digit would make, as blurred as these are."""
+    """Whether two aligned stroke images show the same.
+
+    `other_digit` is the least difference that another digit would make, as blurred as these are.
+    """
     inks = _energy(first, 7), _energy(second, 7)
     ink = (inks[0] + inks[1]) / 2
     typical = _typical(ink)
@@ -247,7 +262,7 @@ def _judge(first: Plane, second: Plane, other_digit: float) -> Answer:
     # Without the halo that the filters put around it, a black speck is as small as it is on the paper.
     cores = residue > 0.2 * cv2.dilate(residue, np.ones((11, 11), np.uint8))
     inked_in_both = np.minimum(*inks) > least
-    large, on_writing = _places((difference > limit) & cores, inked_in_both)
+    large, on_writing = _differing_regions((difference > limit) & cores, inked_in_both)
     if np.count_nonzero(large & on_writing) > 1 and np.quantile(on_ink, 0.75) < _CLEAN:
         return Answer.NO
     # A speck on bare paper is dust. On writing it may be another digit, and a larger mark may be a hair.
@@ -257,7 +272,7 @@ def _judge(first: Plane, second: Plane, other_digit: float) -> Answer:
     return Answer.ASK if may_be_a_digit or (large | on_writing).any() else Answer.YES
 
 
-def _places(differs: Mask, inked_in_both: Mask) -> tuple[Mask, Mask]:
+def _differing_regions(differs: Mask, inked_in_both: Mask) -> tuple[Mask, Mask]:
     """For each place that differs, whether it is larger than a speck, and whether both have ink there."""
     joined = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
     count, labels, boxes, _ = cv2.connectedComponentsWithStats(joined)

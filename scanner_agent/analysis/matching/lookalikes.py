@@ -17,10 +17,13 @@ _CACHED_BATCHES = 4
 _NEAREST = 16
 _MOST_FINGERPRINTS = 8
 _MOST_CANDIDATES = 5
-"""These bound the cost of a page in a batch of forms on one template."""
+"""These limits on the pages compared bound the cost of a page in a batch of forms on one template."""
 _LEAST_CLOSENESS = 0.5
 _LEAST_LIKENESS = 0.3
-"""Both are low, since a page is often scanned again because its capture is poor."""
+"""The least similarity of sketches, and of fingerprints, for a candidate.
+
+Both are low, since a page is often scanned again because its capture is poor.
+"""
 
 
 def _vector(page: Evidence, group: str) -> Plane:

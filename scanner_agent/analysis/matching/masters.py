@@ -24,7 +24,10 @@ from scanner_models.judge import Unavailable
 
 
 def shot(store: Store, capture: Capture) -> InspectedCapture:
-    """Upright. Its pixels are read when they are first needed, which raises Unavailable if they are gone."""
+    """A stored capture, upright and inspected.
+
+    Its pixels are read when they are first needed, which raises Unavailable if they are gone.
+    """
     features = evidence.capture_features(store, capture)
     return (
         InspectedCapture(features, capture.findings)
@@ -88,7 +91,7 @@ class Weighed(NamedTuple):
     """What a close look at a page's new capture has shown."""
 
     page: Page
-    """As it was then."""
+    """The page as it was when the capture was weighed."""
     found: Findings
     rotation: Rotation
     same: bool
@@ -125,7 +128,8 @@ def give(change: Change, capture_id: int, weighed: Weighed) -> str | None:
     page.observed.master = capture.id
     same_protocol = richness(capture) == richness(evidence.basis(store, page))
     if was_spoilt and same_protocol and "quality" not in page.manual.labels:
-        # Nothing was said of the spoilt capture itself, so the better one takes its place altogether.
+        # The operator has not rated the spoilt capture's quality, so the better one replaces it as the basis
+        # too.
         page.observed.basis, page.observed.outdated = capture.id, True
         page.width, page.height = capture.width, capture.height
     return None

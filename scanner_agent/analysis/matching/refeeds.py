@@ -22,7 +22,7 @@ from scanner_agent.workers import warn
 from scanner_models.judge import Unavailable
 
 MAX_RUN = 1000
-"""A sheet's sketch is compared with that of every page of its run."""
+"""The most pages in one re-feed run. A sheet's sketch is compared with that of every one."""
 
 _NEXT_IN_THE_RUN = 15
 _MOST_GUESSES = 2
@@ -41,7 +41,7 @@ def match(
     If there is none, the newcomer becomes a page of its own, which names the page that it may show.
     """
     store, capture = models.store, evidence.basis(models.store, page)
-    found = _best(store, _looks(store, page, capture, new))
+    found = _best(store, _comparisons(store, page, capture, new))
     if found and found.comparison.same is Answer.YES:
         wanted = store.pages.get(found.page).derived.refeed
         objection = masters.choose_master(models, found.page, capture, turn=found.comparison.turn, same=True)
@@ -72,8 +72,8 @@ def _best(store: Store, looks: Iterator[Match]) -> Match | None:
     return doubtful
 
 
-def _looks(store: Store, page: Page, capture: Capture, new: InspectedCapture) -> Iterator[Match]:
-    """Close looks at the pages that the capture's run asked for, the likeliest first."""
+def _comparisons(store: Store, page: Page, capture: Capture, new: InspectedCapture) -> Iterator[Match]:
+    """Compare a capture closely with each page that its run asked for, the likeliest first."""
     if capture.job is None:
         return
     taken = store.captures.pages_before(capture)
@@ -83,15 +83,17 @@ def _looks(store: Store, page: Page, capture: Capture, new: InspectedCapture) ->
         blanks = evidence.basis(store, other).findings.blank, new.found.blank
         if Answer.YES in blanks and Answer.NO not in blanks:  # one of the two scans has picked up dirt
             yield Match(other.id, Comparison(Answer.YES))
-        yield from _looks_among(store, [other.id], new)
+        yield from _comparisons_among(store, [other.id], new)
     if not (its_sheet and page.derived.blank):
         wanted, passed = store.jobs.get(capture.job).args["pages"], {*taken, *its_sheet}
         sides = [one for one in store.pages.with_other_sides(wanted) if one not in passed]
-        yield from _looks_among(store, sides, new)
+        yield from _comparisons_among(store, sides, new)
 
 
-def _looks_among(store: Store, pages: list[int], new: InspectedCapture) -> Iterator[Match]:
-    """`pages` are in the order in which they are expected."""
+def _comparisons_among(store: Store, pages: list[int], new: InspectedCapture) -> Iterator[Match]:
+    """Compare a capture closely with the likely ones among `pages`, which are in the order in which they are
+    expected.
+    """
     blanks = set(store.pages.ids(id=pages, blank=True))
     if new.found.blank is Answer.YES:
         yield from (Match(one, Comparison(Answer.YES)) for one in pages if one in blanks)
@@ -131,7 +133,9 @@ def keep_as_new_page(change: Change, page: Page, twin: int | None = None) -> Non
 
 
 def _same_pair(store: Store, page_id: int, other_id: int | None) -> tuple[Page, Page, Capture]:
-    """A page, the one that it is said to be, and the capture to hand over. Refuses what cannot be done."""
+    """Check a `same_page` request, and return the page, the one that it is said to be, and the capture to
+    hand over.
+    """
     page = store.pages.get(page_id)
     if not (other_id := other_id or page.observed.twin):
         raise AgentError("invalid", f"{store.page_name(page)} has no twin. Say which page it is.")

@@ -34,13 +34,17 @@ class InspectedCapture:
 
     @property
     def is_featureless(self) -> bool:
-        """Blank, or one tone or fine pattern all over, so that no part of it can be told from another."""
+        """Whether it is blank, or one tone or fine pattern all over, so that no part of it can be told from
+        another.
+        """
         gray = self.page.digest.gray
         return self.found.blank is Answer.YES or int(np.ptp(gray)) < _FLAT or is_pattern(gray)
 
 
 def same_page(old: InspectedCapture, new: InspectedCapture, *, expected: bool) -> Comparison:
-    """The answer is yes only if they agree everywhere, and the new capture leaves nothing out.
+    """Whether two captures show one page.
+
+    Yes only if they agree everywhere, and the new one leaves nothing out.
 
     `expected` means that this very sheet was asked for: it lies on the glass, or is in a re-feed run. That
     makes up for what the old capture cannot show, because it is featureless or has lost its faint marks.
@@ -49,9 +53,9 @@ def same_page(old: InspectedCapture, new: InspectedCapture, *, expected: bool) -
         return Comparison(Answer.YES if expected and old.is_featureless else Answer.NO)
     flags = old.found.flags
     lost_tones = expected and (Flag.WASHED_OUT in flags or Flag.TOO_DARK in flags or old.page.digest.bilevel)
-    seen = compare(old.view, new.view, in_old_tones=lost_tones)
+    result = compare(old.view, new.view, in_old_tones=lost_tones)
     # What only one of them shows could be all that tells two pages apart, unless it is known to be missing.
     is_known_cut = expected or Flag.CUT_OFF in flags or Flag.TOUCHES_EDGE in flags
-    if seen.same is Answer.YES and not (seen.new_is_whole and (seen.old_is_whole or is_known_cut)):
-        return replace(seen, same=Answer.ASK)
-    return seen
+    if result.same is Answer.YES and not (result.new_is_whole and (result.old_is_whole or is_known_cut)):
+        return replace(result, same=Answer.ASK)
+    return result

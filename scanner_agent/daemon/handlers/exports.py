@@ -100,11 +100,11 @@ def parcels(call: Call, request: exports.Parcels) -> exports.Plan:
         return exports.Plan(over=False, parcels=[], deliveries=[])
     revision = "" if form.by_document else Ledger(call.store).revision(batch.id)
     with call.store.transaction():
-        reading, stale = BatchPlanner(call.store, batch.id), staleness.in_question(call.models, batch.id)
+        planner, stale = BatchPlanner(call.store, batch.id), staleness.in_question(call.models, batch.id)
     options = call.config.export
-    found = reading.parcels(form, options, automatic=request.automatic)
+    found = planner.files(form, options, automatic=request.automatic)
     hold_stale(found, stale)
-    plan = deliveries.plan(call.store, reading, request.destination, form, found, options)
+    plan = deliveries.plan(call.store, planner, request.destination, form, found, options)
     return replace(plan, revision=revision)
 
 

@@ -29,7 +29,7 @@ class ExportOrder:
     """Send everything, as if the destination had had nothing."""
     include_waiting: bool = False
     automatic: bool = False
-    """Nobody asked, so only what is finished goes, and nothing is waited for."""
+    """The export is automatic, so only what is finished goes, and nothing is waited for."""
     heartbeat: Callable[[], None] = field(default=lambda: None)
     """Called often, from any thread. It may raise, to stop the export."""
     store: Store | None = None

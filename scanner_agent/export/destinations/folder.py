@@ -43,9 +43,9 @@ class FolderDestination(Destination):
     @classmethod
     @contextmanager
     def opened(cls, client: Client, target: Target, order: ExportOrder, scratch: Path) -> Iterator[Self]:
-        """The folder must exist: one that is missing may be a share that is not mounted."""
-        patience = 0 if order.automatic else _LOCK_SECONDS
-        with folders.opened(client, Path(target.path), patience, order.heartbeat) as folder:
+        """Open and lock the folder. It must exist: one that is missing may be a share that is not mounted."""
+        lock_timeout = 0 if order.automatic else _LOCK_SECONDS
+        with folders.opened(client, Path(target.path), lock_timeout, order.heartbeat) as folder:
             if order.store is None:
                 destinations.remember(target.path)
             yield cls(client, folder, target, order)
@@ -100,7 +100,7 @@ class FolderDestination(Destination):
         for ready in files:
             self._require_free(ready, old)
         for delivery in old:
-            self._take_back(delivery)
+            self._remove(delivery)
         for ready in files:
             yield self._publish(batch, ready)
 
@@ -109,15 +109,18 @@ class FolderDestination(Destination):
             why = "is the only copy of a pruned capture" if delivery.only_copy else "was altered there"
             advice = "so it is left alone; move it away, and export again"
             raise FileError(f"{delivery.file} is out of date, but {why}, {advice}")
-        return self._take_back(delivery)
+        return self._remove(delivery)
 
-    def _take_back(self, delivery: Delivery) -> bool:
+    def _remove(self, delivery: Delivery) -> bool:
         """Remove a file. An outdated PDF that was taken away lives on, so it stays in the outbox."""
         was_taken = self._by_document and delivery.changed and not self._folder.exists(delivery.file)
         return False if was_taken and not self._order.afresh else self._folder.take_back(delivery)
 
     def _require_free(self, ready: ReadyFile, old: Sequence[Delivery]) -> None:
-        """A number is a master's only name, so nothing is taken back unless that will be free."""
+        """Refuse a master whose name is taken, before any old file is removed.
+
+        Its number is its only name.
+        """
         folder, name = self._folder, ready.name
         if self._by_document or not folder.exists(name):
             return
@@ -149,7 +152,7 @@ class FolderDestination(Destination):
 
     @classmethod
     def follow_up(cls, store: Store, target: Target, heartbeat: Callable[[], None]) -> bool:
-        """Note which files a consumer has left lying."""
+        """Record which files a consumer has not taken from the folder."""
         ledger, root = Ledger(store), Path(target.path)
         if target.consumer and not destinations.marks(root):
             return False  # it may be a share that is not mounted, whose files cannot be seen

@@ -26,7 +26,7 @@ from scanner_agent.export.pdf.imported import Original, make_plain, suits_pdfa
 PICTURE = Name.Scan
 """What a scan's page calls its picture."""
 _OPEN_FILES = 50
-"""With more pages, each file is opened only while it is read."""
+"""The most files that qpdf keeps open. With more pages, each file is opened only while it is read."""
 
 
 class PdfPage(NamedTuple):
@@ -52,7 +52,7 @@ class PdfMetadata(NamedTuple):
     book: Book = Book()
 
 
-def join(leaves: Sequence[PdfPage], originals: Sequence[Original], about: PdfMetadata, path: str) -> None:
+def join(pdf_pages: Sequence[PdfPage], originals: Sequence[Original], about: PdfMetadata, path: str) -> None:
     """Write the file, as PDF/A unless an original has more than pictures.
 
     Every original belongs to this document alone. The first that has more is the base that the other pages
@@ -61,7 +61,7 @@ def join(leaves: Sequence[PdfPage], originals: Sequence[Original], about: PdfMet
     rich = [one for one in originals if not one.bare]
     job: dict[str, Any] = {"inputFile": rich[0].path} if rich else {"empty": ""}
     job |= {
-        "pages": [{"file": leaf.path, "range": str(leaf.frame + 1)} for leaf in leaves],
+        "pages": [{"file": pdf_page.path, "range": str(pdf_page.frame + 1)} for pdf_page in pdf_pages],
         "copyAttachmentsFrom": [
             {"file": one.path, "prefix": f"{number}-"} for number, one in enumerate(rich[1:], 2)
         ],
@@ -72,11 +72,11 @@ def join(leaves: Sequence[PdfPage], originals: Sequence[Original], about: PdfMet
     with pikepdf.Job(job).create_pdf() as pdf:
         for page in () if rich else pdf.pages:
             make_plain(page)
-        _finish_pages(pdf, leaves)
-        if any(leaf.label for leaf in leaves) and not rich:
-            pdf.Root.PageLabels = _page_labels([leaf.label for leaf in leaves])
+        _finish_pages(pdf, pdf_pages)
+        if any(pdf_page.label for pdf_page in pdf_pages) and not rich:
+            pdf.Root.PageLabels = _page_labels([pdf_page.label for pdf_page in pdf_pages])
         if rich:
-            _keep_originals(pdf, rich, mixed=any(leaf.path != rich[0].path for leaf in leaves))
+            _keep_originals(pdf, rich, mixed=any(pdf_page.path != rich[0].path for pdf_page in pdf_pages))
         else:
             _make_archival(pdf, about)
         pdf.save(
@@ -89,26 +89,29 @@ def join(leaves: Sequence[PdfPage], originals: Sequence[Original], about: PdfMet
         )
 
 
-def _finish_pages(pdf: pikepdf.Pdf, leaves: Sequence[PdfPage]) -> None:
+def _finish_pages(pdf: pikepdf.Pdf, pdf_pages: Sequence[PdfPage]) -> None:
     """Turn the pages, and add their text layers and profiles. They share one copy of the font."""
     hidden = functools.cache(lambda: font.add_to(pdf))
     colours = functools.cache(lambda profile: Array([Name.ICCBased, _profile_stream(pdf, profile)]))
-    for page, leaf in zip(pdf.pages, leaves, strict=True):
-        if leaf.rotation:
-            page.rotate(leaf.rotation, relative=True)
-        if leaf.layer:
+    for page, pdf_page in zip(pdf.pages, pdf_pages, strict=True):
+        if pdf_page.rotation:
+            page.rotate(pdf_page.rotation, relative=True)
+        if pdf_page.layer:
             page.add_resource(hidden(), Name.Font, font.NAME)
             # It goes first, where nothing that the page leaves unbalanced can move it.
-            layer = b"q " + zlib.decompress(leaf.layer) + b" Q\n"
+            layer = b"q " + zlib.decompress(pdf_page.layer) + b" Q\n"
             page.contents_add(pdf.make_stream(zlib.compress(layer), Filter=Name.FlateDecode), prepend=True)
-        if leaf.profile and suits_pdfa(leaf.profile):
+        if pdf_page.profile and suits_pdfa(pdf_page.profile):
             picture = page.resources.XObject[PICTURE]
-            if (picture.ColorSpace == Name.DeviceRGB) == (leaf.profile[16:20] == b"RGB "):
-                picture.ColorSpace = colours(leaf.profile)
+            if (picture.ColorSpace == Name.DeviceRGB) == (pdf_page.profile[16:20] == b"RGB "):
+                picture.ColorSpace = colours(pdf_page.profile)
 
 
 def _page_labels(labels: Sequence[str | None]) -> Dictionary:
-    """A range for each run of numbers. A page with no label shows its place in brackets, as catalogues do."""
+    """A PDF's page labels, with a range for each run of numbers.
+
+    A page with no label shows its place in brackets, as catalogues do.
+    """
     styles = {"arabic": Name.D, "roman": Name.r, "ROMAN": Name.R}
     ranges, last = list[object](), None
     for index, label in enumerate(labels):

@@ -29,7 +29,7 @@ from scanner_agent.wire.exports import Part
 from scanner_drivers.supervisor import Child, ChildError, Pool
 
 _SECONDS = 600.0
-"""For one call to the child. It copies a thousand pages in a few seconds."""
+"""The time limit for one call to the child, which copies a thousand pages in a few seconds."""
 
 _children = Pool(lambda: Child(Path(__file__).with_name("child.py"), quiet=True))
 
@@ -99,12 +99,12 @@ class _Document:
         if only and only.sealed:
             task.remark("it is a signed PDF or a form that cannot be copied, so it goes on as it came")
             return only.path
-        leaves = self._leaves()
+        pdf_pages = self._make_pages()
         book, lacks = (self._whole.book, self._whole.lacks) if self._whole else (Book(), None)
         if (
             only
             and not (only.bare and (lacks or book != Book()))
-            and [leaf._replace(label=None) for leaf in leaves]
+            and [pdf_page._replace(label=None) for pdf_page in pdf_pages]
             == [PdfPage(only.path, frame) for frame in range(only.pages)]
         ):
             task.remark("it is an imported PDF that goes on as it came, and is not made PDF/A")
@@ -119,9 +119,9 @@ class _Document:
             task.remark(f"its title says that it is incomplete, as {lacks}")
         path = str(self._scratch / "document.pdf")
         if originals:
-            self._in_child(None, "join", leaves, originals, about, path)
+            self._in_child(None, "join", pdf_pages, originals, about, path)
         else:
-            assembly.join(leaves, [], about, path)
+            assembly.join(pdf_pages, [], about, path)
         if not all(one.bare for one in originals):
             task.remark("it keeps the pages of an imported PDF as they came, and is not made PDF/A")
         if any(one.sealed for one in originals):
@@ -130,19 +130,19 @@ class _Document:
             )
         return path
 
-    def _leaves(self) -> list[PdfPage]:
+    def _make_pages(self) -> list[PdfPage]:
         """Make all pages side by side. If one fails, wait for the others: they use the scratch folder."""
-        jobs = [self._task.pages.submit(self._leaf, part) for part in self._candidates]
+        jobs = [self._task.pages.submit(self._make_page, part) for part in self._candidates]
         try:
-            leaves = [leaf for job in jobs if (leaf := job.result())]
+            pdf_pages = [pdf_page for job in jobs if (pdf_page := job.result())]
         finally:
             wait([job for job in jobs if not job.cancel()])
         if self._task.lacks_text and not self._task.planned.title:
             # paperless-ngx does its own OCR only for mail that has no text on any page.
-            return [leaf._replace(layer=b"") for leaf in leaves]
-        return leaves
+            return [pdf_page._replace(layer=b"") for pdf_page in pdf_pages]
+        return pdf_pages
 
-    def _leaf(self, part: Part) -> PdfPage | None:
+    def _make_page(self, part: Part) -> PdfPage | None:
         """Make one page. None for a blank page of an imported PDF, unless it holds something unseen."""
         if part not in self._captures and self._task.sources.half(part):
             return None
@@ -153,11 +153,11 @@ class _Document:
         picture = pictures.load(self._task.sources, part) if is_scan else None
         # A copier's page that is straight and needs no crop is not compressed a second time.
         if picture and not (part in self._own_pages and self._is_whole(part, picture)):
-            leaf = self._scan(part, picture)
+            pdf_page = self._scan(part, picture)
         else:
-            leaf = self._own_page(part)
+            pdf_page = self._own_page(part)
         self._task.on_page(part.page)
-        return leaf._replace(label=self._labels.get(part.page))
+        return pdf_page._replace(label=self._labels.get(part.page))
 
     def _is_whole(self, part: Part, picture: pictures.CroppedPicture) -> bool:
         area, capture = picture.area, self._captures[part]
@@ -179,10 +179,10 @@ class _Document:
 
     def _own_page(self, part: Part) -> PdfPage:
         """A page of an imported PDF, with a text layer for the words that it lacks."""
-        leaf = self._own_pages[part]
-        page = self._task.target.text and self._in_child(Unread | None, "unread", *leaf[:3])
+        pdf_page = self._own_pages[part]
+        page = self._task.target.text and self._in_child(Unread | None, "unread", *pdf_page[:3])
         if not (page and (reading := self._reading(part))):
-            return leaf
+            return pdf_page
         rows, points = reading.height, page.width / reading.width
         placing = pikepdf.Matrix(*page.placing)
 
@@ -192,7 +192,7 @@ class _Document:
             return not any(box[0] <= x <= box[2] and box[1] <= y <= box[3] for box in page.written)
 
         layer = text_layer.drawing([text_layer.missing_lines(reading, is_new)], rows, points)
-        return leaf._replace(layer=layer and zlib.compress(placing.encode() + b" cm " + layer))
+        return pdf_page._replace(layer=layer and zlib.compress(placing.encode() + b" cm " + layer))
 
     def _reading(self, part: Part) -> Reading | None:
         """A page's words, if text is wanted. Mail must go out, so a page that cannot be read has none."""

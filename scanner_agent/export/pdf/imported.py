@@ -11,7 +11,7 @@ from pikepdf import Name
 from scanner_drivers.files.parts.pdf import has_loose_values, is_sealed
 
 _STRAY = 10
-"""A copier's OCR may make a few characters of the dust on a blank page."""
+"""How many characters a page may have and still be blank. A copier's OCR may make a few of the dust on it."""
 
 # All that a bare scan uses. PDF/A allows each of these, or `make_plain` takes it out unseen.
 _CATALOG = "Type Pages Version Metadata PageLayout PageMode ViewerPreferences OutputIntents OpenAction Lang"
@@ -170,7 +170,7 @@ class Unread(NamedTuple):
     placing: tuple[float, ...]
     """The matrix from the upright page, with its origin at the bottom left, to the page's own coordinates."""
     width: float
-    """Of the upright page."""
+    """The width of the upright page."""
     written: list[tuple[float, float, float, float]]
     """The left, bottom, right and top of each piece of its own text."""
 

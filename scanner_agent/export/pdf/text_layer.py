@@ -9,7 +9,10 @@ from scanner_agent.domain.reading import Paragraph, Reading, TextLine, Word
 from scanner_agent.export.pdf import font
 
 _SAME_BASELINE = 0.15
-"""As a share of the line's height. Readers take each small step between words for a new line."""
+"""How far apart two baselines may be and count as one, as a share of the line's height.
+
+PDF readers take each small step between words for a new line.
+"""
 _SAME_SIZE = 0.25
 """Lines this close to the page's usual height are set in it. Readers start a new block at each new size."""
 _MARGIN = 0.12

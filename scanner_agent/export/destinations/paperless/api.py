@@ -35,7 +35,9 @@ class Rejected(AgentError):
         super().__init__("failed", message)
         self.status, self.words = status, words
         self.is_missing = status == 404 and is_json
-        """A proxy also answers 404 while the server behind it is down, but not in JSON."""
+        """Whether the server itself said "not found". A proxy also answers 404 while the server is down, but
+        not in JSON.
+        """
 
 
 class Version(Struct):
@@ -59,7 +61,7 @@ class Document(Struct):
 
     @property
     def checksum(self) -> str | None:
-        """Of its newest file."""
+        """The checksum of its newest file."""
         return max(self.versions, key=lambda one: one.id).checksum if self.versions else None
 
 
@@ -92,7 +94,7 @@ class Actor(Struct):
 class HistoryEntry(Struct):
     id: int
     actor: Actor | None = None
-    """None for what the server did by itself."""
+    """Who made the change. None for what the server did by itself."""
     changes: dict[str, Any] | None = None
 
 
@@ -129,7 +131,10 @@ def _token(file: str) -> str:
 
 @contextmanager
 def connect(target: Target) -> Iterator["Api"]:
-    """The token goes to the configured address alone: no redirect is followed, and no proxy is used."""
+    """Connect to a server.
+
+    The token goes to its address alone: no redirect is followed, and no proxy is used.
+    """
     assert target.url and target.token_file
     token = _token(target.token_file)
     with httpx2.Client(
@@ -143,7 +148,10 @@ def connect(target: Target) -> Iterator["Api"]:
 
 
 class Api:
-    """Every failure is an AgentError. Unless it is Unreachable or Rejected, the call may have had effect."""
+    """The REST calls.
+
+    Every failure is an AgentError; unless Unreachable or Rejected, the call may have had effect.
+    """
 
     def __init__(self, http: httpx2.Client, url: str, token: str) -> None:
         self._http, self._url, self._token = http, url, token
@@ -189,7 +197,10 @@ class Api:
             raise AgentError("failed", f"{self._url} does not answer as paperless-ngx 3 does.") from None
 
     def _listing(self, kind: type[T], path: str, **filters: Any) -> Iterator[T]:
-        """Pages are asked for by number, since behind a proxy the link to the next may name another host."""
+        """Yield all results of a listing.
+
+        Its pages are asked for by number, since behind a proxy the link to the next may name another host.
+        """
         for number in count(1):
             params = {"page_size": _PAGE_SIZE, "page": number} | filters
             page = self._call(_Page[kind], "GET", path, params=params)  # type: ignore[valid-type]
@@ -198,11 +209,11 @@ class Api:
                 return
 
     def documents(self, **filters: Any) -> Iterator[Document]:
-        """The server ignores a filter that it does not know, so check what comes back."""
+        """List documents. The server ignores a filter that it does not know, so check what comes back."""
         return self._listing(Document, "documents/", fields=_FIELDS, **filters)
 
     def document(self, document: int) -> Document | None:
-        """None if it was deleted, or is hidden from the station's account."""
+        """Fetch a document. None if it was deleted, or is hidden from the station's account."""
         try:
             found: Document = self._call(
                 Document, "GET", f"documents/{document}/", params={"fields": _FIELDS}
@@ -214,7 +225,10 @@ class Api:
         return found
 
     def change(self, document: int, **fields: Any) -> None:
-        """It names no `fields` for the answer, since the server would then ignore all others."""
+        """Change a document's fields.
+
+        The request has no `fields` parameter, since the server would then ignore all others.
+        """
         self._call(None, "PATCH", f"documents/{document}/", json=fields)
 
     def trash(self, document: int) -> None:
@@ -246,13 +260,16 @@ class Api:
         return sorted(self._listing(DocumentType, "document_types/"), key=lambda one: one.id)
 
     def add_type(self, name: str) -> DocumentType:
-        """It has no owner, so colleagues see it, and the server never gives it to a document by itself."""
+        """Add a document type.
+
+        It has no owner, so colleagues see it, and the server never assigns it by itself.
+        """
         fields = {"name": name, "owner": None, "matching_algorithm": 0}
         added: DocumentType = self._call(DocumentType, "POST", "document_types/", json=fields)
         return added
 
     def last_type_change(self, document: int) -> HistoryEntry | None:
-        """Raises Rejected if the station may not read the document's history."""
+        """The latest change of a document's type. Raises Rejected if the station may not read the history."""
         history: list[HistoryEntry] = self._call(list[HistoryEntry], "GET", f"documents/{document}/history/")
         changes = (one for one in history if "document_type" in (one.changes or ()))
         return max(changes, key=lambda one: one.id, default=None)

@@ -19,7 +19,10 @@ from scanner_agent.store.store import Store
 from scanner_agent.wire.requests import Label
 
 _OVERLAP = timedelta(minutes=2)
-"""A change may show some time after the moment that it is dated to."""
+"""How far before the last look the next one starts.
+
+A change may show some time after the moment that it is dated to.
+"""
 _LONGEST_NAME = 100
 
 
@@ -28,7 +31,10 @@ def class_name(type_name: str) -> str:
 
 
 def fetch(api: Api, store: Store, target: Target, heartbeat: Callable[[], None]) -> None:
-    """Look at the documents that have changed since the last look, by the server's own clock."""
+    """Learn the types that people corrected since the last call.
+
+    Changes are dated by the server's own clock.
+    """
     ledger, marks = Ledger(store), store.get_state(state_keys.ARCHIVE_MARKS) or {}
     newest = next(api.documents(ordering="-modified", page_size=1), None)
     first = ledger.oldest(1, destination=target.id)
@@ -45,7 +51,10 @@ def fetch(api: Api, store: Store, target: Target, heartbeat: Callable[[], None])
 
 
 def _fetch_one(api: Api, store: Store, delivery: Delivery, document: Document) -> None:
-    """Only a type that a person gave counts: not the station's own, and not the server's guess."""
+    """Learn a document's type if a person gave it.
+
+    The station's own type and the server's guess do not count.
+    """
     receipt = receipt_of(delivery)
     is_known = document.document_type == receipt.correction
     if is_known or (not receipt.correction and is_own(receipt, document, TYPE)):
@@ -69,7 +78,10 @@ def _fetch_one(api: Api, store: Store, delivery: Delivery, document: Document) -
 
 
 def _validate(store: Store, delivery: Delivery, person: str, name: str) -> int | None:
-    """Give a delivered document the class, and return its id. None if that would be no news, or not sure."""
+    """Validate a delivered document as this class, and return the class's id.
+
+    None if it has that class already, or if its first page no longer leads a document.
+    """
     page = store.pages.get(delivery.contents.parts[0].page)
     found = classes.lookup(store, "content", name)
     has_it = (

@@ -39,12 +39,12 @@ from scanner_agent.wire.views import Batch
 _ABOUT_THE_FILE = (400, 413, 415)
 """The statuses that refuse one document. Any other would refuse them all."""
 _POLL_SECONDS = 0.25
-_PATIENCE_SECONDS = 120.0
+_WAIT_SECONDS = 120.0
 """How long an export that somebody asked for waits for the server to finish one more document."""
 
 
 class PaperlessDestination(Destination):
-    """Only the daemon has the token, so only the daemon opens this."""
+    """Delivers to a paperless-ngx server. Only the daemon has the token, so only the daemon opens this."""
 
     takes_corrections = True
 
@@ -138,7 +138,10 @@ class PaperlessDestination(Destination):
     def correct(
         self, batch: Batch, planned: PlannedFile, old: Sequence[Delivery], needs_file: bool
     ) -> Item | None:
-        """The first of `old` lives on as the document. The others were joined to it."""
+        """Correct a document's details on the server.
+
+        The first of `old` lives on as it; the others were joined to it.
+        """
         documents, contents = self._documents, planned.contents
         with self._noting_refusal(old[0]) as record:
             document, wanted = documents.find(record), documents.details(planned)
@@ -218,7 +221,7 @@ class PaperlessDestination(Destination):
         while not self._order.automatic:
             waiting = [one for one in self._uploads.unsettled() if one.id in deliveries]
             if len(waiting) != before:
-                deadline, before = time.monotonic() + _PATIENCE_SECONDS, len(waiting)
+                deadline, before = time.monotonic() + _WAIT_SECONDS, len(waiting)
             elif waiting:
                 time.sleep(_POLL_SECONDS)
             if not waiting or time.monotonic() > deadline:
@@ -252,7 +255,7 @@ class PaperlessDestination(Destination):
                 heartbeat()
                 uploads.remove_if_late(delivery)
             corrections.fetch(api, store, target, heartbeat)
-            return any(one.time > time.time() - _PATIENCE_SECONDS for one in uploads.unsettled())
+            return any(one.time > time.time() - _WAIT_SECONDS for one in uploads.unsettled())
 
     @classmethod
     def diagnose(cls, name: str, target: Target) -> Finding:

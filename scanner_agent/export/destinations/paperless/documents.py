@@ -39,11 +39,17 @@ class Documents:
 
     @cached_property
     def _types(self) -> dict[str, int]:
-        """Ids by name. Of names that differ only in case, the oldest counts."""
+        """The server's document types, as ids by name.
+
+        Of names that differ only in case, the oldest counts.
+        """
         return {names.key(one.name): one.id for one in reversed(self._api.types())}
 
     def details(self, planned: PlannedFile) -> Details:
-        """What a document is to have. Its class becomes a type, which is made if there is none."""
+        """The details that a document is to have.
+
+        Its class becomes a type, which is made if there is none.
+        """
         if planned.label and names.key(planned.label) not in self._types:
             self._types[names.key(planned.label)] = self._api.add_type(planned.label).id
         return {

@@ -61,7 +61,11 @@ class Uploads:
         return next((one for one in named if one.input_data.get("filename") == delivery.file), None)
 
     def _settle_without_task(self, delivery: Delivery) -> None:
-        """The task may have been deleted. Or the upload broke off, or the server is still receiving it."""
+        """Settle an upload of which the server shows no task.
+
+        The task may have been deleted, the upload may have broken off, or the server may still be receiving
+        it.
+        """
         receipt = receipt_of(delivery)
         if receipt.document:
             document = self._api.document(receipt.document)
@@ -113,7 +117,11 @@ class Uploads:
     def _confirm(
         self, delivery: Delivery, number: int, document: Document | None, account: int | None
     ) -> None:
-        """`document` is None if a workflow there has hidden it from `account`, which uploaded it."""
+        """Finish an upload that arrived: set its owner and title, trash what it replaces, and confirm it in
+        the ledger.
+
+        `document` is None if a workflow there has hidden it from `account`, which uploaded it.
+        """
         receipt = receipt_of(delivery)
         if document and not receipt.document:
             try:

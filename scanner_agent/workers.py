@@ -55,7 +55,7 @@ class Worker:
         raise NotImplementedError
 
     def on_event(self, event: events.Event) -> None:
-        """Hear of a change to the store. It runs in the changing thread, under the store's lock."""
+        """Called for each change to the store, in the changing thread and under the store's lock."""
 
     def on_idle(self) -> None:
         """Called after each round of `work`, when the worker no longer counts as busy."""
@@ -133,7 +133,9 @@ class JobWorker(Worker):
             self.store.jobs.update(job.id, state="failed", message=message)
 
     def pause_for_others(self, seconds: float = 0.001) -> None:
-        """Between the steps of a long job: lets other threads at the store, and ends the job on a stop."""
+        """Let other threads at the store between the steps of a long job, and end the job if the worker is
+        stopping.
+        """
         self.heartbeat()
         if self.stopping.wait(seconds):
             raise AgentError("failed", STOPPED)

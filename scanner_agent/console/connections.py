@@ -12,11 +12,11 @@ from scanner_agent.wire.ops import Request
 R = TypeVar("R")
 
 _SILENCE_SECONDS = 5.0
-"""This long with no heartbeat, and the daemon counts as down."""
+"""How long the daemon may send no heartbeat before it counts as down."""
 
 
 class ConnectionPool:
-    """For any thread: each call borrows a connection that no other is using."""
+    """Connections for any thread. Each call borrows one that no other is using."""
 
     def __init__(self, connect: Callable[[], Connection]) -> None:
         self._connect = connect
@@ -41,7 +41,7 @@ class ConnectionPool:
             self._idle.put(connection)
 
     def events(self) -> Iterator[views.Event]:
-        """Ends with an AgentError when the daemon is down."""
+        """Yield the daemon's events. It ends with an AgentError when the daemon is down."""
         with self._connect() as connection:
             connection.timeout = _SILENCE_SECONDS
             yield from connection.events()

@@ -20,7 +20,10 @@ _HEADERS = {
 
 
 class Guard:
-    """The token is the first step of every path. A cookie would also go to other ports of this PC."""
+    """Middleware that refuses a request with a wrong host, origin or token, and adds the security headers.
+
+    The token is the first step of every path, since a cookie would also go to other ports of this PC.
+    """
 
     def __init__(self, app: ASGIApp, token: str, port: int) -> None:
         self._app, self._token = app, token

@@ -26,7 +26,7 @@ _RECONNECT_MS = 500
 
 class _Call(msgspec.Struct):
     id: Name
-    """The page makes it, so that a call that it sends again takes effect once."""
+    """The request's id. The page makes it, so that a call that it sends again takes effect once."""
     op: str
     args: dict[str, Any] = {}
     operator: Annotated[str, msgspec.Meta(max_length=100)] = ""
@@ -71,7 +71,10 @@ def make_app(link: ConnectionPool, token: str, stopping: Callable[[], bool]) -> 
         return Response(data, media_type=kind, headers={"cache-control": "private, max-age=3600"})
 
     def relay() -> Iterator[bytes]:
-        """The stream ends with the daemon, and the browser opens it again until the daemon is back."""
+        """Relay events to the browser.
+
+        The stream ends with the daemon, and the browser reopens it until that is back.
+        """
         yield b"retry: %d\n\n" % _RECONNECT_MS
         try:
             for event in link.events():

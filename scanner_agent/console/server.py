@@ -28,7 +28,7 @@ def _listen(port: int) -> socket.socket:
 
 
 def serve(connect: Callable[[], Connection], port: int, announce: Callable[[str], None]) -> None:
-    """Serve until interrupted. `announce` hears the address once a browser can open it."""
+    """Serve until interrupted. `announce` is called with the address once a browser can open it."""
     link, token = ConnectionPool(connect), secrets.token_urlsafe(24)
     with _listen(port) as listener, suppress(KeyboardInterrupt):
         port = listener.getsockname()[1]

@@ -28,7 +28,7 @@ from scanner_drivers.paths import printable
 
 _WAIT_SECONDS = 0.05
 _REBUILT = ".part"
-"""In the name of a rebuilt file, this follows the name that the whole file had."""
+"""What follows the original file's name in the name of a rebuilt one."""
 
 
 def finish(runner: JobRunner, job: Job) -> None:

@@ -31,7 +31,7 @@ def chosen_pages(store: Store, request: Erase) -> list[Page]:
 
 
 def objections(store: Store, request: Erase) -> Iterator[Objection]:
-    """An erasure always needs `force`. The one objection says all that it would do."""
+    """The objection to an erasure, which always needs `force`. It says all that the erasure would do."""
     pages = chosen_pages(store, request)
     ids, names = [page.id for page in pages], [store.page_name(page) for page in pages[:_PAGES_NAMED]]
     listing = "; ".join(names + ["…"] * (len(pages) > _PAGES_NAMED))
@@ -46,7 +46,10 @@ def objections(store: Store, request: Erase) -> Iterator[Objection]:
 
 
 def unaccountable_files(store: Store) -> list[Path]:
-    """The files of which nobody knows what pages they show. The station works without them."""
+    """The files that may show any page: old database snapshots, quarantine and damaged models.
+
+    None is needed.
+    """
     patterns = "station.v*.sqlite*", "quarantine/*", "models/*.damaged"
     return [file for pattern in patterns for file in sorted(store.folder.glob(pattern)) if file.is_file()]
 

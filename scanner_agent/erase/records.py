@@ -21,7 +21,7 @@ from scanner_agent.store.ledger import Ledger
 from scanner_agent.store.store import Store
 
 _TELLING_LETTERS = 25
-"""A file's name may hold only the start of a long title or barcode."""
+"""How many letters of a title or barcode are looked for in a file's name, which may hold only its start."""
 
 
 def erase(store: Store, operator: str, pages: list[Page]) -> None:
@@ -56,7 +56,7 @@ def erase(store: Store, operator: str, pages: list[Page]) -> None:
 
 
 def _titles(store: Store, pages: list[Page]) -> set[str]:
-    """All that these pages have ever had."""
+    """All the titles that these pages have ever had."""
     logged = (one.detail for one in store.log.where(page=[page.id for page in pages], kind="title"))
     return set(filter(None, (*logged, *(page.manual.title for page in pages)))) - {"withdrawn"}
 
@@ -95,7 +95,10 @@ def _empty_pages(store: Store, operator: str, pages: list[Page]) -> None:
 
 
 def _emptied(capture: Capture) -> Capture:
-    """It keeps its place in its file, so that an export never takes that file for the other pages' alone."""
+    """The empty record of an erased capture.
+
+    It keeps its place in its file, so that an export never takes that file to hold only the other pages.
+    """
     found = capture.findings
     return Capture(
         id=capture.id,

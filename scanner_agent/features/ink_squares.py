@@ -12,9 +12,11 @@ from scanner_agent.imaging.geometry import Pixels, Points, label_type
 Patches = NDArray[np.float32]
 
 SIDE = 16
-"""In pixels: enough for one letter, or for a few small ones with the space above and below them."""
+"""The side of a patch in pixels: enough for one letter, or for a few small ones with the space above and
+below them.
+"""
 _GRAIN = 3.0
-"""In grey levels. It keeps bare paper from being scaled up to the contrast of ink."""
+"""The grain of paper in grey levels. It keeps bare paper from being scaled up to the contrast of ink."""
 _SPREAD = np.array([[0.7549], [0.5698]])
 """Multiples of these two numbers, less their whole parts, fill a square evenly."""
 _OFFSETS = (np.indices((SIDE, SIDE)).reshape(2, -1) - (SIDE - 1) / 2).astype(np.float32)
@@ -80,7 +82,10 @@ def take_letters(gray: MatLike, most: int) -> Patches:
 
 
 def take_patches(levels: list[MatLike], written: Points, counts: tuple[int, int, int]) -> Patches:
-    """So many patches from each of the three sizes. `written` is of the half size."""
+    """Take `counts` patches from each of the three sizes.
+
+    `written` is what `writing` gives for the half size.
+    """
     return np.vstack([_take(levels[n], written, 2 * CELL / 2**n, count) for n, count in enumerate(counts)])
 
 

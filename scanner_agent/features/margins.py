@@ -11,7 +11,9 @@ VERSION = 1
 LIKENESSES = 4
 
 _COLUMNS, _HEAD_ROWS, _FOOT_ROWS = 96, 24, 12
-"""A cell is about 2 mm on A4: a logo and the lie of the lines show, and the words do not."""
+"""The size of the picture in cells, each about 2 mm on A4: a logo and the lie of the lines show, and the
+words do not.
+"""
 _SLIP = 3
 """Cells by which the print on two sheets may be shifted."""
 _OTHER_PAPER = 0.05
@@ -28,7 +30,9 @@ def extract(page: PageFeatures) -> NDArray[np.float32]:
 
 
 def likenesses(first: NDArray[np.float32], second: NDArray[np.float32]) -> list[float]:
-    """Of two sheets' heads, the upper halves of those, their feet and their paper. 1 means the same."""
+    """How alike two sheets are in their heads, the upper halves of those, their feet and their paper. 1 is
+    the same.
+    """
     one, other = (values[:-3].reshape(-1, _COLUMNS) for values in (first, second))
     parts = (slice(_HEAD_ROWS), slice(_HEAD_ROWS // 2), slice(_HEAD_ROWS, None))
     tint = float(np.abs(first[-3:] - second[-3:]).max())

@@ -19,15 +19,18 @@ ALIKE = 0.55
 Plane = NDArray[np.float32]
 
 _SIDE = 176
-"""A cell is about as large as a letter of a book page."""
+"""The side of the map in cells, each about as large as a letter of a book page."""
 _BITS = 3
 _SHIFTS = np.arange(0, 24, _BITS, dtype=np.int32)
-"""A float32 holds 24 bits exactly, which is eight cells of the map."""
+"""The bit offsets at which cells are packed. A float32 holds 24 bits exactly, which is eight cells."""
 _DARKEST = 2**_BITS - 1
 _FAINTEST = 2
-"""Grey levels."""
+"""The faintest ink that counts, in grey levels."""
 _LEAST_FIRST_LOOK = 0.35
-"""The correlation of the smallest maps at their best shift, which spares most pairs the rest."""
+"""The least correlation of the smallest maps at their best shift.
+
+Most pairs fall short, and are compared no further.
+"""
 _LEAST_CORRELATIONS = 0.5, 0.6, 0.5
 """Maps are aligned at a quarter, a half and all of their size, and given up if they correlate less."""
 _MARGIN = 7
@@ -114,7 +117,7 @@ def _align(first: list[Plane], second: list[Plane], shift: Plane) -> Plane | Non
         try:
             everywhere = np.ones(b.shape, np.uint8)
             correlation, found = cv2.findTransformECC(a, b, warp, cv2.MOTION_AFFINE, stop, everywhere, 3)
-        except cv2.error:  # Its way of saying that the two drift apart.
+        except cv2.error:  # OpenCV's way of saying that the alignment does not converge
             return None
         if not correlation >= least:
             return None

@@ -19,8 +19,10 @@ VERSION = 1
 
 _DPI = 200
 _HEAD, _FOOT = 0.06, 0.04
-"""As shares of the page's long side. A number at the top may stand under a fax line, and one at the foot is
-in the last three rows."""
+"""The height of the head and the foot, as shares of the page's long side.
+
+A number at the top may stand under a fax line, and one at the foot is in the last three rows.
+"""
 
 _PAGE = r"(?:page|pg|seite|blatt|p[aá]gina|pag|side|sida|sivu|strona|strana|blad)"
 _OF = r"(?:of|von|de|sur|di|van|av|af|z|/)"
@@ -32,7 +34,10 @@ _FORMS = (
     re.compile(rf"(?<!on )(?<!see )\b{_PAGE}[.:]?\s*{_NUMBER}()$", _FLAGS),
     re.compile(r"^[-\u2013\u2014] ?([1-9]\d?) ?[-\u2013\u2014]()$", _FLAGS),
 )
-"""Surest first. A bare "page 2" must not point to another page, as in "continued on page 2"."""
+"""The forms of a page number, surest first.
+
+A bare "page 2" must not point to another page, as in "continued on page 2".
+"""
 _MISREAD_ONE = re.compile(r"(?<= )[|Il\]](?= |$)", re.MULTILINE)
 
 

@@ -28,9 +28,12 @@ Signs = NDArray[np.float32]
 upright, in log odds a patch. The rest describes the page so turned, for a station to learn from."""
 
 _LETTER_WEIGHT = 0.5
-"""On handwriting the vote of single letters is the less reliable of the two."""
+"""The weight of the single letters' vote. On handwriting it is the less reliable of the two."""
 _LETTERS, _PATCHES, _GLIMPSED_LETTERS, _GLIMPSED_PATCHES = 200, 160, 32, 16
-"""How many are read. Patches are counted for each of their three sizes."""
+"""How many letters and patches are read, in full and in a glimpse.
+
+Patches are counted for each of their three sizes.
+"""
 _FEW_LETTERS, _FEW_CELLS = 0.12, 60
 """With only this share of the letters that were wanted, or so few cells of writing, a vote counts half."""
 _HIDDEN = 64
@@ -38,9 +41,14 @@ _HIDDEN = 64
 _WINDOW = 208
 """The side of the square that is glimpsed: about ten lines of print."""
 _CLEF_WEIGHT = 0.3
-"""Clear clefs are enough to turn a page, unless its words speak against them."""
+"""The weight of the clefs' vote.
+
+Clear clefs are enough to turn a page, unless its words speak against them.
+"""
 _LONGEST_STROKE, _BANDS = 81, 8
-"""In pixels, and the parts of a page's height in which clefs are looked for."""
+"""The longest stroke that counts, in pixels, and the number of bands of a page's height in which clefs are
+looked for.
+"""
 
 
 def extract(page: PageFeatures) -> NDArray[np.float32]:

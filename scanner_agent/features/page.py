@@ -31,7 +31,7 @@ from scanner_models.judge import Unavailable, Value
 class EncoderOptions:
     folder: str | None = None
     sha256: str | None = None
-    """Of the graph that the folder must hold. None takes any."""
+    """The checksum of the graph that the folder must hold. None takes any."""
 
 
 def _module(group: str) -> ModuleType:

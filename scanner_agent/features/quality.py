@@ -19,9 +19,15 @@ Plane = NDArray[np.float32]
 Floats = NDArray[np.float64]
 
 _LEAST_DPI = 200
-"""In a coarser scan an edge is a single pixel wide, however soft it was."""
+"""The least resolution at which blur is judged.
+
+In a coarser scan an edge is a single pixel wide, however soft it was.
+"""
 _STEEPEST = 500
-"""How many pixels are looked at. Soft ink has few crisp edges, but a blurred capture has none."""
+"""How many of the steepest pixels are measured.
+
+Soft ink has few crisp edges, but a blurred capture has none.
+"""
 _RIM = 5
 """Pixels of a crop that the filters mix with its neighbour in the stack."""
 _UNIT_RATIOS = np.array([-5.1, -10.4, -5.9, -7.05])
@@ -29,15 +35,27 @@ _UNIT_RATIOS = np.array([-5.1, -10.4, -5.9, -7.05])
 _SLOPES = np.array([3.0, 5.0, 2.0, 1.5])
 """How fast each of those ratios falls with the logarithm of the blur."""
 _FEATURE_RANGE = 0.35, 1.8
-"""Beyond these a page is simply sharp or very blurred, and must not strike the learner as something new."""
+"""The range to which features are clipped.
+
+Beyond it a page is simply sharp or very blurred, and must not look novel.
+"""
 _MOST_NOISE = 25.0
-"""A variance. More than this at the finest scale is crisp detail, such as a halftone screen."""
+"""The greatest variance that is taken for noise.
+
+More at the finest scale is crisp detail, such as a halftone screen.
+"""
 _TOLERANCE = 1.22
-"""Rescans at another dpi measure less than this much softer, and a blur of sigma 0.8 measures more."""
+"""How many times softer a capture must be to count as more blurred.
+
+Rescans at another dpi measure less, and a blur of sigma 0.8 measures more.
+"""
 
 _BINOMIAL = np.array([1, 2, 1], np.float32) / 4
 _FINEST = np.array([1, -4, 6, -4, 1], np.float32) / np.float32(70**0.5)
-"""Applied both ways it passes white noise at full strength, and next to nothing of a scanned edge."""
+"""A filter that measures noise.
+
+Applied both ways it passes white noise at full strength, and next to nothing of a scanned edge.
+"""
 
 
 def extract(page: PageFeatures) -> NDArray[np.float32]:

@@ -14,11 +14,17 @@ from scanner_agent.features.page import PageFeatures
 VERSION = 100 * matching.VERSION + 1
 
 _WAVES = 12
-"""Each way. Finer waves move too much when a new scan is framed a little differently."""
+"""How many cosine waves are kept along each axis.
+
+Finer ones move too much when a new scan is framed a little differently.
+"""
 SIZE = _WAVES**2
 _DOWN, _ACROSS = np.indices((_WAVES, _WAVES))
 _WEIGHTS = np.hypot(_DOWN, _ACROSS) * np.where(_DOWN * _ACROSS == 0, 0.4, 1)
-"""The coarsest waves, and those along one axis, are strong on every page and tell little about it."""
+"""The weights of the waves.
+
+The coarsest, and those along one axis, are strong on every page and tell little about it.
+"""
 
 
 def extract(page: PageFeatures) -> Plane:

@@ -1,4 +1,7 @@
-"""A sheet cut into rules, pictures, and printed and handwritten words. Sizes are pixels of the digest."""
+"""A sheet cut into rules, pictures, and printed and handwritten words.
+
+Sizes are pixels of the reduced page.
+"""
 
 from dataclasses import dataclass
 

@@ -58,7 +58,7 @@ def of_throughput(report: ShiftReport, *, has_scanner: bool) -> list[Figure]:
 
 
 def _share(review: Review) -> str:
-    """Rounded down, so that 100% means every one."""
+    """The share that was accepted alone, rounded down so that 100% means every one."""
     return f"{100 * review.accepted // review.judged}%" if review.judged else _NONE
 
 
@@ -70,7 +70,10 @@ def _accepted(classes: Review, unit: Unit) -> Figure:
 
 
 def _spot_checks(classes: Review, unit: Unit) -> Figure:
-    """The value is the plain count. The range weighs each spot check by the rate at which it was drawn."""
+    """The figure for spot checks.
+
+    Its value is the plain count, and its range weighs each by the rate that drew it.
+    """
     if not classes.error_interval:
         return Figure("Wrong in spot checks", _NONE, "No spot check has been answered.")
     low, high = classes.error_interval

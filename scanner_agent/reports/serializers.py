@@ -57,7 +57,7 @@ class Presenter:
         self._questions = Questions(store)
 
     def _name(self, class_id: int | None) -> str | None:
-        """A merged class goes by the name of the class that it is part of."""
+        """A class's name. A merged class goes by that of the class that it is part of."""
         return self._classes[class_id].name if class_id else None
 
     def page(self, page: Page) -> views.Page:
@@ -123,7 +123,7 @@ class Presenter:
         )
 
     def _content(self, page: Page) -> Verdict:
-        """A page that follows in a document shows its lead's verdict."""
+        """A page's content verdict. One that follows in a document shows its lead's."""
         lead = page.derived.lead
         if lead and lead != page.id and (led := self._store.pages.get(lead).observed.content):
             return dataclasses.replace(led, stage="document")

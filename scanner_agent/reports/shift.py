@@ -16,10 +16,10 @@ from scanner_agent.wire import report, views
 _HOUR = 3600
 _DAY = 24 * _HOUR
 _BREAK_SECONDS = 600
-"""Preparing the next stack takes minutes, and is work. A longer silence is a break."""
+"""The longest gap that counts as work. Preparing the next stack takes minutes; anything longer is a break."""
 _PERIOD_SECONDS = (60, 300, 900, _HOUR, 6 * _HOUR, _DAY, 7 * _DAY, 28 * _DAY, 364 * _DAY)
 _MOST_PERIODS = 40
-"""As many columns as a plot on paper holds."""
+"""The most periods in a report, which is as many columns as a plot on paper holds."""
 
 
 def working_seconds(moments: Sequence[float]) -> float:

@@ -10,11 +10,14 @@ from scanner_drivers.files import making, parts
 from scanner_drivers.supervised import ChildReply, Parent
 
 _MOST_BYTES = 4 << 30
-"""The largest page, in colour, takes 900 MB, and some formats need four times that to decode."""
+"""The child's memory limit.
+
+The largest page, in colour, takes 900 MB, and some formats need four times that to decode.
+"""
 _MOST_PAGES = 10_000
-"""A small PDF can list a million pages, and the files behind it would wait for days."""
+"""The most pages in a file. A small PDF can list a million, and the files behind it would wait for days."""
 _MOST_CHARACTERS = 200_000
-"""Of one page. A newspaper has a quarter of this."""
+"""The most text that is taken from one page. A newspaper has a quarter of this."""
 
 
 class Decoder:

@@ -38,7 +38,7 @@ def _begins_with(later: Path, earlier: Path) -> bool:
 def _pdf_contains(later: Path, earlier: Path) -> bool:
     with pikepdf.open(later) as new, pikepdf.open(earlier) as old:
         if ("/Prev" in old.trailer and not old.is_linearized) or len(old.pages) > len(new.pages):
-            return False  # the former holds revisions that no object leads to
+            return False  # an incrementally saved PDF holds revisions that no object leads to
         pairs: list[tuple[Any, Any]] = [(a.obj, b.obj) for a, b in zip(old.pages, new.pages, strict=False)]
         pairs += [(value, new.Root.get(key)) for key, value in old.Root.items() if key != "/Pages"]
         pairs.append((old.trailer.get("/Info"), new.trailer.get("/Info")))
@@ -65,7 +65,8 @@ def _inner_pairs(old: Any, new: Any) -> list[tuple[Any, Any]] | None:
             return None
     elif not isinstance(old, pikepdf.Dictionary):
         return [] if old is None or old == new else None
-    elif not isinstance(new, pikepdf.Dictionary) or "/ByteRange" in old:  # a signature needs its very file
+    # a signature holds only in the very file that was signed
+    elif not isinstance(new, pikepdf.Dictionary) or "/ByteRange" in old:
         return None
     is_page = old.get("/Type") == "/Page"
     skipped = (

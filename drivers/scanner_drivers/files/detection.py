@@ -30,14 +30,18 @@ _SIGNATURES = {
 }
 _UNREAD_SIGNATURES = {"JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL ", "DjVu": rb"AT&TFORM"}
 _EXTENSIONS = {*_SIGNATURES, ".tiff", ".jpeg", ".jpe", ".jfif", ".jpf", ".jpx", ".pnm", ".heif", ".hif"}
-# Pages in these would be missed without a word if they were not listed, to fail by name.
+# Formats that cannot be read. They are listed so that such a file fails by name, and is not skipped in
+# silence.
 _UNREAD_EXTENSIONS = {".jxl", ".djvu", ".djv"}
 _SYSTEM_FOLDERS = {
     *("__macosx", "$recycle.bin", "recycler", "system volume information", "lost+found"),
     *("@eadir", "#recycle", "#snapshot", "@recycle", "@recently-snapshot", "~snapshot"),
     *("network trash folder", "temporary items"),
 }
-"""In lower case. Most are where a system or a NAS keeps deleted files, old versions or previews."""
+"""The folders that are skipped, in lower case.
+
+Most are where a system or a NAS keeps deleted files, old versions or previews.
+"""
 
 
 def read_page(path: Path, index: int = 0) -> PageImage:
@@ -49,7 +53,10 @@ def read_page(path: Path, index: int = 0) -> PageImage:
 
 
 def page_count(path: Path) -> int:
-    """The page at which a TIFF breaks off is counted, and fails when it is read."""
+    """How many pages a file has.
+
+    The page at which a TIFF breaks off is counted, and fails when it is read.
+    """
     return len(page_frames(path))
 
 
@@ -95,7 +102,10 @@ def suffix_of(path: Path) -> str:
 
 @contextmanager
 def _reader(path: Path) -> Iterator[ModuleType]:
-    """A reader is a module with `page_frames(path)` and `read_frame(path, frame)`, None past the end."""
+    """The module that reads a file.
+
+    It has `page_frames(path)`, and `read_frame(path, frame)`, None past the end.
+    """
     name = {".tif": "tiff", ".pdf": "pdf"}.get(suffix_of(path), "pillow")
     module = import_module(f"{__package__}.{name}")
     with decoding():
@@ -123,7 +133,7 @@ def find_images(folder: Path) -> list[Path]:
 def walk_images(
     folder: Path, on_error: Callable[[OSError], None] | None = None
 ) -> Iterator[os.DirEntry[str]]:
-    """Those of `walk_files` that are images by their extensions."""
+    """The files of `walk_files` that have an image's extension."""
     return (entry for entry in walk_files(folder, on_error) if has_image_extension(entry.name))
 
 

@@ -14,7 +14,7 @@ from scanner_drivers.supervised import ChildReply
 from scanner_drivers.supervisor import Child, ChildError, Hung, Pool, Raised
 
 SECONDS = 60.0
-"""For one page. An A0 sheet takes a quarter of this."""
+"""The time limit for decoding one page. An A0 sheet takes a quarter of this."""
 _SECONDS_A_MEGABYTE, _MOST_SECONDS = 2.0, 600.0
 """A large file gets longer, since JPEG 2000 decodes at about a megabyte a second."""
 
@@ -41,7 +41,7 @@ def survey(path: Path, check: Callable[[], Any] = lambda: None) -> list[PageInfo
 
 
 def write_part(path: Path, frames: Sequence[int], target: Path, check: Callable[[], None]) -> bool:
-    """As `parts.write_part`."""
+    """Run `parts.write_part` in the child."""
     return bool(_call("write_part", path, list(frames), str(target), check=check).result)
 
 

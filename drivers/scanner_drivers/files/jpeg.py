@@ -1,4 +1,4 @@
-"""JPEG files that hold their whole picture, in a frame that libjpeg refuses.
+"""Repairs JPEG files that hold their whole picture, but in a form that libjpeg refuses.
 
 Only the markers around the compressed data are read and mended here. The decoding stays libjpeg's.
 """
@@ -25,13 +25,13 @@ _END_MARKER = b"\xff\xd9"
 _FILLING = 128
 _CUT_SHORT = "The file is truncated: the end of its picture is missing."
 _UNWRITTEN = bytes(1024)
-"""A copy that reserved its size ends like this, and zeros would pass for compressed data."""
+"""The end of an unfinished copy that reserved its size. Those zeros would pass for compressed data."""
 
 
 class _Segment(NamedTuple):
     kind: int
     start: int
-    """Of its body, in the file."""
+    """The offset of its body in the file."""
     body: bytes
 
 
@@ -65,7 +65,10 @@ def mended(data: bytes) -> bytes:
 
 
 def refuse_filling(data: bytes, samples: NDArray[Any]) -> None:
-    """Where data stops early at an end marker, libjpeg fills the rest of the picture with a middle grey."""
+    """Refuse a truncated picture.
+
+    Where data stops early at an end marker, libjpeg fills the rest with a middle grey.
+    """
     if (samples[-1, -1] == _FILLING).all() and not _last_scan_is_whole(_before_end(data)):
         raise ImageError(_CUT_SHORT)
 
@@ -76,7 +79,7 @@ def _before_end(data: bytes) -> bytes:
 
 
 def _segments(data: bytes) -> Iterator[_Segment]:
-    """Those of the first picture, as far as they are whole."""
+    """The segments of the first picture, as far as they are whole."""
     position = 0
     while found := _MARKER.search(data, position):
         kind, start = found[1][0], found.end() + 2
@@ -100,7 +103,8 @@ def _has_every_scan(frame: _Segment, segments: list[_Segment]) -> bool:
 
 
 def _last_scan_is_whole(data: bytes) -> bool:
-    """libjpeg fills in for missing data without a word. If none is missing, what follows changes nothing.
+    """Whether the last scan is complete, tested by appending noise, which changes the pixels only if data is
+    missing. libjpeg itself fills in for missing data without a word.
 
     The noise comes with each restart marker too, since the decoder may be waiting for one.
     """

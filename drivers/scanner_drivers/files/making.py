@@ -12,10 +12,14 @@ _MOST_LETTERS = 200
 
 
 def device_and_time(path: Path) -> tuple[str | None, float | None]:
-    """Each is None if the file does not say. A time with no zone is taken as local."""
+    """The device and the time in a file's tags, each None if it is not given.
+
+    A time with no zone is taken as local.
+    """
     device = time = None
     with suppress(Exception), Image.open(path, formats=["TIFF", "JPEG", "PNG", "WEBP"]) as image:
-        exif = Image.Image.getexif(image) if image.format == "PNG" else image.getexif()  # it would decode
+        # a PNG's own getexif would decode it
+        exif = Image.Image.getexif(image) if image.format == "PNG" else image.getexif()
         make, model = (_text(exif.get(tag)) for tag in (Tag.Make, Tag.Model))
         device = (model if model.startswith(make) else f"{make} {model}".strip()) or None
         shot = exif.get_ifd(IFD.Exif)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scanner_drivers.scanner import Mode
 
 MAX_PIXELS = 300_000_000
-"""An A0 sheet at 400 dpi has 248 million."""
+"""The most pixels in a page. An A0 sheet at 400 dpi has 248 million."""
 
 Resolution = tuple[float, float]
 """Dots an inch, across and down."""
@@ -21,11 +21,14 @@ _PLACEHOLDER_DPI = (72, 96)
 """What cameras and editors write when they do not know."""
 _A3_INCHES = 17
 _MOST_STRETCH = 4.5
-"""The most unequal fax has 408 by 98 dpi. Anything beyond it is a wrong tag."""
+"""The greatest ratio of the two resolutions.
+
+The most unequal fax has 408 by 98 dpi, so more is a wrong tag.
+"""
 
 
 class ImageError(Exception):
-    """A file is no readable page. The message says why."""
+    """Raised when a file cannot be read as a page. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,9 @@ class PageImage:
     pixels: NDArray[np.uint8]
     """Upright, with square pixels; RGB, or grey when no pixel has any colour."""
     dpi: float | None = None
-    """None when the file does not say, or says something absurd."""
+    """The resolution. None when the file does not say, or says something absurd."""
     mode: Mode = "color"
-    """As the file stores it, like `depth`."""
+    """The mode in which the file stores it. `depth` is the stored one too."""
     depth: int = 8
 
 
@@ -78,9 +81,11 @@ def bands(height: int, width: int) -> Iterator[slice]:
 def make_page(
     samples: NDArray[Any], resolution: Resolution | None, mode: Mode, depth: int, orientation: int = 1
 ) -> PageImage:
-    """`samples` are bool, uint8 or uint16; grey or RGB, with or without alpha; as stored."""
-    pixels = _without_idle_colour(_on_white(_eight_bits(samples)))
-    pixels, dpi = _squared(pixels, resolution)
+    """Make a PageImage of decoded `samples`, which are bool, uint8 or uint16, grey or RGB, with or without
+    alpha.
+    """
+    pixels = _gray_if_colourless(_on_white(_eight_bits(samples)))
+    pixels, dpi = _with_square_pixels(pixels, resolution)
     return PageImage(np.ascontiguousarray(_upright(pixels, orientation)), dpi, mode, depth)
 
 
@@ -95,7 +100,10 @@ def _eight_bits(samples: NDArray[Any]) -> NDArray[np.uint8]:
 
 
 def _bits_in_use(samples: NDArray[np.uint16]) -> int:
-    """Some cameras and programs put 8, 10 or 12 bits at the bottom of 16, which would read as black."""
+    """How many bits 16-bit samples really use.
+
+    Some programs put 8, 10 or 12 at the bottom, which would read as black.
+    """
     brightest = int(samples.max())
     bits = next(bits for bits in (8, 10, 12, 16) if brightest < 1 << bits)
     if bits < 16 and not any((samples[rows] % 257).any() for rows in bands(*samples.shape[:2])):
@@ -113,7 +121,7 @@ def _on_white(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return flat
 
 
-def _without_idle_colour(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def _gray_if_colourless(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     if pixels.ndim == 2:
         return pixels
     for rows in bands(*pixels.shape[:2]):
@@ -123,7 +131,7 @@ def _without_idle_colour(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return pixels[:, :, 0]
 
 
-def _squared(
+def _with_square_pixels(
     pixels: NDArray[np.uint8], resolution: Resolution | None
 ) -> tuple[NDArray[np.uint8], float | None]:
     """Stretch the coarser axis, as of a fax, to the finer one's resolution."""
@@ -140,10 +148,10 @@ def _squared(
         check_size(width, height)
         # Repeating rows invents no grey, so a bilevel page stays bilevel.
         pixels = np.asarray(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT))
-    return pixels, _believed(dpi, max(pixels.shape[:2]))
+    return pixels, _credible_dpi(dpi, max(pixels.shape[:2]))
 
 
-def _believed(dpi: float, longest_side: int) -> float | None:
+def _credible_dpi(dpi: float, longest_side: int) -> float | None:
     # PNG counts whole pixels a metre, so 300 comes back as 299.9994; a PDF's page size is rounded too.
     dpi = float(round(dpi)) if abs(dpi - round(dpi)) < dpi / 1000 else round(dpi, 2)
     if dpi in _PLACEHOLDER_DPI and longest_side / dpi > _A3_INCHES:
@@ -163,14 +171,17 @@ def _upright(pixels: NDArray[np.uint8], orientation: int) -> NDArray[np.uint8]:
 
 
 def likeliest(*resolutions: Resolution | None) -> Resolution | None:
-    """Of those that a file gives in several places, the first that is neither absurd nor a placeholder."""
+    """The first of a file's several resolutions that is plausible, preferring one that is no placeholder."""
     lowest, highest = _PLAUSIBLE_DPI
     plausible = [one for one in resolutions if one and all(lowest <= value <= highest for value in one)]
     return min(plausible, key=lambda one: round(one[0]) in _PLACEHOLDER_DPI, default=None)
 
 
 def tagged_resolution(across: Any, down: Any, unit: Any) -> Resolution | None:
-    """From the values of TIFF's or EXIF's three tags. The unit is 2 for inches, the default, or 3 for cm."""
+    """A resolution from TIFF's or EXIF's three tags.
+
+    The unit is 2 for inches, the default, or 3 for centimetres.
+    """
     try:
         scale = {None: 1, 2: 1, 3: 2.54}[unit]
         return float(across) * scale, float(down or across) * scale

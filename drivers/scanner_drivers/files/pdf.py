@@ -24,22 +24,25 @@ _Size = tuple[int, int]
 _TYPESET_DPI = 300.0
 _COARSEST_SCAN_DPI = 50
 _BACKGROUND_DPI = 140
-"""A coarser picture with type set over it is a letterhead's background, and no scan."""
+"""A picture coarser than this, with type set over it, is a letterhead's background and no scan."""
 _FINEST_LAYER_DPI = 650
-"""Copiers keep their text at up to 600 dpi. A small picture that is finer is a stamp or a logo."""
-PDFIUM_LOCK = threading.Lock()
-"""pdfium allows one call at a time in a process, even on different documents."""
+"""The finest resolution of a scan's layer.
 
-# It warns of every XFA form, whose plain fields are shown all the same.
+Copiers keep their text at up to 600 dpi, and a small picture that is finer is a stamp or a logo.
+"""
+PDFIUM_LOCK = threading.Lock()
+"""The lock around pdfium, which allows one call at a time in a process, even on different documents."""
+
+# pdfium warns of every XFA form, whose plain fields are shown all the same.
 logging.getLogger("pypdfium2").setLevel(logging.CRITICAL)
 
 
 @dataclass(frozen=True)
 class _Picture:
     resolution: Resolution
-    """Along the axes of the page as it is shown."""
+    """Its resolution along the axes of the page as it is shown."""
     share: float
-    """Of the page's area."""
+    """Its share of the page's area."""
     bits: int
     grey: bool
     masked: bool
@@ -127,7 +130,10 @@ def _mask_sizes(path: Path, index: int) -> dict[_Size, _Size]:
 
 
 def _has_type_on_top(objects: list[pdfium.PdfObject]) -> bool:
-    """Text that OCR added is invisible, or lies under the scan."""
+    """Whether visible text lies above the page's pictures.
+
+    Text that OCR added is invisible, or lies under the scan.
+    """
     above = takewhile(lambda item: item.type != raw.FPDF_PAGEOBJ_IMAGE, reversed(objects))
     texts = [item for item in above if item.type == raw.FPDF_PAGEOBJ_TEXT]
     return any(raw.FPDFTextObj_GetTextRenderMode(text) != raw.FPDF_TEXTRENDERMODE_INVISIBLE for text in texts)
@@ -162,7 +168,10 @@ def _finest(pictures: list[_Picture], alone: bool) -> _Picture | None:
     largest = max(picture.share for picture in pictures)
 
     def is_layer(picture: _Picture) -> bool:
-        """Some copiers cut the text into small patches, each in one colour."""
+        """Whether a picture is part of the scan.
+
+        Some copiers cut the text into small patches, each in one colour.
+        """
         patch = (picture.bits == 1 or picture.masked) and max(picture.resolution) < _FINEST_LAYER_DPI
         return patch or picture.share >= largest / 4
 

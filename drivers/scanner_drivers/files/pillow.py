@@ -34,7 +34,7 @@ _MENDERS = {".jpg": jpeg.mended, ".png": png.mended}
 _MP_ENTRIES = 0xB002
 """The tag that lists the pictures of a JPEG."""
 _LARGE_PIXELS = 20_000_000
-"""From here on, the second copy that Pillow makes of a page is worth avoiding."""
+"""The size from which a page is decoded directly, to avoid the second copy that Pillow makes."""
 
 # Pillow's own limit is below an A0 map. Ours is checked before every decoding.
 Image.MAX_IMAGE_PIXELS = None
@@ -47,7 +47,7 @@ with suppress(OSError, AttributeError):
 
 
 def page_frames(path: Path) -> Sequence[int]:
-    """Every picture is a page, except the previews, depth maps and gain maps that follow a JPEG."""
+    """The frames that are pages: all but the previews, depth maps and gain maps that follow a JPEG."""
     with _opened(path) as (image, _):
         return _frames(image)
 
@@ -102,7 +102,7 @@ def _opened(path: Path) -> Iterator[tuple[ImageFile.ImageFile, bytes | None]]:
 
 
 def _refuse_further_pictures(image: ImageFile.ImageFile, path: Path, depth: int) -> None:
-    """PNM files may be strung together, and Pillow would read only the first."""
+    """Refuse a PNM file of several pictures, of which Pillow would read only the first."""
     row = (image.width * len(image.getbands()) * depth + 7) // 8
     with path.open("rb") as file:
         file.seek(image.tile[0].offset + row * image.height)

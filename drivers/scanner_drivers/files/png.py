@@ -1,4 +1,4 @@
-"""PNG files with sound pixels and a damaged note beside them."""
+"""Repairs PNG files whose pixels are sound, but which have a damaged optional chunk."""
 
 import struct
 import zlib

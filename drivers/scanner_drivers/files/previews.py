@@ -6,10 +6,13 @@ from numpy.typing import NDArray
 Size = tuple[int, int]
 
 _LONGEST_SIDE = 512
-"""Previews are a few hundred pixels long. At this size an A4 page has 44 dpi, and cannot be read."""
+"""The longest side of a preview. At this size an A4 page has 44 dpi, and cannot be read."""
 _LEAST_REDUCTION = 3
 _TOLERANCE = 12
-"""Grey levels, after a slight blur. JPEG's noise gives 7, and another letter on the same form 35."""
+"""How many grey levels a preview may differ from its page, after a slight blur.
+
+JPEG's noise gives 7, and another letter on the same form 35.
+"""
 
 
 def has_size_of_preview(small: Size, large: Size) -> bool:

@@ -30,7 +30,7 @@ _READ_BYTES = 1 << 22
 _UNWRITTEN = bytes(32)
 """A copy that reserved its size has zeros where a directory is still to come. An empty one is shorter."""
 
-# What matters of its complaints comes back as an ImageError.
+# What matters of tifffile's complaints comes back as an ImageError.
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
 
@@ -41,7 +41,10 @@ def page_frames(path: Path) -> tuple[int, ...]:
 
 @lru_cache(maxsize=16)
 def _page_frames(path: Path, _state: tuple[int, ...]) -> tuple[int, ...]:
-    """Remembered while the file is unchanged, since it is asked for each page and may decode them all."""
+    """The frames that are pages.
+
+    It is cached while the file is unchanged, since it may decode every frame.
+    """
     with open_tiff(path) as tiff:
         frames = [page if page and _is_whole(page, tiff.filehandle.size) else None for page in _frames(tiff)]
         return tuple(
@@ -107,7 +110,9 @@ def _frames(tiff: TiffFile) -> Iterator[TiffPage | None]:
 
 
 def _next_offset(tiff: TiffFile, page: TiffPage) -> int | None:
-    """tifffile takes a broken chain of pages for a finished one, so the link is read here."""
+    """The offset of the next directory, or None if that link is broken. tifffile takes a broken chain for a
+    finished one.
+    """
     form, file = tiff.tiff, tiff.filehandle
     try:
         file.seek(page.offset)
@@ -122,7 +127,10 @@ def _next_offset(tiff: TiffFile, page: TiffPage) -> int | None:
 
 
 def _is_whole(page: TiffPage, file_size: int) -> bool:
-    """Decoders fill in for strips that are missing or not written yet."""
+    """Whether all of a page's strips are in the file.
+
+    Decoders would fill in for any that are missing or unwritten.
+    """
     strips = list(zip(page.dataoffsets, page.databytecounts, strict=False))
     return bool(strips) and all(offset > 0 and 0 < size <= file_size - offset for offset, size in strips)
 

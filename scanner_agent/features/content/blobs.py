@@ -10,7 +10,7 @@ from scanner_agent.imaging.geometry import label_type
 
 _SPECK = 8
 _BAND = 320
-"""Labelling is slow, so it is done on this many rows only."""
+"""How many rows are searched for marks. Labelling all would be slow."""
 _COMPARED = 300
 _LIKENESS = np.linspace(0.5, 0.96, 24)
 

@@ -9,7 +9,7 @@ from scanner_agent.imaging.geometry import label_type
 _RIM = 0.05
 """The share left out on each side. A frame around the text, or a shadow along the binding, is no figure."""
 _STROKE = 60
-"""Low enough among the ink's levels that a thin line stays in one piece."""
+"""The threshold for ink, low enough that a thin line stays in one piece."""
 _LETTER, _FIGURE = 24, 96
 """In pixels at half size: a large letter is a twentieth of the page high, and a small figure a fifth."""
 

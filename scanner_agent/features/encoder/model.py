@@ -22,7 +22,7 @@ class EncoderInfo(msgspec.Struct):
     model: str
     """Where the weights came from."""
     sha256: str
-    """Of the graph. Vectors of different graphs do not compare, so each is stored with this."""
+    """The checksum of the graph. Vectors of different graphs do not compare, so each is stored with it."""
 
 
 class Encoder:

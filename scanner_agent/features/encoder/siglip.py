@@ -25,13 +25,18 @@ _DEFAULTS = {"num_attention_heads": 12, "num_hidden_layers": 12, "layer_norm_eps
 _OPSET, _FILE_VERSION = 20, 9
 """The first operator set with Gelu, and the version of the file format that came with it."""
 _LARGEST_WEIGHT = 63
-"""Weights keep to 7 bits. With 8, a processor without VNNI instructions clips the sum of two products."""
+"""The largest quantised weight, which keeps to 7 bits.
+
+With 8, a processor without VNNI instructions clips the sum of two products.
+"""
 
 Floats = NDArray[np.float32]
 
 
 class Conversion:
-    """Raises ValueError, with the reason, if the folder does not hold a whole SigLIP model."""
+    """Converts a folder's SigLIP model to ONNX. Raises ValueError, with the reason, if it holds no whole
+    model.
+    """
 
     def __init__(self, folder: Path) -> None:
         for name in (SETTINGS, WEIGHTS):
@@ -103,7 +108,7 @@ class _Tower:
         operators = [helper.make_opsetid("", _OPSET)]
         return helper.make_model(graph, opset_imports=operators, ir_version=_FILE_VERSION)
 
-    def _attention(self, questions: str, keys: str, values: str) -> str:
+    def _attention(self, queries: str, keys: str, values: str) -> str:
         size = self._width // self._heads
 
         def by_head(rows: str, order: list[int]) -> str:
@@ -111,7 +116,7 @@ class _Tower:
                 "Transpose", self._op("Reshape", rows, np.array([-1, self._heads, size])), perm=order
             )
 
-        scores = self._op("MatMul", by_head(questions, [1, 0, 2]), by_head(keys, [1, 2, 0]))
+        scores = self._op("MatMul", by_head(queries, [1, 0, 2]), by_head(keys, [1, 2, 0]))
         shares = self._op("Softmax", self._op("Mul", scores, np.float32(size**-0.5)))
         mixed = self._op("Transpose", self._op("MatMul", shares, by_head(values, [1, 0, 2])), perm=[1, 0, 2])
         return self._op("Reshape", mixed, np.array([-1, self._width]))

@@ -98,7 +98,7 @@ def _lineage(widget: Any) -> list[Any]:
 
 
 class _Whole:
-    """An open PDF, with all that takes a look at every page."""
+    """An open PDF, with the facts that take a pass over all its pages."""
 
     def __init__(self, path: Path) -> None:
         self.status = path.stat()
@@ -106,7 +106,9 @@ class _Whole:
         self.pages = [page.obj for page in pdf.pages]
         annotations = (one for page in self.pages for one in _listed(page, "/Annots"))
         self.placed = {one.objgen for one in (pdf.Root, *self.pages, *annotations, *_fields(pdf))}
-        """The objects that are never copied for being referred to."""
+        """The objects that have a fixed place, and so are not copied merely because something
+        refers to them.
+        """
         names = _entry(pdf.Root, "/Names")
         self.destinations = dict(_entry(pdf.Root, "/Dests").items())
         if Name.Dests in names:
@@ -120,7 +122,9 @@ _latest: list[_Whole] = []
 
 
 def _opened(path: Path) -> _Whole:
-    """The latest file stays open, so that its next part costs only its own pages. Links to it count as it."""
+    """Open a PDF. The latest stays open, also when reached by a link, so that its next part costs only its
+    own pages.
+    """
     now, then = path.stat(), _latest[0].status if _latest else None
     if not (then and os.path.samestat(now, then) and now.st_mtime_ns == then.st_mtime_ns):
         while _latest:
@@ -130,7 +134,9 @@ def _opened(path: Path) -> _Whole:
 
 
 def write(path: Path, frames: Sequence[int], target: Path) -> bool:
-    """Returns whether the file has bookmarks, tags, scripts or content that belongs to no page."""
+    """Write these pages as a new PDF. Returns whether the file has bookmarks, tags, scripts or content on no
+    page.
+    """
     whole = _opened(path)
     locked = whole.pdf.is_encrypted
     with pikepdf.new() as pdf:
@@ -145,7 +151,10 @@ def write(path: Path, frames: Sequence[int], target: Path) -> bool:
 
 
 class _Part:
-    """Copies objects one by one. The library's own copy follows every reference, to other pages' too."""
+    """Builds a part, object by object.
+
+    The library's own copy follows every reference, into other pages too.
+    """
 
     def __init__(self, whole: _Whole, pdf: pikepdf.Pdf) -> None:
         self._whole, self._pdf = whole, pdf
@@ -154,7 +163,10 @@ class _Part:
         self._top_fields: list[Any] = []
 
     def build(self, pages: Sequence[Any]) -> None:
-        """Pages and annotations all get their copies first, since they refer to one another."""
+        """Copy these pages.
+
+        Pages and annotations all get empty copies first, since they refer to one another.
+        """
         for page in pages:
             self._copies[page.objgen] = self._pdf.add_blank_page().obj
         annotations = [[(one, self._begin(one)) for one in _listed(page, "/Annots")] for page in pages]
@@ -200,7 +212,10 @@ class _Part:
                 new[key] = value
 
     def _copy(self, old: Any, resources: Any) -> Any:
-        """None for what is another page's. `resources` serve a drawing that has none of its own."""
+        """Copy an object, or return None if it is another page's.
+
+        `resources` serve a drawing that has none of its own.
+        """
         if not isinstance(old, pikepdf.Object):
             return old
         if old.is_indirect and old.objgen in self._copies:

@@ -19,13 +19,19 @@ _OWN_TAGS = {
     TileLength TileByteCounts InkSet ExtraSamples SampleFormat JPEGTables YCbCrCoefficients YCbCrSubSampling
     YCbCrPositioning ReferenceBlackWhite InterColorProfile""".split()  # noqa: SIM905
 }
-"""How a page's pixels are stored and were made. A title, XMP or EXIF may speak of the whole file."""
+"""The tags that are copied: how a page's pixels are stored and were made.
+
+A title, XMP or EXIF may speak of the whole file.
+"""
 _OFFSET_TAGS = {TIFF.TAGS["StripOffsets"], TIFF.TAGS["TileOffsets"]}
 _PLACE_TAGS = {TIFF.TAGS[name] for name in ("NewSubfileType", "SubfileType", "PageNumber")}
 
 
 def write(path: Path, frames: Sequence[int], target: Path) -> bool:
-    """A TIFF's pages keep their compressed data. Returns whether anything of the pages was not copied."""
+    """Write these frames as a TIFF, without recompressing a TIFF's.
+
+    Returns whether anything of them was not copied.
+    """
     if suffix_of(path) == ".tif":
         with tiff.open_tiff(path) as source:
             pages = tiff.pages_at(source, frames)
@@ -43,7 +49,10 @@ def write(path: Path, frames: Sequence[int], target: Path) -> bool:
 
 
 def _copy(source: TiffFile, pages: Sequence[TiffPage], target: Path) -> None:
-    """No library copies a page without decoding it, so the directories are written here."""
+    """Copy TIFF pages as they are stored.
+
+    No library does that without decoding, so the directories are written here.
+    """
     form = source.tiff
     with target.open("wb") as out:
         link = 8 if source.is_bigtiff else 4

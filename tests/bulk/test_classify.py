@@ -47,7 +47,10 @@ def test_pages_come_in_order_and_each_bad_file_fails_alone(command, state, tmp_p
     assert all(set(row) == {"file", "error"} for row in rows if "page" not in row)
     assert (rows[2]["state"], rows[2]["quality"], rows[2]["content"]["label"]) == ("blank", None, None)
     assert all(verdicts(rows[index]) == verdicts(rows[0]) for index in (1, 3, 7, 8))
-    fields = "file page width height dpi blank state reasons protocol content quality rotation flags barcodes"
+    fields = (
+        "file page width height dpi blank state reasons protocol content quality"
+        " rotation crop half flags barcodes"
+    )
     assert " ".join(rows[0]) == fields
     assert (rows[0]["width"], rows[0]["height"], rows[0]["content"]["best"]) == (*page.size, "music")
     assert not list(cache.iterdir())

@@ -40,6 +40,8 @@ _PENCIL, _CRISP, _LINEATION = 0.085, 0.19, 2.0
 """Paler strokes are writing from this contrast, if they are as crisp as this and stand plainly in lines."""
 _WHITE, _WASHED_OUT = 238, 0.06
 """On paper as white as this, lines of this contrast are rather writing under too much light."""
+_WIDELY = 0.033
+"""The same for marks in no lines, such as a map's, that cover a twentieth of the sheet."""
 _DUST = 1.5
 """Millimetres. A word is longer, however small its type, and the digits of a page number are taller."""
 _MOST_SPECKS = 400
@@ -108,6 +110,8 @@ def _has_pale_writing(gray: Pixels) -> bool:
     tone, smooth = _tone(gray), np.asarray(cv2.GaussianBlur(gray, (0, 0), 0.8), np.uint8)
     contrast = _contrast(smooth)
     level = quantile(contrast, 0.99)
+    if tone >= _WHITE and quantile(contrast, 0.95) >= _WIDELY * tone:
+        return True
     if level < (_WASHED_OUT if tone >= _WHITE else _PENCIL) * tone:
         return False
     strokes = contrast >= level

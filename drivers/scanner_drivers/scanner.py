@@ -53,13 +53,13 @@ class Offer:
     """What one source of a device can do. An empty tuple means that it gives no choice."""
 
     resolutions: tuple[int, ...] = ()
-    """Ascending. A range is spelt out."""
+    """Its resolutions, ascending. A range is spelt out."""
     modes: tuple[Mode, ...] = ()
     depths: tuple[int, ...] = ()
     area: Area | None = None
 
     def nearest(self, wanted: ScanSettings) -> ScanSettings:
-        """The least that meets `wanted`, or the best there is: a missing value rounds up."""
+        """The least settings on offer that meet `wanted`, or else the best there are."""
         modes = [MODES.index(mode) for mode in self.modes]
         mode = MODES[_round_up(MODES.index(wanted.mode), modes)]
         depths = [depth for depth in self.depths if depth > 1]
@@ -74,7 +74,7 @@ def _round_up(wanted: int, offered: list[int]) -> int:
 @dataclass(frozen=True)
 class Device:
     name: str
-    """As `serve --device` takes it."""
+    """Its name, as `serve --device` takes it."""
     vendor: str
     model: str
     sources: dict[Source, Offer]
@@ -85,9 +85,12 @@ class Device:
     may_send_jpeg: bool = False
     """Its back end may fetch JPEG and decode it unseen."""
     detects_double_feeds: bool = True
-    """Otherwise the driver cannot switch that on, and it rests on the device's own setting."""
+    """Whether the driver can switch on double-feed detection.
+
+    If not, that rests on the device's own setting.
+    """
     confirms_empty: bool = True
-    """Otherwise nothing tells an empty feeder from a job that broke off."""
+    """Whether it can say that its feeder is empty. If not, nothing tells that from a job that broke off."""
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,7 @@ class Frame:
     pixels: NDArray[Any]
     """Rows by columns (by RGB), uint8 or uint16; line art is bool, with True for white."""
     settings: ScanSettings
-    """As obtained, never as asked for."""
+    """The settings that were obtained, which may differ from those asked for."""
     side: Side = "front"
     origin: str | None = None
     """Which sheet this is, where the driver can know. Both sides of a sheet share it."""
@@ -143,7 +146,10 @@ class Fault(Exception):
 
 
 class Scanner(Protocol):
-    """One thread makes all calls but `cancel`. Each call ends in bounded time or raises a Fault."""
+    """A scanner's driver.
+
+    One thread makes all calls but `cancel`, and each ends in bounded time or raises a Fault.
+    """
 
     def describe(self) -> Device: ...
 

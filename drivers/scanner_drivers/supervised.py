@@ -54,7 +54,7 @@ class Parent:
             send(self._channel, {"result": reply.result}, reply.data)
 
     def report(self, progress: object) -> None:
-        """Show that the call is getting on, which gives it its whole time limit again."""
+        """Report progress to the parent, which gives the call its whole time limit again."""
         with contextlib.suppress(OSError):
             send(self._channel, {"progress": progress})
 

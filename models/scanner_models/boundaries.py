@@ -78,6 +78,7 @@ class BoundaryExample:
 
 
 def _number_cues(place: PagePair) -> list[bool]:
+    """What two pages' printed numbers show: a first page, a later one, the next, more to come, the last."""
     (last, total), (number, _) = place.numbers_before, place.numbers_after
     return [number == 1, number > 1, number == last + 1 > 1, 0 < last < total, 0 < last == total]
 

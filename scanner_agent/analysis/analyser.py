@@ -118,6 +118,7 @@ class Analyser(Worker):
         self._has_survived = self._has_survived or not page.observed.trouble
 
     def _fail(self, failed: Page, why: str, *, for_good: bool = False) -> None:
+        """Record that a page's analysis failed. It is tried again later, unless it failed `for_good`."""
         with changing(self.store) as change:
             page = change.page(failed.id)
             if page.manual.erased:

@@ -137,6 +137,7 @@ def _entries_to_pack(store: Store) -> list[Entry]:
 
 
 def _example(store: Store, page_id: int, key: str | None) -> pack_format.Example | None:
+    """A page as an example in a pack. None if it has no key, or cannot be read."""
     page = store.pages.get(page_id)
     try:
         reduced = evidence.ensure_reduced_page(store, page)

@@ -148,6 +148,7 @@ class Exporter(ExportJobs):
                 one.next_follow_up = min(one.next_follow_up, time.monotonic() + _FOLLOW_UP_SECONDS[0])
 
     def _follow_up(self, one: _DestinationState) -> None:
+        """Ask a destination what became of its deliveries, if it is time to."""
         if time.monotonic() < one.next_follow_up:
             return
         is_urgent, heartbeat, began = False, partial(self.pause_for_others, 0), time.monotonic()

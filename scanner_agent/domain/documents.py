@@ -106,6 +106,7 @@ class _Division(NamedTuple):
 
 
 def _divide(sheets: list[_Sheet], every: int | None, anchor: int) -> _Division:
+    """Divide sheets into documents, with a new one after `every` sheets if that is given."""
     documents, joined, counted = found = _Division([], set(), {})
     ends: set[int] = set()  # the pages by which the last document can be joined
     count = held = 0  # the sheets since the last start, and those up to the last document's end

@@ -48,6 +48,7 @@ def falls_short(master: Capture, protocol: Protocol) -> bool:
 
 
 def can_do_better(offer: Offer, master: Capture, protocol: Protocol) -> bool:
+    """Whether a scanner could improve on a master's resolution, mode or depth under a protocol."""
     best, have = richness(offer.nearest(settings(protocol))), richness(master)
     choices = (offer.resolutions, offer.modes, offer.depths or offer.modes)
     return any(choice and new > old for choice, new, old in zip(choices, best, have, strict=True))

@@ -46,6 +46,7 @@ class Facts(NamedTuple):
 
 
 def settle(page: Page, facts: Facts) -> Derived:
+    """Derive a page's state, class, flags and re-feed from what was observed and said of it."""
     observed, manual = page.observed, page.manual
     if observed.basis is None:
         state = State.ERASED if manual.erased else State.EXAMPLE
@@ -165,6 +166,9 @@ def _master(page: Page) -> int:
 
 
 def _own_label(page: Page, now: Derived, classes: Classes) -> int | None:
+    """A page's own content class: the operator's, the pinned one, or an accepted verdict that
+    still stands.
+    """
     verdict = page.observed.content
     stands = (
         verdict
@@ -245,6 +249,7 @@ def _flaws(page: Page, found: Findings, now: Derived, facts: Facts) -> list[Flag
 
 
 def _teaches(page: Page, now: Derived, classes: Classes, *, is_cured: bool) -> dict[Task, int]:
+    """The classes that a page is an example of, by task."""
     labels = dict(page.manual.labels)
     if not now.learnable:
         labels.pop("content", None)
@@ -259,6 +264,7 @@ def _teaches(page: Page, now: Derived, classes: Classes, *, is_cured: bool) -> d
 def _state(
     page: Page, basis: Capture, codes: Findings, now: Derived, facts: Facts
 ) -> tuple[State, list[str]]:
+    """A page's state, and the reasons why it waits for the operator."""
     if page.manual.discarded:
         return State.ERASED if page.manual.erased else State.DISCARDED, []
     if page.observed.matching:
@@ -289,6 +295,7 @@ def _state(
 
 
 def _content_state(page: Page, now: Derived, classes: Classes) -> tuple[State, list[str]]:
+    """The state and reasons that a page has by its content class alone."""
     follows_lead, verdict = now.lead not in (None, page.id), page.observed.content
     if "content" in page.manual.labels and not follows_lead:
         return State.VALIDATED, []
@@ -316,6 +323,7 @@ DISMISSIBLE = (Reason.MAYBE_BLANK, Reason.MAYBE_SEPARATOR, Reason.BLANK_DOCUMENT
 
 
 def _dismissible(page: Page, found: Findings, codes: Findings, now: Derived, facts: Facts) -> list[str]:
+    """The reasons and flags that a page waits for, which the operator may dismiss."""
     manual, label = page.manual, page.manual.labels.get("content")
     # To give a page its class is to say that it has content. To join it by hand is to overrule its class.
     overruled = label and now.label and facts.classes[label].id != facts.classes[now.label].id

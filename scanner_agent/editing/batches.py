@@ -154,6 +154,7 @@ def pause(
 
 
 def miscount(batch: Batch) -> str | None:
+    """A sentence if a batch has another number of sheets than was expected."""
     if batch.expected_sheets in (None, batch.sheets):
         return None
     return f"Batch {batch.name} has {batch.sheets} sheets, and {batch.expected_sheets} are expected."

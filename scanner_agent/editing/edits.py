@@ -248,6 +248,7 @@ def pair_sides(store: Store, batch: int) -> None:
 
 
 def pair(change: Change, fronts: list[Page], backs: list[Page]) -> None:
+    """Put each back behind its front. The backs come last first."""
     for sides in zip(fronts, reversed(backs), strict=True):
         front, back = (change.page(side.id) for side in sides)
         front.observed.unpaired = back.observed.unpaired = back.observed.adrift = back.starts = False

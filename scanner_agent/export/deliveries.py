@@ -65,6 +65,7 @@ def _hold_for(
 
 
 def listing(store: Store, batch: int, destination: str | None) -> list[Delivery]:
+    """A batch's deliveries, each with how it has changed since."""
     planner = BatchPlanner(store, batch)
     deliveries = list(map(view, ledger.Ledger(store).standing(batch, destination)))
     in_groups = sorted(deliveries, key=lambda one: one.destination)

@@ -245,6 +245,7 @@ def _leaf(row: Held) -> tuple[Box, float] | None:
 
 
 def _unsettled(row: Held) -> str | None:
+    """Why the station itself is not done with a page, if it is not."""
     if row.state in ("captured", "matching"):
         return f"{name_of(row)} is not judged yet"
     return f"{name_of(row)} waits for its other side" if row.state == "unpaired" else None

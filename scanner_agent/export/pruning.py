@@ -77,6 +77,7 @@ def too_early(store: Store, batch: Batch, days: float) -> str | None:
 
 
 def prune(runner: JobRunner, job: Job) -> None:
+    """The job that prunes batches. Its result counts the `batches`, `files` and `bytes`."""
     store = runner.store
     request = msgspec.convert(job.args["request"], Prune)
     targets = msgspec.convert(job.args.get("destinations", {}), dict[str, Target])

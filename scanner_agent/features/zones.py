@@ -102,6 +102,7 @@ def _likeness_to_print(ink: MatLike, labels: NDArray[np.int32], words: Boxes) ->
 
 
 def find_zones(gray: NDArray[np.uint8]) -> Zones:
+    """Segment a sheet into rules, pictures, words and lines."""
     all_ink = _ink(gray)
     solid = cv2.dilate(cv2.morphologyEx(all_ink, cv2.MORPH_OPEN, _block(9, 9)), _block(9, 9))
     ink = cv2.subtract(all_ink, solid)

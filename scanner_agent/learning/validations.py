@@ -138,6 +138,7 @@ def record(store: Store, page: Page, validation: Entry) -> None:
 
 
 def _let_latest_stand(store: Store, page: Page, task: Task) -> None:
+    """Make a page's latest validation that is not withdrawn the one that stands."""
     entries = store.log.validations_of(page.id, task)
     page.manual.labels.pop(task, None)
     for entry in entries:

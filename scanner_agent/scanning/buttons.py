@@ -8,7 +8,7 @@ from scanner_agent.scanning.scanner_session import ScannerSession, ScanOptions
 from scanner_drivers.scanner import Device, Panel
 
 POLL_SECONDS = 0.25
-"""Some buttons show as pressed only while a finger is on them."""
+"""How often the panel is read. Some buttons show as pressed only while a finger is on them."""
 SETTLE_SECONDS = 2.0
 """How long paper must lie in the feeder, so that the operator can square the stack and set the guides."""
 

@@ -23,7 +23,7 @@ _REMEMBERED = 12
 class Dirt(NamedTuple):
     side: Side
     place: float
-    """A share of the scan's width from its left side."""
+    """Where it lies, as a share of the scan's width from its left side."""
     millimetres: int
     pages: list[int]
 
@@ -60,7 +60,10 @@ class StreakWatch:
         self._told: dict[Side, list[float]] = defaultdict(list)
 
     def see(self, batch: int, page: int, frame: Frame) -> list[Dirt]:
-        """The streaks that this frame is the first to show as staying. Each side has a glass of its own."""
+        """Note a frame's streaks, and return those that now count as dirt.
+
+        Each side has a glass of its own.
+        """
         if batch != self._batch:
             self._batch = batch
             self._latest.clear()

@@ -30,6 +30,7 @@ def on_glass(store: Store) -> int | None:
 
 
 def is_spoilt(page: Page) -> bool:
+    """Whether a page is blurred, or has a flaw that calls for a rescan."""
     return page.derived.blurred or bool(page.derived.flaws)
 
 

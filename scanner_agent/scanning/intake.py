@@ -20,7 +20,7 @@ from scanner_agent.store.store import Store
 from scanner_drivers.files import PageInfo
 
 _RETAKER = "watched folder"
-"""The operator in whose name a retake withdraws what was said of the earlier capture's sharpness."""
+"""The operator in whose name a retake withdraws the earlier capture's quality validations."""
 
 
 def receive(
@@ -180,6 +180,7 @@ def _head(store: Store, batch: Batch) -> int | None:
 
 
 def _new_page(change: Change, place: CaptureTarget, capture: Capture, index: int) -> Page:
+    """Add the page for a new capture to its batch, where `place` says."""
     page = replace(deepcopy(place.page), width=capture.width, height=capture.height, dpi=capture.dpi)
     page.time, page.file = capture.time, capture.file
     if index:

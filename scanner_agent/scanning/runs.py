@@ -94,7 +94,7 @@ class ScanRun:
     def __init__(self, session: ScannerSession, job: Job, order: ScanOrder) -> None:
         self._session, self._store, self._job, self._order = session, session.store, job, order
         self._batch = self._store.batches.get(order.batch)
-        """As it was before the run."""
+        """The batch as it was before the run."""
         self._source = order.source or _default_source(session, order, self._batch)
         self._phase = _first_phase(order, self._batch, self._source)
         self._protocol = order.protocol or batches.first_protocol(self._store, self._batch)
@@ -116,7 +116,7 @@ class ScanRun:
         except Exception as error:
             raise self._failure(error) from error  # the worker pauses a batch that is left scanning
         if self._phase is Phase.STACKING:
-            self._say_what_was_assumed()
+            self._warn_of_assumed_sheet()
             stacks.after_run(store, self._batch, stop, why, self._warn, fed=bool(self._stacked_sides))
         elif not self.last:
             raise AgentError("scanner", "The feeder is empty.")
@@ -204,6 +204,7 @@ class ScanRun:
                     self._flag(capture.page, flag)
 
     def _place(self, frame: Frame) -> CaptureTarget:
+        """Where a frame's capture goes, by the run's phase."""
         page = batches.new_page(self._store, self._batch, first=False)
         page.number, page.side = frame.page, "back" if self._source == "backs" else frame.side
         page.observed.unpaired = self._source in ("fronts", "backs")
@@ -216,12 +217,12 @@ class ScanRun:
         elif self._stacked_sides or self._source == "backs":
             pass  # it follows the side before it
         elif self._batch.lone_front and is_front:
-            self._meet_lone_front(place, frame, self._store.pages.get(self._batch.lone_front))
+            self._place_after_lone_front(place, frame, self._store.pages.get(self._batch.lone_front))
         else:
             self._begin_at_end(page)
         return place
 
-    def _meet_lone_front(self, place: CaptureTarget, frame: Frame, lone: Page) -> None:
+    def _place_after_lone_front(self, place: CaptureTarget, frame: Frame, lone: Page) -> None:
         """Place the first side after a fault that came between a sheet's front and its back."""
         if lone.manual.discarded:
             place.replace = lone.id
@@ -246,8 +247,11 @@ class ScanRun:
         if is_doubted and (last := self._store.pages.last_in(self._batch.id)):
             self._flag(last.id, Flag.STACK_BREAK)
 
-    def _say_what_was_assumed(self) -> None:
-        """A scanner that feeds ahead leaves sheets in the output tray that look scanned, but are owed."""
+    def _warn_of_assumed_sheet(self) -> None:
+        """Warn which sheet the run's first was taken for, after a jam on a scanner that feeds ahead.
+
+        Such a scanner leaves sheets in the output tray that look scanned, but were never stored.
+        """
         batch = self._batch
         was_owed = stacks.awaited(batch) == "reload" and batch.reload_sheet
         if was_owed and self._stacked_sides and self._session.device().feeds_ahead:
@@ -272,7 +276,10 @@ class ScanRun:
         return AgentError("scanner", message)
 
     def _what_was_stored(self) -> str:
-        """No back end tells how many sheets have left the feeder, but the operator can count them."""
+        """A sentence on how many sheets the run stored.
+
+        No back end tells how many left the feeder, but the operator can count.
+        """
         if not self._sheets:
             return "This run stored no whole sheet: any that it put in the output tray must be fed again."
         first = "sheet" if self._sheets == 1 else f"{self._sheets} sheets"

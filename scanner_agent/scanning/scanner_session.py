@@ -113,7 +113,7 @@ class ScannerSession:
         self.fault = None
         sheet_bytes = 2 * page_bytes(run.settings)
         try:
-            with closing(self._scanner.scan(run, self._hear_progress)) as frames:
+            with closing(self._scanner.scan(run, self._on_progress)) as frames:
                 in_hand = False
                 while True:
                     if not in_hand:
@@ -133,7 +133,7 @@ class ScannerSession:
                 self.known = None  # another scanner may come in its place
             raise
 
-    def _hear_progress(self, share: float) -> None:
+    def _on_progress(self, share: float) -> None:
         self.heartbeat()
         if share >= self.progress + _PROGRESS_STEP:
             self.show(self.activity, share)

@@ -179,7 +179,10 @@ def give_up_back(store: Store, batch: Batch) -> None:
 
 
 def fronts_without_backs(store: Store, batch: int) -> list[Page]:
-    """In a manual duplex. The backs come last first, so those still missing belong to the first fronts."""
+    """The fronts of a manual duplex that lack a back.
+
+    The backs come last first, so these are the first fronts.
+    """
     fronts, backs = edits.waiting_sides(store, batch)
     return fronts[: max(0, len(fronts) - len(backs))]
 
@@ -192,6 +195,7 @@ class _Reload(NamedTuple):
 
 
 def _what_to_reload(store: Store, batch: Batch) -> _Reload:
+    """The sheet from which a paused stack must be fed again, with the advice for the operator."""
     if batch.source == "backs":
         if not (left := fronts_without_backs(store, batch.id)):
             return _Reload(None, None, "Scan the backs again.")

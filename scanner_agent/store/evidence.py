@@ -41,12 +41,14 @@ def features_of(read_image: Callable[[], PageImage], setup: Setup, **known: Any)
 
 
 def basis(store: Store, page: Page) -> Capture:
+    """The capture that a page's verdicts and features come from. Raises Unavailable if it has none."""
     if page.observed.basis is None:
         raise Unavailable(f"{store.page_name(page)} was taught from a file, which is not kept.")
     return store.captures.get(page.observed.basis)
 
 
 def master(store: Store, page: Page) -> Capture:
+    """The capture that is delivered for a page."""
     assert page.derived.master is not None
     return store.captures.get(page.derived.master)
 

@@ -41,6 +41,7 @@ class PageTable(Table[Page]):
         return self._first(f"to_analyse AND id > ? AND {new} ORDER BY id", after)
 
     def in_trouble(self) -> list[Page]:
+        """The pages whose analysis failed, and is to be tried again."""
         return self._select("trouble IS NOT NULL AND NOT discarded ORDER BY id")
 
     def job_is_judged(self, job: int) -> bool:

@@ -40,6 +40,8 @@ def _file_name(page: Page) -> str:
 
 
 class Store:
+    """The state folder: its database, with an attribute for each table, and its lock."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
         try:

@@ -23,6 +23,7 @@ def _cell(value: Any) -> Any:
 
 
 def listed(values: Iterable[int | str]) -> str:
+    """Values as the JSON array that `AMONG` takes for its parameter."""
     return msgspec.json.encode(list(values)).decode()
 
 

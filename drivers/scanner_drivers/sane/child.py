@@ -21,7 +21,10 @@ class Sane:
         self._parent = parent
         self._device: Any = None
         self._data = bytearray()
-        """Each frame overwrites the last, since fresh memory costs as much time as reading into it."""
+        """The buffer for frames.
+
+        Each overwrites the last, since fresh memory costs as much time as reading into it.
+        """
         self._in_back_end = False
         self._releasing = threading.Lock()
 
@@ -42,7 +45,7 @@ class Sane:
         return self._sane.get_devices()
 
     def open(self, name: str) -> None:
-        # The object under SaneDev: the wrapper accepts unknown options, and cancels after every frame.
+        # Use the object under SaneDev: that wrapper accepts unknown options, and cancels after every frame.
         self._device = self._sane.open(name).dev
 
     def options(self) -> list[Any]:

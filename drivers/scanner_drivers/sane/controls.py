@@ -71,7 +71,9 @@ class Option:
         return abs(one - other) <= SLACK
 
     def took(self, written: Value, read: Value) -> bool:
-        """Whether `read` is `written`, give or take the rounding that a back end may do."""
+        """Whether the device took a value: `read` is `written`, give or take the rounding that a back end may
+        do.
+        """
         if isinstance(written, str) or isinstance(read, str) or not self.span:
             return self.same(written, read)
         rounding = max(self.span[2], 0.5 if self.unit == MILLIMETRES else 0)

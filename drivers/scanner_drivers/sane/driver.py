@@ -66,7 +66,7 @@ class SaneScanner:
             self._watched = None
 
     def scan(self, run: Run, progress: Callable[[float], None]) -> Generator[Frame, None, None]:
-        # Not itself a generator, so that a cancel counts from now, and not from the first frame.
+        # This is no generator itself, so that a cancel counts from now, and not from the first frame.
         self._cancelled = threading.Event()
         return self._run(run, progress, self._cancelled)
 

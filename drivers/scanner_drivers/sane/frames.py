@@ -14,9 +14,9 @@ from scanner_drivers.scanner import MODES, Fault, Frame, Mode, ScanSettings, Sid
 
 ASSUMED_DPI = 300
 MAX_BYTES = 2**30
-"""A frame is held in memory twice over, and one of unknown length might never end."""
+"""The largest frame. Each is held in memory twice over, and one of unknown length might never end."""
 SHEET_SIDES = (148.0, 210.0, 215.9, 279.4, 297.0, 355.6, 420.0)
-"""Of A5, A4, Letter, Legal and A3, in millimetres."""
+"""The sides of A5, A4, Letter, Legal and A3, in millimetres."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Shape:
     layout: str
     width: int
     lines: int
-    """Negative when the length is not known in advance."""
+    """Its height. Negative when that is not known in advance."""
     depth: int
     line_bytes: int
 

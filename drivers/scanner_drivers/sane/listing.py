@@ -8,7 +8,7 @@ from scanner_drivers.sane.quirks import PREFERENCE, REPLUGGED, split_name
 from scanner_drivers.scanner import Fault
 
 _PLACES = re.compile(r"libusb:\d+:\d+|(?<![\d.])(?!127\.)\d+\.\d+\.\d+\.\d+")
-"""USB and IPv4 addresses. Loopback tells nothing, since ipp-usb serves all its scanners there."""
+"""Matches USB and IPv4 addresses, except loopback: ipp-usb serves all its scanners there."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def listings(link: SaneProcess) -> list[Listing]:
 
 
 def each_once(listed: list[Listing]) -> list[Listing]:
-    """Where several back ends offer one scanner, only the best one's listing."""
+    """List each scanner once. Where several back ends offer it, the best one's listing is kept."""
     kept: list[Listing] = []
     for device in sorted(listed, key=lambda device: PREFERENCE.get(split_name(device.name).back_end, 0)):
         if not any(_same_scanner(device, better) for better in kept):
@@ -39,6 +39,7 @@ def each_once(listed: list[Listing]) -> list[Listing]:
 
 
 def _same_scanner(one: Listing, other: Listing) -> bool:
+    """Whether two listings are of one physical scanner, by their addresses and model names."""
     names = split_name(one.name), split_name(other.name)
     if names[0].server != names[1].server:
         return False

@@ -22,7 +22,7 @@ class DeviceSetup:
     area: Area | None
     warnings: tuple[str, ...]
     fed: bool
-    """A fed sheet may be smaller than the window, and its frame with it."""
+    """Whether the paper comes from a feeder, where a sheet and its frame may be smaller than the window."""
     finds_length: bool
     gray: bool
 

@@ -16,7 +16,7 @@ from scanner_drivers.scanner import Frame
 
 # All lengths are in millimetres.
 USUAL_LENGTHS = (297.0, LEGAL_LENGTH, 420.0, 431.8)
-"""Of A4, Legal, A3 and Ledger. Letter is left out: on white paper nothing tells it from A4."""
+"""The lengths of A4, Legal, A3 and Ledger. Letter is left out: on white paper nothing tells it from A4."""
 SMALLEST_SHEET = 40.0
 """No feeder takes a narrower or shorter sheet, so a smaller mark is print or a streak."""
 MARGIN = 25.0
@@ -44,7 +44,7 @@ class _Marks(NamedTuple):
 
 
 def without_padding(frame: Frame, guess_length: bool) -> Frame:
-    """The sheet alone, with a note or a warning if it may have been longer than the window.
+    """Crop a frame to its sheet, with a note or a warning if that may have been longer than the window.
 
     Where the paper looks like the padding, its end cannot be seen. With `guess_length`, the frame then ends
     at the first usual length that holds all its marks.

@@ -50,19 +50,25 @@ FAITHFUL: dict[str, Value] = {
     "preview": False,
     "lowmemory": False,  # fujitsu then interleaves the data of the two sides
 }
-"""Set for every scan, so that every side comes, at full quality."""
+"""Options that are set for every scan, so that every side comes, at full quality."""
 
 UNPAIRING = ("swskip", "lowmemory")
-"""With one of these on, a duplex run's frames are not front and back in turn."""
+"""Options with which a duplex run's frames are not front and back in turn."""
 
 LENGTH_FINDERS = ("ald", "adf-crp")  # fujitsu, epsonds
 """Switches that make a feeder's frame end where its sheet does."""
 
 DOUBLE_FEED_ACTION: dict[str, Value] = {"df-action": "Stop"}
-"""Set first: fujitsu keeps its detectors inactive until then."""
+"""The option that stops at a double feed.
+
+It is set first: fujitsu keeps its detectors inactive until then.
+"""
 
 DOUBLE_FEED_DETECTORS = ("df-thickness", "double-feed", "df-length")
-"""The first that the device has is switched on. Length is last, as it also stops at mixed paper sizes."""
+"""The switches for double-feed detection, of which the first that the device has is used.
+
+Length is last, as it also stops at mixed paper sizes.
+"""
 
 DOUBLE_FEED_SENSORS = ("double-feed",)  # a sensor where it is read-only, as in fujitsu
 COVER_SENSORS = ("cover-open",)

@@ -13,15 +13,21 @@ A4 = Area(0, 0, 210, 297)
 LETTER_WIDTH = 215.9
 LEGAL_LENGTH = 355.6
 LONGEST_SHEET = 1000.0
-"""At up to 600 dpi. Some feeders offer several metres and fill them all, which no frame could hold."""
+"""The longest window, at up to 600 dpi.
+
+Some feeders offer several metres and fill them all, which no frame could hold.
+"""
 WIDE_FEEDER = 250.0
-"""A feeder with a narrower window takes no sheet that is wider than Letter."""
+"""The least width of a wide feeder. A narrower one takes no sheet that is wider than Letter."""
 TOLERANCE = 1.5
-"""Millimetres. Many devices stop just short of a standard size."""
+"""How many millimetres a window may fall short. Many devices stop just short of a standard size."""
 
 
 def set_window(controls: Controls, source: Source, area: Area | None, dpi: int, options: SaneOptions) -> None:
-    """Open a feeder for the largest sheet that it takes. The page size limits the window, so goes first."""
+    """Set the page size, and then the scan window that it limits.
+
+    A feeder is opened for its largest sheet.
+    """
     right = bottom = math.inf
     if source != "flatbed":
         width = options.paper_width or (math.inf if is_wide(controls) and not area else LETTER_WIDTH)
@@ -53,7 +59,10 @@ def finds_length(controls: Controls) -> bool:
 
 
 def read_window(controls: Controls) -> Area | None:
-    """None if the device has no window, or measures it in pixels of a size that it does not state."""
+    """The scan window.
+
+    None if the device has none, or measures it in pixels of a size that it does not state.
+    """
     # epjitsu has only a page size.
     for corner in (("br-x", "br-y"), ("page-width", "page-height")):
         if _in_millimetres(controls, *corner):

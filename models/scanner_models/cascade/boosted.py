@@ -12,6 +12,8 @@ FOLDS = 3
 
 
 class Boosted:
+    """AdaBoost.MH on a page's numbers and words."""
+
     def fit(self, inputs: Inputs, classes: Ints) -> None:
         bags = [words(text) for text in inputs.texts]
         self._vocabulary = Vocabulary.learn(bags)

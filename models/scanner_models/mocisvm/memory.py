@@ -91,6 +91,7 @@ def _nearest(rows: Floats, columns: Floats) -> Floats:
 
 
 def _gaps(points: Floats) -> Floats:
+    """Each point's distance to its nearest neighbour, not counting repeats of the same page."""
     if len(points) < 2:
         return np.empty(0)
     distances = squared_distances(points, points)

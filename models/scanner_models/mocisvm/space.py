@@ -49,6 +49,7 @@ class Space:
 
 
 def learn_space(classes: Sequence[Floats]) -> Space:
+    """Fit the shared space to each class's vectors."""
     vectors = np.vstack(classes)
     origin, span = vectors.mean(axis=0), np.ptp(vectors, axis=0)
     # A feature that is constant, but for rounding, still counts if it ever changes.

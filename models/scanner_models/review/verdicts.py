@@ -56,6 +56,7 @@ def untrained(stage: str) -> Verdict:
 
 
 def decide(guess: Guess, review: ReviewPolicy, policy: Policy) -> Verdict:
+    """Turn a guess into a verdict: calibrate its confidence, and accept it or give the reason for doubt."""
     best, unfamiliar = guess.best, guess.stranger_than(UNFAMILIAR)
     raw = _allowing_for_new_kinds(guess, review.pages_seen)
     confidence = review.confidence(raw, best=best)

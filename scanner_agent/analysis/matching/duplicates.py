@@ -29,6 +29,7 @@ class Twin(NamedTuple):
 def twin_of(
     store: Store, sketches: lookalikes.BatchSketches, page: Page, new: InspectedCapture
 ) -> Twin | None:
+    """The earlier page that a new capture duplicates or may replace, with the flag for that."""
     if new.found.blank is not Answer.NO or not new.found.has_content:
         return None
     nearest = [one for one in sketches.nearest(page, new.page) if one.id < page.id]

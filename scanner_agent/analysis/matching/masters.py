@@ -63,6 +63,7 @@ def _flaws(page: Page, found: Findings) -> list[Flag]:
 
 
 def _objection(store: Store, page: Page, capture: Capture, new: InspectedCapture) -> str | None:
+    """Why a capture must not become a page's master. None if it may."""
     master = evidence.master(store, page)
     if capture.file and capture.file == master.file and capture.path != master.path:
         return None  # somebody saved it over the master's file

@@ -94,6 +94,7 @@ def learn_archive(call: Call, request: exports.LearnArchive) -> Outcome:
 
 
 def parcels(call: Call, request: exports.Parcels) -> exports.Plan:
+    """Plan a batch's export to one destination."""
     batch = batches.find(call.store, request.batch)
     form = FORMATS[request.format]
     if request.automatic and not (form.by_document or batch.is_over):

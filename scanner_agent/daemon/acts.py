@@ -174,4 +174,4 @@ def _colleagues_act(store: Store, operator: str, page: Page, questions: Question
     latest = next((act for act in store.acts.newest(20) if not pages.isdisjoint(act.changes.pages())), None)
     if not latest or names.key(latest.operator) == names.key(operator):
         return ""
-    return f" {latest.operator} {'undid' if latest.undone else 'named'} “{latest.summary}”."
+    return f" {latest.operator} {'undid' if latest.undone else 'said'} “{latest.summary}”."

@@ -23,7 +23,7 @@ class DeliveredPage(NamedTuple):
     """A page, with the master in which it was delivered."""
 
     master: Delivery
-    """Its `file` is as found_on_page from the sidecars' folder."""
+    """Its `file` is as seen from the sidecars' folder."""
     page: views.Page
     capture: views.Capture
     place: int

@@ -35,7 +35,7 @@ def obstacle(store: Store, act: Act) -> str | None:
         if not touched.isdisjoint(_touches(later)):
             return f"{later.operator} has changed it since ({later.summary})."
         if not touched.isdisjoint(later.changes.agreed):
-            return f"{later.operator} has named the same since."
+            return f"{later.operator} has said the same since."
     pages = {page.id: page for page in store.pages.where(id=act.changes.pages())}
     if len(pages) < len(act.changes.pages()) or len({pages[page].batch for page, _ in act.changes.moved}) > 1:
         return "One of its pages has gone, or is in another batch now."
@@ -61,7 +61,7 @@ def record_agreement(store: Store, act: Act, named: set[tuple[int, str]]) -> Non
         if shared and names.key(earlier.operator) != names.key(act.operator):
             act.changes.agreed += sorted(shared)
             if not act.summary:
-                act.summary = f"{earlier.summary}, as {earlier.operator} had named"
+                act.summary = f"{earlier.summary}, as {earlier.operator} had said"
                 act.page, act.batch = min(shared)[0], earlier.batch
     if act.changes.agreed:
         (store.acts.save if act.id else store.acts.insert)(act)

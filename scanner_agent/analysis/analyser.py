@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from scanner_agent.analysis import judging, openings, page_numbers, splitting
+from scanner_agent.analysis import judging, openings, page_numbers
 from scanner_agent.analysis.analyse import Analysis, Plan, analyse, measure
 from scanner_agent.analysis.matching import duplicates, lookalikes, refeeds
 from scanner_agent.analysis.matching.sameness import InspectedCapture
@@ -226,9 +226,11 @@ class Analyser(Worker):
             measure(features, page_pairs.LOOKS)
             evidence.keep(self.store, page, features)
             judge = self._models.boundaries_by_looks.current(self.heartbeat)
-            guess = splitting.guess(self.store, judge, page, read=False)
+            guess = judging.guess_boundary(self.store, judge, page, read=False)
             if guess and guess.doubt and judge.trained:  # printed numbers may spare the operator a question
-                guess = splitting.guess(self.store, self._models.boundaries.current(self.heartbeat), page)
+                guess = judging.guess_boundary(
+                    self.store, self._models.boundaries.current(self.heartbeat), page
+                )
         with changing(self.store) as change:
             now = change.page(page.id)
             # An answer that came meanwhile is scored against the guess that the operator saw.

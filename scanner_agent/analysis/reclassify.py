@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from scanner_agent.analysis import judging, splitting, staleness
+from scanner_agent.analysis import judging, staleness
 from scanner_agent.domain.page import BoundaryGuess, Page
 from scanner_agent.domain.records import Job
 from scanner_agent.domain.states import State
@@ -184,7 +184,7 @@ class ReclassifyWorker(JobWorker):
             case Cause.EXAMPLE_LOST:
                 return lambda *_: store.stale.add(Cause.UNSUPPORTED, staleness.resting_on(store, page))
             case Cause.NEW_BOUNDARY_MODEL | Cause.PROVISIONAL_BOUNDARY:
-                guess = splitting.guess(store, models.boundaries.current(self.heartbeat), page)
+                guess = judging.guess_boundary(store, models.boundaries.current(self.heartbeat), page)
                 return partial(_replace_guess, new=guess)
             case Cause.UNSUPPORTED | Cause.NEW_MODEL:
                 if "content" in page.manual.labels or not (page.observed.content and page.derived.learnable):

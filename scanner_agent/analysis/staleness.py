@@ -14,7 +14,7 @@ import hashlib
 
 from msgspec.structs import replace
 
-from scanner_agent.analysis import splitting
+from scanner_agent.analysis import judging
 from scanner_agent.domain.page import Page
 from scanner_agent.domain.types import counted
 from scanner_agent.editing import classes
@@ -166,7 +166,7 @@ def boundaries_in_doubt(store: Store, judge: BoundaryJudge, page: Page) -> list[
     sure = store.pages.where(batch=page.batch, guess="sure", answer=None)
     undelivered, found = set(store.stale.undelivered([one.id for one in sure])), []
     for one in sure:
-        old, new = one.observed.boundary, splitting.guess(store, judge, one)
+        old, new = one.observed.boundary, judging.guess_boundary(store, judge, one)
         if old and new and (new.starts != old.starts or (new.doubt and one.id in undelivered)):
             found.append(one.id)
     return found

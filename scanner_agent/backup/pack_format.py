@@ -201,7 +201,7 @@ class Reader:
                 raise refused("an example of where documents start is damaged")
             yield item
 
-    def digests(self) -> Iterator[tuple[Example, ReducedPage]]:
+    def reduced_pages(self) -> Iterator[tuple[Example, ReducedPage]]:
         """Check the whole pack, then yield each example with its reduced page.
 
         No image is decoded before that.

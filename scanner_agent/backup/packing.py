@@ -27,7 +27,7 @@ from scanner_models.judge import Unavailable
 
 def expected_size(store: Store) -> int:
     """Estimate a pack's size from the latest examples, which is quick however many there are."""
-    return round(store.extracts.usual_digest_size() * store.tallies.counts("examples").total())
+    return round(store.extracts.usual_reduced_page_size() * store.tallies.counts("examples").total())
 
 
 def example_keys(store: Store) -> dict[int, str]:

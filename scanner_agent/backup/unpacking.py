@@ -77,10 +77,10 @@ class _Unpacking:
         One whose features fail would stop all later learning.
         """
         groups = [group for task in TASKS for group in models.stages(self._store.setup, task)]
-        for done, (example, digest) in enumerate(self._pack.digests(), 1):
+        for done, (example, reduced) in enumerate(self._pack.reduced_pages(), 1):
             self._runner.pause_for_others()
             if example.key not in self._pages:
-                self._measured[example.key] = _measure(digest, groups)
+                self._measured[example.key] = _measure(reduced, groups)
             if done % 10 == 0:
                 self._store.jobs.update(self._job.id, done=done)
 
@@ -205,9 +205,9 @@ def _no_image() -> PageImage:
     raise Unavailable("An unpacked example has no captures.")
 
 
-def _measure(digest: ReducedPage, groups: Sequence[str]) -> tuple[dict[str, Value], dict[str, float]]:
+def _measure(reduced: ReducedPage, groups: Sequence[str]) -> tuple[dict[str, Value], dict[str, float]]:
     """A reduced page's feature groups, and the seconds that each took."""
-    features = PageFeatures(_no_image, read_digest=lambda: digest)
+    features = PageFeatures(_no_image, read_reduced=lambda: reduced)
     try:
         finite = all(
             np.isfinite(features[group]).all() for group in groups if group not in (TEXT, evidence.ENCODER)

@@ -19,7 +19,7 @@ from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.presets import QUALITY_CLASSES
 from scanner_agent.domain.records import Class, Setup
 from scanner_agent.domain.types import Task
-from scanner_agent.features.starter import starter_examples
+from scanner_agent.features.quality import starter_examples
 from scanner_agent.learning import models
 from scanner_drivers.files import ImageError
 from scanner_models import metrics

@@ -104,10 +104,10 @@ def teach_file(runner: JobRunner, operator: str, request: Teach, path: Path) -> 
     to_learn = () if is_known else pages_to_learn(frames, store.setup, request.task)
     pages = [_prepared(request, content, *one) for one in to_learn]
     with store.transaction():
-        for new, features, digest, thumbnail in pages:
+        for new, features, reduced, thumbnail in pages:
             with changing(store) as change:
                 page = store.pages.one(taught=new.taught) or change.add(new)
-            evidence.keep(store, page, features, digest)
+            evidence.keep(store, page, features, reduced)
             store.extracts.keep(page.id, THUMBNAIL, thumbnail)
             label = Label(page.id, **{request.task: request.label})
             validations.validate(store, operator, [label], request.every)
@@ -156,6 +156,6 @@ def _prepared(
     page = Page(file=request.file, number=index + 1, taught=f"{content}:{index}")
     page.height, page.width = image.pixels.shape[:2]
     page.dpi = round(image.dpi) if image.dpi else None
-    digest, thumbnail = features.digest.to_bytes(), previews.make_thumbnail(features.pyramid)
+    reduced, thumbnail = features.digest.to_bytes(), previews.make_thumbnail(features.pyramid)
     del features.image, features.pyramid, features.digest
-    return page, features, digest, thumbnail
+    return page, features, reduced, thumbnail

@@ -167,7 +167,7 @@ def unpack(
     if not (remote or (options.state_folder(state) / DATABASE).exists()):
         preset = reader.header.preset
         with output.progress("Checking") as advance:  # a bad file must not leave a new station behind
-            for done, _ in enumerate(reader.digests(), 1):
+            for done, _ in enumerate(reader.reduced_pages(), 1):
                 advance(done)
     with options.station(state, operator, create=True, preset=preset, config=config) as client:
         with file.open("rb") as content:

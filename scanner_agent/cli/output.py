@@ -64,6 +64,10 @@ def table(
     say(*(lines if rows else [empty]))
 
 
+def counts_text(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in counts.items()) or "none"
+
+
 def verdict_text(verdict: views.Verdict | None) -> str | None:
     """A verdict in a few characters. A question mark says that the station would not accept it alone."""
     if verdict is None or verdict.best is None:

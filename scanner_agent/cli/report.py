@@ -19,15 +19,11 @@ def _clock(seconds: float) -> str:
     return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M}"
 
 
-def _counts(counts: dict[str, int]) -> str:
-    return ", ".join(f"{count} {name}" for name, count in counts.items()) or "none"
-
-
 def _figures(made: ShiftReport) -> dict[str, str]:
     return {one.name: f"{one.value:<7} {one.note}" for one in made.figures} | {
         "Rescans": str(made.rescans),
-        "Flaws": _counts(made.flaws),
-        "Jams and faults": _counts(made.faults),
+        "Flaws": output.counts_text(made.flaws),
+        "Jams and faults": output.counts_text(made.faults),
     }
 
 

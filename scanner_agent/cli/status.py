@@ -27,10 +27,6 @@ def _clock(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
 
 
-def _counts(counts: dict[str, int]) -> str:
-    return ", ".join(f"{count} {name}" for name, count in counts.items()) or "none"
-
-
 def _held(outstanding: views.Outstanding) -> Iterator[tuple[str, str]]:
     files = [one for one in outstanding.files if one.kind in ("overdue", "held")][:_HELD_SHOWN]
     for one in files:
@@ -54,7 +50,7 @@ def _lines(status: views.Status) -> Iterator[tuple[str, str]]:
         yield "Batch", f"{batch.name}: {batch.state}, {size}{sheets}. {batch.note or ''}".rstrip()
     again = f"{status.refeed} to {'retake' if status.kind.folder_only else 're-feed'}"
     to_do = f"{status.waiting} to answer; {again}"
-    yield "Pages", f"{_counts(status.states)}; {to_do}; room for {status.pages_that_fit} more"
+    yield "Pages", f"{output.counts_text(status.states)}; {to_do}; room for {status.pages_that_fit} more"
     for place, figure in enumerate(status.figures):
         yield "" if place else "Verdicts", f"{figure.name:<21} {figure.value:<7} {figure.note}"
     settings, accepted = status.settings, f"of the accepted {status.kind.unit}s"
@@ -68,7 +64,7 @@ def _lines(status: views.Status) -> Iterator[tuple[str, str]]:
         yield task.capitalize(), line + (", learning now" if learning.busy else "")
     if len(cascade.stages) > 1:
         saved = f"{cascade.seconds_saved:.0f} s saved ({cascade.share_saved or 0:.0%})"
-        yield "Cascade", f"ended at: {_counts(cascade.stages)}; {saved}"
+        yield "Cascade", f"ended at: {output.counts_text(cascade.stages)}; {saved}"
     yield from _held(status.outstanding)
     for warning in status.warnings:
         yield "Warning", warning

@@ -18,11 +18,11 @@ from scanner_agent.domain.records import Setup
 from scanner_agent.export.destinations import kind_of
 from scanner_agent.imaging.ocr import engine
 from scanner_agent.learning import encoder_config, models
+from scanner_agent.reports import status
 from scanner_agent.scanning.scanner_session import ScanOptions, page_bytes
 from scanner_agent.station import Station, set_up
 from scanner_agent.store import offline_reader, state_keys
 from scanner_agent.store.database import sqlite_problem
-from scanner_agent.store.disk_space import spare_bytes
 from scanner_agent.store.store import Store
 from scanner_agent.wire.backups import Doctor, Finding
 from scanner_agent.wire.client import Client
@@ -58,12 +58,10 @@ def of_station(station: Station, config: Config, request: Doctor) -> list[Findin
         if session
         else None
     )
-    size = store.captures.usual_size() or _page_bytes(store.setup)
-    pages = int(spare_bytes(store, station.options.min_free_mb) / size)
     return [
         Finding(True, f"The daemon is running, with the {store.setup.preset} preset."),
         *(_sane() if session and session.sane and isinstance(device, Fault) else ()),
-        *checks(store.setup, station.options, device, pages),
+        *checks(store.setup, station.options, device, status.pages_that_fit(station)),
         *_destinations(config),
     ]
 

@@ -18,7 +18,7 @@ from scanner_agent.domain.flaws import FLAWS
 from scanner_agent.domain.page import Capture, Derived, OperatorInput, Page
 from scanner_agent.domain.settle import Facts, settle
 from scanner_agent.domain.states import Flag, Reason
-from scanner_agent.editing import numbering, parted
+from scanner_agent.editing import numbering
 from scanner_agent.store import evidence
 from scanner_agent.store.log import Entry
 from scanner_agent.store.store import Store
@@ -122,7 +122,7 @@ class Change:
         for page in list(self._pages.values()):
             if Flag.STACK_BREAK in page.observed.flags and (page.manual.discarded or page.manual.separator):
                 self._move_stack_break_flag(page)
-        for page in map(self.page, parted.to_toggle(store, list(self._pages))):
+        for page in map(self.page, _parted_flags_to_toggle(store, list(self._pages))):
             others: list[Flag] = [flag for flag in page.observed.flags if flag != Flag.PARTED]
             page.observed.flags = others if Flag.PARTED in page.observed.flags else [*others, Flag.PARTED]
             self._settle(page, _place(page.derived))
@@ -271,3 +271,22 @@ def changing(store: Store, operator: str | None = None) -> Iterator[Change]:
         change = Change(store, operator)
         yield change
         change.finish()
+
+
+def _parted_flags_to_toggle(store: Store, pages: list[int]) -> list[int]:
+    """The pages that should gain or lose the flag `parted`, in the bound files of these pages.
+
+    A file is flagged if it is being split, and has a signature or the like that no page carries.
+    The first page of each part has the flag, so that every part waits.
+    To keep one of them answers for the file.
+    """
+    flagged, asking = set(), set()
+    for path in store.captures.bound_files(pages):
+        rows = store.captures.pages_of_bound_file(path)
+        documents = {row.document if row.is_master else None for row in rows}
+        firsts = {row.document: row for row in reversed(rows) if row.is_master and row.document}
+        is_answered = any(row.kept for row in rows)
+        flagged |= {row.page for row in rows if row.flagged and (row.is_master or row.page in pages)}
+        if len(documents) > 1:
+            asking |= {row.page for row in firsts.values() if row.kept or not is_answered}
+    return sorted(flagged ^ asking)

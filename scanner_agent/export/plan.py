@@ -15,7 +15,7 @@ from scanner_agent.export.formats import KINDS, Format
 from scanner_agent.export.naming import class_folders
 from scanner_agent.export.options import ExportOptions
 from scanner_agent.imaging.barcodes import PATCH
-from scanner_agent.store.ledger import Held, Ledger
+from scanner_agent.store.ledger import CaptureRow, Ledger
 from scanner_agent.store.page_numbers import PageNumberQueries
 from scanner_agent.store.store import Store
 from scanner_agent.wire.exports import BookContents, Contents, Part, PlannedFile
@@ -99,7 +99,7 @@ class BatchPlanner:
 
     def _by_master(self, form: Format) -> list[PlannedFile]:
         """A master for each file, and the other kinds for each page. One that waits keeps its number."""
-        files: dict[str, list[Held]] = {}
+        files: dict[str, list[CaptureRow]] = {}
         for row in self.rows:
             files.setdefault(row.path, []).append(row)
         # What comes after a sheet that may yet be a separator, or get its back, has no sure number.
@@ -123,7 +123,7 @@ class BatchPlanner:
         """A file for each document that has more than blanks."""
         documents = [list(rows) for _, rows in groupby(self.rows, lambda row: row.document)]
         planned_files = []
-        asked: dict[int, list[Held]] = defaultdict(list)
+        asked: dict[int, list[CaptureRow]] = defaultdict(list)
         for row in self.rows:
             for side in (row.previous, row.page) if row.previous else ():
                 asked[side].append(row)
@@ -165,7 +165,9 @@ class BatchPlanner:
                 planned_files.append(planned)
         return planned_files
 
-    def _hold_for_operator(self, planned: PlannedFile, rows: list[Held], options: ExportOptions) -> None:
+    def _hold_for_operator(
+        self, planned: PlannedFile, rows: list[CaptureRow], options: ExportOptions
+    ) -> None:
         """Hold a document that is otherwise ready: for its spot check, and while somebody is
         working on it.
         """
@@ -179,7 +181,7 @@ class BatchPlanner:
             planned.waits = "the last answer about it can still be taken back"
             planned.due, planned.overdue, planned.late = due, False, False
 
-    def _codes(self, rows: list[Held]) -> tuple[str | None, int | None]:
+    def _codes(self, rows: list[CaptureRow]) -> tuple[str | None, int | None]:
         """A document's barcode, and the number on its label."""
         found = [msgspec.json.decode(row.findings, type=Findings) for row in rows if row.findings]
         labels = [one.label for one in found if one.label]
@@ -193,7 +195,7 @@ class BatchPlanner:
     def current(self, label: int | None) -> int | None:
         return self.classes[label].id if label in self.classes else None
 
-    def _unfinished(self, rows: list[Held], cautious: bool) -> str | None:
+    def _unfinished(self, rows: list[CaptureRow], cautious: bool) -> str | None:
         """Why the last document may get more pages. In a mailroom, the end of a stack or file ends it."""
         batch = self.batch
         if batch.state in ("scanning", "paused"):
@@ -206,7 +208,9 @@ class BatchPlanner:
             return "more pages may follow"
         return None
 
-    def _planned(self, contents: Contents, shown: list[Held], judged_by: list[Held]) -> PlannedFile:
+    def _planned(
+        self, contents: Contents, shown: list[CaptureRow], judged_by: list[CaptureRow]
+    ) -> PlannedFile:
         label = self.classes[contents.label].name if contents.label else None
         contents = msgspec.structs.replace(contents, languages=self._languages)
         planned = PlannedFile(contents, judged_by[0].document or 0, label, judged_by[0].time)
@@ -227,47 +231,47 @@ def hold_stale(planned_files: list[PlannedFile], stale: set[int]) -> None:
             planned.due, planned.overdue = time.time() + _JUDGING_SECONDS, False
 
 
-def name_of(row: Held) -> str:
+def name_of(row: CaptureRow) -> str:
     return names.in_batch(row.sheet, row.side, row.half)
 
 
-def _has_content(row: Held) -> bool:
+def _has_content(row: CaptureRow) -> bool:
     return not row.blank or row.state == "validated"
 
 
-def _parts(rows: list[Held]) -> tuple[Part, ...]:
+def _parts(rows: list[CaptureRow]) -> tuple[Part, ...]:
     return tuple(Part(row.page, row.master, row.rotation, _leaf(row)) for row in rows)
 
 
-def _leaf(row: Held) -> tuple[Box, float] | None:
+def _leaf(row: CaptureRow) -> tuple[Box, float] | None:
     outline = msgspec.json.decode(row.outline, type=Outline) if row.outline else None
     return (outline.box, outline.angle) if outline and outline.is_final else None
 
 
-def _unsettled(row: Held) -> str | None:
+def _unsettled(row: CaptureRow) -> str | None:
     """Why the station itself is not done with a page, if it is not."""
     if row.state in ("captured", "matching"):
         return f"{name_of(row)} is not judged yet"
     return f"{name_of(row)} waits for its other side" if row.state == "unpaired" else None
 
 
-def _reasons(row: Held) -> list[str]:
+def _reasons(row: CaptureRow) -> list[str]:
     """Why a page waits for review. A spot check is not among the reasons."""
     return (row.reasons or "unreadable").split(",") if row.state == "review" else []
 
 
-def _awaited(row: Held, reasons: list[str] | None = None) -> str | None:
+def _awaited(row: CaptureRow, reasons: list[str] | None = None) -> str | None:
     """What a page waits for: these reasons or all its own, or else a re-feed."""
     if reasons := _reasons(row) if reasons is None else reasons:
         return f"{name_of(row)} waits for review ({', '.join(reasons)})"
     return f"{name_of(row)} waits for a re-feed ({row.refeed_reason})" if row.refeed_reason else None
 
 
-def _boundary(place: Held) -> str:
+def _boundary(place: CaptureRow) -> str:
     return f"{name_of(place)} waits for review ({Reason.BOUNDARY})"
 
 
-def _doubt(rows: list[Held], places: list[Held]) -> str | None:
+def _doubt(rows: list[CaptureRow], places: list[CaptureRow]) -> str | None:
     """The reasons to hold a document that never time out. A spot check of a cut is not one."""
     doubts = [_boundary(place) for place in dict.fromkeys(places) if place.doubtful]
     for row in rows:

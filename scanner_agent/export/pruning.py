@@ -21,8 +21,8 @@ from scanner_agent.export.plan import BatchPlanner, name_of
 from scanner_agent.jobs import JobRunner
 from scanner_agent.learning import models
 from scanner_agent.store import disk_space, evidence, state_keys
-from scanner_agent.store.extracts import DIGEST, TEXT
-from scanner_agent.store.ledger import Held, Ledger
+from scanner_agent.store.extracts import REDUCED_PAGE, TEXT
+from scanner_agent.store.ledger import CaptureRow, Ledger
 from scanner_agent.store.store import Store
 from scanner_agent.wire import destinations
 from scanner_agent.wire.exports import Delivery, Prune
@@ -292,7 +292,7 @@ def _covers_batch(planner: BatchPlanner, copies: Sequence[Sequence[Delivery]]) -
     return bool(copies) and all(one.pruned or sent.issuperset(one.contents.pages) for one in documents)
 
 
-def _was_asked_for(store: Store, held: Held) -> bool:
+def _was_asked_for(store: Store, held: CaptureRow) -> bool:
     """Whether a capture and its page's master are known to show one sheet, since a person had it rescanned.
 
     The station asked for the sheet and recognised it, or the operator said `page master` or `page same`.
@@ -322,7 +322,7 @@ def _keep_for_learning(store: Store, page: Page) -> None:
     if not _may_teach(store, page):
         return
     features = evidence.page_features(store, page)
-    if not store.extracts.get(page.id, DIGEST):
+    if not store.extracts.get(page.id, REDUCED_PAGE):
         try:
             evidence.keep(store, page, features, features.digest.to_bytes())
         except Unavailable:
@@ -335,7 +335,7 @@ def _mark(store: Store, files: list[_File]) -> list[_File]:
     """Set as pruned the files that learning can do without, and note them for deletion."""
 
     def spared(page: int) -> bool:
-        return DIGEST in store.extracts.names(page) or not _may_teach(store, store.pages.get(page))
+        return REDUCED_PAGE in store.extracts.names(page) or not _may_teach(store, store.pages.get(page))
 
     files = [file for file in files if all(map(spared, file.pages))]
     for file in files:

@@ -15,7 +15,7 @@ import numpy as np
 from scanner_agent.domain.findings import Halves, Outline
 from scanner_agent.domain.reading import Reading
 from scanner_agent.domain.types import Rotation
-from scanner_agent.imaging import reduced_page as digests
+from scanner_agent.imaging import reduced_page
 from scanner_agent.imaging.geometry import Pyramid, Rectangle, quantile, to_gray
 from scanner_agent.imaging.leaf import Leaf
 from scanner_agent.imaging.ocr import engine
@@ -41,7 +41,7 @@ def _module(group: str) -> ModuleType:
 
 def version(group: str) -> str:
     """A feature group's version. Stored values of another version are computed again."""
-    return f"{digests.VERSION}.{_module(group).VERSION}"
+    return f"{reduced_page.VERSION}.{_module(group).VERSION}"
 
 
 def add_turns(first: int, second: int) -> Rotation:
@@ -70,7 +70,7 @@ class PageFeatures:
     """The feature groups of one page, by name, as the models ask for them.
 
     `read_image` raises Unavailable once the captures are gone, so every group but the text is a function
-    of the digest alone, which an example keeps.
+    of the reduced page alone, which an example keeps.
     """
 
     def __init__(
@@ -80,7 +80,7 @@ class PageFeatures:
         rotation: Rotation = 0,
         outline: Outline | None = None,
         known: dict[str, Value] | None = None,
-        read_digest: Callable[[], digests.ReducedPage | None] = lambda: None,
+        read_reduced: Callable[[], reduced_page.ReducedPage | None] = lambda: None,
         read_words: Callable[["PageFeatures"], Reading] | None = None,
         ocr: OcrOptions | None = None,
         encoder: EncoderOptions | None = None,
@@ -88,7 +88,7 @@ class PageFeatures:
         self._read_image = read_image
         self.given_outline = outline
         """Where the page lies in what `read_image` gives, if that is not to be found."""
-        self._read_digest = read_digest
+        self._read_reduced = read_reduced
         self._read_words = read_words or PageFeatures.run_ocr
         self.is_stored = read_words is not None
         self.rotation = rotation
@@ -134,8 +134,9 @@ class PageFeatures:
 
     @cached_property
     @within_memory()
-    def digest(self) -> digests.ReducedPage:
-        return self._read_digest() or digests.make_digest(self.image, self.pyramid, self.leaf)
+    def digest(self) -> reduced_page.ReducedPage:
+        """The reduced page: the stored one, or else one made from the image."""
+        return self._read_reduced() or reduced_page.make_digest(self.image, self.pyramid, self.leaf)
 
     @cached_property
     def reading(self) -> Reading:
@@ -172,7 +173,7 @@ class PageFeatures:
             self.pyramid = Pyramid(self.image.pixels)
             for outdated in ("reading", "leaf"):
                 vars(self).pop(outdated, None)
-            self.digest = digests.make_digest(self.image, self.pyramid, self.leaf)
+            self.digest = reduced_page.make_digest(self.image, self.pyramid, self.leaf)
             self.values, self.seconds = {}, {}
 
     @within_memory()

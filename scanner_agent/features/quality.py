@@ -4,7 +4,9 @@ The energy of a band of detail, divided by the energy of the gradient, depends o
 cover. A power of each such ratio grows about as the blur's variance, which spreads the classes evenly.
 """
 
+import csv
 from functools import cache
+from importlib.resources import files
 
 import cv2
 import numpy as np
@@ -63,15 +65,15 @@ def extract(page: PageFeatures) -> NDArray[np.float32]:
     return np.clip(_softness(page.digest.crops.astype(np.float32)), *_FEATURE_RANGE).astype(np.float32)
 
 
-def applies(digest: ReducedPage) -> bool:
+def applies(reduced: ReducedPage) -> bool:
     """Whether its pixels allow a blur verdict. The caller leaves blank pages out."""
-    return not digest.bilevel and (digest.dpi is None or round(digest.dpi) >= _LEAST_DPI)
+    return not reduced.bilevel and (reduced.dpi is None or round(reduced.dpi) >= _LEAST_DPI)
 
 
-def sharpness(digest: ReducedPage) -> float:
+def sharpness(reduced: ReducedPage) -> float:
     """A page's sharpness as one number, higher for sharper, taken at the scale of 300 dpi."""
-    crops = digest.crops.astype(np.float32)
-    scale = CROP_DPI / (digest.dpi or CROP_DPI)
+    crops = reduced.crops.astype(np.float32)
+    scale = CROP_DPI / (reduced.dpi or CROP_DPI)
     if scale > 1:
         crops = np.stack([cv2.resize(crop, None, None, scale, scale, cv2.INTER_CUBIC) for crop in crops])
     return float(1 / _softness(crops)[1])
@@ -126,3 +128,12 @@ def _noise_gains() -> Floats:
     impulse = np.zeros((15, 15), np.float32)
     impulse[7, 7] = 1
     return np.array([np.sum(band**2) for band in _bands(impulse, _soften(impulse))], np.float64)
+
+
+def starter_examples() -> list[tuple[str, NDArray[np.float32]]]:
+    """The labels and vectors with which a new station can judge its first page, in learning order.
+
+    `tools/make_starter.py` makes them from drawn pages.
+    """
+    lines = files("scanner_agent.features").joinpath("starter.csv").read_text("utf-8").splitlines()
+    return [(label, np.array(vector, np.float32)) for label, *vector in csv.reader(lines)]

@@ -13,7 +13,7 @@ from scanner_agent.domain import protocols
 from scanner_agent.domain.presets import PRESETS
 from scanner_agent.domain.records import Class, Setup
 from scanner_agent.domain.types import Task
-from scanner_agent.features import starter
+from scanner_agent.features import quality
 from scanner_agent.features.page import version
 from scanner_agent.imaging.ocr import engine
 from scanner_agent.store.evidence import ENCODER, ocr_options
@@ -120,7 +120,7 @@ def ocr_problem(setup: Setup) -> str | None:
 
 @cache
 def _learners() -> str:
-    vectors = b"".join(vector.tobytes() for _, vector in starter.starter_examples())
+    vectors = b"".join(vector.tobytes() for _, vector in quality.starter_examples())
     return f"{VERSION} {hashlib.sha256(vectors).hexdigest()}"
 
 

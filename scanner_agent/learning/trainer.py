@@ -97,7 +97,7 @@ class Trainer(Worker):
         """Store each new example's reduced page, from which it can be learnt once its captures are gone."""
         with self.store.transaction():
             if self._changed_from is not None:
-                self._unreduced.update(self.store.extracts.examples_without_digest(self._changed_from))
+                self._unreduced.update(self.store.extracts.examples_without_reduced_page(self._changed_from))
             self._changed_from = None
         for page_id in sorted(self._unreduced):
             if not self._has_time():

@@ -15,7 +15,7 @@ import msgspec
 from scanner_agent.domain.presets import QUALITY_CLASSES
 from scanner_agent.domain.types import Task
 from scanner_agent.editing import classes
-from scanner_agent.features.starter import starter_examples
+from scanner_agent.features.quality import starter_examples
 from scanner_agent.store.evidence import Stored
 from scanner_agent.store.store import Store
 from scanner_models.judge import Example

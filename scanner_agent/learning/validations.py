@@ -158,28 +158,22 @@ def withdraw(store: Store, operator: str, entries: Sequence[Entry]) -> int:
 
     A page's latest earlier one that is not withdrawn stands again.
     """
-    with changing(store, operator) as change:
-        for entry in entries:
-            assert entry.page is not None
-            store.log.update(entry.id, withdrawn=True, standing=False)
-            note = Entry(
-                operator=operator, kind="withdrawal", task=entry.task, page=entry.page, label=entry.label
-            )
-            note.detail = f"validation {entry.id}"
-            store.log.insert(note)
-            _let_latest_stand(store, change.page(entry.page), entry.task)
+    _set_withdrawn(store, operator, entries, withdrawn=True)
     return len(entries)
 
 
 def reinstate(store: Store, operator: str, entries: Sequence[Entry]) -> None:
     """Take back the withdrawal of validations. They keep their operator and their place in the log."""
+    _set_withdrawn(store, operator, entries, withdrawn=False)
+
+
+def _set_withdrawn(store: Store, operator: str, entries: Sequence[Entry], *, withdrawn: bool) -> None:
+    kind = "withdrawal" if withdrawn else "reinstated"
     with changing(store, operator) as change:
         for entry in entries:
             assert entry.page is not None
-            store.log.update(entry.id, withdrawn=False)
-            note = Entry(
-                operator=operator, kind="reinstated", task=entry.task, page=entry.page, label=entry.label
-            )
+            store.log.update(entry.id, withdrawn=withdrawn, standing=False)
+            note = Entry(operator=operator, kind=kind, task=entry.task, page=entry.page, label=entry.label)
             note.detail = f"validation {entry.id}"
             store.log.insert(note)
             _let_latest_stand(store, change.page(entry.page), entry.task)

@@ -1,4 +1,4 @@
-"""Listings of pages, batches, documents and the log, a part at a time."""
+"""Listings of pages, questions, batches, documents and the log."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -6,7 +6,9 @@ from typing import Any, TypeVar
 
 from scanner_agent.domain.types import Record
 from scanner_agent.editing import batches, classes
+from scanner_agent.learning.serving import ServingModels
 from scanner_agent.reports.serializers import Presenter
+from scanner_agent.store.evidence import Stored
 from scanner_agent.store.store import Store
 from scanner_agent.wire import requests, views
 
@@ -82,3 +84,38 @@ def log(store: Store, request: requests.Log) -> views.Log:
     )
     shown, after = _cut(found, request.limit)
     return views.Log(list(map(Presenter(store).entry, shown)), after)
+
+
+def most_useful(models: ServingModels, request: requests.Questions) -> views.Pages:
+    """The waiting pages, in the order of the paper or by how much their answers will settle.
+
+    By usefulness, doubtful starts come first, since a class is given to a whole document, and so do missing
+    leaves, while the book is at hand. Then come the pages in doubt of their class, then those whose answers
+    teach nothing, and last the spot checks. These keep the order of the batch, which owes nothing to their
+    verdicts, so that the measured error stays fair.
+    """
+    store, judge = models.store, models["content"].judge
+    waiting = store.questions.waiting(batches.find(store, request.batch).id if request.batch else None)
+    by_paper = request.order == "paper"
+    may_clear = store.setup.max_error > 0 and not by_paper
+    doubts = [
+        (evidence, 1 - one.confidence)
+        for one in waiting
+        if may_clear
+        and one.confidence is not None
+        and (evidence := Stored(store, one.page)).has(judge.likeness_group)
+    ]
+    ranks = {doubts[index][0].id: rank for rank, index in enumerate(judge.by_usefulness(doubts))}
+    if not by_paper:
+        waiting.sort(
+            key=lambda one: (
+                one.is_audit,
+                not (one.is_boundary or one.is_break),
+                ranks.get(one.page, len(ranks)),
+            )
+        )
+    ids = [one.page for one in waiting[: request.limit]]
+    with store.transaction():
+        present = Presenter(store).page
+        found = {page.id: present(page) for page in store.pages.where(id=ids)}
+        return views.Pages([found[page] for page in ids if page in found and found[page].questions])

@@ -57,7 +57,7 @@ def status(station: Station) -> views.Status:
         figures=figures.of_verdicts(review, cuts, kind.unit),
         cascade=_cascade(store),
         settings=settings(station),
-        pages_that_fit=_pages_that_fit(station),
+        pages_that_fit=pages_that_fit(station),
         unpaired=two_passes.waiting(store),
         cleared=list(station.reclassifier.answers),
         warnings=_warnings(station),
@@ -136,7 +136,7 @@ def _cascade(store: Store) -> views.Cascade:
     return views.Cascade(stages, round(saved, 2), saved / whole if whole else None)
 
 
-def _pages_that_fit(station: Station) -> int:
+def pages_that_fit(station: Station) -> int:
     """How many more pages the disk has room for, at the size of the latest captures."""
     store, setup = station.store, station.store.setup
     size = store.captures.usual_size() or page_bytes(

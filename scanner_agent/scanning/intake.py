@@ -110,9 +110,9 @@ def _retake(store: Store, retake: Retake, by_frame: dict[int, Capture]) -> Captu
         old.doubtful = True  # nobody asked for this retake, so no prune takes the two for one
         old.notes.append("Its file was written over.")
         page.width, page.height, page.dpi = new.width, new.height, new.dpi
-        seen = page.observed
-        seen.basis, seen.master, seen.outdated, seen.trouble = new.id, new.id, True, None
-        seen.flags = [flag for flag in seen.flags if flag not in (Flag.UNREADABLE, Flag.FILE_GONE)]
+        observed = page.observed
+        observed.basis, observed.master, observed.outdated, observed.trouble = new.id, new.id, True, None
+        observed.flags = [flag for flag in observed.flags if flag not in (Flag.UNREADABLE, Flag.FILE_GONE)]
     return new
 
 
@@ -121,11 +121,11 @@ def _supersede(change: Change, old_id: int, new: Capture) -> Capture:
     old = change.capture(old_id)
     new.page, new.inspected, new.findings = old.page, old.inspected, old.findings
     new.manual_rotation, new.dpi = old.manual_rotation, old.dpi
-    new, seen = change.store.captures.insert(new), change.page(old.page).observed
-    if seen.master == old.id:
-        seen.master = new.id
-    if seen.basis == old.id and not old.inspected:
-        seen.basis = new.id
+    new, observed = change.store.captures.insert(new), change.page(old.page).observed
+    if observed.master == old.id:
+        observed.master = new.id
+    if observed.basis == old.id and not old.inspected:
+        observed.basis = new.id
     return new
 
 

@@ -13,7 +13,7 @@ from scanner_agent.domain.records import Setup
 from scanner_agent.features.page import EncoderOptions, PageFeatures, version
 from scanner_agent.imaging.ocr.engine import OcrOptions
 from scanner_agent.imaging.reduced_page import ReducedPage
-from scanner_agent.store.extracts import DIGEST, TEXT, THUMBNAIL
+from scanner_agent.store.extracts import REDUCED_PAGE, TEXT, THUMBNAIL
 from scanner_agent.store.store import Store
 from scanner_drivers.files import ImageError, PageImage, isolated, read_frame
 from scanner_models.judge import Unavailable, Value
@@ -118,8 +118,8 @@ def _stored(store: Store, page: int, group: str) -> Value | None:
 def page_features(store: Store, page: Page) -> PageFeatures:
     """The features of a page's basis, starting from those that are stored."""
 
-    def read_digest() -> ReducedPage | None:
-        data = store.extracts.get(page.id, DIGEST)
+    def read_reduced() -> ReducedPage | None:
+        data = store.extracts.get(page.id, REDUCED_PAGE)
         return ReducedPage.from_bytes(data) if data else None
 
     def read_words(features: PageFeatures) -> Reading:
@@ -128,7 +128,7 @@ def page_features(store: Store, page: Page) -> PageFeatures:
             store, capture, features.ocr, features if capture.id == page.observed.basis else None
         )
 
-    groups = {TEXT, *store.extracts.names(page.id)} - {DIGEST, THUMBNAIL}
+    groups = {TEXT, *store.extracts.names(page.id)} - {REDUCED_PAGE, THUMBNAIL}
     known = {group: value for group in groups if (value := _stored(store, page.id, group)) is not None}
     return features_of(
         lambda: read_capture(store, basis(store, page)),
@@ -136,19 +136,19 @@ def page_features(store: Store, page: Page) -> PageFeatures:
         rotation=basis(store, page).rotation if page.observed.basis else 0,
         outline=page.given_outline(basis(store, page)) if page.observed.basis else None,
         known=known,
-        read_digest=read_digest,
+        read_reduced=read_reduced,
         read_words=read_words,
         ocr=OcrOptions(languages(store, page), store.setup.ocr_seconds),
     )
 
 
-def keep(store: Store, page: Page, features: PageFeatures, digest: bytes | None = None) -> None:
+def keep(store: Store, page: Page, features: PageFeatures, reduced: bytes | None = None) -> None:
     """Store the groups that were computed, and what they cost, unless the page has changed meanwhile."""
     with store.transaction():
         if store.pages.get(page.id).observed.revision != page.observed.revision:
             return
-        if digest:
-            store.extracts.keep(page.id, DIGEST, digest)
+        if reduced:
+            store.extracts.keep(page.id, REDUCED_PAGE, reduced)
         for group, seconds in features.seconds.items():
             value = features.values[group]
             data = value.encode() if isinstance(value, str) else value.astype(np.float32).tobytes()
@@ -161,7 +161,7 @@ def keep(store: Store, page: Page, features: PageFeatures, digest: bytes | None 
 
 def ensure_reduced_page(store: Store, page: Page) -> bytes:
     """A page's reduced picture, which is made and stored if there is none yet. Raises Unavailable."""
-    if not (reduced := store.extracts.get(page.id, DIGEST)):
+    if not (reduced := store.extracts.get(page.id, REDUCED_PAGE)):
         features = page_features(store, page)
         reduced = features.digest.to_bytes()
         keep(store, page, features, reduced)

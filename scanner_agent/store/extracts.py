@@ -6,7 +6,7 @@ from collections.abc import Callable
 from scanner_agent.store.database import Database
 
 TEXT = "text"
-DIGEST = "digest"
+REDUCED_PAGE = "digest"
 THUMBNAIL = "thumbnail.jpg"
 
 _SAMPLE = 50
@@ -43,13 +43,13 @@ class Extracts:
     def drop_all_but_thumbnail(self, page: int) -> None:
         self._db.execute("DELETE FROM extracts WHERE page = ? AND name != ?", page, THUMBNAIL)
 
-    def examples_without_digest(self, since: int = 0) -> list[int]:
+    def examples_without_reduced_page(self, since: int = 0) -> list[int]:
         """The examples, validated from this log entry on, that have no stored reduced page."""
         sql = """SELECT page FROM log WHERE id >= ? AND standing AND NOT EXISTS
                  (SELECT 1 FROM extracts WHERE extracts.page = log.page AND name = ?) ORDER BY id"""
-        return list(dict.fromkeys(self._db.column(sql, since, DIGEST)))
+        return list(dict.fromkeys(self._db.column(sql, since, REDUCED_PAGE)))
 
-    def usual_digest_size(self) -> float:
+    def usual_reduced_page_size(self) -> float:
         sql = """SELECT avg(length(value)) FROM extracts WHERE name = ? AND page IN
                  (SELECT page FROM log WHERE standing ORDER BY id DESC LIMIT ?)"""
-        return float(self._db.value(sql, DIGEST, _SAMPLE) or 0)
+        return float(self._db.value(sql, REDUCED_PAGE, _SAMPLE) or 0)

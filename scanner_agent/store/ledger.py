@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.types import Record, Rotation
 from scanner_agent.store import events
-from scanner_agent.store.extracts import DIGEST, THUMBNAIL
+from scanner_agent.store.extracts import REDUCED_PAGE, THUMBNAIL
 from scanner_agent.store.store import Store
 from scanner_agent.store.tables import Table
 from scanner_agent.wire.exports import Contents, Kind
@@ -53,7 +53,7 @@ class Delivery(Record, kw_only=True):
     untaken: bool = False
 
 
-class Held(NamedTuple):
+class CaptureRow(NamedTuple):
     """A capture, with as much of its page as an export or a prune asks about."""
 
     page: int
@@ -113,7 +113,7 @@ class Ledger(Table[Delivery]):
                  WHERE pages.batch = ? GROUP BY 1, 2"""
         return [(page, bool(is_cut), time) for page, is_cut, time in self._db.execute(sql, batch)]
 
-    def held(self, batch: int) -> list[Held]:
+    def held(self, batch: int) -> list[CaptureRow]:
         """All captures of a batch, in the order of its pages."""
         sql = """SELECT page, pages.time, sheet, side, document, label, state,
                         (SELECT coalesce(group_concat(value), '') FROM json_each(derived, '$.reasons')),
@@ -127,7 +127,7 @@ class Ledger(Table[Delivery]):
                         observed ->> 'half', derived ->> 'outline'
                  FROM pages JOIN captures ON page = pages.id WHERE batch = ? AND state != 'erased'
                  ORDER BY position"""
-        return [Held(*row) for row in self._db.execute(sql, batch)]
+        return [CaptureRow(*row) for row in self._db.execute(sql, batch)]
 
     def batches_with_captures(self, *, left_out: bool) -> list[int]:
         """The batches with something left to prune. Unless `left_out`, only masters with content count."""
@@ -165,7 +165,7 @@ class Ledger(Table[Delivery]):
         for table in ("readings", "pdf_texts"):
             self._db.execute(f"DELETE FROM {table} WHERE capture IN ({captures})")
         self._db.execute(
-            f"DELETE FROM extracts WHERE name IN (?, ?) AND page IN ({pages})", THUMBNAIL, DIGEST
+            f"DELETE FROM extracts WHERE name IN (?, ?) AND page IN ({pages})", THUMBNAIL, REDUCED_PAGE
         )
 
     def kinds_sent(self, batch: int) -> list[tuple[str, Kind]]:

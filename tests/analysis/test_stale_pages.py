@@ -261,7 +261,7 @@ def test_a_wrong_boundary_takes_back_no_delivered_document_that_still_looks_righ
         best = GOES_ON if page == alike else STARTS
         return Verdict(best, 0.9, False, False, "boundary", doubt="pulled-back")
 
-    monkeypatch.setattr("scanner_agent.analysis.splitting.place_between", lambda *place, read: place[2])
+    monkeypatch.setattr("scanner_agent.analysis.judging.place_between", lambda *place, read: place[2])
     monkeypatch.setattr("scanner_models.boundaries.BoundaryJudge.judge", pulled_back)
     edits.edit(store, "Ada", EditPages([corrected], cut=False))
     bench.catch_up()
@@ -282,7 +282,7 @@ def test_a_guess_by_looks_holds_its_documents_until_the_numbers_are_read(bench, 
         return [one.unsettled for one in BatchPlanner(store, bench.batch).files(FORMATS["pdf"])]
 
     assert unsettled() == [False, True, True, False]
-    monkeypatch.setattr("scanner_agent.analysis.splitting.place_between", lambda *place, read: read)
+    monkeypatch.setattr("scanner_agent.analysis.judging.place_between", lambda *place, read: read)
     monkeypatch.setattr(
         "scanner_models.boundaries.BoundaryJudge.judge",
         lambda judge, read, max_error: Verdict(GOES_ON if read else STARTS, 1, True, False, "boundary"),

@@ -172,7 +172,7 @@ def test_any_damage_to_the_header_is_a_refusal_or_a_valid_pack(pack):
         changed = body[:place] + rng.randbytes(1) + body[place + 1 :]
         pack.write_bytes(changed + hashlib.sha256(changed).digest())
         try:
-            assert not list(pack_format.Reader(pack).digests())
+            assert not list(pack_format.Reader(pack).reduced_pages())
         except AgentError:
             refusals += 1
     assert refusals > 200

@@ -60,7 +60,7 @@ def test_a_stored_digest_is_enough(unseen):
         raise Unavailable("the captures are gone")
 
     page = PageFeatures(lambda: PageImage(np.asarray(unseen["map"])))
-    later = PageFeatures(gone, read_digest=lambda: ReducedPage.from_bytes(page.digest.to_bytes()))
+    later = PageFeatures(gone, read_reduced=lambda: ReducedPage.from_bytes(page.digest.to_bytes()))
     assert np.array_equal(later["content"], page["content"])
 
 

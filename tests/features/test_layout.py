@@ -74,6 +74,6 @@ def test_the_digest_is_enough_once_the_capture_is_gone():
         raise Unavailable("The capture was deleted.")
 
     page = drawn("letter", 0)
-    kept = PageFeatures(gone, read_digest=lambda: page.digest)
+    kept = PageFeatures(gone, read_reduced=lambda: page.digest)
     for group in GROUPS:
         np.testing.assert_array_equal(kept[group], page[group])

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from scanner_agent.features import quality
-from scanner_agent.features.starter import starter_examples
+from scanner_agent.features.quality import starter_examples
 from scanner_drivers.simulator.drawing import KINDS
 from scanner_models.judge import Example, Policy
 from scanner_models.metrics import gba

@@ -100,7 +100,7 @@ def test_grey_and_the_same_pixels_as_rgb_give_one_digest():
 def test_a_stored_digest_gives_identical_features(kind):
     page = drawn_page(kind)
     data = page.digest.to_bytes()
-    stored = PageFeatures(pytest.fail, read_digest=lambda: ReducedPage.from_bytes(data))
+    stored = PageFeatures(pytest.fail, read_reduced=lambda: ReducedPage.from_bytes(data))
     for name, value in vars(page.digest).items():
         assert np.array_equal(getattr(stored.digest, name), value), name
     for group in ("quality", "matching"):

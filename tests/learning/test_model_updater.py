@@ -8,7 +8,7 @@ from scanner_agent.editing.changes import changing
 from scanner_agent.features.page import version
 from scanner_agent.learning import training_log, validations
 from scanner_agent.learning.trainer import Trainer
-from scanner_agent.store.extracts import DIGEST
+from scanner_agent.store.extracts import REDUCED_PAGE
 from scanner_agent.wire.requests import Label
 from tests.models.clouds import clouds, same_arrays
 
@@ -21,7 +21,7 @@ def teach(store, vectors, labels):
             with changing(store) as change:
                 page = change.add(Page()).id
             store.extracts.keep(page, "content", vector.astype(np.float32).tobytes(), version("content"))
-            store.extracts.keep(page, DIGEST, b"none")
+            store.extracts.keep(page, REDUCED_PAGE, b"none")
             validations.validate(store, "tester", [Label(page, NAMES[label])])
     return page
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from scanner_models.cascade import vocabulary as module
-from scanner_models.cascade.vocabulary import Vocabulary, fragments, line_starts, telling, words
+from scanner_models.cascade.vocabulary import Vocabulary, class_divergence, fragments, line_starts, words
 
 
 @pytest.mark.parametrize("read", [words, line_starts, fragments])
@@ -31,6 +31,6 @@ def test_keeps_the_terms_that_are_on_most_pages(monkeypatch):
 def test_a_word_of_one_class_tells_more_than_a_common_or_a_rare_one():
     bags = [words(text) for text in ["dear the"] * 20 + ["the"] * 18 + ["the zebra"] * 2]
     vocabulary = Vocabulary.learn(bags)
-    found = telling(vocabulary.weigh(bags), np.repeat([0, 1], 20))
+    found = class_divergence(vocabulary.weigh(bags), np.repeat([0, 1], 20))
     dear, zebra, the = found[np.searchsorted(vocabulary.terms, words("dear zebra the"))]
     assert dear > 5 * zebra > 25 * the

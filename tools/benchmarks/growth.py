@@ -69,7 +69,7 @@ def _store_pages(state: Path, examples: int, others: int) -> list[Label]:
                 features.seconds = {"content": 0.0}
                 with changing(store) as change:
                     page = change.add(Page(taught=f"{number:064x}:0"))
-                evidence.keep(store, page, features, digest=b"none")
+                evidence.keep(store, page, features, reduced=b"none")
                 labels.append(Label(page.id, kind))
             validations.validate(store, "benchmark", labels[:examples])
     return labels[examples:]

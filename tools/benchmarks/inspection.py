@@ -21,7 +21,7 @@ from scanner_agent.checks import separator
 from scanner_agent.checks.context import InspectionContext
 from scanner_agent.domain.findings import Findings
 from scanner_agent.features import matching, quality
-from scanner_agent.features.starter import starter_examples
+from scanner_agent.features.quality import starter_examples
 from scanner_agent.imaging.geometry import Pixels, to_rgb
 from scanner_drivers.simulator.drawing import KINDS, MAIL_KINDS, draw_page
 from scanner_models.judge import Example, Policy, Value

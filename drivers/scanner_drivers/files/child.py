@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from scanner_drivers import files
-from scanner_drivers.files import making, parts
+from scanner_drivers.files import parts, tags
 from scanner_drivers.supervised import ChildReply, Parent
 
 _MOST_BYTES = 4 << 30
@@ -42,7 +42,7 @@ class Decoder:
     def survey(self, path: str) -> list[files.PageInfo]:
         pages, frames = [], self.page_frames(path)
         bound = len(frames) > 1 and parts.is_bound(Path(path))
-        device, time = making.device_and_time(Path(path))
+        device, time = tags.device_and_time(Path(path))
         for frame in frames:
             page = files.PageInfo.of(frame, files.read_frame(Path(path), frame), bound)
             pages.append(page._replace(made_by=device, made_at=time))

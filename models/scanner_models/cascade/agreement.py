@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from scanner_models.cascade.examples import Kept
+from scanner_models.cascade.examples import StoredExample
 from scanner_models.cascade.stage import Stage
 from scanner_models.judge import Value
 from scanner_models.mocisvm.base import lead
@@ -52,7 +52,9 @@ class RecentPages:
 class Agreement:
     """How one fitted stage agrees with the next, which is the last, on recent pages and held-out examples."""
 
-    def __init__(self, early: Stage, last: Stage, examples: Sequence[Kept], held_out: Floats) -> None:
+    def __init__(
+        self, early: Stage, last: Stage, examples: Sequence[StoredExample], held_out: Floats
+    ) -> None:
         """`held_out` has the early stage's scores of each example, or NaN."""
         self._early, self._last = early, last
         self._learnt = {fingerprint(example.values) for example in examples}

@@ -14,7 +14,7 @@ MOST_CHARACTERS = 10_000
 
 
 @dataclass(frozen=True)
-class Kept:
+class StoredExample:
     id: int
     label: int
     chance: float
@@ -43,7 +43,7 @@ def read_groups(evidence: Evidence, groups: Sequence[str]) -> tuple[Value, ...]:
     return tuple(values)
 
 
-def thinned(examples: Sequence[Kept]) -> list[Kept]:
+def thinned(examples: Sequence[StoredExample]) -> list[StoredExample]:
     """Drop examples down to MOST_EXAMPLES. The oldest of the largest classes go, so a rare class keeps all it
     has.
     """
@@ -59,7 +59,7 @@ def thinned(examples: Sequence[Kept]) -> list[Kept]:
     return kept
 
 
-def to_arrays(examples: Sequence[Kept]) -> Arrays:
+def to_arrays(examples: Sequence[StoredExample]) -> Arrays:
     arrays = {
         "ids": np.array([example.id for example in examples], np.int64),
         "labels": np.array([example.label for example in examples], np.int64),
@@ -77,7 +77,7 @@ def to_arrays(examples: Sequence[Kept]) -> Arrays:
     return arrays
 
 
-def from_arrays(arrays: Arrays) -> list[Kept]:
+def from_arrays(arrays: Arrays) -> list[StoredExample]:
     depths = arrays["depths"]
     stages = [
         iter(json.loads(arrays[f"texts{s}"].tobytes()) if f"texts{s}" in arrays else arrays[f"vectors{s}"])
@@ -85,4 +85,4 @@ def from_arrays(arrays: Arrays) -> list[Kept]:
     ]
     values = [tuple(next(stage) for stage in stages[:depth]) for depth in depths]
     columns = [arrays[name].tolist() for name in ("ids", "labels", "chances", "failed")]
-    return list(map(Kept, *columns, values))
+    return list(map(StoredExample, *columns, values))

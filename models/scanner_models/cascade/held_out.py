@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scanner_models.cascade.classifier import Ints
-from scanner_models.cascade.examples import Kept
+from scanner_models.cascade.examples import StoredExample
 from scanner_models.cascade.stage import Stage
 from scanner_models.mocisvm.solver import Floats
 
@@ -33,7 +33,11 @@ class HeldOut:
 
     @classmethod
     def of(
-        cls, examples: Sequence[Kept], stages: Sequence[Stage], scores: Sequence[Floats], first_stop: int
+        cls,
+        examples: Sequence[StoredExample],
+        stages: Sequence[Stage],
+        scores: Sequence[Floats],
+        first_stop: int,
     ) -> "HeldOut":
         """Collect the stages' guesses and margins.
 

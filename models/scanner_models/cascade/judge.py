@@ -9,11 +9,10 @@ import numpy as np
 from scanner_models.cascade import examples as kept_examples
 from scanner_models.cascade.agreement import CHECK_EVERY, Agreement, RecentPages, fingerprint
 from scanner_models.cascade.classifier import Classifier
-from scanner_models.cascade.examples import Kept, read_group, read_groups, thinned
+from scanner_models.cascade.examples import StoredExample, read_group, read_groups, thinned
 from scanner_models.cascade.held_out import FEW, HeldOut
-from scanner_models.cascade.plan import StoppingPlan
 from scanner_models.cascade.stage import Stage
-from scanner_models.cascade.tuning import ThresholdGrid
+from scanner_models.cascade.tuning import StoppingPlan, ThresholdGrid
 from scanner_models.judge import (
     Arrays,
     Evidence,
@@ -60,7 +59,7 @@ class CascadeJudge:
         self._classifier, self._growth = classifier, growth
         self._guard, self._guard_stage = SingleJudge(guard, learner), self._groups.index(guard)
         self._first_stop = max(self._guard_stage, self._groups.index(decisive or guard))
-        self._examples: list[Kept] = []
+        self._examples: list[StoredExample] = []
         self._fitted = 0
         """How many of the examples the stages have learnt. The later ones wait for the next fit."""
         self._stages: list[Stage] = []
@@ -219,9 +218,9 @@ class CascadeJudge:
             stage.load(unnest(f"stage{index}", arrays))
         self._reset_caches()
 
-    def _keep(self, example: Example) -> Kept:
+    def _keep(self, example: Example) -> StoredExample:
         values = read_groups(example.evidence, self._groups)
-        return Kept(example.id, example.label, example.chance, example.failed_audit, values)
+        return StoredExample(example.id, example.label, example.chance, example.failed_audit, values)
 
     def _check_widths(self, pages: Sequence[Sequence[Value]]) -> None:
         widths = dict(self._widths)
@@ -233,20 +232,20 @@ class CascadeJudge:
     def _named(self, values: Sequence[Value]) -> dict[str, Value]:
         return dict(zip(self._groups, values, strict=False))
 
-    def _for_guard(self, step: Sequence[Kept]) -> list[Example]:
+    def _for_guard(self, step: Sequence[StoredExample]) -> list[Example]:
         reached = (example for example in step if len(example.values) > self._guard_stage)
         return [
             Example(kept.id, kept.label, self._named(kept.values), kept.chance, kept.failed_audit)
             for kept in reached
         ]
 
-    def _fit_is_due(self, step: Sequence[Kept]) -> bool:
+    def _fit_is_due(self, step: Sequence[StoredExample]) -> bool:
         if len(self._examples) - self._fitted >= self._growth * self._fitted:
             return True
         sizes = Counter(example.label for example in self._examples[: self._fitted])
         return any(example.failed_audit or sizes[example.label] < FEW for example in step)
 
-    def _fit(self, examples: Sequence[Kept]) -> None:
+    def _fit(self, examples: Sequence[StoredExample]) -> None:
         """Fit the stages afresh.
 
         One that most examples cannot reach would know less than the one before, so it is left out.

@@ -6,7 +6,14 @@ from scipy import sparse
 from scipy.spatial import distance
 
 from scanner_models.cascade.classifier import Inputs, Ints, stratified_folds
-from scanner_models.cascade.vocabulary import Vocabulary, fragments, line_starts, reweighed, telling, words
+from scanner_models.cascade.vocabulary import (
+    Vocabulary,
+    class_divergence,
+    fragments,
+    line_starts,
+    reweighed,
+    words,
+)
 from scanner_models.judge import Arrays
 from scanner_models.mocisvm.base import nest, unnest
 from scanner_models.mocisvm.solver import Floats
@@ -47,7 +54,7 @@ class Ridge:
         bags = [[read(text) for text in inputs.texts] for read in READINGS]
         vocabularies = [Vocabulary.learn(found) for found in bags]
         plain = [vocabulary.weigh(found) for vocabulary, found in zip(vocabularies, bags, strict=True)]
-        stresses = [telling(terms, classes) for terms in plain]
+        stresses = [class_divergence(terms, classes) for terms in plain]
         stressed = list(map(reweighed, plain, stresses))
         self._weights, held_out = _solve(looks, stressed, targets)
         self._vocabularies = [
@@ -59,7 +66,9 @@ class Ridge:
         if len(self._term_weights):
             # The stresses have seen the labels, so each fold is scored again with stresses learnt without it.
             for taught, held in stratified_folds(classes, FOLDS):
-                blind = [reweighed(terms, telling(terms[taught], classes[taught])) for terms in plain]
+                blind = [
+                    reweighed(terms, class_divergence(terms[taught], classes[taught])) for terms in plain
+                ]
                 held_out[held] = _solve(looks, blind, targets)[1][held]
         return held_out
 

@@ -1,13 +1,19 @@
-"""The paper's two searches: thresholds by its cost loss (4), and a sigmoid a stage by its rank loss (5)."""
+"""Where pages stop in the cascade, and how far their verdicts can be trusted there.
 
+It uses the paper's two searches: thresholds by its cost loss (4), and a sigmoid a stage by its rank loss (5).
+"""
+
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from scanner_models.cascade.classifier import Ints
+from scanner_models.cascade.examples import StoredExample
 from scanner_models.cascade.held_out import HeldOut
 from scanner_models.mocisvm.solver import Floats
+from scanner_models.review.policy import ReviewPolicy
 
 GRID_POINTS = 2000
 STOPS_PER_TIME = 3
@@ -122,3 +128,26 @@ def fit_sigmoids(held: HeldOut, ends: Ints) -> Floats:
             losses.append(rank_loss(logits, right, held.weights))
         sigmoids[stage] = grid[np.argmin(penalties + losses)]
     return sigmoids
+
+
+class StoppingPlan:
+    """The stopping thresholds and the review policy that goes with them.
+
+    It is calibrated by sending the held-out predictions through the thresholds that new pages will meet.
+    """
+
+    def __init__(self, held: HeldOut, examples: Sequence[StoredExample], thresholds: Floats) -> None:
+        self.thresholds, self.wary = thresholds, held.wary
+        self.review = ReviewPolicy(log_odds=True)
+        ends = held.ends(thresholds)
+        self._sigmoids = fit_sigmoids(held, ends)
+        for example, end, best, margin in zip(examples, ends, *held.at(ends), strict=True):
+            right = best == example.label
+            self.review.record(
+                self.log_odds(end, margin), right, example.chance, example.failed_audit, best=best
+            )
+
+    def log_odds(self, stage: int, margin: float) -> float:
+        """A stage's margin, on the scale that all stages share."""
+        slope, offset = self._sigmoids[stage]
+        return float(slope * margin + offset)

@@ -83,7 +83,7 @@ class Vocabulary:
         return columns[known], weights / np.linalg.norm(weights)
 
 
-def telling(terms: sparse.csr_array, classes: NDArray[np.int64]) -> Floats:
+def class_divergence(terms: sparse.csr_array, classes: NDArray[np.int64]) -> Floats:
     """For each term, how far the classes of the pages that have it are from those of all pages.
 
     "Dear" is one word in three hundred, and would be lost without this. PRIOR_PAGES imagined pages of the

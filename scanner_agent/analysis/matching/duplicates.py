@@ -101,6 +101,6 @@ def _could_be_original(other: Page, page: Page, after_a_copy: bool) -> bool:
 
 def _compared(store: Store, old: Capture, new: InspectedCapture) -> Answer:
     try:
-        return same_page(masters.shot(store, old), new, expected=False).same
+        return same_page(masters.inspected_capture(store, old), new, expected=False).same
     except Unavailable:
         return Answer.NO

@@ -23,7 +23,7 @@ from scanner_agent.store.store import Store
 from scanner_models.judge import Unavailable
 
 
-def shot(store: Store, capture: Capture) -> InspectedCapture:
+def inspected_capture(store: Store, capture: Capture) -> InspectedCapture:
     """A stored capture, upright and inspected.
 
     Its pixels are read when they are first needed, which raises Unavailable if they are gone.
@@ -42,7 +42,7 @@ def compared(store: Store, page: Page, new: InspectedCapture) -> Comparison:
     Only a yes from here lets a capture take another's place without the operator: likeness alone proves
     nothing. Raises Unavailable if the master is gone.
     """
-    return same_page(shot(store, evidence.master(store, page)), new, expected=True)
+    return same_page(inspected_capture(store, evidence.master(store, page)), new, expected=True)
 
 
 def as_asked_for(store: Store, page_id: int, new: PageFeatures) -> Comparison:

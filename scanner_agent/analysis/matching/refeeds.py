@@ -161,7 +161,7 @@ def prepare_same(
     store = models.store
     _, other, capture = _same_pair(store, page_id, other_id)
     try:
-        turn = masters.compared(store, other, masters.shot(store, capture)).turn
+        turn = masters.compared(store, other, masters.inspected_capture(store, capture)).turn
     except Unavailable:
         turn = 0
     found = replace(capture.findings, rotation=capture.rotation)

@@ -5,10 +5,10 @@ from scanner_agent.backup.verify import check_database, copy_database
 from scanner_agent.bulk import file_classifier
 from scanner_agent.daemon import doctor
 from scanner_agent.daemon.dispatch import Handler
-from scanner_agent.daemon.handlers import acts, backup, classes, exports, pages, scanning, station, teaching
+from scanner_agent.daemon.handlers import backup, classes, exports, pages, scanning, station, teaching
 from scanner_agent.export.off_limits import off_limits
 from scanner_agent.reports import listings, search, status
-from scanner_agent.reports.questions import most_useful
+from scanner_agent.reports.listings import most_useful
 from scanner_agent.store import previews
 from scanner_agent.wire import requests
 
@@ -41,8 +41,8 @@ HANDLERS: dict[type, Handler] = {
     requests.Thumbnail: pages.thumbnail,
     requests.Picture: previews.picture,
     requests.Download: pages.download,
-    requests.Answer: acts.answer,
-    requests.Undo: acts.undo_latest,
+    requests.Answer: pages.answer,
+    requests.Undo: pages.undo_latest,
     requests.EditPages: pages.edit_pages,
     requests.SamePage: pages.same_page,
     requests.MovePage: pages.move_page,

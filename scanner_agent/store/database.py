@@ -14,10 +14,7 @@ from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.types import Record
 from scanner_agent.store.events import Event
 
-MIGRATIONS = [
-    "".join(script.read_text() for script in sorted(Path(__file__).parent.glob(f"format{version}*.sql")))
-    for version in (1, 2, 3)
-]
+MIGRATIONS = [Path(__file__).with_name(f"format{version}.sql").read_text() for version in (1, 2, 3)]
 """Script N takes format version N to N + 1. A released script never changes."""
 
 OLDEST_SQLITE = (3, 38)

@@ -1,5 +1,6 @@
 """The manual says what the code says, and its links lead somewhere."""
 
+import pkgutil
 import re
 from pathlib import Path
 from typing import get_args
@@ -75,3 +76,10 @@ def test_each_file_that_the_architecture_names_exists():
     ]
     missing = {name for name in named if not any(path.endswith(f"/{name}") for path in paths)}
     assert missing <= {"captures/", "quarantine/", "uploads/"}  # of the state folder
+
+
+def test_each_python_name_that_the_learners_page_shows_can_be_imported():
+    names = [name.partition("(")[0] for name in rows("learning.md", "In `scanner_models`")]
+    assert len(names) >= 5
+    for name in names:
+        assert pkgutil.resolve_name(f"scanner_models.{name}")

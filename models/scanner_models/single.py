@@ -10,8 +10,8 @@ import numpy as np
 from scanner_models.judge import Arrays, Evidence, Example, Neighbours, Policy, Suggestion, Verdict
 from scanner_models.mocisvm.base import NOVEL, UNFAMILIAR, Learner, nest, unnest
 from scanner_models.mocisvm.default import MOCISVM
-from scanner_models.mocisvm.reference import PaperMOCISVM
 from scanner_models.mocisvm.solver import Floats
+from scanner_models.paper import PaperMOCISVM
 from scanner_models.review import usefulness
 from scanner_models.review.audits import Audits
 from scanner_models.review.policy import ReviewPolicy

@@ -277,7 +277,7 @@ def test_a_child_gives_the_same_page_and_the_same_error(put):
     path = put(saved(NOISE, "PNG", dpi=(300, 300)))
     page = isolated.read_frame(path)
     np.testing.assert_array_equal(page.pixels, NOISE, strict=True)
-    assert isolated.survey(path) == [(0, 43, 61, page.dpi, page.mode, page.depth, False)]
+    assert isolated.survey(path) == [(0, 43, 61, page.dpi, page.mode, page.depth, False, None, None)]
     with pytest.raises(ImageError, match="The file is empty"):
         isolated.survey(put(b""))
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from libsvm import svmutil
 
-from scanner_models.mocisvm.reference import SEARCH_UNTIL, PaperMOCISVM
 from scanner_models.mocisvm.solver import solve_one_class, squared_distances
+from scanner_models.paper import SEARCH_UNTIL, PaperMOCISVM
 from scanner_models.single import LEARNERS
 from tests.models.clouds import clouds, online, same_arrays
 

@@ -1,1 +1,1 @@
-"""The default learner, mOC-iSVM, and the paper's literal one, which is kept for comparison."""
+"""The default learner, mOC-iSVM, and the parts that it shares with the paper's."""

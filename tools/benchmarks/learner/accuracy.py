@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from scanner_models import MOCISVM
-from scanner_models.mocisvm.reference import SEARCH_UNTIL
+from scanner_models.paper import SEARCH_UNTIL
 from scanner_models.single import LEARNERS
 from tools.benchmarks.learner.contenders import CONTENDERS, default, teach
 from tools.benchmarks.learner.corpus import CHANGES, EXAMPLES, SEEDS, Corpus

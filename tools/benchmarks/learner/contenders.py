@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 
 from scanner_models import MOCISVM
 from scanner_models.mocisvm.base import Learner
-from scanner_models.mocisvm.reference import SEARCH_UNTIL, PaperMOCISVM
+from scanner_models.paper import SEARCH_UNTIL, PaperMOCISVM
 
 
 def teach(learner: Learner, vectors: np.ndarray, labels: np.ndarray, step: int = 1) -> Learner:

@@ -55,7 +55,7 @@ class Policy:
 
 
 Neighbours = Iterable[tuple[int, Evidence]]
-"""Accepted pages that lie near a page in its batch, each with the class that it was accepted as."""
+"""Accepted and answered pages that lie near a page in its batch, each with its class."""
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,9 @@ class SingleJudge:
         if not len(self.learner.classes_):
             return untrained(self._group)
         [guess] = self._guesses(self.learner, self._vectors([evidence]))
-        return decide(self._allow_for_neighbours(neighbours, evidence, guess), self._review, policy)
+        near = list(neighbours)
+        guess = self._allow_for_neighbours(near, evidence, guess)
+        return decide(guess, self._review, policy, starts_run=all(label != guess.best for label, _ in near))
 
     @property
     def audit_rate(self) -> float:
@@ -130,7 +132,7 @@ class SingleJudge:
         return np.array([page[self._group] for page in pages], np.float64)
 
     def _allow_for_neighbours(self, neighbours: Neighbours, evidence: Evidence, guess: Guess) -> Guess:
-        """Lower a guess's strangeness if the page is like its accepted neighbours.
+        """Lower a guess's strangeness if the page is like its neighbours.
 
         Only an example makes a novel page known.
         """

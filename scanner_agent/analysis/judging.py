@@ -14,17 +14,17 @@ from scanner_models.boundaries import PLACES_PER_DOCUMENT, STARTS, BoundaryJudge
 from scanner_models.judge import Evidence, Policy, Unavailable, Verdict
 
 _NEIGHBOURS_EACH_WAY = 4
-"""How many accepted pages on each side count as neighbours: few enough to be of the same book, even where a
-batch holds several.
+"""How many accepted or answered pages on each side count as neighbours: few enough to be of the same book,
+even where a batch holds several.
 """
 
 
 def judge(models: ServingModels, page: Page, evidence: Evidence, policy: Policy | None = None) -> Verdict:
-    """The content model's verdict, which takes the accepted pages near this one into account."""
+    """The content model's verdict, which takes the classes of the pages near this one into account."""
     store, model = models.store, models["content"]
 
     def neighbours() -> Iterator[tuple[int, Evidence]]:
-        for label, near in store.questions.accepted_near(page, _NEIGHBOURS_EACH_WAY):
+        for label, near in store.questions.classed_near(page, _NEIGHBOURS_EACH_WAY):
             if (stored := Stored(store, near)).has(model.judge.likeness_group):
                 yield label, stored
 

@@ -45,11 +45,18 @@ class QuestionQueries:
                  AND manual ->> '$.labels.content' IS NULL"""
         return self._db.column(sql, rate)
 
-    def accepted_near(self, page: Page, each_way: int) -> list[tuple[int, int]]:
-        """The class and the id of the nearest accepted pages before and after one in its batch."""
-        accepted = "SELECT label, id FROM pages WHERE state = 'accepted' AND batch = ? AND position"
-        ways = ("< ? ORDER BY position DESC", "> ? ORDER BY position")
-        found = (
-            self._db.execute(f"{accepted} {way} LIMIT ?", page.batch, page.position, each_way) for way in ways
-        )
-        return [(label, near) for rows in found for label, near in rows]
+    def classed_near(self, page: Page, each_way: int) -> list[tuple[int, int]]:
+        """The class and the id of the nearest accepted or answered pages on each side of one in its batch."""
+        found = []
+        for side, order in (("<", "DESC"), (">", "ASC")):
+            # A union lets SQLite merge two ranges of the index by state, however many pages wait between.
+            both = " UNION ALL ".join(
+                f"SELECT label, id, position FROM pages WHERE state = '{state}' "
+                f"AND batch = ?1 AND position {side} ?2"
+                for state in ("accepted", "validated")
+            )
+            rows = self._db.execute(
+                f"{both} ORDER BY position {order} LIMIT ?3", page.batch, page.position, each_way
+            )
+            found += [(label, near) for label, near, _ in rows]
+        return found

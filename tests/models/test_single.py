@@ -129,8 +129,21 @@ def test_a_page_like_its_accepted_neighbours_is_not_unfamiliar_but_a_novel_one_s
     unlike = [judge.judge({"v": vector}, Policy(), [(1, {"v": vector + 0.1})]) for vector in pages]
     assert "unfamiliar" in {verdict.doubt for verdict in alone}
     assert "unfamiliar" not in {verdict.doubt for verdict in beside}
-    assert [verdict.novel for verdict in beside] == [verdict.novel for verdict in alone]
+    far = [judge.judge({"v": vector}, Policy(), [(0, {"v": vector + 100})]) for vector in pages]
+    assert [verdict.novel for verdict in beside] == [verdict.novel for verdict in far]
     assert unlike == alone
+
+
+def test_the_first_page_of_a_run_must_be_surer_than_those_that_follow():
+    judge, (pages, _) = taught(*clouds(150, apart=4)), clouds(400, seed=1, apart=4)
+    first = verdicts(judge, pages)
+    following = [
+        judge.judge({"v": vector}, Policy(), [(verdict.best, {"v": vector + 100})])
+        for vector, verdict in zip(pages, first, strict=True)
+    ]
+    assert [verdict.confidence for verdict in first] == [verdict.confidence for verdict in following]
+    least = [min(one.confidence for one in run if one.accepted) for run in (first, following)]
+    assert least[1] < 0.96 < least[0]
 
 
 def test_the_largest_unknown_kind_is_asked_about_first_and_then_the_next():

@@ -13,6 +13,8 @@ _FRINGE, _ODDS_PER_REACH = 0.85, 3.0
 _USUAL, _NEW_KINDS = 0.65, 4.0
 """No classifier allows for a kind of page that it was never taught. After N pages, the odds that a novel page
 is of such a kind are taken as _NEW_KINDS / N. They fall to nothing for a page within _USUAL reaches."""
+_FIRST_OF_RUN_COST = 1.5
+"""A mistake on the first page of a run, such as a book, costs this much more: the rest would follow it."""
 _ALIEN = 1.5
 """The strangeness, in reaches, beyond which a page is never accepted and is left out of the calibration."""
 AMBIGUOUS = 0.8
@@ -55,12 +57,16 @@ def untrained(stage: str) -> Verdict:
     return Verdict(None, 0.0, accepted=False, novel=False, stage=stage, doubt="untrained")
 
 
-def decide(guess: Guess, review: ReviewPolicy, policy: Policy) -> Verdict:
-    """Turn a guess into a verdict: calibrate its confidence, and accept it or give the reason for doubt."""
+def decide(guess: Guess, review: ReviewPolicy, policy: Policy, *, starts_run: bool = False) -> Verdict:
+    """Turn a guess into a verdict: calibrate its confidence, and accept it or give the reason for doubt.
+
+    A page `starts_run` if none of its neighbours has the class that it is taken for.
+    """
     best, unfamiliar = guess.best, guess.stranger_than(UNFAMILIAR)
     raw = _allowing_for_new_kinds(guess, review.pages_seen)
     confidence = review.confidence(raw, best=best)
-    doubt = review.doubt(raw, policy.max_error, best=best, cost=_cost_of_a_mistake(guess, policy))
+    cost = _cost_of_a_mistake(guess, policy) + (_FIRST_OF_RUN_COST if starts_run else 0)
+    doubt = review.doubt(raw, policy.max_error, best=best, cost=cost)
     if guess.strangeness is None:
         doubt = doubt or "unsure"
     elif guess.alien or (doubt and guess.stranger_than(NOVEL)):

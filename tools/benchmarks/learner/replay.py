@@ -46,18 +46,18 @@ class Outcome(NamedTuple):
 
 def play(pages: Sequence[Page], preset: Preset, seed: int, max_error: float = 0.02) -> Iterator[Outcome]:
     judge, dice = make_judge(preset.stages, preset.classifier), np.random.default_rng([seed, 1])
-    policy, accepted = Policy(max_error, supervised=True, recent=RecentPages()), []
+    policy, classed = Policy(max_error, supervised=True, recent=RecentPages()), []
     for number, page in enumerate(pages):
-        near = [(label, one.values) for label, one in accepted[-_NEIGHBOURS:] if one.book == page.book != ""]
+        near = [(label, one.values) for label, one in classed[-_NEIGHBOURS:] if one.book == page.book != ""]
         verdict = judge.judge(page.values, policy, near)
         early = verdict.accepted and verdict.stage != preset.stages[-1]
         changed = early and judge.judge(page.values, Policy(all_stages=True)).best != verdict.best
         rate = audits.rate_for(verdict.confidence, judge.audit_rate)
         audited, right = verdict.accepted and dice.random() < rate, verdict.best in page.labels
-        if alone := verdict.accepted and not audited:
-            accepted.append((verdict.best, page))
-        else:
-            label = verdict.best if right else page.labels[0]
+        alone = verdict.accepted and not audited
+        label = verdict.best if alone or right else page.labels[0]
+        classed.append((label, page))
+        if not alone:
             judge.learn(
                 [[Example(number, label, page.values, rate if audited else 1, audited and not right)]]
             )

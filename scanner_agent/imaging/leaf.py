@@ -40,6 +40,9 @@ _BUSY = 0.12
 """What is written on over more than this share is no surround, but the rest of a picture or a map."""
 _WHITE = 235
 """Office paper is lighter than this in every colour."""
+_MARGIN, _YELLOWED = 0.92, 15
+"""Ink only darkens, so a plate's margin has at least this share of the light of its picture. Old paper has so
+many grey levels more red than blue."""
 _ENDS = slice(2, 4), slice(2, 4), slice(0, 2), slice(0, 2)
 """Sides are listed as left, right, top and bottom. These are the two at which each of them ends."""
 
@@ -152,7 +155,9 @@ def _pale_cradle(ground: Pixels) -> Mask:
     border = np.concatenate([ground[0], ground[-1], ground[:, 0], ground[:, -1]]).astype(np.float64)
     color = np.median(border, axis=0)
     is_even = (np.abs(border - color).max(axis=1) < _EVEN).mean() > 0.5
-    if not is_even or np.abs(_paper(ground) - color).max() < 1.8 * _EVEN:
+    paper = _paper(ground)
+    is_margin = color.mean() > _MARGIN * paper.mean() and color[0] - color[-1] > _YELLOWED
+    if not is_even or is_margin or np.abs(paper - color).max() < 1.8 * _EVEN:
         return np.zeros(ground.shape[:2], bool)
     return np.asarray(cv2.inRange(ground, color - _EVEN, color + _EVEN) > 0)
 
@@ -173,8 +178,9 @@ def _own_part(seen: Survey) -> tuple[Mask, list[bool]]:
     around = body == 0
     if not any(is_clear) or seen.writing[around].mean() > _BUSY or _is_black_and_white(seen, around):
         return np.ones_like(seen.writing), [False] * 4
-    # A white surround may be the margin around a tinted plate, with its caption.
-    if not any(all(is_clear[ends]) for ends in _ENDS) or np.median(seen.gray[around]) > _WHITE - 15:
+    # A light surround may be the margin around a tinted plate, with its caption.
+    is_light = np.median(seen.gray[around]) > min(_WHITE - 15, _MARGIN * _paper(seen.ground).mean())
+    if is_light or not any(all(is_clear[ends]) for ends in _ENDS):
         return np.ones_like(seen.writing), is_clear
     if _paper(seen.ground).min() > _WHITE:
         return morphed(rulers, cv2.MORPH_DILATE, 5, 5) == 0, is_clear

@@ -48,6 +48,17 @@ def test_a_note_between_a_ruled_margin_and_the_gutter_is_kept():
     assert found(picture).outline.crop(0)[0] == pytest.approx(left, abs=0.015)
 
 
+@pytest.mark.parametrize("margin", [(225, 213, 192), (200, 185, 150), (210, 210, 210)])
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_the_margin_of_a_tinted_plate_is_no_cradle_and_keeps_its_caption(margin, mode):
+    sheet = Image.new("RGB", cradle.LEAF, margin)
+    picture = np.asarray(Image.fromarray(paper.page("map", 0)).convert("RGB").resize(cradle.LEAF))
+    sheet.paste(Image.fromarray((0.75 * picture[70:800, 60:560]).astype(np.uint8)), (60, 60))
+    ImageDraw.Draw(sheet).text((170, 820), "Plate XII. Engraved by J. Smith", (30, 30, 30), font_size=18)
+    leaf = found(sheet.convert(mode)).leaf
+    assert leaf.y + leaf.height / 2 > 840
+
+
 def brochure(white=250):
     sheet = Image.new("RGB", (620, 877), (white,) * 3)
     sheet.paste(Image.fromarray(paper.page("print", 0)).convert("RGB").resize((420, 600)), (100, 140))

@@ -10,7 +10,7 @@ import shutil
 import stat
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
@@ -100,6 +100,8 @@ class Stamps(Protocol):
     def get(self, path: Path, /) -> Stamp | None: ...
 
     def __setitem__(self, path: Path, stamp: Stamp, /) -> None: ...
+
+    def values(self) -> Iterable[Stamp]: ...
 
 
 @dataclass
@@ -193,8 +195,7 @@ class WatchedFolder:
         """
         now = time.monotonic()
         self._look(now)
-        due = [Path(name) for name, file in self._waiting.items() if file.due <= now]
-        for path in sorted(due, key=natural_key):
+        for path in self._in_turn([Path(name) for name, file in self._waiting.items() if file.due <= now]):
             check()
             file = self._waiting[str(path)]
             if self._stamps.get(path) != file.stamp:
@@ -217,6 +218,15 @@ class WatchedFolder:
                 self._stamps[path] = file.stamp
                 self._latest.append(str(path))
             del self._waiting[str(path)]
+
+    def _in_turn(self, due: list[Path]) -> list[Path]:
+        """Name order, but the files that seem only renamed go first: their size and date are known.
+
+        Where the old files lie now decides where the new ones belong.
+        """
+        taken = {stamp[:2] for stamp in self._stamps.values()} if due[1:] else set()
+        new = {path for path in due if self._waiting[str(path)].stamp[:2] not in taken}
+        return sorted(due, key=lambda path: (path in new, natural_key(path)))
 
     def put_off(self, path: Path, why: str) -> None:
         """Have a file that could not be stored come again shortly. The others go on."""

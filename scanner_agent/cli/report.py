@@ -8,7 +8,9 @@ from msgspec.structs import astuple
 
 from scanner_agent.cli import options, output
 from scanner_agent.cli.options import BatchName, Json, State
-from scanner_agent.wire.report import ShiftReport
+from scanner_agent.wire import destinations
+from scanner_agent.wire.report import Delivered, ShiftReport
+from scanner_drivers.paths import path_text
 
 app = typer.Typer()
 
@@ -37,6 +39,12 @@ def _plot(made: ShiftReport) -> None:
             output.say(f"{_clock(period.time)}  {bar.ljust(round(total * scale), '.')} {total}")
 
 
+def _delivered_row(one: Delivered) -> tuple[object, ...]:
+    """The daemon knows a folder only by its id, but the user who exported there has its path."""
+    path = destinations.recall(one.folder) if one.folder else None
+    return one.batch, path_text(path) if path else one.destination, one.files, one.pages, one.size
+
+
 def _print(made: ShiftReport) -> None:
     since = f", since {_clock(made.since)}" if made.since else ""
     output.say(f"Shift report: {f'batch {made.batch}' if made.batch else 'all batches'}{since}", "")
@@ -49,7 +57,7 @@ def _print(made: ShiftReport) -> None:
     output.table(made.operators, False, header, astuple, "Nobody did anything.")
     output.say("", "Delivered")
     output.table(
-        made.delivered, False, ("BATCH", "DESTINATION", "FILES", "PAGES", "BYTES"), astuple, "Nothing."
+        made.delivered, False, ("BATCH", "DESTINATION", "FILES", "PAGES", "BYTES"), _delivered_row, "Nothing."
     )
     output.say("", "Still waits")
     waits = ("BATCH", "STATE", "TO REVIEW", "SPOT CHECKS", "TO RE-FEED", "PAGES NOT DELIVERED")

@@ -88,11 +88,18 @@ def _on_classes(request: Request[Any]) -> tuple[str, str] | None:
     return None
 
 
+def _is_on_a_batch(request: Request[Any]) -> bool:
+    """Whether it finishes or describes a batch. Parting openings makes pages, which no undo may discard."""
+    if isinstance(request, requests.EditBatch):
+        return request.spreads is UNSET and request.right_to_left is UNSET
+    return isinstance(request, requests.FinishBatch)
+
+
 def as_one_act(store: Store, operator: str, request: Request[Any], handle: Callable[[], Any]) -> Any:
     """Handle a request, and record it if it is an act. Returns its result."""
     if operation := _on_classes(request):
         act = Act(operator=operator, kind=operation[0], summary=operation[1], of_classes=True)
-    elif isinstance(request, _ON_PAGES):
+    elif isinstance(request, _ON_PAGES) or _is_on_a_batch(request):
         act = Act(
             operator=operator, kind=request.answer if isinstance(request, requests.Answer) else request.op
         )

@@ -20,17 +20,23 @@ class FieldEdit(Struct, array_like=True):
 
 
 class PageChanges(Struct, kw_only=True, omit_defaults=True):
-    """What an act did to pages and their validations."""
+    """What an act did to pages, their validations and their batch."""
 
     edits: list[FieldEdit] = []
     moved: list[tuple[int, int | None]] = []
     """Each page that it moved, with the page that was before it, in their old order."""
+    moves: list[int] = []
+    """The entries of the log that say so."""
     added: list[int] = []
     """The pages that it inserted."""
     copies: list[int] = []
     """The captures that it gave to one page from another."""
     withdrawn: list[int] = []
     """The validations that it withdrew, as entries of the log."""
+    of_batch: dict[str, tuple[Any, Any]] = {}
+    """Each field of its batch that it changed, before and after, as JSON."""
+    resolutions: list[tuple[int, int | None, list[str]]] = []
+    """Each capture whose resolution it declared, with the resolution and the notes that it had."""
     agreed: list[tuple[int, str]] = []
     """The answers in which it only agreed with a colleague, each as a page and an aspect of it."""
 

@@ -13,7 +13,7 @@ from msgspec.structs import asdict
 
 from scanner_agent.domain.acts import Act, FieldEdit
 from scanner_agent.domain.page import Capture, Page
-from scanner_agent.domain.records import Class
+from scanner_agent.domain.records import Batch, Class
 from scanner_agent.domain.types import TASKS, Record, counted
 from scanner_agent.store.log import Entry
 from scanner_agent.store.store import Store
@@ -24,6 +24,8 @@ _OBSERVED = "unpaired", "adrift", "flags", "reopened", "master", "basis", "retri
 
 Verdicts are not among them: they are simply made again.
 """
+_ON_A_BATCH = "edit_batch", "finish_batch"
+"""The kinds of act that speak of a batch. What others write to one only follows from their pages."""
 
 
 def fields(page: Page) -> dict[str, Any]:
@@ -33,6 +35,13 @@ def fields(page: Page) -> dict[str, Any]:
     found = {task: labels.get(task) for task in TASKS} | {name: getattr(page, name) for name in _OF_THE_PAGE}
     found |= {f"manual.{name}": value for name, value in manual.items()}
     found |= {f"observed.{name}": getattr(page.observed, name) for name in _OBSERVED}
+    return dict(msgspec.json.decode(msgspec.json.encode(found)))
+
+
+def batch_fields(batch: Batch) -> dict[str, Any]:
+    """The fields of a batch as JSON values, with each of its book's details as one."""
+    found = asdict(batch)
+    found |= {f"book.{name}": value for name, value in asdict(found.pop("book")).items()}
     return dict(msgspec.json.decode(msgspec.json.encode(found)))
 
 
@@ -50,6 +59,7 @@ class _Recorder:
         order.
         """
         self._moved: set[int] = set()
+        self._moves: list[int] = []
 
     def note(self, old: Record | None, new: Record) -> None:
         """Add one write to the act.
@@ -68,14 +78,26 @@ class _Recorder:
                 self._edits[new.page, "rotation"] = FieldEdit(
                     new.page, "rotation", old.rotation, new.rotation
                 )
+            case Capture(), Capture() if old.dpi != new.dpi:
+                act.changes.resolutions.append((new.id, old.dpi, old.notes))
+                act.batch = self._store.pages.get(new.page).batch
+            case Batch(), Batch() if act.kind in _ON_A_BATCH:
+                self._note_batch(old, new)
             case None, Entry(kind="validation"):
                 act.validations.append(new.id)
+            case None, Entry(kind="moved"):
+                self._moves.append(new.id)
             case Entry(withdrawn=False), Entry(withdrawn=True):
                 act.changes.withdrawn.append(new.id)
             case Class() | None, Class():
                 self._classes.setdefault(new.id, old)
             case Act(undone=False), Act(undone=True):
                 act.undid = new.id
+
+    def _note_batch(self, old: Batch, new: Batch) -> None:
+        before, self._act.batch = batch_fields(old), new.id
+        changed = {name: value for name, value in batch_fields(new).items() if value != before[name]}
+        self._act.changes.of_batch |= {name: (before[name], value) for name, value in changed.items()}
 
     def _note_page(self, old: Page, new: Page) -> None:
         before = fields(old)
@@ -97,6 +119,7 @@ class _Recorder:
             order = store.pages.ids(id=list(self._predecessors))
             if order != list(self._predecessors):
                 act.changes.moved = [pair for pair in self._predecessors.items() if pair[0] in self._moved]
+                act.changes.moves += self._moves
         act.after = [now for now in map(store.classes.get, self._classes) if now != self._classes[now.id]]
         act.before = [old for now in act.after if (old := self._classes[now.id])]
         if act.of_classes:
@@ -117,7 +140,9 @@ def recording(store: Store, act: Act) -> Iterator[Act]:
     recorder.finish()
     if act.is_empty:
         return
-    if not act.of_classes:
+    if act.kind in _ON_A_BATCH:
+        _describe_for_batch(store, act)
+    elif not act.of_classes:
         _describe(store, act)
     (store.acts.save if act.id else store.acts.insert)(act)
 
@@ -148,6 +173,12 @@ _WORDS_OF_SWITCHES = {
     "manual.skips_blanks": ("blank pages are skipped", "blank pages are captured"),
     "manual.waived": ("kept as it is", "to be scanned again"),
 }
+
+
+def _describe_for_batch(store: Store, act: Act) -> None:
+    names = [name.removeprefix("book.") for name in act.changes.of_batch if name != "key"]
+    what = "finished" if act.kind == "finish_batch" else f"{', '.join(names) or 'dpi'} changed"
+    act.summary = f"Batch {store.batches.get(act.batch or 0).name}: {what}"
 
 
 def _describe(store: Store, act: Act) -> None:

@@ -21,13 +21,11 @@ def edit(store: Store, operator: str, request: EditBatch) -> Batch:
     with changing(store) as change:
         batch = batches.find(store, given.pop("name"))
         if request.new_name is not UNSET:
-            if (other := batches.lookup(store, request.new_name)) and other.id != batch.id:
-                raise AgentError("conflict", f"There is a batch {other.name} already.")
             batch.name, batch.key = names.tidy(request.new_name), names.key(request.new_name)
         described = {name: given[name] for name in book.Book.__struct_fields__ if name in given}
         batch.book = book.edited(batch.book, described)
-        if request.identifier:
-            _require_own_identifier(store, batch)
+        if (request.identifier or request.new_name) and (why := clash(store, batch)):
+            raise AgentError("conflict", why)
         if request.dpi is not UNSET:
             batch.dpi = request.dpi
             if request.dpi:
@@ -45,15 +43,18 @@ def edit(store: Store, operator: str, request: EditBatch) -> Batch:
     return batch
 
 
-def _require_own_identifier(store: Store, batch: Batch) -> None:
-    """Refuse an identifier that another batch has.
+def clash(store: Store, batch: Batch) -> str | None:
+    """A sentence if another batch has this one's name or identifier.
 
-    It may name a folder, so the two would be delivered into each other.
+    An identifier may name a folder, so the two would be delivered into each other. A name stands in for one.
     """
-    wanted = (batch.book.identifier or "").casefold()
+    if (other := batches.lookup(store, batch.name)) and other.id != batch.id:
+        return f"There is a batch {other.name} already."
+    wanted = (batch.book.identifier or batch.name).casefold()
     for other in store.batches.where():
-        if other.id != batch.id and other.book.identifier and other.book.identifier.casefold() == wanted:
-            raise AgentError("conflict", f"Batch {other.name} has that identifier already.")
+        if other.id != batch.id and (other.book.identifier or other.name).casefold() == wanted:
+            return f"Batch {other.name} goes by that identifier already."
+    return None
 
 
 def _declare_dpi(change: Change, batch: int, dpi: int) -> None:
@@ -61,8 +62,12 @@ def _declare_dpi(change: Change, batch: int, dpi: int) -> None:
     store = change.store
     for old in store.captures.where(page=store.pages.ids(batch=batch), source="folder", pruned=False):
         if old.width and old.dpi != dpi:
-            capture, page = change.capture(old.id), change.page(old.page)
-            capture.dpi, capture.notes = dpi, list(dict.fromkeys([*capture.notes, DECLARED_DPI]))
-            if page.observed.basis == capture.id:
-                page.dpi, page.observed.outdated = dpi, True
-                change.outdate(page)
+            set_dpi(change, old.id, dpi, list(dict.fromkeys([*old.notes, DECLARED_DPI])))
+
+
+def set_dpi(change: Change, capture_id: int, dpi: int | None, notes: list[str]) -> None:
+    capture = change.capture(capture_id)
+    capture.dpi, capture.notes = dpi, notes
+    if (page := change.page(capture.page)).observed.basis == capture.id:
+        page.dpi, page.observed.outdated = dpi, True
+        change.outdate(page)

@@ -128,6 +128,8 @@ def page_difference(old: Contents, planned: PlannedFile) -> str | None:
         return "a page was turned"
     if old.whole and new.whole and old.whole.parts != new.whole.parts:
         return "its blank pages have changed"
+    if old.resolutions not in (None, new.resolutions):
+        return "a page has another resolution"
     if old.languages not in (None, new.languages) and not planned.pruned:
         return "its text is now read in other languages"
     return None

@@ -212,7 +212,8 @@ class BatchPlanner:
         self, contents: Contents, shown: list[CaptureRow], judged_by: list[CaptureRow]
     ) -> PlannedFile:
         label = self.classes[contents.label].name if contents.label else None
-        contents = msgspec.structs.replace(contents, languages=self._languages)
+        resolutions = None if contents.kind == "master" else tuple(row.dpi for row in shown)
+        contents = msgspec.structs.replace(contents, languages=self._languages, resolutions=resolutions)
         planned = PlannedFile(contents, judged_by[0].document or 0, label, judged_by[0].time)
         planned.pruned = any(row.pruned for row in shown)
         planned.shared = shown[0].frames > 1

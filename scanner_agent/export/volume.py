@@ -36,9 +36,13 @@ def what_lacks(plan: Plan, sent: Iterable[Delivery]) -> str | None:
         page for kind in ("master", "access") for page in {*_pages(planned, kind)} - {*_pages(there, kind)}
     }
     waiting = {page for one in plan.parcels if one.waits and not one.unsettled for page in one.contents.pages}
+    masters = {part.page: part.capture for one in planned if one.kind == "master" for part in one.parts}
+    sent_parts = (part for one in there if one.kind == "master" for part in one.parts)
+    retaken = {part.page for part in sent_parts if masters.get(part.page, part.capture) != part.capture}
     reasons = [
         not plan.over and "its batch is not finished",
         missing and f"it lacks {counted(len(missing), 'page')}",
+        retaken and f"it lacks the new scan of {counted(len(retaken), 'page')}",
         waiting - missing and f"the operator has yet to settle {counted(len(waiting - missing), 'page')}",
         not missing
         and _pages(planned, "master") != _pages(there, "master")

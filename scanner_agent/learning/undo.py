@@ -9,10 +9,10 @@ from scanner_agent.domain import names
 from scanner_agent.domain.acts import Act, FieldEdit
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.page import Page
-from scanner_agent.domain.records import Class
+from scanner_agent.domain.records import Batch, Class
 from scanner_agent.domain.states import State
 from scanner_agent.domain.types import TASKS
-from scanner_agent.editing import acts, classes, edits, protocol_edits
+from scanner_agent.editing import acts, books, classes, edits, protocol_edits
 from scanner_agent.editing.changes import Change, changing
 from scanner_agent.features.page import add_turns
 from scanner_agent.learning import validations
@@ -46,7 +46,29 @@ def obstacle(store: Store, act: Act) -> str | None:
         is_the_operators = not edit.field.startswith("observed.")
         if is_the_operators and now[edit.page].get(edit.field, edit.after) != edit.after:
             return f"{store.page_name(pages[edit.page])} has changed since."
-    return None
+    return _obstacle_in_batch(store, act) if act.changes.of_batch or act.changes.resolutions else None
+
+
+def _obstacle_in_batch(store: Store, act: Act) -> str | None:
+    batch = store.batches.get(act.batch or 0)
+    now = acts.batch_fields(batch)
+    if any(now[name] != after for name, (_, after) in act.changes.of_batch.items()):
+        return f"Batch {batch.name} has changed since."
+    if "dpi" in act.changes.of_batch or act.changes.resolutions:
+        files = store.captures.where(page=store.pages.ids(batch=batch.id), source="folder")
+        if any(one.time > act.time or one.pruned for one in files):
+            return "Files have come or were pruned since. Declare the right resolution instead."
+    is_renamed = act.changes.of_batch.keys() & {"name", "book.identifier"}
+    return books.clash(store, _batch_before(batch, act)) if is_renamed else None
+
+
+def _batch_before(batch: Batch, act: Act) -> Batch:
+    """A batch with the fields that an act changed put back."""
+    fields = msgspec.to_builtins(batch)
+    for path, (before, _) in act.changes.of_batch.items():
+        part, _, name = path.rpartition(".")
+        (fields[part] if part else fields)[name] = before
+    return msgspec.convert(fields, Batch)
 
 
 def record_agreement(store: Store, act: Act, named: set[tuple[int, str]]) -> None:
@@ -93,6 +115,8 @@ def take_back(store: Store, operator: str, act: Act) -> list[str]:
     if act.undone:
         raise AgentError("conflict", f"That {act.kind} was undone already.")
     validations.withdraw(store, operator, store.log.where(id=act.validations, withdrawn=False))
+    if act.changes.of_batch:
+        store.batches.save(_batch_before(store.batches.get(act.batch or 0), act))
     _restore_pages(store, operator, act)
     warnings = _restore_classes(store, act)
     validations.reinstate(store, operator, store.log.where(id=act.changes.withdrawn, withdrawn=True))
@@ -111,11 +135,15 @@ def _restore_pages(store: Store, operator: str, act: Act) -> None:
         for edit in act.changes.edits:
             if edit.field not in TASKS and store.pages.one(id=edit.page):  # classes follow from the log
                 _restore_field(change, change.page(edit.page), edit)
+        for capture, dpi, notes in act.changes.resolutions:
+            books.set_dpi(change, capture, dpi, notes)
         for added in map(change.page, act.changes.added):
             # Its paper has passed, so it is kept. At the end of the batch it bears on no document.
             added.manual.discarded, added.manual.cut, added.manual.joined = True, None, None
             added.starts, added.observed.adrift = False, True
             _put(change, added, None)
+    for entry in act.changes.moves:
+        store.log.update(entry, withdrawn=True)  # so that the page follows its file's name again
     for copy in store.captures.where(id=act.changes.copies):
         owner = store.pages.get(copy.page)
         if copy.id not in (owner.observed.basis, owner.observed.master, owner.derived.master):

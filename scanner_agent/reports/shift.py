@@ -113,8 +113,15 @@ def shift_report(
         period_seconds=period_seconds,
         operators=_operators(shift),
         delivered=[
-            report.Delivered(store.batches.get(of).name, destinations.get(to, f"folder {to[:6]}"), *counts)
-            for of, to, *counts in shift.delivered()
+            report.Delivered(
+                store.batches.get(of).name,
+                destinations.get(to, f"folder {to[:6]}"),
+                files,
+                sent_pages,
+                size,
+                folder=None if to in destinations else to,
+            )
+            for of, to, files, sent_pages, size in shift.delivered()
         ],
         waiting=_waiting(store, shift, batch.id if batch else None),
     )

@@ -79,10 +79,13 @@ class CaptureTable(Table[Capture]):
         if new:
             self._db.changed(events.PageChanged(new.page))
 
+    def was_erased(self, origin: str) -> bool:
+        checksums = checksum_of_name(origin), origin.rpartition(":")[2]  # a file's origin ends with its own
+        return bool(self._db.value(f"SELECT 1 FROM erased_sources WHERE checksum {AMONG}", listed(checksums)))
+
     def has_whole(self, origin: str) -> bool:
         """Whether a sheet or file was erased, or is stored and does not still wait for its back."""
-        checksums = checksum_of_name(origin), origin.rpartition(":")[2]  # a file's origin ends with its own
-        if self._db.value(f"SELECT 1 FROM erased_sources WHERE checksum {AMONG}", listed(checksums)):
+        if self.was_erased(origin):
             return True
         sql = """SELECT 1 FROM captures WHERE origin = ?1 AND NOT EXISTS
                  (SELECT 1 FROM batches JOIN captures ON page = lone_front WHERE origin = ?1)"""

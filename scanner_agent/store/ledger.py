@@ -90,6 +90,7 @@ class CaptureRow(NamedTuple):
     half: str | None
     outline: str | None
     """In JSON, that of its master."""
+    dpi: int | None
 
 
 class Ledger(Table[Delivery]):
@@ -124,7 +125,7 @@ class Ledger(Table[Delivery]):
                             previous, NULL),
                         guess IS 'doubtful', iif(observed ->> '$.boundary.provisional', previous, NULL),
                         iif(findings -> 'barcodes' IS NULL, NULL, findings), manual ->> 'title',
-                        observed ->> 'half', derived ->> 'outline'
+                        observed ->> 'half', derived ->> 'outline', captures.dpi
                  FROM pages JOIN captures ON page = pages.id WHERE batch = ? AND state != 'erased'
                  ORDER BY position"""
         return [CaptureRow(*row) for row in self._db.execute(sql, batch)]

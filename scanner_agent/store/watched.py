@@ -1,5 +1,6 @@
 """What the store knows of the files of a watched folder."""
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +23,9 @@ class StampTable:
     def get(self, path: Path) -> tuple[int, ...] | None:
         stamp = self._db.value("SELECT stamp FROM watched_files WHERE path = ?", path_text(path))
         return tuple(stamp) if stamp else self._unrecorded.get(path)
+
+    def values(self) -> list[tuple[int, ...]]:
+        return [tuple(json.loads(one)) for one in self._db.column("SELECT stamp || '' FROM watched_files")]
 
     def __setitem__(self, path: Path, stamp: tuple[int, ...]) -> None:
         """Record a file's stamp.
@@ -129,8 +133,9 @@ def places(db: Database, batch: int) -> list[Place]:
 
 
 def moved_by_hand(db: Database, batch: int) -> set[int]:
-    """The pages of a batch that an operator has given their place."""
-    return set(db.column("SELECT page FROM log WHERE batch = ? AND +kind = 'moved'", batch))
+    """The pages of a batch that an operator has given their place, and has not undone that."""
+    sql = "SELECT page FROM log WHERE batch = ? AND +kind = 'moved' AND NOT withdrawn"
+    return set(db.column(sql, batch))
 
 
 def commonest_shortfall(db: Database, batch: int) -> tuple[str, int, int] | None:

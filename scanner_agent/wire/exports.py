@@ -91,6 +91,8 @@ class Contents(Struct, frozen=True):
     """For a library's PDF. Those that went before release 0.3 have none, and no blank pages."""
     base_url: str | None = None
     """For a sidecar, the address that the destination was said to have."""
+    resolutions: tuple[int | None, ...] | None = None
+    """Those of its pages, unless it is a master. Files that went before release 0.3 have none."""
 
     @property
     def pages(self) -> list[int]:

@@ -48,6 +48,8 @@ class Delivered(Struct):
     files: int
     pages: int
     size: int
+    folder: str | None = None
+    """The ledger's id of a folder that the configuration does not name."""
 
 
 class Waiting(Struct):

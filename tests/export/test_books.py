@@ -1,5 +1,7 @@
 """A book's catalogue data in all that is delivered, and how an incomplete book goes out."""
 
+import hashlib
+import io
 import json
 from urllib.parse import unquote
 
@@ -12,8 +14,10 @@ from PIL import Image
 from scanner_agent import AgentError
 from scanner_agent.export.deliveries import page_difference
 from scanner_agent.export.options import Target
+from tests import paper
 from tests.export.checkers import check, valid
 from tests.export.support import export, files, new_batch, states
+from tests.harness import run, until
 
 XLINK = "{http://www.w3.org/1999/xlink}"
 BASE = "https://example.org/books"
@@ -110,6 +114,66 @@ def test_an_incomplete_book_is_withheld_or_marked_until_it_is_whole(lab, tmp_pat
     client.finish_batch(batch)
     assert marks() == (3, {False})
     bagit.Bag(str(held / batch)).validate()
+
+
+def saved(lab, batch, name, content):
+    """Save a file into a batch's subfolder, and wait until the batch's last page has it."""
+    (lab.inbox / batch).mkdir(exist_ok=True)
+    (lab.inbox / batch / name).write_bytes(content)
+    wanted = hashlib.sha256(content).hexdigest()
+    until(lambda: any(one.sha256 == wanted for page in lab.pages(batch=batch) for one in page.captures))
+    lab.client.wait_idle()
+    return lab.pages(batch=batch)[-1]
+
+
+def shot(quality):
+    Image.fromarray(paper.page("print", 1)).save(
+        file := io.BytesIO(), "JPEG", dpi=(150, 150), quality=quality
+    )
+    return file.getvalue()
+
+
+def test_a_book_is_incomplete_while_the_destination_lacks_a_retake(lab, tmp_path):
+    batch = new_batch(lab, pinned_class="leaf")
+    saved(lab, batch, "1.jpg", shot(60))
+    export(lab.client, tmp_path, batch, mets=True, include_waiting=True)
+    page = saved(lab, batch, "1.jpg", shot(90))
+    lab.client.edit_pages([page.id], waived=True, checked=True)
+    lab.client.finish_batch(batch)
+    for again in False, True:
+        export(lab.client, tmp_path, batch, again=again)
+        assert ("lacks the new scan of 1 page" in (tmp_path / batch / "mets.xml").read_text()) is not again
+
+
+def test_a_declared_resolution_changes_the_pdf_and_can_be_undone(lab, tmp_path):
+    batch = new_batch(lab, pinned_class="leaf")
+    page = saved(lab, batch, "1.jpg", shot(75))
+    lab.client.finish_batch(batch)
+    export(lab.client, tmp_path, batch, format="pdf", include_waiting=True)
+    assert str(tmp_path) in run("report", "--batch", batch, "--state", lab.state).stdout
+    lab.client.edit_batch(batch, dpi=400)
+    assert [one.changed for one in lab.client.deliveries(batch)] == ["a page has another resolution"]
+    assert lab.client.undo().act == f"Batch {batch}: dpi changed"
+    lab.client.wait_idle()
+    assert [(one.dpi, one.notes) for one in lab.client.page(page.id).captures] == [(150, [])]
+
+
+def test_details_a_new_name_and_a_finish_are_undone(lab):
+    batch, client = new_batch(lab), lab.client
+    client.edit_batch(batch, title="Lenz")
+    client.edit_batch(batch, new_name="Woyzeck", title="Woyzeck", year="1879")
+    client.finish_batch("Woyzeck")
+    assert [client.undo().act for _ in range(2)] == [
+        "Batch Woyzeck: finished",
+        "Batch Woyzeck: name, title, year changed",
+    ]
+    [now] = client.batches(batch).batches
+    assert (now.state, now.book.title, now.book.year) == ("open", "Lenz", None)
+    client.edit_batch(batch, new_name="Danton")
+    client.open_batch(batch)
+    assert client.undo().obstacle == f"There is a batch {batch} already."
+    with pytest.raises(AgentError, match="identifier already"):
+        client.edit_batch(batch, identifier="danton")
 
 
 def test_a_renamed_batchs_files_follow_it(lab, tmp_path):

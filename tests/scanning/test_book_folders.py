@@ -10,7 +10,10 @@ from pathlib import Path
 import pytest
 from PIL import Image, ImageDraw
 
-from scanner_agent.editing import batches, books, edits
+from scanner_agent.domain.acts import Act
+from scanner_agent.editing import acts, batches, books, edits
+from scanner_agent.erase import records
+from scanner_agent.learning import undo
 from scanner_agent.scanning.scanner_session import ScanOptions
 from scanner_agent.scanning.watched.watcher import Watcher
 from scanner_agent.wire import requests
@@ -134,6 +137,33 @@ def test_a_page_that_was_moved_by_hand_keeps_its_place(lab, store):
     assert lab.book("b") == [1, 3, 4, 2]
 
 
+def test_a_page_whose_move_was_undone_follows_its_file_again(lab, store):
+    lab.shoot("b", 1, 2, 3)
+    first, _, last = lab.pages("b")
+    with acts.recording(store, Act(operator="anna", kind="move")) as act:
+        edits.move(store, "anna", requests.MovePage(last.id, after=first.id))
+    undo.take_back(store, "anna", act)
+    lab.rename("b/3", "b/0")
+    assert lab.book("b") == [3, 1, 2]
+
+
+def test_an_erased_page_does_not_come_back_from_its_file(lab, store):
+    lab.shoot("b", 1, 2)
+    with store.transaction():
+        records.erase(store, "anna", lab.pages("b")[:1])
+    lab.restart()
+    assert len(lab.pages("b")) == 2
+
+
+def test_a_renamed_folder_keeps_its_book_though_new_files_sort_before_it(lab):
+    lab.shoot("job", 1, 2, 3)
+    (lab.inbox / "job").rename(lab.inbox / "title")
+    lab.save("title/0", 4)
+    lab.restart()
+    lab.shoot("job", 105, 106)
+    assert (lab.book("job"), len(lab.book("job (2)"))) == ([4, 1, 2, 3], 2)
+
+
 def test_an_overwritten_file_is_a_retake_even_in_a_finished_book(lab, store):
     lab.save("b/1", 101, thumb=True)
     lab.save("b/2", 2)
@@ -150,11 +180,13 @@ def test_an_overwritten_file_is_a_retake_even_in_a_finished_book(lab, store):
     assert (batches.find(store, "b").state, lab.book("next")) == ("finished", [3])
 
 
-def test_another_page_under_an_old_name_waits_beside_the_first(lab):
+def test_another_page_under_an_old_name_waits_beside_the_first(lab, store):
     lab.shoot("b", 101, 2)
+    batches.finish(store, "anna", batches.find(store, "b"))
     lab.save("b/1", 102)
     old, new, _ = lab.pages("b")
     assert (old.observed.flags, new.observed.flags, new.observed.twin) == ([], ["maybe-same"], old.id)
+    assert batches.find(store, "b").state == "open"
 
 
 def test_a_folder_that_is_renamed_keeps_its_batch_and_a_stray_file_is_asked_about(lab, store):

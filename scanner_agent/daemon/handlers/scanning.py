@@ -67,7 +67,8 @@ def edit_batch(call: Call, request: requests.EditBatch) -> views.Batch:
 def finish_batch(call: Call, request: requests.FinishBatch) -> views.Batch:
     batch = batches.named_or_current(call.store, request.name)
     finished = Presenter(call.store).batch(batches.finish(call.store, call.operator, batch))
-    finished.warnings = batches.what_waits(call.store, batch)
+    untaken = call.station.watcher.problems if call.station.watcher else []
+    finished.warnings = [*batches.what_waits(call.store, batch), *untaken]
     return finished
 
 

@@ -42,14 +42,14 @@ class BookFolders:
         has_moved = target != source and not (target and target == batch.folder)
         if has_moved and not self._has_moved_whole(batch, source, target):
             return False
-        displaced = self.overwritten(arrival, batch)
+        displaced = {one.page for one in self.overwritten(arrival, batch)} - {one.page for one in old}
         with changing(store) as change:
             if has_moved and (batch.folder or not batch.is_over):
                 store.batches.update(batch.id, folder=target or None)
             for capture in old:
                 _rename(change, capture, arrival)
-            for capture in displaced:
-                change.page(capture.page).observed.flag(Flag.FILE_GONE)
+            for page in displaced:
+                change.page(page).observed.flag(Flag.FILE_GONE)
             order.mark_for_sorting(store, batch.id, path_text(arrival.path.parent))
         return True
 

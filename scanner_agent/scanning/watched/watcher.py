@@ -70,7 +70,8 @@ class Watcher(Worker):
             # A file that is still to be taken may show that a pair's names are out of step.
             while self._to_pair and not self._folder.is_waiting_in(two_passes.SUBFOLDER):
                 two_passes.pair_by_name(self.store, self._to_pair.pop())
-            if time.monotonic() >= self._forget_at:
+            # A file that is still to be taken may be one of those that have left, under a new name.
+            if time.monotonic() >= self._forget_at and not self._folder.is_waiting_in(""):
                 self._stamps.keep_only(self._folder.files)
                 self._forget_at = time.monotonic() + _FORGET_SECONDS
             problems = self._folder.problems[:_MOST_PROBLEMS]
@@ -87,7 +88,7 @@ class Watcher(Worker):
 
     def _is_taken(self, origin: str) -> bool:
         if self._is_of_a_book(self._folder.path / Origin.parse(origin).path):
-            return watched.is_current(self.store.db, origin)
+            return watched.is_current(self.store.db, origin) or self.store.captures.was_erased(origin)
         return self.store.captures.has_whole(origin)
 
     def _is_of_a_book(self, file: Path) -> bool:
@@ -110,12 +111,14 @@ class Watcher(Worker):
             return
         batch = books.batch_for(arrival)
         earlier = books.overwritten(arrival, batch)
-        if len(arrival.pages) > len({one.frame for one in earlier}) or not earlier:
+        if len(arrival.pages) > len({one.frame for one in earlier}):  # it may have grown
             books.reopen(batch, arrival)
         if self._take_as_grown(arrival, batch, earlier):
             return
         page = batches.new_page(store, batch, first=True)
         place = CaptureTarget(page=page, retakes=retakes.of(store, earlier, arrival, self._check_for_stop))
+        if not place.retakes:
+            books.reopen(batch, arrival)
         later = order.next_by_name(store, batch.id, self._root, Path(path_text(arrival.path)))
         place.ahead_of = later.id if later else None
         if len(earlier) == len(arrival.pages) == 1:
@@ -209,7 +212,7 @@ def _on_shortfall(store: Store, batch: Batch) -> str | None:
     return (
         f"{count} files of batch {batch.name} are held back, since protocol {name} asks for more than "
         f"{protocols.describe(got)}. If that is what you want, run "
-        f"`protocols set {shlex.quote(name)} {options}`, or `refeed waive` for this book alone. "
+        f"`protocols set {shlex.quote(name)} {options} --force`, or `refeed waive` for this book alone. "
         "Otherwise set the scanner, and save over the files."
     )
 

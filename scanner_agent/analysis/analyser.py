@@ -16,7 +16,7 @@ from scanner_agent.domain.findings import Tones
 from scanner_agent.domain.flaws import PAGES_BEFORE, have_one_size
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.states import Flag, State
-from scanner_agent.editing import patch_sheets
+from scanner_agent.editing import crops, patch_sheets
 from scanner_agent.editing.changes import changing
 from scanner_agent.features import page_pairs
 from scanner_agent.features.page import PageFeatures
@@ -205,6 +205,7 @@ class Analyser(Worker):
                     return page
                 capture.findings, capture.inspected, page.observed.trouble = findings, True, None
                 duplicates.flag(page, analysis.twin)
+                crops.follow_turn(change, page)
                 if findings.is_opening:
                     openings.note(change, page)
                 if findings.sharpness:

@@ -5,17 +5,13 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from scanner_agent.domain.findings import Findings, Halves
-from scanner_agent.domain.page import Capture, Derived, Observed, OperatorInput, Page
+from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.states import Flag
-from scanner_agent.domain.types import Half
 from scanner_agent.editing import crops
 from scanner_agent.editing.changes import Change, changing
 from scanner_agent.store import evidence
 from scanner_agent.store.store import Store
 from scanner_models.judge import Unavailable
-
-_OF_THE_PICTURE = Flag.OPENING, Flag.DUPLICATE, Flag.MAYBE_SAME
-"""Flags that were given to the opening as a whole. Each half is matched anew."""
 
 
 def is_due(store: Store, page: Page, basis: Capture) -> bool:
@@ -43,39 +39,21 @@ def part(store: Store, page: Page, basis: Capture, found: Findings, halves: Halv
             return []  # it was turned, cropped or replaced meanwhile
         change.capture(basis.id).findings = Findings(rotation=found.rotation)
         change.capture(basis.id).inspected = False
-        captures = [change.capture(one) for one in outlines]
-        pages = [now] if now.observed.half else [now, _add_second_half(change, now, captures, outlines)]
-        for capture in captures:
-            capture.half = outlines[capture.id][now.observed.half or "left"]
+        if now.observed.half:
+            change.capture(basis.id).half, pages = halves[now.observed.half], [now]
+        else:
+            if Flag.MAYBE_SAME in now.observed.flags and not basis.inspected:
+                now.observed.flag(Flag.CHANGED_FILE)  # it overwrote a file, which matching would not find
+            pages = [now, crops.add_second_half(change, now, outlines)]
+            _add_to_insertion(store, basis, *pages)
     return [store.pages.get(one.id) for one in pages]
 
 
-def _add_second_half(
-    change: Change, page: Page, captures: list[Capture], outlines: dict[int, Halves]
-) -> Page:
-    store, observed, manual = change.store, page.observed, page.manual
-    sides: list[Half] = ["left", "right"]
-    observed.half, side = sides[::-1] if store.batches.get(page.batch or 0).right_to_left else sides
-    observed.twin, observed.flags = None, [flag for flag in observed.flags if flag not in _OF_THE_PICTURE]
-    observed.reopened = "edit" if "content" in manual.labels else None
-    other = replace(
-        page,
-        id=0,
-        starts=False,
-        observed=Observed(
-            half=side, matching=observed.matching, unpaired=observed.unpaired, adrift=observed.adrift
-        ),
-        manual=OperatorInput(pinned_class=manual.pinned_class, pinned_protocol=manual.pinned_protocol),
-        derived=Derived(),
-    )
-    other = change.add(other, page.position + 1)
-    for capture in captures:
-        copy = store.captures.insert(replace(capture, id=0, page=other.id, half=outlines[capture.id][side]))
-        if capture.id == observed.basis:
-            other.observed.basis = copy.id
-        if capture.id == page.derived.master:
-            other.observed.master = copy.id
-    return other
+def _add_to_insertion(store: Store, basis: Capture, first: Page, second: Page) -> None:
+    """If the opening was inserted, undoing that takes both halves out."""
+    if basis.job and (act := store.acts.one(job=basis.job)) and first.id in act.changes.added:
+        act.changes.added.append(second.id)
+        store.acts.save(act)
 
 
 def note(change: Change, page: Page) -> None:

@@ -135,6 +135,12 @@ def whole(page: int, state: State = None, as_json: Json = False) -> None:
 
 
 @page.command()
+def part(pages: ranges.Pages, state: State = None, as_json: Json = False) -> None:
+    """Make two pages of an opening that was left whole, in the middle of its crop."""
+    _edit(state, as_json, pages, part=True)
+
+
+@page.command()
 def title(
     page: int,
     text: Annotated[str, typer.Argument(help="With none, the title is taken away.")] = "",

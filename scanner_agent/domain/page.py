@@ -109,6 +109,8 @@ class OperatorInput(Struct, kw_only=True):
     master: tuple[int, int] | None = None
     """The chosen capture, and the newest that there was to choose from. A later one may still be better."""
     crop: ManualCrop | None = None
+    whole: bool = False
+    """It stays one page, though it shows an opening."""
     checked: list[str] = []
     """The flags and reasons that the operator has seen and dismissed."""
     waived: str | None = None

@@ -56,6 +56,8 @@ def settle(page: Page, facts: Facts) -> Derived:
     unreadable = [Flag.UNREADABLE] if observed.trouble else []
     placed = [flag for flag in observed.flags if not (flag in ABOUT_A_TWIN and facts.twin_is_discarded)]
     placed += [Flag.OUT_OF_SEQUENCE] if page.sequence_break else []
+    if observed.half and master.inspected and not page.given_outline(master):
+        placed.append(Flag.NO_GUTTER)
     judged = _judged_for_sharpness(page, basis, master, facts.classes)
     blank = basis.findings.blank == Answer.YES if manual.blank is None else manual.blank
     # Bare paper looks pale, soft and streaked, so a page has flaws only once it is known to have content.

@@ -162,6 +162,11 @@ class Flag(Term):
         "Its batch seems to show a book's openings, with two pages on each capture.",
         "Have them all parted. To leave them whole, keep it.",
     )
+    NO_GUTTER = (
+        "no-gutter",
+        "It is half of an opening, but no gutter was found in its new capture, so it shows both pages.",
+        "Crop it to its own page, or go back to its earlier capture.",
+    )
     UNREADABLE = (
         "unreadable",
         "Its file cannot be read or judged.",

@@ -79,10 +79,13 @@ def _edit(change: Change, page: Page, request: EditPages) -> None:
         manual.master = request.master, max(store.captures.ids(page=page.id))
     if request.rotation is not UNSET:
         turn(change, page, request.rotation)
+        crops.follow_turn(change, page)
     if request.whole:
         crops.keep_whole(change, page)
     if request.crop is not UNSET:
         crops.crop(change, page, request.crop, request.onward)
+    if request.part:
+        crops.part_in_the_middle(change, page)
     if request.title is not UNSET:
         _set_title(change, page, request.title and names.tidy(request.title))
 

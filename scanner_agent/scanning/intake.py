@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
-from scanner_agent.domain.page import Capture, Page
+from scanner_agent.domain.page import Capture, ManualCrop, Page
 from scanner_agent.domain.records import Batch
 from scanner_agent.domain.states import Flag
 from scanner_agent.editing import acts, batches, edits, patch_sheets
@@ -20,7 +20,7 @@ from scanner_agent.store.store import Store
 from scanner_drivers.files import PageInfo
 
 _RETAKER = "watched folder"
-"""The operator in whose name a retake withdraws the earlier capture's quality validations."""
+"""The operator in whose name a file's new state withdraws quality validations, or takes over a crop."""
 
 
 def receive(
@@ -71,13 +71,15 @@ def record(
     if place.retakes:
         by_frame = {one.frame: replace(one, **file) for one in captures}
         with store.transaction():
-            return [_retake(store, one, by_frame) for one in place.retakes]
+            return [_retake(store, one, by_frame) for one in _with_other_halves(store, place.retakes)]
     recorded = []
     with changing(store, store.jobs.get(job).operator if job else None) as change:
         place = _final_place(change, place, captures)
         for index, capture in enumerate(captures):
             if index < len(place.supersedes):
-                recorded.append(_supersede(change, place.supersedes[index], replace(capture, **file)))
+                old = change.capture(place.supersedes[index])
+                for one in old, *evidence.other_halves(store, old):
+                    recorded.append(_supersede(change, one.id, replace(capture, **file)))
                 page = change.page(recorded[-1].page)
                 continue
             page = change.page(place.onto) if place.onto else _new_page(change, place, capture, index)
@@ -96,6 +98,15 @@ def record(
         if place.awaits_back or place.front:
             batches.expect_back(change, page.batch, page.id if place.awaits_back else None)
     return recorded
+
+
+def _with_other_halves(store: Store, retakes: list[Retake]) -> list[Retake]:
+    """An opening is retaken whole, even if one half is discarded, or was made only a moment ago."""
+    found = {one.earlier: one for one in retakes}
+    for retake in retakes:
+        for other in evidence.other_halves(store, store.captures.get(retake.earlier)):
+            found.setdefault(other.id, retake._replace(earlier=other.id))
+    return list(found.values())
 
 
 def _retake(store: Store, retake: Retake, by_frame: dict[int, Capture]) -> Capture:
@@ -120,11 +131,14 @@ def _supersede(change: Change, old_id: int, new: Capture) -> Capture:
     """Put a capture with the same pixels in an old one's place, so that a document comes from one file."""
     old = change.capture(old_id)
     new.page, new.inspected, new.findings = old.page, old.inspected, old.findings
-    new.manual_rotation, new.dpi = old.manual_rotation, old.dpi
-    new, observed = change.store.captures.insert(new), change.page(old.page).observed
+    new.manual_rotation, new.dpi, new.half = old.manual_rotation, old.dpi, old.half
+    new, page = change.store.captures.insert(new), change.page(old.page)
+    observed, crop = page.observed, page.manual.crop
+    if crop and crop.capture == old.id:
+        change.operator, page.manual.crop = _RETAKER, ManualCrop(new.id, crop.box)
     if observed.master == old.id:
         observed.master = new.id
-    if observed.basis == old.id and not old.inspected:
+    if observed.basis == old.id and (crop or not old.inspected):
         observed.basis = new.id
     return new
 

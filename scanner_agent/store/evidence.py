@@ -53,6 +53,12 @@ def master(store: Store, page: Page) -> Capture:
     return store.captures.get(page.derived.master)
 
 
+def other_halves(store: Store, capture: Capture) -> list[Capture]:
+    """The records that other pages have of the same picture, if that was parted as an opening."""
+    records = store.captures.where(path=capture.path, frame=capture.frame) if capture.half else []
+    return [one for one in records if one.half and one.page != capture.page]
+
+
 def read_capture(store: Store, capture: Capture) -> PageImage:
     """Decode a capture, unturned, with the resolution on record.
 

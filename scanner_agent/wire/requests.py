@@ -323,7 +323,7 @@ class EditPages(Request[views.Pages]):
     `title` is for a page's document. `page_label` is the first page's, and the others count on from it;
     empty says that they have no number, and null leaves that to the station. `crop` is a box of the upright
     master, `off` or `auto`, and `onward` copies it to each following page (1) or every other (2). `whole`
-    makes a half its whole opening again.
+    makes a half its whole opening again, and `part` makes two pages of one, in the middle of its crop.
     """
 
     pages: Ids
@@ -341,6 +341,7 @@ class EditPages(Request[views.Pages]):
     crop: tuple[Share, Share, Share, Share] | Literal["off", "auto"] | UnsetType = UNSET
     onward: Literal[0, 1, 2] = 0
     whole: bool = False
+    part: bool = False
 
 
 @writes("models", console=True)

@@ -124,6 +124,102 @@ def test_a_batch_of_openings_asks_once_and_can_be_parted_and_cropped_afterwards(
     assert [(row["half"], tuple(row["crop"])) for row in rows] == [("left", found[5]), ("right", found[4])]
 
 
+def without_gutter(left, right):
+    picture = Image.new("RGB", (1600, 1000), (35, 35, 40))
+    picture.paste(cradle.leaf(left), (180, 60))
+    picture.paste(cradle.leaf(right), (800, 60))
+    return picture
+
+
+def sides(daemon):
+    """Each kept page's half, and where its crop begins, to a tenth."""
+    daemon.client.wait_idle()
+    pages = daemon.pages(batch="book")
+    return [(page.half, round(page.crop[0], 1)) for page in pages if page.state != "discarded"]
+
+
+PARTED = [("left", 0.1), ("right", 0.5)]
+
+
+def test_a_file_of_openings_that_grows_adds_only_its_new_pages_and_keeps_a_crop(lab):
+    daemon, inbox = lab
+    daemon.client.edit_batch("book", spreads=True)
+    pictures, box = [cradle.opening(number, number + 5)[0] for number in range(3)], (0.52, 0.1, 0.87, 0.9)
+    for count in 1, 2, 3:
+        pictures[0].save(inbox / ".a", "TIFF", dpi=(200, 200), save_all=True, append_images=pictures[1:count])
+        (inbox / ".a").rename(inbox / "a.tif")
+        until(lambda count=count: len(daemon.pages()) >= 2 * count)
+        assert sides(daemon) == PARTED * count
+        if count == 1:
+            daemon.client.edit_pages([daemon.pages()[1].id], crop=box)
+    pages = daemon.pages(batch="book")
+    assert ([page.reasons for page in pages], pages[1].crop) == ([[]] * 6, box)
+    assert len({one.path for page in pages for one in page.captures if one.master}) == 1
+
+
+def test_a_retake_reaches_a_discarded_half_and_asks_if_it_shows_no_gutter(lab):
+    daemon, inbox = lab
+    daemon.client.edit_batch("book", spreads=True)
+    left, _ = arrive(daemon, inbox / "1.png", cradle.opening(1, 2)[0], 2)
+    daemon.client.edit_pages([left.id], discarded=True)
+    arrive(daemon, inbox / "1.png", without_gutter(1, 2), 2)
+    daemon.client.edit_pages([left.id], discarded=False)
+    daemon.client.wait_idle()
+    assert ["no-gutter" in page.reasons for page in daemon.pages()] == [True, True]
+    daemon.client.edit_pages([left.id], crop=(0.1, 0.05, 0.5, 0.95))
+    assert "no-gutter" not in daemon.client.page(left.id).reasons
+
+
+def test_the_operator_parts_an_opening_or_keeps_it_whole(lab):
+    daemon, inbox = lab
+    daemon.client.edit_batch("book", spreads=True, right_to_left=True)
+    [page] = arrive(daemon, inbox / "1.png", without_gutter(1, 2), 1)
+    daemon.cli("page", "part", page.id)
+    assert sides(daemon) == PARTED[::-1]
+    assert [one.reasons for one in daemon.pages()] == [[], []]
+    daemon.cli("undo")
+    assert sides(daemon) == [(None, 0.1)]
+
+    page = arrive(daemon, inbox / "2.png", cradle.opening(3, 4)[0], 4)[-1]
+    daemon.cli("page", "whole", page.id)
+    daemon.cli("page", "crop", page.id, "--to", "auto")
+    assert sides(daemon)[1:] == [(None, 0.1)]
+    daemon.cli("page", "part", page.id)
+    assert sides(daemon)[1:] == PARTED[::-1]
+
+
+def test_halves_that_are_both_turned_over_change_places(lab):
+    daemon, inbox = lab
+    daemon.client.edit_batch("book", spreads=True)
+    ids = [page.id for page in arrive(daemon, inbox / "1.png", cradle.opening(1, 2)[0], 2)]
+    for page in ids:
+        daemon.cli("page", "rotate", page, "--to", 180)
+    assert (sides(daemon), [page.id for page in daemon.pages(batch="book")]) == (PARTED, ids[::-1])
+    daemon.cli("undo")
+    daemon.cli("undo")
+    assert (sides(daemon), [page.id for page in daemon.pages(batch="book")]) == (PARTED, ids)
+
+
+def test_an_opening_that_overwrites_another_page_asks(lab):
+    daemon, inbox = lab
+    daemon.client.edit_batch("book", spreads=True)
+    arrive(daemon, inbox / "1.png", cradle.single(9)[0], 1)
+    assert arrive(daemon, inbox / "1.png", cradle.opening(1, 2)[0], 3)[1].reasons == ["changed-file"]
+
+
+def test_undoing_an_insertion_takes_out_both_halves(serve, tmp_path):
+    (stack := tmp_path / "stack").mkdir()
+    for number in range(2):
+        cradle.opening(number, number + 5)[0].save(stack / f"{number}.tif", dpi=(150, 150))
+    daemon = serve(f"sim:{stack}")
+    daemon.cli("protocols", "set", "plain", "--dpi", 150, "--mode", "gray")
+    daemon.cli("batches", "open", "book", "--pin-class", "print", "--pin-protocol", "plain", "--spreads")
+    daemon.cli("scan", "--source", "flatbed", "--before", daemon.scan("flatbed")[0].id)
+    assert sides(daemon) == PARTED * 2
+    daemon.cli("undo")
+    assert sides(daemon) == PARTED
+
+
 def test_an_opening_that_is_scanned_again_gives_each_half_its_new_master(serve, tmp_path):
     (stack := tmp_path / "stack").mkdir()
     for number in range(2):

@@ -8,7 +8,7 @@ from scanner_agent.domain.page import Capture
 from scanner_agent.domain.records import Batch
 from scanner_agent.editing import batches
 from scanner_agent.editing.changes import changing
-from scanner_agent.store import state_keys
+from scanner_agent.store import evidence, state_keys
 from scanner_agent.store.captures import CaptureTarget
 from scanner_agent.store.store import Store
 from scanner_drivers.files import ImageError, isolated
@@ -19,12 +19,14 @@ def continuation(
     store: Store, batch: Batch, earlier: list[Capture], arrival: WatchedFile, check: Callable[[], None]
 ) -> CaptureTarget | None:
     """Where the file goes if it begins with all the pages that it had before, pixel for pixel."""
+    earlier = _one_for_each_picture(earlier)
     if not (earlier and len(earlier) <= len(arrival.pages)):
         return None
-    last = store.pages.get(earlier[-1].page)
+    ends = [one.page for one in (earlier[-1], *evidence.other_halves(store, earlier[-1]))]
+    last = max(map(store.pages.get, ends), key=lambda page: page.position)
     if last.batch != batch.id or last.file != earlier[-1].file:
         return None
-    if last.sheet and store.pages.with_other_sides([last.id])[1:]:
+    if last.sheet and set(store.pages.with_other_sides([last.id])) - set(ends):
         return None  # its pages have their other sides between them by now
     for old, new in zip(earlier, arrival.pages, strict=False):
         check()
@@ -35,6 +37,12 @@ def continuation(
     return CaptureTarget(
         page=page, supersedes=[old.id for old in earlier], ahead_of=following.id if following else None
     )
+
+
+def _one_for_each_picture(captures: list[Capture]) -> list[Capture]:
+    """A file's captures in its order, with each parted opening only once."""
+    openings = {one.frame: one for one in captures if one.half}
+    return sorted([*openings.values(), *(one for one in captures if not one.half)], key=lambda one: one.frame)
 
 
 def release(store: Store, earlier: list[Capture], later: list[Capture]) -> None:
@@ -49,9 +57,10 @@ def release(store: Store, earlier: list[Capture], later: list[Capture]) -> None:
         held = store.captures.where(origin=earlier[0].origin, path=path)
         if any(change.page(old.page).derived.master == old.id for old in held):
             return
-        for old, new in zip(earlier, later, strict=False):
+        newer = {new.page: new.id for new in later}
+        for old in held:
             if (seen := change.page(old.page).observed).basis == old.id:
-                seen.basis = new.id
+                seen.basis = newer.get(old.page, old.id)
         store.captures.mark_pruned([old.page for old in held], path)
         store.set_state(
             state_keys.RELEASED_FILES, [*(store.get_state(state_keys.RELEASED_FILES) or []), path]

@@ -93,6 +93,7 @@ function askCrop(page) {
         choice("No crop", { crop: "off" }),
         choice("Let the station crop", { crop: "auto" }),
         page.half && choice("Keep the opening whole", { whole: true }),
+        !page.half && choice("Part in the middle", { crop: box, onward: 0, part: true }),
       ),
     ],
     confirm: "Crop",

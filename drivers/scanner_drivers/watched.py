@@ -155,9 +155,11 @@ class WatchedFolder:
         """The paths of the image files in the folder, as of the last poll."""
         return list(self._known)
 
-    def is_waiting_in(self, subfolder: str) -> bool:
-        """Whether that subfolder has a file that is not taken yet."""
-        return any(name.startswith(f"{self.path / subfolder}/") for name in self._waiting)
+    def waiting_in(self, subfolder: str) -> list[str]:
+        """The files of that subfolder that are not taken yet. Any thread may ask."""
+        start = f"{self.path / subfolder}/"
+        there = [(name, file) for name, file in self._waiting.copy().items() if name.startswith(start)]
+        return [name for name, file in there if self._stamps.get(Path(name)) != file.stamp]
 
     def holds(self, origin: Origin) -> bool:
         """Whether a file is there now, under that name and with those bytes."""

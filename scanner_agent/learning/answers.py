@@ -5,7 +5,7 @@ from typing import Any
 
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.page import Page
-from scanner_agent.domain.states import State
+from scanner_agent.domain.states import Flag, State
 from scanner_agent.domain.types import TASKS, AnswerKind, Task, counted
 from scanner_agent.editing import classes, edits
 from scanner_agent.editing.changes import changing
@@ -129,7 +129,8 @@ class Answering:
     def _accept(self) -> None:
         """Accept the proposed classes.
 
-        A page named alone also has its flags dismissed; among many they would go unseen.
+        A page named alone also has its flags dismissed; among many they would go unseen. So would a jump in
+        the page numbers, which no single page shows.
         """
         ready, current = self._pages_taking("accept"), self._store.current_classes()
         tasks = [self._request.task] if self._request.task else TASKS
@@ -141,7 +142,9 @@ class Answering:
             and not (task == "content" and self._is_not_about_its_class(page))
         ]
         self._validate(labels)
-        if len(self._pages) == 1:
+        if len(self._pages) == 1 and Flag.OUT_OF_SEQUENCE in self._pages[0].derived.reasons:
+            self.warnings.append(f"{self._pages[0].sequence_break} That waits for an answer of its own.")
+        elif len(self._pages) == 1:
             self._edit([page for page in ready if flags_to_check(page)], checked=True)
         elif left := self._store.pages.ids(id=list(self._chosen), state=[State.REVIEW, State.AUDIT]):
             self.warnings.append(

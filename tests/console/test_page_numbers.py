@@ -25,6 +25,7 @@ def test_a_skipped_leaf_is_named_answered_and_put_right(serve, console, visit, t
 
     assert labels() == ["1", "2", "3", "4", "7", "8"]
     assert [page.id for page in daemon.pages() if page.flags == ["out-of-sequence"]] == [seventh]
+    assert said in client.answer([seventh], "accept", task="content").warnings[-1]
     assert said in client.status().warnings
     assert said in client.finish_batch().warnings
     client.open_batch("book")

@@ -145,6 +145,17 @@ def test_a_book_is_incomplete_while_the_destination_lacks_a_retake(lab, tmp_path
         assert ("lacks the new scan of 1 page" in (tmp_path / batch / "mets.xml").read_text()) is not again
 
 
+def test_a_book_is_not_finished_while_a_file_of_it_is_half_written(lab):
+    batch = new_batch(lab, pinned_class="leaf")
+    (half := lab.inbox / batch / "2.jpg").parent.mkdir()
+    half.write_bytes(shot(50)[:200])
+    saved(lab, batch, "1.jpg", shot(55))
+    with pytest.raises(AgentError, match=r"2\.jpg is not taken"):
+        lab.client.finish_batch(batch)
+    saved(lab, batch, "2.jpg", shot(50))
+    assert lab.client.finish_batch(batch).pages == 2
+
+
 def test_a_declared_resolution_changes_the_pdf_and_can_be_undone(lab, tmp_path):
     batch = new_batch(lab, pinned_class="leaf")
     page = saved(lab, batch, "1.jpg", shot(75))

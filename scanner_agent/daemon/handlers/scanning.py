@@ -66,8 +66,12 @@ def edit_batch(call: Call, request: requests.EditBatch) -> views.Batch:
 
 def finish_batch(call: Call, request: requests.FinishBatch) -> views.Batch:
     batch = batches.named_or_current(call.store, request.name)
+    watcher = call.station.watcher
+    if watcher and not request.force and (file := watcher.still_to_take(batch)):
+        advice = "Finish once that is done, or take the file out of the folder."
+        raise AgentError("conflict", f"{file} is not taken into batch {batch.name} yet. {advice}")
     finished = Presenter(call.store).batch(batches.finish(call.store, call.operator, batch))
-    untaken = call.station.watcher.problems if call.station.watcher else []
+    untaken = watcher.problems if watcher else []
     finished.warnings = [*batches.what_waits(call.store, batch), *untaken]
     return finished
 

@@ -57,6 +57,11 @@ class Watcher(Worker):
         advice = [_on_missing_dpi(self.store, batch), _on_shortfall(self.store, batch)] if batch else []
         return [*self.problems, *filter(None, advice)]
 
+    def still_to_take(self, batch: Batch) -> str | None:
+        """A file in a book's subfolder that is not a page of it yet, such as one that is being written."""
+        files = self._folder.waiting_in(text_path(batch.folder)) if batch.folder else []
+        return printable(path_text(min(files))) if files else None
+
     def work(self) -> None:
         try:
             growth.delete_released(self.store)
@@ -68,10 +73,10 @@ class Watcher(Worker):
                     self._folder.put_off(arrival.path, path_text(str(error)))
             order.sort_marked(self.store, self._folder.files)
             # A file that is still to be taken may show that a pair's names are out of step.
-            while self._to_pair and not self._folder.is_waiting_in(two_passes.SUBFOLDER):
+            while self._to_pair and not self._folder.waiting_in(two_passes.SUBFOLDER):
                 two_passes.pair_by_name(self.store, self._to_pair.pop())
             # A file that is still to be taken may be one of those that have left, under a new name.
-            if time.monotonic() >= self._forget_at and not self._folder.is_waiting_in(""):
+            if time.monotonic() >= self._forget_at and not self._folder.waiting_in(""):
                 self._stamps.keep_only(self._folder.files)
                 self._forget_at = time.monotonic() + _FORGET_SECONDS
             problems = self._folder.problems[:_MOST_PROBLEMS]

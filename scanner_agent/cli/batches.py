@@ -94,6 +94,7 @@ def open_batch(
         bool | None, typer.Option(help="Blank pages are not captured, so a gap of one page is no fault.")
     ] = None,
     force: Force = False,
+    operator: options.Operator = None,
     state: State = None,
     as_json: Json = False,
 ) -> None:
@@ -108,7 +109,7 @@ def open_batch(
     edits = _edits(
         dpi, identifier=identifier, title=title, author=author, year=year, language=language, rights=rights
     ) | options.given(spreads=spreads, right_to_left=right_to_left)
-    with options.station(state) as client:
+    with options.station(state, operator) as client:
         batch = client.open_batch(name, force=force, **given)
         _show([client.edit_batch(name, **edits) if edits else batch], as_json)
 
@@ -125,6 +126,7 @@ def edit(
     dpi: DeclaredDpi = None,
     spreads: Spreads = None,
     right_to_left: RightToLeft = None,
+    operator: options.Operator = None,
     state: State = None,
     as_json: Json = False,
 ) -> None:
@@ -132,7 +134,7 @@ def edit(
     edits = _edits(
         dpi, identifier=identifier, title=title, author=author, year=year, language=language, rights=rights
     ) | options.given(spreads=spreads, right_to_left=right_to_left)
-    with options.station(state) as client:
+    with options.station(state, operator) as client:
         batch = client.edit_batch(name, **edits)
     shown = {"batch": batch.name, **asdict(batch.book), "dpi": batch.dpi, "folder": batch.folder}
     if batch.spreads:
@@ -145,9 +147,11 @@ def edit(
 
 
 @batches.command()
-def rename(name: str, new_name: str, state: State = None, as_json: Json = False) -> None:
+def rename(
+    name: str, new_name: str, operator: options.Operator = None, state: State = None, as_json: Json = False
+) -> None:
     """Give a batch another name. Its delivered masters follow at the next export."""
-    with options.station(state) as client:
+    with options.station(state, operator) as client:
         _show([client.edit_batch(name, new_name=new_name)], as_json)
 
 
@@ -157,11 +161,12 @@ def finish(
     force: Annotated[
         bool, typer.Option("--force", help="Though it is paused or its count is wrong.")
     ] = False,
+    operator: options.Operator = None,
     state: State = None,
     as_json: Json = False,
 ) -> None:
     """Say that no more paper comes for a batch."""
-    with options.station(state) as client:
+    with options.station(state, operator) as client:
         batch = client.finish_batch(name, force)
     _show([batch], as_json)
     output.warn(*batch.warnings)

@@ -38,7 +38,7 @@ def pages(
 ) -> None:
     """List pages with their verdicts, in the order of their batches."""
     with options.connect(state) as client:
-        listing = requests.Pages(batch, states=["review", "audit"] if review else [])
+        listing = requests.Pages(batch, waiting=review)
         output.show_pages((one for one in client.all_pages(listing) if sheet in (None, one.sheet)), as_json)
 
 

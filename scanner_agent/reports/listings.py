@@ -38,6 +38,7 @@ def pages(store: Store, request: requests.Pages) -> views.Pages:
         after=request.after,
         reverse=request.reverse,
         limit=request.limit + 1,
+        waiting=request.waiting,
     )
     shown, after = _cut(found, request.limit)
     return views.Pages(list(map(Presenter(store).page, shown)), after)

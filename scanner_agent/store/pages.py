@@ -7,6 +7,7 @@ from scanner_agent.domain.documents import PageRow
 from scanner_agent.domain.page import Page
 from scanner_agent.store import events
 from scanner_agent.store.database import Database
+from scanner_agent.store.questions import WAITING
 from scanner_agent.store.stale import Cause, StalePages
 from scanner_agent.store.tables import AMONG, Table, Tallies, conditions, listed
 
@@ -152,6 +153,7 @@ class PageTable(Table[Page]):
         after: int | None,
         reverse: bool,
         limit: int,
+        waiting: bool = False,
     ) -> list[Page]:
         """A filtered list of pages.
 
@@ -166,6 +168,8 @@ class PageTable(Table[Page]):
             where += " AND batch IS NOT NULL"
         if refeed:
             where += " AND refeed IS NOT NULL"
+        if waiting:
+            where += f" AND id IN ({WAITING})"
         if after:
             where += f" AND ({order}) {'<' if reverse else '>'} (SELECT {order} FROM pages WHERE id = ?)"
             params.append(self.get(after).id)

@@ -6,8 +6,8 @@ from scanner_agent.domain.page import Page
 from scanner_agent.store.database import Database
 
 _IN_BATCH = "(?1 IS NULL OR batch = ?1)"
-_WAITING = """SELECT id FROM pages WHERE state IN ('review', 'audit')
-              UNION ALL SELECT id FROM pages WHERE refeed IS NOT NULL AND derived ->> 'rescan_refused'"""
+WAITING = """SELECT id FROM pages WHERE state IN ('review', 'audit')
+             UNION ALL SELECT id FROM pages WHERE refeed IS NOT NULL AND derived ->> 'rescan_refused'"""
 _LACKS_CLASS = "state = 'review' AND label IS NULL AND learnable AND observed ->> 'content' IS NOT NULL"
 
 
@@ -30,7 +30,7 @@ class QuestionQueries:
         sql = f"""SELECT id, state = 'audit', derived -> 'reasons' LIKE '%"boundary"%',
                       derived -> 'reasons' LIKE '%"out-of-sequence"%',
                       iif({_LACKS_CLASS}, observed ->> '$.content.confidence', NULL)
-                  FROM pages WHERE id IN ({_WAITING}) AND {_IN_BATCH} ORDER BY batch, position"""
+                  FROM pages WHERE id IN ({WAITING}) AND {_IN_BATCH} ORDER BY batch, position"""
         return [Question(*row) for row in self._db.execute(sql, batch)]
 
     def to_judge_again(self, batch: int | None = None) -> list[int]:

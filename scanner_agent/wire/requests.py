@@ -204,7 +204,7 @@ class Documents(Request[views.Documents]):
 class Pages(Request[views.Pages]):
     """List pages, in the order of the batch if one is named, or else as scanned.
 
-    `examples` lists those of a class.
+    `examples` lists those of a class, and `waiting` those that have a question.
     """
 
     batch: Name | None = None
@@ -217,6 +217,7 @@ class Pages(Request[views.Pages]):
     reverse: bool = False
     after: Id | None = None
     limit: Limit = 100
+    waiting: bool = False
 
 
 @reads("slow", console=True)

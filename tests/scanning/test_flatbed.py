@@ -99,6 +99,7 @@ def test_a_rescan_of_another_page_or_a_blurred_one_is_kept_but_is_no_master(serv
         assert [(one.kind, one.answers[:2]) for one in page.questions] == [("rescan", ["waive", "master"])]
         status = daemon.client.status()
         assert page.id in [one.id for one in daemon.client.questions().pages]
+        assert page.id in [one["id"] for one in daemon.cli("pages", "--review")]
         assert status.waiting == status.batch.waiting == len(daemon.pages())
     daemon.client.answer([page.id], "master", capture=page.captures[1].id)
     assert [one.kind for one in daemon.client.page(page.id).questions] == ["sharpness"]

@@ -16,7 +16,7 @@ from scanner_agent.domain.findings import Tones
 from scanner_agent.domain.flaws import PAGES_BEFORE, have_one_size
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.states import Flag, State
-from scanner_agent.editing import crops, patch_sheets
+from scanner_agent.editing import patch_sheets
 from scanner_agent.editing.changes import changing
 from scanner_agent.features import page_pairs
 from scanner_agent.features.page import PageFeatures
@@ -168,8 +168,10 @@ class Analyser(Worker):
 
     def _plan(self, page: Page, basis: Capture) -> Plan:
         store = self.store
+        # A half lies as its opening does, which was judged on twice the writing.
+        may_turn = basis.manual_rotation is None and not (basis.inspected or basis.half)
         context = replace(
-            self._models.inspection_context(may_turn=basis.manual_rotation is None and not basis.inspected),
+            self._models.inspection_context(may_turn=may_turn),
             page_before=partial(_image_before, store, page),
             tones_before=_tones_before(store, page),
         )
@@ -205,7 +207,6 @@ class Analyser(Worker):
                     return page
                 capture.findings, capture.inspected, page.observed.trouble = findings, True, None
                 duplicates.flag(page, analysis.twin)
-                crops.follow_turn(change, page)
                 if findings.is_opening:
                     openings.note(change, page)
                 if findings.sharpness:

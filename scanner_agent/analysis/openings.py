@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from scanner_agent.domain.findings import Findings, Halves
+from scanner_agent.domain.findings import Findings, Halves, Outline
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.states import Flag
 from scanner_agent.editing import crops
@@ -40,13 +40,22 @@ def part(store: Store, page: Page, basis: Capture, found: Findings, halves: Halv
         change.capture(basis.id).findings = Findings(rotation=found.rotation)
         change.capture(basis.id).inspected = False
         if now.observed.half:
-            change.capture(basis.id).half, pages = halves[now.observed.half], [now]
+            change.capture(basis.id).half, pages = _own_half(store, now, halves, found), [now]
         else:
             if Flag.MAYBE_SAME in now.observed.flags and not basis.inspected:
                 now.observed.flag(Flag.CHANGED_FILE)  # it overwrote a file, which matching would not find
             pages = [now, crops.add_second_half(change, now, outlines)]
             _add_to_insertion(store, basis, *pages)
     return [store.pages.get(one.id) for one in pages]
+
+
+def _own_half(store: Store, page: Page, halves: Halves, found: Findings) -> Outline:
+    """The half of a retake that lies where the page did. Its side says nothing if it alone is turned over."""
+    for earlier in store.captures.where(page=page.id)[::-1]:
+        if earlier.half:
+            left = earlier.half.crop(earlier.rotation)[0]
+            return min(halves.values(), key=lambda half: abs(half.crop(found.rotation)[0] - left))
+    return halves[page.observed.half or "left"]
 
 
 def _add_to_insertion(store: Store, basis: Capture, first: Page, second: Page) -> None:

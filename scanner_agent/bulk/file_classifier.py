@@ -117,6 +117,7 @@ class FileClassifier:
             return self._judges[task].judge(page, models.policy(setup, all_stages, classes.values()))
 
         context = InspectionContext(
+            may_turn=features.given_outline is None,  # a half lies as its opening does
             separators=setup.separators,
             label_pattern=setup.label_pattern,
             judge_sharpness=partial(verdict, "quality"),

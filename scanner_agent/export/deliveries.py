@@ -141,7 +141,8 @@ def _difference(planner: BatchPlanner, old: Contents, planned: PlannedFile) -> s
     if why := page_difference(old, planned):
         return why
     if not format_of(old.kind).by_document:
-        return f"its number is now {new.number}" if old.number != new.number else None
+        is_renamed = (old.number, old.letter) != (new.number, new.letter)
+        return f"its number is now {new.number}{new.letter}" if is_renamed else None
     if new.whole and new.whole.book != (old.whole.book if old.whole else Book()):
         return "its catalogue data have changed"
     if new.whole and old.whole and old.whole.page_labels != new.whole.page_labels:

@@ -111,13 +111,18 @@ class BatchPlanner:
             group = [self._planned(Contents(form.kinds[0], number, parts), rows, rows)]
             for kind in form.kinds[1:]:
                 pages = [row for row in rows if KINDS[kind].of_blanks or _has_content(row)]
-                group += [self._planned(Contents(kind, number, _parts([row])), [row], rows) for row in pages]
+                for row in pages:
+                    contents = Contents(kind, number, _parts([row]), letter=self._letter(row))
+                    group.append(self._planned(contents, [row], rows))
             for planned in group:
                 planned.divided = len({row.frame for row in rows}) < rows[0].frames
                 if not (in_order or planned.unsettled):
                     planned.waits, planned.unsettled = "its place in the batch is not known yet", True
             planned_files += group
         return planned_files
+
+    def _letter(self, row: CaptureRow) -> str:
+        return "" if not row.half else "a" if (row.half == "right") == self.batch.right_to_left else "b"
 
     def _by_document(self, form: Format, options: ExportOptions | None, automatic: bool) -> list[PlannedFile]:
         """A file for each document that has more than blanks."""

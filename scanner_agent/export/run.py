@@ -285,8 +285,7 @@ class ExportRun:
         place = ""
         if planned.contents.kind != self._form.kinds[0]:
             place = f"-{capture.frame + 1:04}" if planned.shared else ""
-            if half := self._sources.half(planned.contents.parts[0]):
-                place += "a" if (half == "right") == batch.right_to_left else "b"
+            place += planned.contents.letter
         name += place
         shown = replace(planned.contents, kind="access" if self._target.access else "master")
         image = self._names.name(batch, replace(planned, contents=shown))

@@ -93,6 +93,8 @@ class Contents(Struct, frozen=True):
     """For a sidecar, the address that the destination was said to have."""
     resolutions: tuple[int | None, ...] | None = None
     """Those of its pages, unless it is a master. Files that went before release 0.3 have none."""
+    letter: str = ""
+    """For half of an opening, "a" or "b" in reading order. The file's name ends in it."""
 
     @property
     def pages(self) -> list[int]:

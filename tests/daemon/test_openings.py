@@ -200,6 +200,34 @@ def test_halves_that_are_both_turned_over_change_places(lab):
     assert (sides(daemon), [page.id for page in daemon.pages(batch="book")]) == (PARTED, ids)
 
 
+def test_a_half_is_turned_only_by_the_operator_and_keeps_its_leaf_in_a_retake(lab):
+    daemon, inbox = lab
+    daemon.client.edit_batch("book", spreads=True)
+    picture = cradle.opening(1, 2)[0]
+    picture.paste(cradle.leaf(1).rotate(180).crop((0, 0, 590, 300)), (180, 60))
+    picture.paste(cradle.leaf(None).crop((0, 0, 590, 577)), (180, 360))
+    left, right = arrive(daemon, inbox / "1.png", picture, 2)
+    assert (left.rotation, right.rotation) == (0, 0)
+    daemon.cli("page", "rotate", left.id, "--to", 180)
+    before = sides(daemon)
+    arrive(daemon, inbox / "1.png", picture.rotate(0.3, fillcolor=(35, 35, 40)), 2)
+    assert sides(daemon) == before == [("left", 0.5), ("right", 0.5)]
+
+
+def test_halves_are_delivered_under_new_names_once_the_book_is_read_the_other_way(lab, tmp_path):
+    daemon, inbox = lab
+    daemon.client.edit_batch("book", spreads=True)
+    arrive(daemon, inbox / "1.png", cradle.opening(1, 2)[0], 2)
+
+    def delivered():
+        daemon.cli("export", tmp_path / "out", "--access", "--again")
+        return [file.read_bytes() for file in sorted((tmp_path / "out/book/access").iterdir())]
+
+    first = delivered()
+    daemon.client.edit_batch("book", right_to_left=True)
+    assert delivered() == first[::-1]
+
+
 def test_an_opening_that_overwrites_another_page_asks(lab):
     daemon, inbox = lab
     daemon.client.edit_batch("book", spreads=True)

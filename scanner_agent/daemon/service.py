@@ -37,6 +37,7 @@ from scanner_agent.store import events
 from scanner_agent.store.store import Store
 from scanner_agent.wire.endpoints import DATABASE, SYSTEM_STATE
 from scanner_agent.workers import queue_job
+from scanner_drivers import heap
 
 log = logging.getLogger(__name__)
 
@@ -275,6 +276,7 @@ def _log_runs(station: Station) -> None:
 
 
 def serve(state: Path, config_path: Path | None, preset: PresetName | None, names: Sequence[str]) -> None:
+    heap.keep_small()
     # The main loop must get its turn quickly while a worker computes in Python.
     sys.setswitchinterval(0.0005)
     handler = logging.StreamHandler()

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from scanner_agent.features.page import EncoderOptions
+from scanner_drivers import heap
 from scanner_models.judge import Unavailable
 
 GRAPH, ABOUT = "encoder.onnx", "encoder.json"
@@ -43,11 +44,14 @@ class Encoder:
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # pages are already spread over the cores
+        options.enable_cpu_mem_arena = False  # or it keeps its working memory between pages
         options.log_severity_level = 3
         try:
             return onnxruntime.InferenceSession(self._graph, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # its exceptions share no other base
             raise Unavailable(f"onnxruntime cannot load {self._graph}: {error}") from None
+        finally:
+            heap.trim()  # loading takes twice the graph's size
 
 
 def named_by_environment() -> str | None:

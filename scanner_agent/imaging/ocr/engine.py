@@ -28,9 +28,10 @@ _CLEARLY_UPRIGHT = 4.0
 _CUT_SCRIPTS = re.compile("[\u0e00-\u0e7f\u3000-\u9fff\uac00-\ud7af]")
 """Thai, Chinese, Japanese and Korean, whose lines Tesseract cuts into pieces where they have no space."""
 
-_readers = Pool(
-    lambda: Child(Path(__file__).with_name("ocr_child.py"), env={"OMP_THREAD_LIMIT": "1"}, quiet=True)
-)
+_LEAN = {"OMP_THREAD_LIMIT": "1", "MALLOC_MMAP_THRESHOLD_": str(1 << 20)}
+"""One thread, and pictures kept out of the heap, so that their memory is given back after each page."""
+
+_readers = Pool(lambda: Child(Path(__file__).with_name("ocr_child.py"), env=_LEAN, quiet=True))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from scanner_agent.domain.findings import NO_VERDICT
 from scanner_agent.domain.page import Page
 from scanner_agent.domain.settle import Classes, agrees
-from scanner_agent.domain.states import Reason, State
+from scanner_agent.domain.states import Reason
 from scanner_agent.domain.types import Task
 from scanner_agent.learning import training_log
 from scanner_agent.learning.serving import ServingModels
@@ -60,10 +60,8 @@ def suggestions(models: ServingModels, task: Task) -> list[views.Suggestion]:
     store, judge = models.store, models[task].judge
     taught = [lesson for step in training_log.steps(store, task) for lesson in step if lesson.page > 0]
     examples = training_log.examples(store, taught[-_SUGGEST_FROM:], judge.groups[0])
-    waiting = store.pages.newest(_HISTORY_PAGES, state=State.REVIEW, learnable=True)
-    unlabelled = (page for page in waiting if task not in page.manual.labels)
-    novel = [Stored(store, page.id) for page in unlabelled if (page.verdict(task) or NO_VERDICT).novel]
-    rejected = {page.id: page for page in novel[:_SUGGEST_FROM] if page.has(judge.groups[0])}
+    novel = (Stored(store, page) for page in store.questions.novel(task, _SUGGEST_FROM))
+    rejected = {page.id: page for page in novel if page.has(judge.groups[0])}
     classes = store.current_classes()
     return [
         views.Suggestion(

@@ -233,6 +233,7 @@ END);
 ALTER TABLE pages ADD COLUMN guessed_start INTEGER AS (
     coalesce(observed ->> '$.boundary.starts' OR observed ->> '$.boundary.new_neighbour', FALSE)
 );
+CREATE INDEX pages_unpaired ON pages (id) WHERE unpaired;
 CREATE INDEX pages_by_guess ON pages (guess, batch, position) WHERE guess IS NOT NULL;
 CREATE INDEX pages_by_known_place ON pages (id)
     WHERE previous IS NOT NULL AND (guess IS NULL OR manual_cut IS NOT NULL);

@@ -9,7 +9,7 @@ from scanner_agent.store import events
 from scanner_agent.store.database import Database
 from scanner_agent.store.questions import WAITING
 from scanner_agent.store.stale import Cause, StalePages
-from scanner_agent.store.tables import AMONG, Table, Tallies, conditions, listed
+from scanner_agent.store.tables import AMONG, ONE_OR_ANY, Table, Tallies, conditions, listed
 
 
 class Member(NamedTuple):
@@ -66,7 +66,7 @@ class PageTable(Table[Page]):
 
     def to_refeed(self, batch: int | None) -> dict[str, list[int]]:
         """The re-feed list by protocol, in the order of the batches."""
-        sql = """SELECT refeed, id FROM pages WHERE refeed IS NOT NULL AND (?1 IS NULL OR batch = ?1)
+        sql = f"""SELECT refeed, id FROM pages WHERE refeed IS NOT NULL AND batch {ONE_OR_ANY}
                  ORDER BY batch, position"""
         found: dict[str, list[int]] = {}
         for protocol, page in self._db.execute(sql, batch):

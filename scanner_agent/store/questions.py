@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 from scanner_agent.domain.page import Page
+from scanner_agent.domain.types import Task
 from scanner_agent.store.database import Database
+from scanner_agent.store.tables import ONE_OR_ANY
 
-_IN_BATCH = "(?1 IS NULL OR batch = ?1)"
+_IN_BATCH = f"batch {ONE_OR_ANY}"
 WAITING = """SELECT id FROM pages WHERE state IN ('review', 'audit')
              UNION ALL SELECT id FROM pages WHERE refeed IS NOT NULL AND derived ->> 'rescan_refused'"""
 _LACKS_CLASS = "state = 'review' AND label IS NULL AND learnable AND observed ->> 'content' IS NOT NULL"
@@ -38,6 +40,13 @@ class QuestionQueries:
         sql = f"""SELECT id FROM pages WHERE {_LACKS_CLASS} AND {_IN_BATCH}
                   AND observed ->> 'reopened' IS NOT 'edit' ORDER BY batch, position"""
         return self._db.column(sql, batch)
+
+    def novel(self, task: Task, limit: int) -> list[int]:
+        """The newest waiting pages that are like no class of this task, and have no answer for it."""
+        verdict = "observed ->> '$.content.novel'" if task == "content" else "derived ->> '$.sharpness.novel'"
+        sql = f"""SELECT id FROM pages WHERE state = 'review' AND learnable AND {verdict}
+                  AND manual ->> ? IS NULL ORDER BY id DESC LIMIT ?"""
+        return self._db.column(sql, f"$.labels.{task}", limit)
 
     def audits_above(self, rate: float) -> list[int]:
         """The unanswered audits that were drawn at a higher rate than this."""

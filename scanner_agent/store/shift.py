@@ -3,11 +3,12 @@
 from typing import Any, NamedTuple
 
 from scanner_agent.store.database import Database
+from scanner_agent.store.tables import ONE_OR_ANY
 
-_IN_SCOPE = "(?1 IS NULL OR {0}.batch = ?1) AND {1}.time >= ?2"
-_PAGES = "FROM pages WHERE batch IS NOT NULL AND NOT matching AND " + _IN_SCOPE.format("pages", "pages")
+_IN_SCOPE = f"{{0}}.batch {ONE_OR_ANY} AND {{1}}.time >= ?2"
+_PAGES = "FROM pages WHERE NOT matching AND " + _IN_SCOPE.format("pages", "pages")
 _CAPTURES = "FROM captures JOIN pages ON pages.id = page WHERE " + _IN_SCOPE.format("pages", "captures")
-_LOG = "FROM log JOIN pages ON pages.id = page WHERE pages.batch AND " + _IN_SCOPE.format("pages", "log")
+_LOG = "FROM log JOIN pages ON pages.id = page WHERE " + _IN_SCOPE.format("pages", "log")
 _STANDS = "NOT retired AND staged IS NULL"
 _DELIVERIES = f"FROM deliveries WHERE {_STANDS} AND " + _IN_SCOPE.format("deliveries", "deliveries")
 
@@ -147,6 +148,6 @@ class Shift:
     def undelivered(self) -> dict[int, int]:
         """For each batch, its pages with content that no delivery holds, however old they are."""
         sent = f"SELECT value ->> 0 FROM deliveries, json_each(contents, '$.parts') WHERE {_STANDS}"
-        sql = f"""SELECT batch, count(*) FROM pages WHERE (?1 IS NULL OR batch = ?1)
+        sql = f"""SELECT batch, count(*) FROM pages WHERE batch {ONE_OR_ANY}
                   AND document IS NOT NULL AND NOT blank AND id NOT IN ({sent}) GROUP BY batch"""
         return dict(map(tuple, self._db.execute(sql, self._scope[0])))

@@ -13,6 +13,8 @@ from scanner_agent.store.database import Database
 
 AMONG = "IN (SELECT value FROM json_each(?))"
 """SQL that tests for membership in a list. Its parameter comes from `listed`."""
+ONE_OR_ANY = "BETWEEN ifnull(?1, 0) AND ifnull(?1, 1 << 62)"
+"""SQL that tests for the id in the first parameter, or for any if that is None. It can use an index."""
 
 
 T = TypeVar("T", bound=Record)

@@ -11,6 +11,7 @@ Pixels = NDArray[np.uint8]
 Points = NDArray[np.float64]
 
 _SMALLEST_LEVEL = 448
+_SHORT_LABELS = 2**16 - 1
 _SOFTNESS = 0.5
 """The blur of a cut, in its own pixels. It is the same at any reduction, so the source's dpi hardly shows."""
 _INTERPOLATION_VARIANCE = 0.25
@@ -68,7 +69,12 @@ def quantile(pixels: Pixels, share: float) -> int:
 
 def label_type(mask: cv2.typing.MatLike) -> int:
     """The smallest type that can number a mask's connected marks. The short one takes half the time."""
-    return cv2.CV_16U if cv2.countNonZero(mask) < 2**16 - 1 else cv2.CV_32S
+    most = cv2.countNonZero(mask)
+    if most >= _SHORT_LABELS and min(mask.shape) > 1:
+        # Labelling takes a new number only at the rim, or at a pixel with no mark above it or to its left.
+        corners = cv2.subtract(mask[1:, 1:], cv2.max(mask[:-1, 1:], mask[1:, :-1]))
+        most = cv2.countNonZero(corners) + sum(mask.shape)
+    return cv2.CV_16U if most < _SHORT_LABELS else cv2.CV_32S
 
 
 class Pyramid:

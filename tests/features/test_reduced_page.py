@@ -158,3 +158,9 @@ def test_every_dot_of_a_halftone_gets_a_label_of_its_own(dots):
     mask = np.zeros((2 * dots, 2 * dots), np.uint8)
     mask[::2, ::2] = 1
     assert cv2.connectedComponentsWithStats(mask, ltype=label_type(mask))[0] == 1 + dots**2
+
+
+def test_much_ink_in_few_marks_needs_only_short_labels():
+    mask = np.zeros((1000, 1000), np.uint8)
+    mask[::2] = 1
+    assert label_type(mask) == cv2.CV_16U

@@ -13,7 +13,7 @@ import numpy as np
 from scanner_agent.domain import page_labels
 from scanner_agent.domain.page_labels import Printed
 from scanner_agent.domain.reading import Word
-from scanner_agent.imaging.geometry import Pixels, Pyramid, Rectangle, quantile
+from scanner_agent.imaging.geometry import Pixels, Pyramid, Rectangle, label_type, quantile
 from scanner_agent.imaging.ocr import engine
 
 _SIDE = 1400
@@ -70,7 +70,7 @@ def _letters(gray: Pixels) -> tuple[Pixels, float]:
     """A picture with a filled box for each mark of a letter's size, and the usual height of those."""
     paper = cv2.blur(gray, (41, 41))
     ink = cv2.compare(gray, cv2.convertScaleAbs(paper, alpha=0.82), cv2.CMP_LT)
-    left, top, width, height, area = cv2.connectedComponentsWithStats(ink)[2][1:].T
+    left, top, width, height, area = cv2.connectedComponentsWithStats(ink, ltype=label_type(ink))[2][1:].T
     least, most = _LETTER_HEIGHTS
     is_inside = (left > 0) & (top > 0) & (left + width < gray.shape[1]) & (top + height < gray.shape[0])
     is_letter = is_inside & (height >= least) & (height <= most) & (width <= 3 * most) & (area >= 2 * least)

@@ -14,7 +14,7 @@ os.environ["SANE_CONFIG_DIR"] = str(Path(__file__).parents[2] / "sane.d")
 
 
 def main() -> None:
-    from tools.benchmarks.speed import feeder, mail, searchable, stored, verdict
+    from tools.benchmarks.speed import feeder, mail, screens, searchable, stored, verdict
     from tools.benchmarks.speed.common import Options
 
     sections = {
@@ -25,6 +25,7 @@ def main() -> None:
         "searchable": searchable.measure,
         "memory": feeder.measure_growth,
         "stored": stored.measure,
+        "screens": screens.measure,
         "command": stored.measure_command,
     }
     parser = argparse.ArgumentParser(description=__doc__)

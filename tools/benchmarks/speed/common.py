@@ -31,9 +31,9 @@ class Row(NamedTuple):
         return f"| {self.measure} | {ours:.4g} {unit} | {against} |"
 
 
-def a4(number: int) -> np.ndarray:
+def a4(number: int, printed: int | None = None) -> np.ndarray:
     """A colour page of 2480 by 3508 pixels, of each kind in turn: an A5 drawing at a higher dpi."""
-    page = draw_page(KINDS[number % len(KINDS)], number, 426)
+    page = draw_page(KINDS[number % len(KINDS)], number, 426, printed)
     return np.ascontiguousarray(page[:3508, :2480] if page.shape[0] > page.shape[1] else page[:2480, :3508])
 
 

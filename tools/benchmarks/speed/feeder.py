@@ -1,4 +1,4 @@
-"""A long run through real libsane, while an operator validates every page."""
+"""A book with page numbers goes through real libsane, while an operator validates every page."""
 
 import os
 import subprocess
@@ -21,8 +21,12 @@ def _kind(page: views.Page) -> str:
     return KINDS[(page.sheet - 1) % len(KINDS)]
 
 
+def _book_page(place: int) -> np.ndarray:
+    return a4(place, printed=place + 1)
+
+
 def _loaded(
-    folder: Path, pages: int, speed: int | None, draw: Callable[[int], np.ndarray] = a4
+    folder: Path, pages: int, speed: int | None, draw: Callable[[int], np.ndarray] = _book_page
 ) -> ScriptedScanner:
     """No page comes twice, or the run would measure the close look that a duplicate gets."""
     files = [folder / f"drawing-{number}.ppm" for number in range(pages)]

@@ -18,7 +18,8 @@ SPEED = 140
 
 
 def serve(folder: Path, device: ScriptedScanner, env: dict[str, str] | None = None) -> Daemon:
-    config = "[scan]\nrun_limit = 5000"
+    """A daemon that reads page numbers and text as it does by default, which those of the tests do not."""
+    config = "scan.run_limit = 5000\nocr.page_numbers = true"
     daemon = Daemon(folder, "sane:scripted", config=config, env=device.environment | (env or {})).start()
     daemon.client.wait_idle()
     return daemon

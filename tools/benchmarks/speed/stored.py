@@ -19,10 +19,12 @@ from tools.benchmarks.speed.common import Options, Row, milliseconds
 
 BATCH = 1000
 SCANNED = 40
+_COPY_FEATURES = """INSERT INTO extracts SELECT ?, name, version, value, checksum FROM extracts
+                    WHERE page = ? AND name IN ('content', 'quality')"""
 
 
-def _station(folder: Path, pages: int) -> Daemon:
-    """A few pages are scanned and learnt. The rest are copies of their records, in batches of 1,000."""
+def station(folder: Path, pages: int) -> Daemon:
+    """A few pages are scanned and learnt. The rest are copies of the others, in batches of 1,000."""
     daemon = Daemon(folder, paper.stack(folder / "paper", paper.mixed(SCANNED))).start()
     for page, (kind, _) in zip(daemon.scan("feeder"), paper.mixed(SCANNED // 2), strict=False):
         daemon.validate(page, kind)
@@ -33,11 +35,14 @@ def _station(folder: Path, pages: int) -> Daemon:
         for number in range(SCANNED, pages):
             if number == SCANNED or number % BATCH == 0:
                 batch = batches.select(store, f"batch {number // BATCH}").id
-            page, capture = originals[number % len(originals)]
+            original, capture = originals[number % len(originals)]
             page = store.pages.insert(
-                replace(deepcopy(page), id=0, batch=batch, position=number, sheet=number)
+                replace(deepcopy(original), id=0, batch=batch, position=number, sheet=number)
             )
-            capture = store.captures.insert(replace(capture, id=0, page=page.id, origin=None, job=None))
+            path = f"{capture.path}.{number}.tif"
+            (daemon.state / path).hardlink_to(daemon.state / capture.path)
+            capture = store.captures.insert(replace(capture, id=0, page=page.id, path=path, origin=None))
+            store.db.execute(_COPY_FEATURES, page.id, original.id)
             page.observed.basis = page.observed.master = page.derived.master = capture.id
             store.pages.save(page)
     return daemon
@@ -51,7 +56,7 @@ def _in_turn(works: list[Callable[[], object]], repeats: int) -> list[float]:
 
 def measure(folder: Path, _: Options) -> Iterator[Row]:
     sizes = (100_000, 1000)
-    daemons = [_station(folder / str(size), size) for size in sizes]
+    daemons = [station(folder / str(size), size) for size in sizes]
 
     def restart(daemon: Daemon) -> None:
         daemon.kill()

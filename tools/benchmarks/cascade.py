@@ -75,9 +75,12 @@ def targets(
 ) -> None:
     trial = trial_of(pages, stages, MAILROOM.classifier, SHUFFLES)
     settings = {"all stages": trial.run(Policy(all_stages=True))}
-    # With no error allowed there is no near miss of acceptance, so these show the thresholds alone.
-    settings |= {f"{loss:.1%}": trial.run(Policy(max_error=0, max_loss=loss)) for loss in losses}
-    runs = settings | {"default": trial.run(Policy()), "max_error 5%": trial.run(CASCADE)}
+    settings |= {f"{loss:.1%}": trial.run(Policy(max_loss=loss)) for loss in losses}
+    runs = settings | {
+        "default": trial.run(Policy()),
+        "default, at a station": trial.run(Policy(supervised=True)),
+        "max_error 5%": trial.run(CASCADE),
+    }
     for which, chosen in (("the unseen half", Run.unseen), ("all pages", lambda run: run)):
         whole = chosen(settings["all stages"])
         rows = [

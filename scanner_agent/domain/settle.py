@@ -69,7 +69,7 @@ def settle(page: Page, facts: Facts) -> Derived:
         rotation=master.rotation,
         outline=page.outline(master),
         blank=blank,
-        separator=found.separator == Answer.YES if manual.separator is None else manual.separator,
+        separator=_is_separator(page, found),
         cut=(page.starts or None) if answer is None else answer,
         flags=[
             *(flag for flag in master.findings.flags if not (is_bare and flag in FLAWS)),
@@ -119,6 +119,13 @@ def settle(page: Page, facts: Facts) -> Derived:
         now.learnable and observed.content and observed.content.accepted and not (was_asked or now.mistaken)
     )
     return now
+
+
+def _is_separator(page: Page, found: Findings) -> bool:
+    """Whether a page parts two documents. A doubtful separator does once the operator has discarded it."""
+    if page.manual.separator is not None:
+        return page.manual.separator
+    return found.separator == Answer.YES or (found.separator == Answer.ASK and page.manual.discarded)
 
 
 def _may_be_blank(page: Page, found: Findings) -> bool:

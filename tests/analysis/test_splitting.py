@@ -64,6 +64,16 @@ def test_a_sticker_keeps_its_sheet_and_a_separator_only_its_empty_back(serve, tm
     assert rows[-1]["barcodes"] == [{"format": "QRCode", "text": "ASN/../42"}]
 
 
+def test_a_doubtful_separator_that_is_discarded_still_parts_its_documents(serve, tmp_path):
+    faded = np.maximum(with_code(sheet(), "PATCHT"), 180)
+    daemon = serve(feeder(tmp_path / "in", [sheet("letter"), faded, sheet("memo")]), preset="mailroom")
+    daemon.client.open_batch("post", split="manual")
+    assert "maybe-separator" in daemon.scan("feeder")[1].reasons
+    daemon.client.edit_pages([2], discarded=True)
+    assert documents(daemon, "post") == [[1], [3]]
+    assert "maybe-separator" in daemon.client.edit_pages([2], discarded=False, force=True)[0].reasons
+
+
 def test_patch_3_starts_a_batch_in_the_middle_of_a_run(serve, tmp_path):
     [[first], [second, third]] = mail([0, 1])
     sheets = [first, with_patch(sheet(), "2"), second, with_patch(sheet(), "3"), third]

@@ -58,7 +58,7 @@ def what_the_operator_said_stands(shift):
     for page in shift.pages:
         said = shift.said.get(page.id, {})
         shown = {"discarded": page.state == "discarded", "blank": page.blank}
-        if page.state == "unpaired":
+        if page.state in ("unpaired", "discarded"):
             del shown["blank"]  # it shows only once the page has its place
         message = f"{shift.label(page)} was told {said}, and is {page}"
         assert all(shown[matter] == said[matter] for matter in said.keys() & shown.keys()), message
@@ -128,6 +128,7 @@ def _warns(status, subject):
 
 def nothing_else_is_wrong(shift):
     expected = ["Unpaired files", "Overdue and held back", "Changed since delivery", "has no protocol"]
+    expected += ["are held back, since protocol"]  # the played files are grey
     expected += ["It is tried again, and nothing is lost."] * shift.was_unmounted
     failures = [line for line in shift.status.warnings if not any(subject in line for subject in expected)]
     assert not failures, failures

@@ -198,6 +198,19 @@ def test_re_fed_sheets_find_their_pages_in_any_order_and_a_stranger_is_kept(serv
     assert daemon.client.refeed_list() == []
 
 
+def test_an_empty_sheet_never_replaces_a_page_that_was_only_called_blank(serve, tmp_path):
+    music, blank = paper.page("music"), paper.page("blank")
+    device, daemon = scripted(serve, tmp_path, [music, blank])
+    first, second = daemon.scan("feeder")
+    daemon.cli("validate", first.id, second.id, "--content", "music")
+    daemon.client.edit_pages([first.id], blank=True)
+    device.load([blank, music])
+    daemon.wait(daemon.client.refeed(source="feeder"))
+    written, empty = daemon.pages()
+    assert (master(written).dpi, master(empty).dpi) == (600, 600)
+    assert np.array_equal(pixels(master(written))[::2, ::2], music)
+
+
 def test_a_pinned_batch_scans_once_and_a_count_is_checked(serve, tmp_path):
     daemon = serve(paper.stack(tmp_path / "paper", [("music", 1), ("music", 2)]))
     daemon.cli("batches", "open", "Scores", "--pin-class", "music", "--sheets", 3, "--every", 1)

@@ -94,7 +94,12 @@ def _comparisons_among(store: Store, pages: list[int], new: InspectedCapture) ->
     """Compare a capture closely with the likely ones among `pages`, which are in the order in which they are
     expected.
     """
-    blanks = set(store.pages.ids(id=pages, blank=True))
+    # A page that is blank only by the operator's word may bear writing, which no empty sheet can replace.
+    blanks = {
+        page.id
+        for page in map(store.pages.get, store.pages.ids(id=pages, blank=True))
+        if evidence.basis(store, page).findings.blank is not Answer.NO
+    }
     if new.found.blank is Answer.YES:
         yield from (Match(one, Comparison(Answer.YES)) for one in pages if one in blanks)
         return

@@ -217,7 +217,7 @@ def _on_shortfall(store: Store, batch: Batch) -> str | None:
     return (
         f"{count} files of batch {batch.name} are held back, since protocol {name} asks for more than "
         f"{protocols.describe(got)}. If that is what you want, run "
-        f"`protocols set {shlex.quote(name)} {options} --force`, or `refeed waive` for this book alone. "
+        f"`protocols set {shlex.quote(name)} {options} --force`, or `refeed waive` for this batch alone. "
         "Otherwise set the scanner, and save over the files."
     )
 

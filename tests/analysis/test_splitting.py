@@ -71,7 +71,7 @@ def test_a_doubtful_separator_that_is_discarded_still_parts_its_documents(serve,
     assert "maybe-separator" in daemon.scan("feeder")[1].reasons
     daemon.client.edit_pages([2], discarded=True)
     assert documents(daemon, "post") == [[1], [3]]
-    assert "maybe-separator" in daemon.client.edit_pages([2], discarded=False, force=True)[0].reasons
+    assert "maybe-separator" in daemon.client.edit_pages([2], discarded=False, force=True).pages[0].reasons
 
 
 def test_patch_3_starts_a_batch_in_the_middle_of_a_run(serve, tmp_path):

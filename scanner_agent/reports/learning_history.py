@@ -2,14 +2,13 @@
 
 from collections import Counter, defaultdict
 
-from scanner_agent.domain.findings import NO_VERDICT
-from scanner_agent.domain.page import Page
 from scanner_agent.domain.settle import Classes, agrees
 from scanner_agent.domain.states import Reason
 from scanner_agent.domain.types import Task
 from scanner_agent.learning import training_log
 from scanner_agent.learning.serving import ServingModels
 from scanner_agent.store.evidence import Stored
+from scanner_agent.store.pages import Judged
 from scanner_agent.store.store import Store
 from scanner_agent.wire import views
 
@@ -21,37 +20,30 @@ _SUGGEST_FROM = 1000
 
 def history(store: Store, task: Task) -> views.History:
     """The latest judged pages in periods, with how often the operator agreed with the verdict on show."""
-    latest = reversed(store.pages.newest(_HISTORY_PAGES, learnable=True, taught=None))
-    pages, classes = [page for page in latest if page.verdict(task)], store.current_classes()
+    pages, classes = store.pages.latest_judged(task, _HISTORY_PAGES), store.current_classes()
     confusion: defaultdict[str, Counter[str]] = defaultdict(Counter)
     periods, size = [], max(_LEAST_PERIOD, -(-len(pages) // _PERIODS))
     for start in range(0, len(pages), size):
         some = pages[start : start + size]
-        checked = [pair for page in some if (pair := _given_and_proposed(page, task, classes))]
+        checked = [pair for page in some if (pair := _given_and_proposed(page, classes))]
         for truth, best in checked:
             confusion[truth][best] += 1
         right = sum(truth == best for truth, best in checked)
         periods.append(
-            views.Period(
-                some[-1].time, len(some), sum(_was_alone(page, task) for page in some), len(checked), right
-            )
+            views.Period(some[-1].time, len(some), sum(page.alone for page in some), len(checked), right)
         )
     return views.History(periods, {truth: dict(row) for truth, row in confusion.items()})
 
 
-def _given_and_proposed(page: Page, task: Task, classes: Classes) -> tuple[str, str] | None:
+def _given_and_proposed(page: Judged, classes: Classes) -> tuple[str, str] | None:
     """The names of the operator's class and the station's, if it proposed one that could be chosen.
 
     An answered page is not judged again, so its verdict is the one that the operator saw.
     """
-    given, verdict = page.derived.teaches.get(task), page.verdict(task) or NO_VERDICT
-    if not (given and verdict.best) or verdict.novel or verdict.doubt == Reason.RETIRED:
+    given, best = page.given, page.best
+    if not (given and best) or page.novel or page.doubt == Reason.RETIRED:
         return None
-    return classes[given].name, classes[given if agrees(verdict.best, given, classes) else verdict.best].name
-
-
-def _was_alone(page: Page, task: Task) -> bool:
-    return page.derived.alone if task == "content" else (page.verdict(task) or NO_VERDICT).accepted
+    return classes[given].name, classes[given if agrees(best, given, classes) else best].name
 
 
 def suggestions(models: ServingModels, task: Task) -> list[views.Suggestion]:

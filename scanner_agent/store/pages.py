@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from scanner_agent.domain.documents import PageRow
 from scanner_agent.domain.page import Page
+from scanner_agent.domain.types import Task
 from scanner_agent.store import events
 from scanner_agent.store.database import Database
 from scanner_agent.store.questions import WAITING
@@ -23,6 +24,17 @@ class Member(NamedTuple):
     doubtful: bool
     """The station is unsure whether it starts a document."""
     previous: int | None
+
+
+class Judged(NamedTuple):
+    """A page's verdict in one task, and the operator's answer."""
+
+    time: float
+    alone: bool
+    given: int | None
+    best: int | None
+    novel: bool
+    doubt: str | None
 
 
 class PageTable(Table[Page]):
@@ -102,6 +114,16 @@ class PageTable(Table[Page]):
         """The id and revision of the latest examples of a content class."""
         sql = "SELECT id, revision FROM pages WHERE teaches_content = ? ORDER BY id DESC LIMIT ?"
         return list(map(tuple, self._db.execute(sql, label, count)))
+
+    def latest_judged(self, task: Task, count: int) -> list[Judged]:
+        """The latest scanned pages that have a verdict in this task, oldest first."""
+        part, verdict = ("observed", "$.content") if task == "content" else ("derived", "$.sharpness")
+        best, novel, doubt = (f"{part} ->> '{verdict}.{field}'" for field in ("best", "novel", "doubt"))
+        alone = "$.alone" if task == "content" else f"{verdict}.accepted"
+        sql = f"""SELECT time, derived ->> '{alone}' IS TRUE, teaches_{task}, {best}, {novel}, {doubt}
+                  FROM pages WHERE learnable AND +taught IS NULL AND {novel} IS NOT NULL
+                  ORDER BY id DESC LIMIT ?"""
+        return [Judged(*row) for row in reversed(self._db.execute(sql, count))]
 
     def latest_turned(self, count: int) -> list[tuple[int, int]]:
         """The id and revision of the latest pages with content that the operator has turned."""

@@ -24,9 +24,9 @@ from scanner_agent.checks.context import InspectionContext
 from scanner_agent.checks.inspection import CHECKS
 from scanner_agent.daemon.service import private
 from scanner_agent.domain.findings import Findings
-from scanner_agent.features import text
 from scanner_agent.features.page import PageFeatures
 from scanner_agent.imaging.geometry import to_rgb
+from scanner_agent.imaging.ocr.engine import TESSDATA
 from scanner_drivers.files import PageImage, read_page
 from scanner_drivers.simulator.drawing import KINDS
 from tests import paper
@@ -79,7 +79,7 @@ def _times(classifier: FileClassifier, pixels: np.ndarray) -> np.ndarray:
 def _reading(pages: list[np.ndarray]) -> list[float]:
     """The time of each page's OCR and its classification."""
     times, texts = [], []
-    tessdata = next(path for path in map(Path, text.TESSDATA) if path.is_dir())
+    tessdata = next(path for path in map(Path, TESSDATA) if path.is_dir())
     with tesserocr.PyTessBaseAPI(path=str(tessdata)) as tesseract:
         for pixels in pages:
             tesseract.SetImage(_decode(_jpeg(pixels)))

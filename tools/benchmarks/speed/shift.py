@@ -42,13 +42,14 @@ class Shift:
         self.status: list[float] = []
         self.validate: list[float] = []
         self.memory: list[tuple[int, float]] = []
+        self.last_verdict = 0.0
         start, job, seen = time.perf_counter(), client.scan("feeder").job, None
         while (now := client.job(job)).state in ("queued", "running"):
             self.status.append(milliseconds(client.status))
             for page in client.pages(after=seen, limit=5).pages:
                 if page.state == "captured":
                     break
-                seen = page.id
+                seen, self.last_verdict = page.id, time.perf_counter() - start
                 if name := label(page):
                     self.validate.append(milliseconds(partial(client.validate, page.id, name)))
             if len(self.status) % 3 == 0:

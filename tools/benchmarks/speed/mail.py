@@ -73,7 +73,7 @@ def feed(folder: Path, options: Options) -> Iterator[Row]:
     what = f"{options.pages} pages of mail at {SPEED} a minute, against the feeder"
     yield Row(f"{what}: to the last verdict", shift.last_verdict, options.pages * 60 / SPEED, "s")
     yield Row("The same, until every page is read", shift.seconds, options.pages * 60 / SPEED, "s")
-    yield Row("Documents that were classed by their text, against all", stages["text"], sum(stages.values()), "")
+    yield Row("Documents classed by their text, against all", stages["text"], sum(stages.values()), "")
     yield Row("Peak memory of all the daemon's processes", shift.peak_memory, None, "MB")
 
 

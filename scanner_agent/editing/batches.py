@@ -4,7 +4,7 @@ import datetime
 from itertools import count
 
 from msgspec import UNSET
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from scanner_agent.domain import names, protocols
 from scanner_agent.domain.errors import AgentError
@@ -50,10 +50,37 @@ def named_or_current(store: Store, name: str | None) -> Batch:
     raise AgentError("not-found", "No batch is open.")
 
 
+def clash(store: Store, batch: Batch) -> str | None:
+    """A sentence if another batch has this one's name or identifier.
+
+    An identifier may name a folder, so the two would be delivered into each other. A name stands in for one.
+    """
+    if (other := lookup(store, batch.name)) and other.id != batch.id:
+        return f"There is a batch {other.name} already."
+    wanted = (batch.book.identifier or batch.name).casefold()
+    for other in store.batches.where():
+        if other.id != batch.id and (other.book.identifier or other.name).casefold() == wanted:
+            return f"Batch {other.name} goes by that identifier already."
+    return None
+
+
+def _named(name: str) -> Batch:
+    return Batch(name=names.tidy(name), key=names.key(name))
+
+
+def free_name(store: Store, stem: str, first: int = 1) -> str:
+    """The first of "stem", "stem (2)" and so on that a new batch may have, from the number `first`."""
+    candidates = (f"{stem} ({number})" if number > 1 else stem for number in count(first))
+    return next(name for name in candidates if not clash(store, _named(name)))
+
+
 def find_or_add(store: Store, name: str, *, daily: bool = False) -> Batch:
-    return lookup(store, name) or store.batches.insert(
-        Batch(name=names.tidy(name), key=names.key(name), daily=daily, split=store.setup.split)
-    )
+    if batch := lookup(store, name):
+        return batch
+    batch = replace(_named(name), daily=daily, split=store.setup.split)
+    if why := clash(store, batch):
+        raise AgentError("conflict", why)
+    return store.batches.insert(batch)
 
 
 def select(store: Store, name: str, *, daily: bool = False) -> Batch:
@@ -75,8 +102,7 @@ def for_new_pages(store: Store) -> Batch:
     store.set_state(state_keys.FOLDER_BATCH, None)
     if batch and not batch.is_over:
         return batch
-    candidates = (f"{today} ({number})" if number > 1 else str(today) for number in count(1))
-    return select(store, next(name for name in candidates if not lookup(store, name)), daily=True)
+    return select(store, free_name(store, str(today)), daily=True)
 
 
 def open_batch(store: Store, operator: str, request: OpenBatch) -> Batch:

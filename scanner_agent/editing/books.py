@@ -24,7 +24,7 @@ def edit(store: Store, operator: str, request: EditBatch) -> Batch:
             batch.name, batch.key = names.tidy(request.new_name), names.key(request.new_name)
         described = {name: given[name] for name in book.Book.__struct_fields__ if name in given}
         batch.book = book.edited(batch.book, described)
-        if (request.identifier or request.new_name) and (why := clash(store, batch)):
+        if given.keys() & {"identifier", "new_name"} and (why := batches.clash(store, batch)):
             raise AgentError("conflict", why)
         if request.dpi is not UNSET:
             batch.dpi = request.dpi
@@ -41,20 +41,6 @@ def edit(store: Store, operator: str, request: EditBatch) -> Batch:
             detail = ", ".join(f"{name} {value!r}" for name, value in given.items())
             store.log.insert(Entry(operator=operator, kind="edited", batch=batch.id, detail=detail))
     return batch
-
-
-def clash(store: Store, batch: Batch) -> str | None:
-    """A sentence if another batch has this one's name or identifier.
-
-    An identifier may name a folder, so the two would be delivered into each other. A name stands in for one.
-    """
-    if (other := batches.lookup(store, batch.name)) and other.id != batch.id:
-        return f"There is a batch {other.name} already."
-    wanted = (batch.book.identifier or batch.name).casefold()
-    for other in store.batches.where():
-        if other.id != batch.id and (other.book.identifier or other.name).casefold() == wanted:
-            return f"Batch {other.name} goes by that identifier already."
-    return None
 
 
 def _declare_dpi(change: Change, batch: int, dpi: int) -> None:

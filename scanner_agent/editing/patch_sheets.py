@@ -1,12 +1,12 @@
 """Patch 3, the sheet that finishes a batch and starts the next in the middle of a stack."""
 
 import re
-from itertools import count
 
 from msgspec.structs import replace
 
 from scanner_agent.domain import names
 from scanner_agent.domain.records import Batch
+from scanner_agent.editing import batches
 from scanner_agent.editing.changes import changing
 from scanner_agent.store import state_keys
 from scanner_agent.store.store import Store
@@ -59,5 +59,4 @@ def begin_batch(store: Store, page_id: int) -> None:
 
 def _next_name(store: Store, batch: Batch) -> str:
     stem = re.sub(r" \(\d+\)$", "", batch.name)[:_LONGEST_STEM]
-    candidates = (f"{stem} ({number})" for number in count(2))
-    return next(name for name in candidates if not store.batches.one(key=names.key(name)))
+    return batches.free_name(store, stem, first=2)

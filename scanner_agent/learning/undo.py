@@ -12,7 +12,7 @@ from scanner_agent.domain.page import Page
 from scanner_agent.domain.records import Batch, Class
 from scanner_agent.domain.states import State
 from scanner_agent.domain.types import TASKS
-from scanner_agent.editing import acts, books, classes, edits, protocol_edits
+from scanner_agent.editing import acts, batches, books, classes, edits, protocol_edits
 from scanner_agent.editing.changes import Change, changing
 from scanner_agent.features.page import add_turns
 from scanner_agent.learning import validations
@@ -59,7 +59,7 @@ def _obstacle_in_batch(store: Store, act: Act) -> str | None:
         if any(one.time > act.time or one.pruned for one in files):
             return "Files have come or were pruned since. Declare the right resolution instead."
     is_renamed = act.changes.of_batch.keys() & {"name", "book.identifier"}
-    return books.clash(store, _batch_before(batch, act)) if is_renamed else None
+    return batches.clash(store, _batch_before(batch, act)) if is_renamed else None
 
 
 def _batch_before(batch: Batch, act: Act) -> Batch:

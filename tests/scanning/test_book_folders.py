@@ -11,6 +11,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from scanner_agent.domain.acts import Act
+from scanner_agent.domain.errors import AgentError
 from scanner_agent.editing import acts, batches, books, edits
 from scanner_agent.erase import records
 from scanner_agent.learning import undo
@@ -224,3 +225,18 @@ def test_a_file_says_what_made_it_and_when_and_a_palette_of_one_bit_is_line_art(
         datetime(2019, 5, 4, 10, 30).timestamp(),
     )
     assert (plain.made_by, plain.made_at, plain.mode, plain.depth) == (None, None, "lineart", 1)
+
+
+def test_no_batch_comes_to_go_by_another_ones_identifier(lab, store):
+    lab.shoot("Faust", 1)
+    books.edit(store, "anna", requests.EditBatch("Faust", identifier="PPN111"))
+    with pytest.raises(AgentError, match="Batch Faust goes by that identifier already"):
+        batches.select(store, "ppn111")
+    lab.shoot("PPN111", 2)
+    assert [(one.name, lab.book(one.name)) for one in store.batches.where()] == [
+        ("Faust", [1]),
+        ("PPN111 (2)", [2]),
+    ]
+    books.edit(store, "anna", requests.EditBatch("PPN111 (2)", identifier="Faust"))
+    with pytest.raises(AgentError, match="identifier already"):
+        books.edit(store, "anna", requests.EditBatch("Faust", identifier=""))

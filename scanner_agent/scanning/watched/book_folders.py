@@ -4,7 +4,6 @@ A file is known by its bytes. Nothing here deletes or discards a page: where the
 operator is asked.
 """
 
-from itertools import count
 from pathlib import PurePath
 
 from scanner_agent.domain import names
@@ -106,8 +105,7 @@ class BookFolders:
         for batch in (store.batches.one(id=begun), batches.lookup(store, stem)):
             if batch and not (batch.folder or batch.is_over):
                 return batch
-        candidates = (f"{stem} ({number})" if number > 1 else stem for number in count(1))
-        return batches.find_or_add(store, next(one for one in candidates if not batches.lookup(store, one)))
+        return batches.find_or_add(store, batches.free_name(store, stem))
 
     def _batch_of(self, capture: Capture) -> Batch:
         return self._store.batches.get(self._store.pages.get(capture.page).batch or 0)

@@ -5,6 +5,8 @@ import re
 from msgspec.structs import replace
 
 from scanner_agent.domain import names
+from scanner_agent.domain.book import Book
+from scanner_agent.domain.page import Page
 from scanner_agent.domain.records import Batch
 from scanner_agent.editing import batches
 from scanner_agent.editing.changes import changing
@@ -26,7 +28,10 @@ def continued(store: Store, batch_id: int) -> Batch:
 
 
 def begin_batch(store: Store, page_id: int) -> None:
-    """Move this page's sheet and all after it to a new batch, which also takes over the running scan."""
+    """Move this page's sheet and all after it to a new batch, which also takes over the running scan.
+
+    It is scanned as the old one was, but is another book.
+    """
     with changing(store) as change:
         page = change.page(page_id)
         page.observed.began_batch = True
@@ -36,14 +41,11 @@ def begin_batch(store: Store, page_id: int) -> None:
         rest = store.pages.from_position(old.id, first.position)
         if not (earlier := set(store.pages.ids(batch=old.id)) - set(rest)):
             return
-        if (following := store.pages.following(first)) and following.id < first.id:
-            name = store.page_name(page)
-            store.notify(
-                f"Patch 3 ({name}) starts a document but no batch, since it was put among earlier pages."
-            )
+        if why := _obstacle(store, old, first):
+            store.notify(f"Patch 3 ({store.page_name(page)}) starts a document but no batch, since {why}.")
             return
         name = _next_name(store, old)
-        new = replace(old, id=0, name=name, key=names.key(name), time=page.time, sheets=0)
+        new = replace(old, id=0, name=name, key=names.key(name), time=page.time, sheets=0, book=Book())
         if old.expected_sheets:
             staying = {one.sheet for one in store.pages.where(id=list(earlier), discarded=False)}
             new.expected_sheets = max(old.expected_sheets - len(staying), 1)
@@ -55,6 +57,15 @@ def begin_batch(store: Store, page_id: int) -> None:
         store.batches.update(old.id, state="finished", mid_stack=False, continued_in=new.id, **cleared)
         if store.get_state(state_keys.CURRENT_BATCH) == old.id:
             store.set_state(state_keys.CURRENT_BATCH, new.id)
+
+
+def _obstacle(store: Store, batch: Batch, first: Page) -> str | None:
+    """Why a batch cannot end before this page."""
+    if batch.folder:
+        return "all files of a subfolder are one batch"
+    if (following := store.pages.following(first)) and following.id < first.id:
+        return "it was put among earlier pages"
+    return None
 
 
 def _next_name(store: Store, batch: Batch) -> str:

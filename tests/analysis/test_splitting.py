@@ -86,6 +86,31 @@ def test_patch_3_starts_a_batch_in_the_middle_of_a_run(serve, tmp_path):
     assert daemon.client.status().batch.name == "post (2)"
 
 
+def test_the_book_after_patch_3_has_none_of_the_details_of_the_one_before(serve, tmp_path):
+    daemon = serve(feeder(tmp_path / "in", [sheet("letter"), with_patch(sheet(), "3"), sheet("memo")]))
+    daemon.client.open_batch("box", pinned_class="print")
+    daemon.client.edit_batch("box", identifier="PPN111", title="Faust")
+    daemon.scan("feeder")
+    assert [
+        (one.name, one.book.identifier, one.book.title, one.pinned_class)
+        for one in daemon.client.all_batches()
+    ] == [("box (2)", None, None, "print"), ("box", "PPN111", "Faust", "print")]
+
+
+def test_patch_3_leaves_a_book_scanners_subfolder_one_batch(serve, tmp_path):
+    (inbox := tmp_path / "inbox").mkdir()
+    daemon = serve(f"folder:{inbox}", config="[folder]\nsettle_seconds = 0")
+    for count, pages in (
+        (3, [sheet("letter"), with_patch(sheet(), "3"), sheet("memo")]),
+        (4, [sheet("invoice")]),
+    ):
+        feeder(inbox / "box", pages)
+        until(lambda count=count: daemon.client.status().pages == count)
+        daemon.client.wait_idle()
+    assert [one.name for one in daemon.client.all_batches()] == ["box"]
+    assert documents(daemon, "box") == [[1], [3, 4]]
+
+
 def test_patch_3_starts_a_batch_inside_a_file_and_each_batch_delivers_its_own_pages(serve, tmp_path):
     [[first], [second, third]], inbox = mail([0, 1]), tmp_path / "inbox"
     inbox.mkdir()

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -38,6 +39,11 @@ ConfigFile = Annotated[Path | None, typer.Option("--config", metavar="FILE", hel
 def given(**values: Any) -> dict[str, Any]:
     """Those of these options that the user gave."""
     return {name: value for name, value in values.items() if value is not None}
+
+
+def seconds(moment: datetime) -> float:
+    """A local time of an option, in seconds since 1970. The station knows of nothing earlier."""
+    return max(0.0, min(max(moment, datetime(1969, 1, 1)), datetime(5000, 1, 1)).timestamp())
 
 
 def labelled(source: Path) -> "list[LabelledFile]":

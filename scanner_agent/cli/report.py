@@ -75,7 +75,7 @@ def report(
 ) -> None:
     """Report on the work: its pace, errors and troubles, who did what, and what was delivered or waits."""
     with options.station(state) as client:
-        made = client.report(batch, max(0.0, since.timestamp()) if since else None)
+        made = client.report(batch, options.seconds(since) if since else None)
     if as_json:
         output.emit(made)
     else:

@@ -98,7 +98,9 @@ def withdraw(
         if page_ids and not (by or since or until):
             count = client.withdraw(ranges.page_ids(client, page_ids), task)
         elif by and since and not (page_ids or task):
-            count = client.withdraw_span(by, since.timestamp(), until.timestamp() if until else None)
+            count = client.withdraw_span(
+                by, options.seconds(since), options.seconds(until) if until else None
+            )
         else:
             raise AgentError("invalid", "Give either pages, or --by and --since.")
     output.show({"withdrawn": count}, as_json, f"Answers withdrawn: {count}.")

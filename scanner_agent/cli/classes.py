@@ -240,6 +240,7 @@ def set_protocol(
     area: Annotated[str | None, typer.Option(help="all, sheet, or LEFT,TOP,WIDTH,HEIGHT in mm.")] = None,
     format: Literal["tiff", "tiff-compressed"] | None = None,
     force: Force = False,
+    operator: options.Operator = None,
     state: State = None,
     as_json: Json = False,
 ) -> None:
@@ -247,7 +248,7 @@ def set_protocol(
     from scanner_agent.domain.names import key
 
     given = options.given(dpi=dpi, mode=mode, depth=depth, area=_area(area), format=format)
-    with options.station(state) as client:
+    with options.station(state, operator) as client:
         known = {key(one): protocol for one, protocol in client.protocols().items()}
         base = known.get(key(name)) or known[key(client.status().settings.default_protocol)]
         outcome = client.set_protocol(name, msgspec.structs.replace(base, **given), force=force)
@@ -256,8 +257,10 @@ def set_protocol(
 
 
 @protocols.command("remove")
-def remove_protocol(name: str, state: State = None, as_json: Json = False) -> None:
+def remove_protocol(
+    name: str, operator: options.Operator = None, state: State = None, as_json: Json = False
+) -> None:
     """Remove a protocol that nothing uses."""
-    with options.station(state) as client:
+    with options.station(state, operator) as client:
         client.remove_protocol(name)
         _show_protocols(client, as_json)

@@ -69,8 +69,8 @@ def undo_latest(
     output.show(undone, as_json, f"Undone: {act}.")
 
 
-def _edit(state: Path | None, as_json: bool, pages: list[str], **change: Any) -> None:
-    with options.station(state) as client:
+def _edit(state: Path | None, operator: str | None, as_json: bool, pages: list[str], **change: Any) -> None:
+    with options.station(state, operator) as client:
         output.show_pages(client.edit_pages(ranges.page_ids(client, pages), **change).pages, as_json)
 
 
@@ -80,10 +80,11 @@ def _add_switch(name: str, field: str, about: str) -> None:
         pages: ranges.Pages,
         undo: Undo = False,
         force: Force = False,
+        operator: options.Operator = None,
         state: State = None,
         as_json: Json = False,
     ) -> None:
-        _edit(state, as_json, pages, force=force, **{field: not undo})
+        _edit(state, operator, as_json, pages, force=force, **{field: not undo})
 
 
 for _name, (_field, _about) in _SWITCHES.items():
@@ -94,11 +95,12 @@ for _name, (_field, _about) in _SWITCHES.items():
 def rotate(
     pages: ranges.Pages,
     to: Annotated[Literal["0", "90", "180", "270"], typer.Option(help="Degrees clockwise from as scanned.")],
+    operator: options.Operator = None,
     state: State = None,
     as_json: Json = False,
 ) -> None:
     """Record how pages must be turned to stand upright."""
-    _edit(state, as_json, pages, rotation=int(to))
+    _edit(state, operator, as_json, pages, rotation=int(to))
 
 
 @page.command()
@@ -115,6 +117,7 @@ def crop(
         Literal["all", "alternate"] | None,
         typer.Option(help="Copy it to all following pages, or to every other one."),
     ] = None,
+    operator: options.Operator = None,
     state: State = None,
     as_json: Json = False,
 ) -> None:
@@ -125,30 +128,33 @@ def crop(
         box = ()
     if not isinstance(box, str) and not (len(box) == 4 and all(0 <= side <= 1 for side in box)):
         raise AgentError("invalid", "--to takes `off`, `auto`, or left, top, right and bottom from 0 to 1.")
-    _edit(state, as_json, pages, crop=box, onward={None: 0, "all": 1, "alternate": 2}[onward])
+    _edit(state, operator, as_json, pages, crop=box, onward={None: 0, "all": 1, "alternate": 2}[onward])
 
 
 @page.command()
-def whole(page: int, state: State = None, as_json: Json = False) -> None:
+def whole(page: int, operator: options.Operator = None, state: State = None, as_json: Json = False) -> None:
     """Make a half its whole opening again, as for a map across both pages. The other half is discarded."""
-    _edit(state, as_json, [str(page)], whole=True)
+    _edit(state, operator, as_json, [str(page)], whole=True)
 
 
 @page.command()
-def part(pages: ranges.Pages, state: State = None, as_json: Json = False) -> None:
+def part(
+    pages: ranges.Pages, operator: options.Operator = None, state: State = None, as_json: Json = False
+) -> None:
     """Make two pages of an opening that was left whole, in the middle of its crop."""
-    _edit(state, as_json, pages, part=True)
+    _edit(state, operator, as_json, pages, part=True)
 
 
 @page.command()
 def title(
     page: int,
     text: Annotated[str, typer.Argument(help="With none, the title is taken away.")] = "",
+    operator: options.Operator = None,
     state: State = None,
     as_json: Json = False,
 ) -> None:
     """Give a page's document a title, which names its file."""
-    _edit(state, as_json, [str(page)], title=text or None)
+    _edit(state, operator, as_json, [str(page)], title=text or None)
 
 
 @page.command()
@@ -159,13 +165,14 @@ def label(
         typer.Option("--as", metavar="LABEL", help="Such as 14, xii or 'Plate 1'; '' for no number."),
     ] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Leave their labels to the station again.")] = False,
+    operator: options.Operator = None,
     state: State = None,
     as_json: Json = False,
 ) -> None:
     """Correct page labels. The first of these pages in the batch gets LABEL, and the others count on."""
     if undo == (first is not None):
         raise AgentError("invalid", "Give either `--as LABEL` or `--undo`.")
-    _edit(state, as_json, pages, page_label=first)
+    _edit(state, operator, as_json, pages, page_label=first)
 
 
 @page.command()
@@ -174,11 +181,12 @@ def move(
     before: Annotated[int | None, typer.Option(metavar="PAGE")] = None,
     after: Annotated[int | None, typer.Option(metavar="PAGE")] = None,
     force: Force = False,
+    operator: options.Operator = None,
     state: State = None,
     as_json: Json = False,
 ) -> None:
     """Put a page beside another, whose document it joins; by default, at the end of its batch."""
-    with options.station(state) as client:
+    with options.station(state, operator) as client:
         output.show_pages([client.move_page(page, before, after, force)], as_json)
 
 
@@ -186,11 +194,12 @@ def move(
 def same(
     page: int,
     same_as: Annotated[int | None, typer.Option("--as", metavar="PAGE", help="By default, its twin.")] = None,
+    operator: options.Operator = None,
     state: State = None,
     as_json: Json = False,
 ) -> None:
     """Say that a page is another one scanned again. That one gets its capture, and it is discarded."""
-    with options.station(state) as client:
+    with options.station(state, operator) as client:
         other = client.same_page(page, same_as)
     if not (new := other.captures[-1]).master:
         output.warn(*new.notes)
@@ -198,30 +207,34 @@ def same(
 
 
 @page.command()
-def pair(fronts: int, backs: int, state: State = None, as_json: Json = False) -> None:
+def pair(
+    fronts: int, backs: int, operator: options.Operator = None, state: State = None, as_json: Json = False
+) -> None:
     """Pair two watched files as a stack's fronts and backs. Name each by any of its pages."""
-    with options.station(state) as client:
+    with options.station(state, operator) as client:
         output.show_pages(client.pair_files(fronts, backs).pages, as_json)
 
 
 @page.command()
-def apart(page: int, state: State = None, as_json: Json = False) -> None:
+def apart(page: int, operator: options.Operator = None, state: State = None, as_json: Json = False) -> None:
     """Let the watched file that this page came from go on without other sides."""
-    with options.station(state) as client:
+    with options.station(state, operator) as client:
         output.show_pages(client.keep_apart(page).pages, as_json)
 
 
 @page.command()
-def unpair(page: int, state: State = None, as_json: Json = False) -> None:
+def unpair(page: int, operator: options.Operator = None, state: State = None, as_json: Json = False) -> None:
     """Undo `pair` or `apart`: this page's file waits for its other sides again."""
-    with options.station(state) as client:
+    with options.station(state, operator) as client:
         output.show_pages(client.unpair_file(page).pages, as_json)
 
 
 @page.command()
-def master(page: int, capture: int, state: State = None, as_json: Json = False) -> None:
+def master(
+    page: int, capture: int, operator: options.Operator = None, state: State = None, as_json: Json = False
+) -> None:
     """Choose which capture of a page counts. `pages --json` gives their ids."""
-    _edit(state, as_json, [str(page)], master=capture)
+    _edit(state, operator, as_json, [str(page)], master=capture)
 
 
 @page.command()

@@ -42,11 +42,12 @@ def scan(
     batch: BatchName = None,
     before: Annotated[int | None, typer.Option(metavar="PAGE", help="Insert before this page.")] = None,
     replace: Annotated[int | None, typer.Option(metavar="PAGE", help="Take this page's place.")] = None,
+    operator: options.Operator = None,
     state: State = None,
     as_json: Json = False,
 ) -> None:
     """Scan the page on the glass or the stack in the feeder. It also resumes a paused batch."""
-    with options.connect(state) as client:
+    with options.connect(state, operator) as client:
         _follow_run(client, client.scan(source, batch, before, replace), as_json)
 
 
@@ -98,11 +99,12 @@ def refeed_run(
     protocol: Annotated[str | None, typer.Argument(help="The group, if there are several.")] = None,
     source: Literal["flatbed", "feeder", "duplex"] | None = None,
     batch: BatchName = None,
+    operator: options.Operator = None,
     state: State = None,
     as_json: Json = False,
 ) -> None:
     """Scan the sheets of a group again. They may come in any order."""
-    with options.connect(state) as client:
+    with options.connect(state, operator) as client:
         _follow_run(client, client.refeed(protocol, source, batch), as_json)
 
 
@@ -110,11 +112,12 @@ def refeed_run(
 def refeed_waive(
     pages: ranges.Pages,
     undo: Annotated[bool, typer.Option("--undo", help="Put them back on the list.")] = False,
+    operator: options.Operator = None,
     state: State = None,
     as_json: Json = False,
 ) -> None:
     """Take pages off the list as they are."""
-    with options.station(state) as client:
+    with options.station(state, operator) as client:
         output.show_pages(client.edit_pages(ranges.page_ids(client, pages), waived=not undo).pages, as_json)
 
 

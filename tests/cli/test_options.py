@@ -10,3 +10,19 @@ def test_the_calendars_first_and_last_days_are_times_like_any_other(serve):
     ]
     span = "--since", "0001-01-01", "--until", "9999-12-31 23:59:59"
     assert daemon.cli("withdraw", "--by", daemon.client.operator, *span) == [{"withdrawn": 1}]
+
+
+def test_an_operator_undoes_the_edits_and_inserts_that_were_made_under_their_name(serve):
+    daemon = serve()
+    [page] = daemon.scan("flatbed")
+    daemon.cli("page", "rotate", page.id, "--to", "90", "--operator", "Bo")
+    daemon.cli("page", "discard", page.id, "--operator", "Ada")
+    daemon.cli("undo", "--operator", "Ada")
+    assert daemon.client.page(page.id).rotation == 90
+    [inserted] = daemon.cli("scan", "--before", page.id, "--operator", "Bo")
+    for _ in range(2):
+        daemon.cli("undo", "--operator", "Bo")
+    assert (daemon.client.page(page.id).rotation, daemon.client.page(inserted["id"]).state) == (
+        0,
+        "discarded",
+    )

@@ -64,7 +64,11 @@ def play_page(client: Client, truth: str) -> tuple[bool, bool]:
     action = "not asked"
     if asked:
         action = (
-            "audits it" if page.state == "audit" else "confirms" if verdict.best == truth else f"says {truth}"
+            "spot check"
+            if page.state == "audit"
+            else "confirms"
+            if verdict.best == truth
+            else f"says {truth}"
         )
         if rescan := client.validate(page.id, truth).job:
             client.wait(rescan)

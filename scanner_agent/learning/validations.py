@@ -189,5 +189,5 @@ def withdraw_pages(
 
 
 def withdraw_span(store: Store, operator: str, whose: str, since: float, until: float | None) -> int:
-    entries = store.log.validations_between(since, until or float("inf"))
+    entries = store.log.validations_between(since, float("inf") if until is None else until)
     return withdraw(store, operator, [one for one in entries if names.key(one.operator) == names.key(whose)])

@@ -8,8 +8,9 @@ def test_the_calendars_first_and_last_days_are_times_like_any_other(serve):
         1,
         0,
     ]
-    span = "--since", "0001-01-01", "--until", "9999-12-31 23:59:59"
-    assert daemon.cli("withdraw", "--by", daemon.client.operator, *span) == [{"withdrawn": 1}]
+    withdraw = "withdraw", "--by", daemon.client.operator, "--since", "0001-01-01", "--until"
+    assert daemon.cli(*withdraw, "0001-01-02") == [{"withdrawn": 0}]
+    assert daemon.cli(*withdraw, "9999-12-31 23:59:59") == [{"withdrawn": 1}]
 
 
 def test_an_operator_undoes_the_edits_and_inserts_that_were_made_under_their_name(serve):

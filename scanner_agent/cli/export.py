@@ -13,6 +13,7 @@ from scanner_agent.cli import options, output
 from scanner_agent.cli.options import BatchName, Json, Operator, State
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.wire.client import Client
+from scanner_agent.wire.destinations import identity, recall
 from scanner_agent.wire.exports import Delivery, Export, Format
 from scanner_drivers.paths import path_text
 
@@ -137,7 +138,6 @@ def _target(client: Client, folder: Path, chosen: dict[str, Any]) -> "Target":
     If the daemon has a destination there, that one's options are the defaults.
     """
     from scanner_agent.export.options import Target
-    from scanner_agent.wire.destinations import identity
 
     for one in client.destinations():
         if one.id == identity(folder) and chosen.get("format", one.format) == one.format:
@@ -173,7 +173,6 @@ def deliveries(
     as_json: Json = False,
 ) -> None:
     """List the files that were delivered, and how each has changed since."""
-    from scanner_agent.wire.destinations import identity
 
     if forget and not dest:
         raise AgentError("invalid", "--forget needs the folder that the files went to.")
@@ -215,7 +214,8 @@ _INTERNAL = ("contents", "staged", "due")
 
 def _row(names: dict[str, str], line: dict[str, Any]) -> tuple[object, ...]:
     when = datetime.datetime.fromtimestamp(line["time"])
-    destination = names.get(line["destination"], line["destination"][:8])
+    key = line["destination"]
+    destination = names.get(key) or path_text(recall(key) or key[:8])
     return f"{when:%Y-%m-%d %H:%M}", destination, line["batch"], line["file"], line["changed"]
 
 

@@ -25,7 +25,7 @@ def age(since: float) -> str:
 def _row(one: OutstandingFile) -> tuple[object, ...]:
     there = f"no. {one.remote_id} there" if one.remote_id else one.file
     note = ": ".join(filter(None, (there, one.why)))
-    return one.document, one.kind, age(one.since), one.destination or None, one.batch, one.label, note
+    return one.document, one.kind, age(one.since), one.place or None, one.batch, one.label, note
 
 
 @app.command()

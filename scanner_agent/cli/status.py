@@ -30,7 +30,7 @@ def _clock(seconds: float) -> str:
 def _held(outstanding: views.Outstanding) -> Iterator[tuple[str, str]]:
     files = [one for one in outstanding.files if one.kind in ("overdue", "held")][:_HELD_SHOWN]
     for one in files:
-        where = f"batch {one.batch}, document {one.document} for {one.destination}"
+        where = f"batch {one.batch}, document {one.document} for {one.place}"
         yield one.kind.capitalize(), f"{where}, {age(one.since)}: {one.why}"
     if more := outstanding.held + outstanding.overdue - len(files):
         yield "Held", f"and {more} more"

@@ -9,6 +9,7 @@ from scanner_agent.export.destinations import kind_of
 from scanner_agent.export.formats import FORMATS, Format, format_of
 from scanner_agent.export.options import ExportOptions
 from scanner_agent.export.plan import BatchPlanner
+from scanner_agent.reports.places import unnamed
 from scanner_agent.store.ledger import Ledger
 from scanner_agent.store.store import Store
 from scanner_agent.wire.exports import Delivery, PlannedFile
@@ -40,7 +41,9 @@ class Survey:
             return
         planner, sent = BatchPlanner(self._store, batch_id), set[int]()
         for key, form in sorted(places, key=lambda place: (place[0], place[1].kinds)):
+            place = self._names.get(key) or unnamed(self._store, batch_id, key)
             for entry in self._of_destination(planner, key, form):
+                entry.place = place
                 sent.update(entry.pages if entry.kind in ("sent", "untaken") else ())
                 yield entry
         for planned in planner.files(FORMATS["pdf"]) if is_routed else ():

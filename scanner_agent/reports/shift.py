@@ -8,7 +8,7 @@ from itertools import pairwise
 from scanner_agent.domain import names
 from scanner_agent.domain.states import Reason, State
 from scanner_agent.editing import batches
-from scanner_agent.reports import figures
+from scanner_agent.reports import figures, places
 from scanner_agent.store.shift import ScannedPage, Shift
 from scanner_agent.store.store import Store
 from scanner_agent.wire import report, views
@@ -115,7 +115,7 @@ def shift_report(
         delivered=[
             report.Delivered(
                 store.batches.get(of).name,
-                destinations.get(to, f"folder {to[:6]}"),
+                destinations.get(to) or places.unnamed(store, of, to),
                 files,
                 sent_pages,
                 size,

@@ -147,7 +147,7 @@ def pages_that_fit(station: Station) -> int:
 
 def _in_words(one: views.OutstandingFile) -> str:
     name = one.file if one.file and not one.remote_id else f"document {one.document} of batch {one.batch}"
-    return f"{name}{f' for {one.destination}' if one.destination else ''}: {one.why}"
+    return f"{name}{f' for {one.place}' if one.place else ''}: {one.why}"
 
 
 def _export_warnings(outstanding: views.Outstanding) -> Iterator[str]:

@@ -458,6 +458,8 @@ class OutstandingFile(Struct):
     delivery: int | None = None
     remote_id: int | None = None
     """The number that a server knows it by."""
+    place: str = ""
+    """The destination in words for a person."""
 
 
 class Outstanding(Struct):

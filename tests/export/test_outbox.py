@@ -9,6 +9,7 @@ import pytest
 
 from scanner_agent.export.destinations.folder import FolderDestination
 from scanner_agent.export.options import Target
+from scanner_agent.wire import destinations
 from tests.export.support import UNTAUGHT, export, files, new_batch, prune
 from tests.export.test_outstanding import alter
 from tests.harness import until
@@ -96,3 +97,17 @@ def test_a_consumer_that_is_another_user_takes_the_files_of_a_folder_made_as_the
     take = ["sh", "-c", "cat */*.pdf >/dev/null && rm */*.pdf"]
     subprocess.run(take, cwd=out, user=user, group=group, extra_groups=[], check=True)
     assert files(out) == []
+
+
+def test_a_folder_with_no_name_is_shown_by_its_path_or_else_by_its_operator(lab, tmp_path):
+    batch = new_batch(lab, pinned_class="leaf")
+    lab.scan("flatbed")
+    lab.cli("export", tmp_path, "--batch", batch, "--operator", "Ada")
+
+    def shown():
+        return [lab.client.report(batch).delivered[0].destination, lab.client.outbox(batch)[0].place]
+
+    assert shown() == [str(tmp_path)] * 2
+    key = destinations.identity(tmp_path)
+    destinations._note(key).unlink()  # as for a daemon that is another user
+    assert shown() == [f"Ada's folder {key[:6]}"] * 2

@@ -60,8 +60,8 @@ function sendAgain({ destination, batch }) {
 }
 
 /** @param {Wire.OutstandingFile} file */
-function forget({ batch, delivery, document, destination }) {
-  const text = `Say so once you have removed the old document ${document} in ${destination}.`;
+function forget({ batch, delivery, document, place }) {
+  const text = `Say so once you have removed the old document ${document} in ${place}.`;
   openDialog({
     title: "Is it dealt with?",
     body: () =>
@@ -106,7 +106,7 @@ function row(file) {
       `Document ${file.document}${file.title ? `: ${file.title}` : ""}`,
       h("small", null, about),
     ),
-    h("td", null, file.destination, there && h("small", null, there)),
+    h("td", null, file.place, there && h("small", null, there)),
     h("td", null, file.why),
     h("td.when", null, file.kind === "sent" ? moment(file.since) : age(file.since)),
     h("td.offers", null, actions(file)),

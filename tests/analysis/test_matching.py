@@ -21,6 +21,7 @@ from scanner_agent.imaging.geometry import to_gray
 from scanner_drivers.files import image_of
 from scanner_drivers.scanner import Run, ScanSettings
 from scanner_drivers.simulator import Simulator, SimulatorOptions
+from scanner_drivers.simulator.drawing import draw_page
 from tests.checks.inspected import drawn, drawn_page
 from tools.benchmarks.captures import (
     CUT_CAPTURES,
@@ -179,3 +180,11 @@ def test_real_pages_match_themselves_only(corpus):
     answers = [same(*pair) for pair in zip(firsts, refed, strict=True)]
     assert "no" not in answers and answers.count("yes") >= 4  # fine strokes at this size may hide a digit
     assert {same(*pair) for pair in zip(firsts, refed[1:], strict=False)} == {"no"}
+
+
+@pytest.mark.parametrize("seed", [26, 42])
+def test_the_simulators_rescan_of_handwriting_shows_the_same_page(seed):
+    old, new = (
+        InspectedCapture.inspected(page_of(draw_page("handwriting", seed, dpi), dpi)) for dpi in (300, 400)
+    )
+    assert same_page(old, new, expected=True).same is Answer.YES

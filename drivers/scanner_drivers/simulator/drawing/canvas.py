@@ -28,6 +28,10 @@ WHITE = (255, 255, 255)
 LEFT, CENTRE, RIGHT = 0.0, 0.5, 1.0
 
 _POINTS_PER_MM = 72 / 25.4
+_ALONG = np.array(
+    [[(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3] for t in np.arange(1, 7) / 6]
+)
+"""The weights of a Bézier segment's four points, at six places along it."""
 
 
 class Canvas:
@@ -142,10 +146,19 @@ def _polyline(points: ArrayLike) -> str:
 
 
 def _spline(points: ArrayLike) -> str:
-    """Catmull-Rom, as Bézier segments."""
+    """Catmull-Rom, as Bézier segments.
+
+    A segment that doubles back is given as short lines, since pdfium would cut off its tip at some
+    resolutions and not at others.
+    """
     knots = np.asarray(points, float)
     padded = np.vstack([knots[:1], knots, knots[-1:]])
     tangents = (padded[2:] - padded[:-2]) / 6
-    segments = np.hstack([knots[:-1] + tangents[:-1], knots[1:] - tangents[1:], knots[1:]])
-    template = "%.2f %.2f m" + " %.2f %.2f %.2f %.2f %.2f %.2f c" * len(segments)
-    return template % (*knots[0], *segments.ravel().tolist())
+    segments = np.stack([knots[:-1], knots[:-1] + tangents[:-1], knots[1:] - tangents[1:], knots[1:]], axis=1)
+    legs = np.diff(segments, axis=1)
+    doubles_back = (legs @ legs.transpose(0, 2, 1)).min(axis=(1, 2)) < 0
+    template, values = "%.2f %.2f m", knots[0].tolist()
+    for segment, as_lines in zip(segments, doubles_back.tolist(), strict=True):
+        template += " %.2f %.2f l" * len(_ALONG) if as_lines else " %.2f %.2f %.2f %.2f %.2f %.2f c"
+        values += (_ALONG @ segment if as_lines else segment[1:]).ravel().tolist()
+    return template % tuple(values)

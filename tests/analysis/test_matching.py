@@ -182,9 +182,10 @@ def test_real_pages_match_themselves_only(corpus):
     assert {same(*pair) for pair in zip(firsts, refed[1:], strict=False)} == {"no"}
 
 
-@pytest.mark.parametrize("seed", [26, 42])
-def test_the_simulators_rescan_of_handwriting_shows_the_same_page(seed):
+@pytest.mark.parametrize(("kind", "seed"), [("handwriting", 26), ("handwriting", 42), ("map", 32)])
+def test_the_simulators_rescan_shows_the_same_page(kind, seed):
     old, new = (
-        InspectedCapture.inspected(page_of(draw_page("handwriting", seed, dpi), dpi)) for dpi in (300, 400)
+        InspectedCapture.inspected(page_of(draw_page(kind, seed, dpi, number=seed), dpi))
+        for dpi in (300, 400)
     )
     assert same_page(old, new, expected=True).same is Answer.YES

@@ -109,12 +109,19 @@ def _any_page(shift):
     return shift.rng.sample(pages, min(1, len(pages)))
 
 
+def _looks_blank(shift, page):
+    """The station calls no page blank while it is unpaired, but the operator sees that it is."""
+    if page.state != "unpaired":
+        return page.blank
+    return shift.said.get(page.id, {}).get("blank", not shift.side_of(page).is_printed)
+
+
 def _neighbours(shift, page, step):
     """The pages from the next one in that direction to the first with content."""
     pages = shift.in_documents(page.batch_name)[::step]
     for other in pages[[one.id for one in pages].index(page.id) + 1 :]:
         yield other
-        if not other.blank:
+        if not _looks_blank(shift, other):
             break
 
 
@@ -143,7 +150,7 @@ def cut(shift):
 
 def join(shift):
     for page in _any_page(shift):
-        after = _neighbours(shift, page, 1) if page.blank else []
+        after = _neighbours(shift, page, 1) if _looks_blank(shift, page) else []
         shift.join(
             [page, *_neighbours(shift, page, -1), *(one for one in after if one.document == page.document)]
         )
@@ -156,7 +163,8 @@ def move(shift):
         anchor = shift.rng.choice(shift.in_documents(page.batch_name))
         if anchor == page or not _is_granted(shift.client.move_page, page.id, before=anchor.id, force=True):
             return
-        around = [*_neighbours(shift, anchor, -1), *_neighbours(shift, anchor, 1)] if anchor.blank else []
+        steps = (-1, 1) if _looks_blank(shift, anchor) else ()
+        around = [one for step in steps for one in _neighbours(shift, anchor, step)]
         shift.join([page, anchor, *(one for one in around if one.document == anchor.document)])
         side = shift.side_of(page)
         shift.sequences = [[one for one in sequence if one != side] for sequence in shift.sequences]

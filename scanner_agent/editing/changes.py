@@ -283,10 +283,13 @@ def _parted_flags_to_toggle(store: Store, pages: list[int]) -> list[int]:
     flagged, asking = set(), set()
     for path in store.captures.bound_files(pages):
         rows = store.captures.pages_of_bound_file(path)
-        documents = {row.document if row.is_master else None for row in rows}
-        firsts = {row.document: row for row in reversed(rows) if row.is_master and row.document}
+        drops_blanks = store.setup.by_document
+        sent = [
+            row for row in rows if row.is_master and row.document and not (drops_blanks and row.called_blank)
+        ]
+        firsts = {row.document: row for row in reversed(sent)}
         is_answered = any(row.kept for row in rows)
         flagged |= {row.page for row in rows if row.flagged and (row.is_master or row.page in pages)}
-        if len(documents) > 1:
+        if len(firsts) > 1 or len(sent) < len(rows):
             asking |= {row.page for row in firsts.values() if row.kept or not is_answered}
     return sorted(flagged ^ asking)

@@ -142,7 +142,9 @@ class BatchPlanner:
             )
             planned = self._planned(contents, shown or rows, rows)
             pdfs = {row.path for row in shown if row.path.endswith(".pdf")}
-            planned.with_blanks = _parts([row for row in rows if _has_content(row) or row.path in pdfs])
+            planned.with_blanks = _parts(
+                [row for row in rows if _has_content(row) or (row.path in pdfs and not row.called_blank)]
+            )
             planned.title = title or (None if self.mail else self.batch.book.title or self.batch.name)
             planned.barcode, planned.serial = self._codes(rows)
             # One person's page in another's file is the worst mistake, so both neighbours wait.

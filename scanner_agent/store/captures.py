@@ -15,6 +15,8 @@ from scanner_agent.store.erasure import checksum_of_name
 from scanner_agent.store.tables import AMONG, Table, listed
 
 FOLDER = "captures"
+CALLED_BLANK = "pages.blank AND state != 'validated' AND findings -> 'blank' IS NULL"
+"""SQL for a page that is blank only by the operator's word: its capture plainly shows something."""
 
 _FILES_A_FOLDER = 1000
 _SAMPLE = 50
@@ -66,6 +68,7 @@ class BoundPage(NamedTuple):
     page: int
     document: int | None
     is_master: bool
+    called_blank: bool
     flagged: bool
     kept: bool
     """Whether it has the flag `parted`, and whether the operator has dismissed that."""
@@ -109,9 +112,9 @@ class CaptureTable(Table[Capture]):
         )
 
     def pages_of_bound_file(self, path: str) -> list[BoundPage]:
-        sql = """SELECT page, document, master = captures.id,
-                        observed -> 'flags' LIKE ?2, manual -> 'checked' LIKE ?2
-                 FROM captures JOIN pages ON pages.id = page WHERE path = ?1 ORDER BY batch, position"""
+        sql = f"""SELECT page, document, master = captures.id, {CALLED_BLANK},
+                         observed -> 'flags' LIKE ?2, manual -> 'checked' LIKE ?2
+                  FROM captures JOIN pages ON pages.id = page WHERE path = ?1 ORDER BY batch, position"""
         return [BoundPage(*row) for row in self._db.execute(sql, path, f'%"{Flag.PARTED}"%')]
 
     def usual_size(self) -> float | None:

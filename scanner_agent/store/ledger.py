@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from scanner_agent.domain.errors import AgentError
 from scanner_agent.domain.types import Record, Rotation
 from scanner_agent.store import events
+from scanner_agent.store.captures import CALLED_BLANK
 from scanner_agent.store.extracts import REDUCED_PAGE, THUMBNAIL
 from scanner_agent.store.store import Store
 from scanner_agent.store.tables import Table
@@ -91,6 +92,8 @@ class CaptureRow(NamedTuple):
     outline: str | None
     """In JSON, that of its master."""
     dpi: int | None
+    called_blank: bool
+    """The operator marked it as blank, though it plainly shows something."""
 
 
 class Ledger(Table[Delivery]):
@@ -116,7 +119,7 @@ class Ledger(Table[Delivery]):
 
     def held(self, batch: int) -> list[CaptureRow]:
         """All captures of a batch, in the order of its pages."""
-        sql = """SELECT page, pages.time, sheet, side, document, label, state,
+        sql = f"""SELECT page, pages.time, sheet, side, document, label, state,
                         (SELECT coalesce(group_concat(value), '') FROM json_each(derived, '$.reasons')),
                         derived ->> 'refeed_reason', blank, inspected OR state = 'review', rotation, master,
                         captures.id, path, frame, sha256, size, pruned,
@@ -125,7 +128,7 @@ class Ledger(Table[Delivery]):
                             previous, NULL),
                         guess IS 'doubtful', iif(observed ->> '$.boundary.provisional', previous, NULL),
                         iif(findings -> 'barcodes' IS NULL, NULL, findings), manual ->> 'title',
-                        observed ->> 'half', derived ->> 'outline', captures.dpi
+                        observed ->> 'half', derived ->> 'outline', captures.dpi, {CALLED_BLANK}
                  FROM pages JOIN captures ON page = pages.id WHERE batch = ? AND state != 'erased'
                  ORDER BY position"""
         return [CaptureRow(*row) for row in self._db.execute(sql, batch)]

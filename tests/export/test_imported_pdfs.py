@@ -136,7 +136,7 @@ def asked(daemon, batch):
     return ["parted" in page.reasons for page in daemon.pages(batch=batch)]
 
 
-@pytest.mark.parametrize("edit", ["cut", "discarded"])
+@pytest.mark.parametrize("edit", ["cut", "discarded", "blank"])
 @pytest.mark.parametrize("extra", [sign, attach, loosen])
 def test_a_pdf_with_content_of_no_page_is_parted_only_on_request(mailroom, send, tmp_path, edit, extra):
     client, parts = mailroom.client, 2 if edit == "cut" else 1
@@ -154,6 +154,16 @@ def test_a_pdf_with_content_of_no_page_is_parted_only_on_request(mailroom, send,
     found = [[who in one for who in (b"Anna", b"Bert", b"Whole")] for one in held]
     assert found == [[True, False, False], [False, True, False]][:parts]
     assert prune(mailroom, send.batch)[0] == 0 and len(kept(mailroom, send.batch)) == 2
+
+
+def test_a_printed_page_that_is_marked_as_blank_is_left_out_and_kept(mailroom, send, tmp_path):
+    anna, bert = import_file(mailroom, payslips(tmp_path / "pay.pdf"))
+    mailroom.client.edit_pages([anna.id, bert.id], checked=True)
+    mailroom.client.edit_pages([anna.id], blank=True, force=True)
+    mailroom.client.finish_batch()
+    [held] = [everything_in(path) for path, _ in send()]
+    assert b"Bert" in held and b"Anna" not in held
+    assert prune(mailroom, send.batch)[0] == 0
 
 
 def test_a_pdf_with_bookmarks_is_cut_unasked_and_kept(mailroom, send, tmp_path):

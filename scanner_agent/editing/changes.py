@@ -67,6 +67,15 @@ class Change:
         self.regroup(page.batch, min(page.position, position) if page.id else position)
         page.position = position
 
+    def side_of(self, page: Page) -> list[Page]:
+        """The pages on one side of a sheet, in their order: this one, and the other half of its opening."""
+        others = self.store.pages.halves_beside(page) if page.observed.half else []
+        return sorted(map(self.page, [page.id, *others]), key=lambda one: one.position)
+
+    def position_behind(self, front: Page) -> int:
+        """Where the back of this page's sheet goes."""
+        return self.side_of(front)[-1].position + 1
+
     def regroup(self, batch: int, position: int = 0) -> None:
         """Have a batch divided into documents again, from this position on."""
         self._regroup_from[batch] = min(position, self._regroup_from.get(batch, position))

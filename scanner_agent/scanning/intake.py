@@ -214,7 +214,7 @@ def _new_page(change: Change, place: CaptureTarget, capture: Capture, index: int
         page.observed.reopened = "edit" if "content" in old.manual.labels else None
     elif place.front:
         front = change.page(place.front)
-        position, page.sheet = front.position + 1, front.sheet
+        position, page.sheet = change.position_behind(front), front.sheet
     elif not (page.observed.matching or (page.observed.unpaired and page.side == "back")):
         page.sheet = change.store.pages.next_sheet(page.batch)
     page = change.add(page, position)

@@ -273,3 +273,41 @@ def test_an_opening_that_is_scanned_again_gives_each_half_its_new_master(serve, 
     daemon.cli("refeed", "run")
     assert [one[:2] for one in masters()] == [("left", 200), ("right", 200)] * 2
     assert len({path for _, _, path in masters()}) == 2
+
+
+@pytest.fixture
+def feeder(serve, tmp_path):
+    """Starts a station whose simulator holds these pictures, with a batch of openings."""
+
+    def start(*pictures, config=""):
+        (stack := tmp_path / "stack").mkdir()
+        for number, picture in enumerate(pictures):
+            picture.save(stack / f"{number}.tif", dpi=(150, 150))
+        daemon = serve(f"sim:{stack}", config=config)
+        daemon.cli("protocols", "set", "plain", "--dpi", 150, "--mode", "gray")
+        daemon.cli("batches", "open", "book", "--pin-class", "print", "--pin-protocol", "plain", "--spreads")
+        return daemon
+
+    return start
+
+
+def places(daemon):
+    daemon.client.wait_idle()
+    pages = daemon.pages(batch="book")
+    return [(page.sheet, page.side, page.half) for page in pages if page.state != "discarded"]
+
+
+def jam_at_the_back(daemon):
+    assert daemon.client.wait(daemon.client.scan(source="duplex").job).state == "failed"
+    daemon.client.wait_idle()
+
+
+JAM = 'simulator.faults = [{ sheet = 1, side = "back" }]'
+ONE_SHEET = [(1, side, half) for side in ("front", "back") for half in ("left", "right")]
+
+
+def test_a_back_follows_both_halves_of_its_front(feeder):
+    daemon = feeder(cradle.opening(1, None)[0], cradle.opening(3, 4)[0], config=JAM)
+    jam_at_the_back(daemon)
+    daemon.scan("duplex")
+    assert places(daemon) == ONE_SHEET

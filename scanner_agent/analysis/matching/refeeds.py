@@ -125,7 +125,7 @@ def keep_as_new_page(change: Change, page: Page, twin: int | None = None) -> Non
         front = change.page(before[0])
         if front.batch == page.batch and front.sheet:
             page.sheet = front.sheet
-            change.put(page, front.position + 1)
+            change.put(page, change.position_behind(front))
     if twin:
         page.observed.twin = twin
         page.observed.flag(Flag.MAYBE_SAME)

@@ -224,6 +224,8 @@ class ScanRun:
 
     def _place_after_lone_front(self, place: CaptureTarget, frame: Frame, lone: Page) -> None:
         """Place the first side after a fault that came between a sheet's front and its back."""
+        if lone.manual.discarded and lone.observed.half:
+            lone = next(map(self._store.pages.get, self._store.pages.halves_beside(lone)), lone)
         if lone.manual.discarded:
             place.replace = lone.id
         elif masters.shows(self._store, lone.id, PageFeatures(lambda: image_of(frame))):

@@ -311,3 +311,22 @@ def test_a_back_follows_both_halves_of_its_front(feeder):
     jam_at_the_back(daemon)
     daemon.scan("duplex")
     assert places(daemon) == ONE_SHEET
+
+
+@pytest.mark.parametrize("front", [(1, 2), (None, 2), (None, None)], ids=str)
+def test_an_opening_that_comes_twice_in_a_jam_is_kept_once(feeder, front):
+    daemon = feeder(cradle.opening(*front)[0], cradle.opening(3, 4)[0], config=JAM)
+    jam_at_the_back(daemon)
+    before = places(daemon)
+    daemon.scan("duplex")
+    assert places(daemon) == before + ONE_SHEET[2:]
+    assert not any("back-missing" in page.reasons for page in daemon.pages())
+
+
+def test_a_half_that_is_discarded_in_a_jam_stays_out(feeder):
+    daemon = feeder(cradle.opening(None, 2)[0], cradle.opening(3, 4)[0], config=JAM)
+    jam_at_the_back(daemon)
+    daemon.client.edit_pages([daemon.pages()[0].id], discarded=True)
+    daemon.scan("duplex")
+    assert places(daemon) == ONE_SHEET[1:]
+    assert not any("back-missing" in page.reasons for page in daemon.pages())

@@ -1,5 +1,6 @@
 """Whether another capture shows a page, and whether it becomes the page's master."""
 
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -54,8 +55,19 @@ def as_asked_for(store: Store, page_id: int, new: PageFeatures) -> Comparison:
 
 
 def shows(store: Store, page_id: int, new: PageFeatures) -> bool:
-    """Whether a capture surely shows, whole, the page whose sheet was asked for."""
-    return as_asked_for(store, page_id, new).same is Answer.YES
+    """Whether a capture surely shows, whole, the side whose sheet was asked for.
+
+    A half or a crop may be the bare part of its side, so its entire picture is compared.
+    """
+    page = store.pages.get(page_id)
+    if not page.given_outline(master := evidence.master(store, page)):
+        return as_asked_for(store, page_id, new).same is Answer.YES
+    old = PageFeatures(partial(evidence.read_capture, store, master), rotation=master.rotation)
+    try:
+        sides = InspectedCapture.inspected(old), InspectedCapture.inspected(new)
+        return same_page(*sides, expected=True).same is Answer.YES
+    except Unavailable:
+        return False
 
 
 def _flaws(page: Page, found: Findings) -> list[Flag]:

@@ -222,9 +222,17 @@ def _move(store: Store, operator: str, page: int, beside: int | None, *, before:
 
 
 def waiting_sides(store: Store, batch: int) -> tuple[list[Page], list[Page]]:
-    """The fronts and the backs of a manual duplex that are not paired yet, each in the order scanned."""
-    sides = store.pages.where(batch=batch, unpaired=True, discarded=False)
-    waiting = [one for one in sides if evidence.basis(store, one).source != "folder"]
+    """The fronts and the backs of a manual duplex that are not paired yet, each in the order scanned.
+
+    An opening is one side, for which one of its halves stands.
+    """
+    pages = store.pages.where(batch=batch, unpaired=True, discarded=False)
+    waiting = [
+        one
+        for one in pages
+        if evidence.basis(store, one).source != "folder"
+        and not (one.observed.half and any(other < one.id for other in store.pages.halves_beside(one)))
+    ]
     return [one for one in waiting if one.side == "front"], [one for one in waiting if one.side == "back"]
 
 
@@ -253,7 +261,10 @@ def pair_sides(store: Store, batch: int) -> None:
 def pair(change: Change, fronts: list[Page], backs: list[Page]) -> None:
     """Put each back behind its front. The backs come last first."""
     for sides in zip(fronts, reversed(backs), strict=True):
-        front, back = (change.page(side.id) for side in sides)
-        front.observed.unpaired = back.observed.unpaired = back.observed.adrift = back.starts = False
-        back.sheet = front.sheet
-        change.put(back, front.position + 1)
+        front, back = map(change.side_of, sides)
+        for page in front:
+            page.observed.unpaired = False
+        for last, page in pairwise([front[-1], *back]):
+            page.observed.unpaired = page.observed.adrift = page.starts = False
+            page.sheet = last.sheet
+            change.put(page, last.position + 1)

@@ -330,3 +330,13 @@ def test_a_half_that_is_discarded_in_a_jam_stays_out(feeder):
     daemon.scan("duplex")
     assert places(daemon) == ONE_SHEET[1:]
     assert not any("back-missing" in page.reasons for page in daemon.pages())
+
+
+def test_manual_duplex_counts_an_opening_as_one_side(feeder):
+    daemon = feeder(cradle.opening(1, 2)[0], cradle.opening(3, 4)[0])
+    daemon.scan("fronts")
+    daemon.client.wait_idle()
+    daemon.scan("backs")
+    sheet = [("front", "left"), ("front", "right"), ("back", None)]
+    assert places(daemon) == [(number, *place) for number in (1, 2) for place in sheet]
+    assert not any(page.state == "unpaired" or page.reasons for page in daemon.pages())

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from scanner_agent.domain.findings import Findings, Halves, Outline
 from scanner_agent.domain.page import Capture, Page
 from scanner_agent.domain.states import Flag
-from scanner_agent.editing import crops
+from scanner_agent.editing import acts, crops
 from scanner_agent.editing.changes import Change, changing
 from scanner_agent.store import evidence
 from scanner_agent.store.store import Store
@@ -33,6 +33,16 @@ def part(store: Store, page: Page, basis: Capture, found: Findings, halves: Halv
         if other.id != basis.id:
             with suppress(Unavailable):
                 outlines[other.id] = evidence.capture_features(store, other).halves or outlines[other.id]
+    with store.transaction():
+        pages = _record_halves(store, page, basis, found, outlines)
+        if pages[1:]:
+            _extend_insertion(store, basis, *pages)
+    return [store.pages.get(one.id) for one in pages]
+
+
+def _record_halves(
+    store: Store, page: Page, basis: Capture, found: Findings, outlines: dict[int, Halves]
+) -> list[Page]:
     with changing(store) as change:
         now = change.page(page.id)
         if (now.observed.basis, now.observed.revision) != (basis.id, page.observed.revision):
@@ -40,13 +50,11 @@ def part(store: Store, page: Page, basis: Capture, found: Findings, halves: Halv
         change.capture(basis.id).findings = Findings(rotation=found.rotation)
         change.capture(basis.id).inspected = False
         if now.observed.half:
-            change.capture(basis.id).half, pages = _own_half(store, now, halves, found), [now]
-        else:
-            if Flag.MAYBE_SAME in now.observed.flags and not basis.inspected:
-                now.observed.flag(Flag.CHANGED_FILE)  # it overwrote a file, which matching would not find
-            pages = [now, crops.add_second_half(change, now, outlines)]
-            _add_to_insertion(store, basis, *pages)
-    return [store.pages.get(one.id) for one in pages]
+            change.capture(basis.id).half = _own_half(store, now, outlines[basis.id], found)
+            return [now]
+        if Flag.MAYBE_SAME in now.observed.flags and not basis.inspected:
+            now.observed.flag(Flag.CHANGED_FILE)  # it overwrote a file, which matching would not find
+        return [now, crops.add_second_half(change, now, outlines)]
 
 
 def _own_half(store: Store, page: Page, halves: Halves, found: Findings) -> Outline:
@@ -58,11 +66,18 @@ def _own_half(store: Store, page: Page, halves: Halves, found: Findings) -> Outl
     return halves[page.observed.half or "left"]
 
 
-def _add_to_insertion(store: Store, basis: Capture, first: Page, second: Page) -> None:
-    """If the opening was inserted, undoing that takes both halves out."""
-    if basis.job and (act := store.acts.one(job=basis.job)) and first.id in act.changes.added:
-        act.changes.added.append(second.id)
-        store.acts.save(act)
+def _extend_insertion(store: Store, basis: Capture, first: Page, second: Page) -> None:
+    """If the opening was inserted, undoing that takes both halves out.
+
+    If it replaced one half of its side, it replaces the other too.
+    """
+    if not (basis.job and (act := store.acts.one(job=basis.job)) and first.id in act.changes.added):
+        return
+    act.changes.added.append(second.id)
+    with acts.recording(store, act), changing(store, act.operator) as change:
+        for other in map(change.page, store.pages.with_other_sides([first.id]) if first.sheet else []):
+            if other.observed.half and other.side == first.side and other.id not in act.changes.added:
+                other.manual.discarded = True
 
 
 def note(change: Change, page: Page) -> None:

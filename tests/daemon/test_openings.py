@@ -340,3 +340,25 @@ def test_manual_duplex_counts_an_opening_as_one_side(feeder):
     sheet = [("front", "left"), ("front", "right"), ("back", None)]
     assert places(daemon) == [(number, *place) for number in (1, 2) for place in sheet]
     assert not any(page.state == "unpaired" or page.reasons for page in daemon.pages())
+
+
+@pytest.mark.parametrize("half", [0, 1])
+def test_an_opening_replaces_both_halves_and_undo_brings_both_back(feeder, half):
+    daemon = feeder(cradle.opening(1, 2)[0], cradle.opening(1, 2, shift=20)[0])
+
+    def kept():
+        assert places(daemon) == ONE_SHEET[:2]
+        return [page for page in daemon.pages(batch="book") if page.state != "discarded"]
+
+    daemon.scan("flatbed")
+    old = [page.id for page in kept()]
+    daemon.cli("scan", "--source", "flatbed", "--replace", old[half])
+    assert [(page.id in old, page.reasons) for page in kept()] == [(False, [])] * 2
+    daemon.cli("undo")
+    assert [page.id for page in kept()] == old
+
+
+def test_a_single_leaf_replaces_only_its_half(feeder):
+    daemon = feeder(cradle.opening(1, 2)[0], cradle.single(1)[0])
+    daemon.scan("flatbed", replace=daemon.scan("flatbed")[0].id)
+    assert places(daemon) == [(1, "front", None), (1, "front", "right")]

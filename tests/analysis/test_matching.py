@@ -22,6 +22,7 @@ from scanner_drivers.files import image_of
 from scanner_drivers.scanner import Run, ScanSettings
 from scanner_drivers.simulator import Simulator, SimulatorOptions
 from scanner_drivers.simulator.drawing import draw_page
+from scanner_drivers.simulator.stacks import on_cradle
 from tests.checks.inspected import drawn, drawn_page
 from tools.benchmarks.captures import (
     CUT_CAPTURES,
@@ -184,8 +185,6 @@ def test_real_pages_match_themselves_only(corpus):
 
 @pytest.mark.parametrize(("kind", "seed"), [("handwriting", 26), ("handwriting", 42), ("map", 32)])
 def test_the_simulators_rescan_shows_the_same_page(kind, seed):
-    old, new = (
-        InspectedCapture.inspected(page_of(draw_page(kind, seed, dpi, number=seed), dpi))
-        for dpi in (300, 400)
-    )
+    scans = ((on_cradle(draw_page(kind, seed, dpi, number=seed), seed, dpi), dpi) for dpi in (300, 400))
+    old, new = (InspectedCapture.inspected(page_of(*scan)) for scan in scans)
     assert same_page(old, new, expected=True).same is Answer.YES

@@ -33,9 +33,7 @@ def draw(canvas: Canvas, rng: Random, *, is_numbered: bool) -> None:
 def page_number(canvas: Canvas, number: int) -> None:
     """It covers any that a page was given by chance."""
     canvas.colour(WHITE)
-    middle, foot = canvas.width / 2, canvas.height
-    # No box, since pdfium moves a box's edges to whole pixels, and so bares more or less of a map's border.
-    canvas.fill([(middle + x, foot - up) for x, up in ((-10, 0), (-10, 11), (10, 11), (10, 1), (9, 0))])
+    canvas.box(canvas.width / 2 - 10, canvas.height - 11, canvas.width / 2 + 10, canvas.height)
     canvas.colour((30, 26, 24))
     canvas.text(canvas.width / 2, canvas.height - 5, str(number), "Times-Roman", 3.8, CENTRE)
 

@@ -66,8 +66,12 @@ class Canvas:
 
     def box(self, left: float, top: float, right: float, bottom: float, width: float = 0.0) -> None:
         """Filled, unless the line has a width."""
-        paint = f"{width:.3f} w [] 0 d S" if width else "f"
-        self._operators.append(f"{_numbers([left, top, right - left, bottom - top])} re {paint}")
+        if width:
+            outline = _numbers([left, top, right - left, bottom - top])
+            self._operators.append(f"{outline} re {width:.3f} w [] 0 d S")
+        else:
+            # With a fifth point pdfium takes it for no rectangle, whose edges it would move to whole pixels.
+            self.fill([(left, top), ((left + right) / 2, top), (right, top), (right, bottom), (left, bottom)])
 
     def dot(self, x: float, y: float, radius: float) -> None:
         self.line([(x, y), (x + 0.01, y)], 2 * radius)

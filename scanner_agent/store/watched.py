@@ -48,8 +48,12 @@ class File(NamedTuple):
 
     name: str
     batch: int
-    pages: list[int]
-    """In the file's order, without those that are discarded."""
+    sides: list[list[int]]
+    """For each of its pictures in turn, the page or the two halves. Those that are discarded are left out."""
+
+    @property
+    def pages(self) -> list[int]:
+        return [page for side in self.sides for page in side]
 
 
 def unpaired_files(db: Database) -> list[File]:
@@ -64,15 +68,19 @@ def files_named(db: Database, batch: int, name: str) -> list[File]:
 def _files(db: Database, where: str, *params: object) -> list[File]:
     files: list[File] = []
     latest: dict[tuple[str, int], tuple[File, int]] = {}
-    sql = f"SELECT id, file, batch, number, discarded FROM pages {where} ORDER BY id"
-    for page, name, batch, number, discarded in db.execute(sql, *params):
-        file, last_number = latest.get((name, batch), (None, 0))
-        if file is None or number <= last_number:
-            files.append(file := File(name, batch, []))
-        latest[name, batch] = file, number
+    sides: dict[str | int, list[int]] = {}
+    of_basis = "coalesce((SELECT path || ':' || frame FROM captures WHERE captures.id = basis), id)"
+    sql = f"SELECT id, file, batch, number, discarded, {of_basis} FROM pages {where} ORDER BY id"
+    for page, name, batch, number, discarded, picture in db.execute(sql, *params):
+        if picture not in sides:
+            file, last_number = latest.get((name, batch), (None, 0))
+            if file is None or number <= last_number:
+                files.append(file := File(name, batch, []))
+            latest[name, batch] = file, number
+            file.sides.append(sides.setdefault(picture, []))
         if not discarded:
-            file.pages.append(page)
-    return [file for file in files if file.pages]
+            sides[picture].append(page)
+    return [file._replace(sides=list(filter(None, file.sides))) for file in files if file.pages]
 
 
 def first_page_named(db: Database, origin_start: str) -> int | None:

@@ -362,3 +362,30 @@ def test_a_single_leaf_replaces_only_its_half(feeder):
     daemon = feeder(cradle.opening(1, 2)[0], cradle.single(1)[0])
     daemon.scan("flatbed", replace=daemon.scan("flatbed")[0].id)
     assert places(daemon) == [(1, "front", None), (1, "front", "right")]
+
+
+@pytest.mark.parametrize("name", ["a-backs", "other"])
+def test_two_files_of_openings_are_paired_side_by_side(lab, name):
+    daemon, inbox = lab
+    daemon.client.edit_batch("book", spreads=True)
+    (folder := inbox / "double-sided").mkdir()
+
+    def save(name, first, second, pages):
+        second = [cradle.opening(*second)[0]]
+        cradle.opening(*first)[0].save(
+            folder / ".a", "TIFF", dpi=(200, 200), save_all=True, append_images=second
+        )
+        (folder / ".a").rename(folder / f"{name}.tif")
+        until(lambda: len(daemon.pages()) == pages)
+        daemon.client.wait_idle()
+
+    save("a-fronts", (1, 2), (5, 6), pages=4)
+    save(name, (7, 8), (3, 4), pages=8)
+    if name == "other":
+        daemon.cli("page", "pair", 4, 8)
+    assert places(daemon) == [(sheet, *place[1:]) for sheet in (1, 2) for place in ONE_SHEET]
+    assert [page.page for page in daemon.pages(batch="book")] == [1, 1, 2, 2, 2, 2, 1, 1]
+    assert "unpaired" not in {page.state for page in daemon.pages()}
+    daemon.cli("page", "unpair", 1)
+    daemon.cli("page", "pair", 1, 5)
+    assert places(daemon) == [(sheet, *place[1:]) for sheet in (1, 2) for place in ONE_SHEET]

@@ -6,6 +6,7 @@ agree just as well for two letters, so without such names the files wait for the
 
 import re
 import unicodedata
+from itertools import count
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -66,7 +67,7 @@ def pair_by_name(store: Store, page: int) -> None:
         sides = {its.side: one for its, one in series if its.stack == name.stack}
         if len(series) == 2 and sides.keys() == {"front", "back"}:
             fronts, backs = sides["front"], sides["back"]
-            if len(fronts.pages) == len(backs.pages):
+            if len(fronts.sides) == len(backs.sides):
                 _pair(change, fronts, backs)
 
 
@@ -78,8 +79,8 @@ def pair(store: Store, operator: str, front: int, back: int) -> list[int]:
             raise AgentError("invalid", "The fronts and the backs must be two files of one batch.")
         for file in (fronts, backs):
             _require_single(store, file)
-        if len(fronts.pages) != len(backs.pages):
-            counts = f"{counted(len(fronts.pages), 'front')} and {counted(len(backs.pages), 'back')}"
+        if len(fronts.sides) != len(backs.sides):
+            counts = f"{counted(len(fronts.sides), 'front')} and {counted(len(backs.sides), 'back')}"
             raise AgentError("conflict", f"There are {counts}. Discard the extra pages, and pair them again.")
         _pair(change, fronts, backs)
         change.log(change.page(fronts.pages[0]), "paired", f"with {backs.name}")
@@ -91,7 +92,7 @@ def keep_apart(store: Store, operator: str, page: int) -> list[int]:
     with changing(store, operator) as change:
         file = _file_of(store, page)
         _require_single(store, file)
-        _as_fronts(change, list(map(change.page, file.pages)))
+        _as_fronts(change, file)
         change.log(change.page(file.pages[0]), "kept apart", file.name)
     return file.pages
 
@@ -116,7 +117,7 @@ def unpair(store: Store, operator: str, page: int) -> list[int]:
 def waiting(store: Store) -> list[views.UnpairedFile]:
     """The files that wait for their other sides, oldest first."""
     return [
-        views.UnpairedFile(one.name, one.batch, side_of(one.name), one.pages)
+        views.UnpairedFile(one.name, one.batch, side_of(one.name), [side[0] for side in one.sides])
         for one in watched.unpaired_files(store.db)
     ]
 
@@ -149,22 +150,21 @@ def _require_single(store: Store, file: File) -> None:
 
 
 def _pair(change: Change, fronts: File, backs: File) -> None:
-    front_pages, back_pages = (list(map(change.page, file.pages)) for file in (fronts, backs))
-    _as_fronts(change, front_pages)
-    for back in back_pages:
+    _as_fronts(change, fronts)
+    for back in map(change.page, backs.pages):
         _stop_waiting(back)
         back.side, back.starts = "back", False
-    edits.pair(change, front_pages, back_pages)
+    edits.pair(change, *([change.page(side[0]) for side in file.sides] for file in (fronts, backs)))
 
 
-def _as_fronts(change: Change, pages: list[Page]) -> None:
-    """Make each page the front of a sheet."""
-    sheet = change.store.pages.next_sheet(edits.batch_of(pages[0]))
-    for page in pages:
-        _stop_waiting(page)
-        page.side = "front"
-        if page.sheet is None:
-            page.sheet, sheet = sheet, sheet + 1
+def _as_fronts(change: Change, file: File) -> None:
+    """Make each of a file's sides the front of a sheet."""
+    new_sheets = count(change.store.pages.next_sheet(file.batch))
+    for side in file.sides:
+        sheet = change.page(side[0]).sheet or next(new_sheets)
+        for page in map(change.page, side):
+            _stop_waiting(page)
+            page.side, page.sheet = "front", sheet
 
 
 def _stop_waiting(page: Page) -> None:

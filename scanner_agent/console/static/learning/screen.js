@@ -65,14 +65,14 @@ function plots() {
     ),
     card(
       "Accuracy",
-      answered ? `you agreed with ${agreed} of ${count(answered, "proposal")}` : null,
+      answered ? `you agreed with ${agreed} of ${count(answered, "verdict")}` : null,
       answered
         ? sharePlot("Accuracy", periods, unit, ({ right, checked }) => [right, checked])
         : placeholder("Once it proposes classes, your answers show how often it is right."),
     ),
     card(
       "Confusion",
-      "rows: your answer · columns: its proposal",
+      "rows: your answer · columns: its verdict",
       answered ? confusionMatrix(confusion, unit) : placeholder("Classes that it mixes up show here."),
     ),
   ];

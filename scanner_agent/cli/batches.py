@@ -40,7 +40,7 @@ def _edits(dpi: int | None, **fields: str | bool | None) -> dict[str, Any]:
 
 
 def _row(batch: views.Batch) -> tuple[object, ...]:
-    sheets = f"{batch.sheets} of {batch.expected_sheets}" if batch.expected_sheets else batch.sheets
+    sheets = f"{batch.counted_sheets} of {batch.expected_sheets}" if batch.expected_sheets else batch.sheets
     waiting = batch.waiting
     pinned = batch.pinned_class or batch.pinned_protocol
     return batch.name, batch.state, sheets, batch.pages, waiting, batch.refeed, pinned, batch.note or ""

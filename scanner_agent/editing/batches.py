@@ -179,17 +179,32 @@ def pause(
     )
 
 
-def miscount(batch: Batch) -> str | None:
+def counted_sheets(store: Store, batch: Batch) -> int:
+    """How many of a batch's sheets count towards those that it expects.
+
+    Once it has used the feeder, watched files do not: one could make up for a double feed.
+    """
+    is_counted_paper = batch.expected_sheets and batch.source
+    return batch.sheets - (store.pages.watched_sheets(batch.id) if is_counted_paper else 0)
+
+
+def miscount(store: Store, batch: Batch) -> str | None:
     """A sentence if a batch has another number of sheets than was expected."""
-    if batch.expected_sheets in (None, batch.sheets):
+    sheets = counted_sheets(store, batch)
+    if batch.expected_sheets in (None, sheets):
         return None
-    return f"Batch {batch.name} has {batch.sheets} sheets, and {batch.expected_sheets} are expected."
+    besides = "" if sheets == batch.sheets else " besides its watched files"
+    return f"Batch {batch.name} has {sheets} sheets{besides}, and {batch.expected_sheets} are expected."
 
 
 def signs_of_missing_paper(store: Store, batch: Batch) -> list[str]:
     """A sentence for each reason to think that more is to be scanned for a batch."""
     unpaired = store.pages.ids(batch=batch.id, unpaired=True, discarded=False)
-    signs = batch.note, miscount(batch), "Some pages still wait for their other sides." if unpaired else None
+    signs = (
+        batch.note,
+        miscount(store, batch),
+        "Some pages still wait for their other sides." if unpaired else None,
+    )
     return list(dict.fromkeys(filter(None, signs)))
 
 

@@ -12,7 +12,7 @@ from scanner_agent.domain.records import Batch, Class, Job
 from scanner_agent.domain.settle import ABOUT_A_TWIN, Classes, protocol_due
 from scanner_agent.domain.states import Reason, State
 from scanner_agent.domain.types import TASKS
-from scanner_agent.editing import classes, numbering
+from scanner_agent.editing import batches, classes, numbering
 from scanner_agent.editing.questions import Questions
 from scanner_agent.store.log import Entry
 from scanner_agent.store.page_numbers import PageNumberQueries
@@ -171,6 +171,7 @@ class Presenter:
             source=batch.source,
             sheets=batch.sheets,
             expected_sheets=batch.expected_sheets,
+            counted_sheets=batches.counted_sheets(self._store, batch),
             pinned_class=self._name(batch.pinned_class),
             pinned_protocol=batch.pinned_protocol,
             document_sheets=batch.document_sheets,

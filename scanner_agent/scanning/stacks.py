@@ -76,8 +76,9 @@ def after_run(store: Store, before: Batch, stop: Stop, why: str, warn: Warn, *, 
         advice = _what_to_reload(store, before).advice if before.reload_sheet else before.note or ""
         raise AgentError("scanner", f"The feeder is empty. {advice}".strip())
 
+    is_complete = batches.counted_sheets(store, batch) == batch.expected_sheets
     # The fronts are the count for the backs, unless they may have broken off too.
-    has_count = awaited(before) != "confirmation" if is_backs else batch.sheets == batch.expected_sheets
+    has_count = awaited(before) != "confirmation" if is_backs else is_complete
     if stop is Stop.BETWEEN_SHEETS:
         warn(pause(store, batch.id, why, "rest"))
     elif stop is Stop.UNCONFIRMED and not has_count:
@@ -98,10 +99,10 @@ def _pair_sides(store: Store, batch: Batch) -> None:
 
 
 def _check_count(store: Store, batch: Batch, warn: Warn) -> None:
-    miscount = batches.miscount(batch)
+    miscount = batches.miscount(store, batch)
     with store.transaction():
         _reopen(store, batch.id)  # this stack has ended, even if the batch needs another
-        if batch.sheets < (batch.expected_sheets or 0):
+        if batches.counted_sheets(store, batch) < (batch.expected_sheets or 0):
             batches.pause(store, batch.id, f"{miscount} Load the rest, and scan again.", batch.sheets + 1)
     if miscount:
         warn(miscount)
@@ -121,7 +122,7 @@ def after_glass(store: Store, batch_id: int, page: int, warn: Warn) -> None:
             advice = "Scan the back of that sheet on the glass too, or feed the sheet again."
             pause(store, batch.id, advice)
             warn(advice)
-        elif batch.sheets == batch.expected_sheets:
+        elif batches.counted_sheets(store, batch) == batch.expected_sheets:
             _reopen(store, batch.id)
         elif batch.reload_sheet != _what_to_reload(store, batch).sheet:
             warn(

@@ -281,6 +281,8 @@ class Batch(Struct):
     """Its blank pages are not captured, so a gap of one in its page numbers asks nothing."""
     sequence_breaks: list[str] = []
     """A sentence for each jump in its page numbers that waits for the operator."""
+    counted_sheets: int = 0
+    """How many of its sheets count towards `expected_sheets`."""
 
 
 class Batches(Struct):

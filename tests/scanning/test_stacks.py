@@ -336,6 +336,28 @@ def test_a_jammed_sheet_that_comes_from_the_glass_is_not_asked_for_again(serve):
     assert batch.note == "Sheet 2 was scanned on the glass. Reload from sheet 3, and scan again."
 
 
+def test_a_watched_file_does_not_make_up_for_a_sheet_that_a_stack_lacks(serve, tmp_path):
+    inbox = tmp_path / "inbox"
+    inbox.mkdir()
+    device = ScriptedScanner(tmp_path / "device")
+    config = "[folder]\nsettle_seconds = 0.1\ndpi = 300"
+    daemon = serve("sane:scripted", f"folder:{inbox}", config=config, env=device.environment)
+    daemon.client.open_batch("post", expected_sheets=3)
+    paper.save(inbox / "fax.tif", "music", 1)
+    until(lambda: daemon.client.status().batch.counted_sheets == 1)
+
+    *short, last = drawn(3)
+    device.load(short)
+    daemon.wait(daemon.client.scan("feeder"))
+    batch = daemon.client.status().batch
+    assert (batch.state, batch.sheets, batch.counted_sheets) == ("paused", 3, 2)
+    assert "2 sheets besides its watched files, and 3 are expected" in batch.note
+
+    device.load([last])
+    daemon.wait(daemon.client.scan("feeder"))
+    assert daemon.client.finish_batch().state == "finished"
+
+
 def test_a_watched_folder_feeds_the_scanners_batch_once_and_gets_advice(serve, tmp_path):
     inbox = tmp_path / "inbox"
     inbox.mkdir()

@@ -42,7 +42,7 @@ def end_stack(call: Call, request: requests.EndStack) -> views.Batch:
     if call.station.scan_worker and call.station.scan_worker.jobs("queued", "running"):
         raise AgentError("conflict", "The scanner is in a run. Let it end, or cancel it.")
     ended = Presenter(call.store).batch(stacks.end_by_hand(call.store, call.operator, batch))
-    ended.warnings = list(filter(None, [batches.miscount(batch)]))
+    ended.warnings = list(filter(None, [batches.miscount(call.store, batch)]))
     return ended
 
 

@@ -95,11 +95,11 @@ export function setUpBatch(info) {
 }
 
 export function finishBatch(info) {
-  const miscounted = info.expected_sheets !== null && info.expected_sheets !== info.sheets;
+  const miscounted = info.expected_sheets !== null && info.expected_sheets !== info.counted_sheets;
   const doubts = [
     ...info.sequence_breaks,
     info.note && `It is paused. ${info.note}`,
-    miscounted && `It has ${count(info.sheets, "sheet")}, and should have ${info.expected_sheets}.`,
+    miscounted && `It has ${count(info.counted_sheets, "sheet")}, and should have ${info.expected_sheets}.`,
     info.states.unpaired && `Awaiting the other side: ${count(info.states.unpaired, "page")}.`,
     waitingIn(info) && `Still to review: ${count(waitingIn(info), "page")}.`,
     info.refeed && `Still to ${retakeWords().noun}: ${count(info.refeed, "page")}.`,

@@ -179,13 +179,16 @@ def pause(
     )
 
 
-def counted_sheets(store: Store, batch: Batch) -> int:
-    """How many of a batch's sheets count towards those that it expects.
+def uncounted_sheets(store: Store, batch: Batch) -> set[int]:
+    """The sheets that do not count towards those that a batch expects.
 
-    Once it has used the feeder, watched files do not: one could make up for a double feed.
+    Once it has used the feeder, these are its watched files, since one could make up for a double feed.
     """
-    is_counted_paper = batch.expected_sheets and batch.source
-    return batch.sheets - (store.pages.watched_sheets(batch.id) if is_counted_paper else 0)
+    return store.pages.watched_sheets(batch.id) if batch.expected_sheets and batch.source else set()
+
+
+def counted_sheets(store: Store, batch: Batch) -> int:
+    return batch.sheets - len(uncounted_sheets(store, batch))
 
 
 def miscount(store: Store, batch: Batch) -> str | None:

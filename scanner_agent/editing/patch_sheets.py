@@ -47,8 +47,8 @@ def begin_batch(store: Store, page_id: int) -> None:
         name = _next_name(store, old)
         new = replace(old, id=0, name=name, key=names.key(name), time=page.time, sheets=0, book=Book())
         if old.expected_sheets:
-            kept = store.pages.where(id=list(earlier), discarded=False)
-            staying = {one.sheet for one in kept if not (old.source and one.file)}
+            staying = {one.sheet for one in store.pages.where(id=list(earlier), discarded=False)}
+            staying -= batches.uncounted_sheets(store, old)
             new.expected_sheets = max(old.expected_sheets - len(staying), 1)
         store.batches.insert(new)
         for moved in map(change.page, rest):

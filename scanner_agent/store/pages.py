@@ -249,10 +249,11 @@ class PageTable(Table[Page]):
                  AND NOT EXISTS (SELECT 1 FROM log WHERE log.page = pages.id AND +log.kind = 'inserted')"""
         return int(self._db.value(sql, batch, first, sheet))
 
-    def watched_sheets(self, batch: int) -> int:
-        """How many of a batch's sheets came as watched files."""
-        sql = "SELECT count(DISTINCT sheet) FROM pages WHERE batch = ? AND file IS NOT NULL AND NOT discarded"
-        return int(self._db.value(sql, batch))
+    def watched_sheets(self, batch: int) -> set[int]:
+        """The numbers of a batch's sheets that came as watched files."""
+        sql = """SELECT sheet FROM pages JOIN captures ON captures.id = basis
+                 WHERE batch = ? AND sheet AND source = 'folder' AND NOT discarded"""
+        return set(self._db.column(sql, batch))
 
     def from_position(self, batch: int, position: int) -> list[int]:
         return self._db.column("SELECT id FROM pages WHERE batch = ? AND position >= ?", batch, position)

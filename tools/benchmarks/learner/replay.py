@@ -72,7 +72,7 @@ def streams(corpus: Corpus) -> str:
         "Six classes, book by book": (six, _by_book, LIBRARY, 20),
         "Four materials, book by book": (four, _by_book, LIBRARY, 10),
         "`intake`": (_mail(corpus, "intake"), _shuffled, MAILROOM, 10),
-        "`mailroom`": (_mail(corpus, "mailroom"), _shuffled, MAILROOM, 2),
+        "`mailroom`": (_mail(corpus, "mailroom"), _shuffled, MAILROOM, 10),
     }
     rows, everything = [], []
     for name, (pages, arrange, preset, orders) in plans.items():

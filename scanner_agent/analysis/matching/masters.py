@@ -60,12 +60,14 @@ def shows(store: Store, page_id: int, new: PageFeatures) -> bool:
     A half or a crop may be the bare part of its side, so its entire picture is compared.
     """
     page = store.pages.get(page_id)
-    if not page.given_outline(master := evidence.master(store, page)):
-        return as_asked_for(store, page_id, new).same is Answer.YES
-    old = PageFeatures(partial(evidence.read_capture, store, master), rotation=master.rotation)
+    master = evidence.master(store, page)
     try:
-        sides = InspectedCapture.inspected(old), InspectedCapture.inspected(new)
-        return same_page(*sides, expected=True).same is Answer.YES
+        if page.given_outline(master):
+            entire = PageFeatures(partial(evidence.read_capture, store, master), rotation=master.rotation)
+            old = InspectedCapture.inspected(entire)
+        else:
+            old = inspected_capture(store, master)
+        return same_page(old, InspectedCapture.inspected(new), expected=True).same is Answer.YES
     except Unavailable:
         return False
 

@@ -2,7 +2,8 @@
 
 import datetime
 from collections import Counter
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -173,7 +174,6 @@ def deliveries(
     as_json: Json = False,
 ) -> None:
     """List the files that were delivered, and how each has changed since."""
-
     if forget and not dest:
         raise AgentError("invalid", "--forget needs the folder that the files went to.")
     with options.station(state) as client:
@@ -204,7 +204,8 @@ def deliveries(
             for found in listed(one.name)
         )
         header = ("WHEN", "DESTINATION", "BATCH", "FILE", "CHANGED")
-        row = partial(_row, {key: name for name, key in named.items()})
+        names = {key: name for name, key in named.items()}
+        row = partial(_row, cache(lambda key: names.get(key) or path_text(recall(key) or key[:8])))
         nothing = "Nothing to forget." if forget else "Nothing has changed." if changed else "No deliveries."
         output.table(lines, as_json, header, row, nothing)
 
@@ -212,10 +213,9 @@ def deliveries(
 _INTERNAL = ("contents", "staged", "due")
 
 
-def _row(names: dict[str, str], line: dict[str, Any]) -> tuple[object, ...]:
+def _row(name_of: Callable[[str], str], line: dict[str, Any]) -> tuple[object, ...]:
     when = datetime.datetime.fromtimestamp(line["time"])
-    key = line["destination"]
-    destination = names.get(key) or path_text(recall(key) or key[:8])
+    destination = name_of(line["destination"])
     return f"{when:%Y-%m-%d %H:%M}", destination, line["batch"], line["file"], line["changed"]
 
 

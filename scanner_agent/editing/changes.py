@@ -69,7 +69,7 @@ class Change:
 
     def side_of(self, page: Page) -> list[Page]:
         """The pages on one side of a sheet, in their order: this one, and the other half of its opening."""
-        others = self.store.pages.halves_beside(page) if page.observed.half else []
+        others = self.store.pages.halves_beside(page)
         return sorted(map(self.page, [page.id, *others]), key=lambda one: one.position)
 
     def position_behind(self, front: Page) -> int:

@@ -171,7 +171,7 @@ def order_halves(change: Change, batch: Batch) -> None:
 def follow_turn(change: Change, page: Page) -> None:
     """If both halves have been turned over, the opening was parted upside down, so they change sides."""
     store = change.store
-    for other in map(change.page, store.pages.halves_beside(page) if page.observed.half else []):
+    for other in map(change.page, store.pages.halves_beside(page)):
         bases = {one.observed.half: change.capture(evidence.basis(store, one).id) for one in (page, other)}
         left, right = bases.get("left"), bases.get("right")
         if not (left and right and left.half and right.half and left.rotation == right.rotation):

@@ -231,7 +231,7 @@ def waiting_sides(store: Store, batch: int) -> tuple[list[Page], list[Page]]:
         one
         for one in pages
         if evidence.basis(store, one).source != "folder"
-        and not (one.observed.half and any(other < one.id for other in store.pages.halves_beside(one)))
+        and not any(other < one.id for other in store.pages.halves_beside(one))
     ]
     return [one for one in waiting if one.side == "front"], [one for one in waiting if one.side == "back"]
 

@@ -224,7 +224,7 @@ class ScanRun:
 
     def _place_after_lone_front(self, place: CaptureTarget, frame: Frame, lone: Page) -> None:
         """Place the first side after a fault that came between a sheet's front and its back."""
-        if lone.manual.discarded and lone.observed.half:
+        if lone.manual.discarded:  # its other half, if it has one, still stands for the front
             lone = next(map(self._store.pages.get, self._store.pages.halves_beside(lone)), lone)
         if lone.manual.discarded:
             place.replace = lone.id

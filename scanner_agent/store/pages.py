@@ -143,7 +143,9 @@ class PageTable(Table[Page]):
         return self._db.column(sql, listed(pages))
 
     def halves_beside(self, page: Page) -> list[int]:
-        """The other half of a page's opening, unless that was discarded."""
+        """The other half of a page's opening, if it has one that was not discarded."""
+        if not page.observed.half:
+            return []
         sql = """SELECT DISTINCT pages.id FROM captures AS own JOIN captures AS other USING (path, frame)
                  JOIN pages ON pages.id = other.page WHERE own.id = ? AND NOT discarded AND batch = ?
                  AND observed ->> 'half' != ?"""
